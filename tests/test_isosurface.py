@@ -94,11 +94,13 @@ class Isosurface(ProgramCase):
 
     def test_backstall_finds_waste_only_in_the_naive_mode(self):
         job = self.command("in", lumpy((88, 88, 88)), "out.ply", "--level", 100, "--device", "")
-        # On llvmpipe a dispatch ends inside its call, so that nothing is ever held for it.
-        self.environment |= {"__EGL_VENDOR_LIBRARY_FILENAMES": str(TESTS / "test-gl.json"), "TEST_GL": "sleeps",
-                             "TEST_GL_MS": "800"}
-        self.assertIn("deferred-free", ids(self.record(job + ["--naive"])))
-        self.environment["TEST_GL_MS"] = "10"
+        # On llvmpipe a dispatch ends inside its call, so that nothing is ever held for it. Here it lasts until the
+        # program waits, which is the worst case for both modes and the same on every machine.
+        self.environment |= {"__EGL_VENDOR_LIBRARY_FILENAMES": str(TESTS / "test-gl.json"), "TEST_GL": "lazy"}
+        evidence = self.finding(self.record(job + ["--naive"]), "deferred-free")["evidence"]
+        # Two inputs have been orphaned when it makes its last buffer, of one word and of two for each point.
+        self.assertEqual((evidence["held_by"], evidence["count"]), ("queued work", 2))
+        self.assertEqual(evidence["held_bytes"] // 89**3, 12)
         for budget in 700_000, 10_000_000:
             report = self.record(job + ["--budget", str(budget)])
             self.assertFalse(CURED_BY_THE_LIBRARY & set(ids(report)), report["findings"])

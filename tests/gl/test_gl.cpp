@@ -2,6 +2,7 @@
 // TEST_GL_MS after it has returned, and waits spin. TEST_GL may list more habits:
 //   keeps    it reports its free memory, and never gives any back
 //   sleeps   its waits sleep
+//   lazy     a dispatch ends when the program waits for it or polls a fence, however long the host takes
 
 #define EGL_NO_X11
 #define GL_GLEXT_PROTOTYPES
@@ -12,6 +13,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <limits>
 #include <map>
 #include <mutex>
 #include <string>
@@ -26,6 +28,7 @@ void* (*mesa_function)(const char*) = nullptr;
 
 constexpr GLenum kFreeMemory = 0x9049;
 constexpr Time kClockOffset = 123'456'789'000;
+constexpr Time kWhenAwaited = std::numeric_limits<Time>::max();
 
 bool has_habit(const char* habit) {
   const char* habits = std::getenv("TEST_GL");
@@ -34,12 +37,6 @@ bool has_habit(const char* habit) {
 
 Time now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
-void wait_until(Time end) {
-  if (has_habit("sleeps")) std::this_thread::sleep_for(std::chrono::nanoseconds(end - now()));
-  while (now() < end) {
-  }
-}
-
 Time busy_until = 0;
 std::map<GLuint, Time> buffers_busy_until;
 std::map<GLuint, Time> stamps;
@@ -47,13 +44,35 @@ std::mutex fence_mutex;
 std::map<GLsync, Time> fence_ends;
 GLint used_kibibytes = 0;
 
+void end_lazy_work() {
+  const Time end = busy_until = now();
+  const auto settle = [end](auto& ends) {
+    for (auto& [name, time] : ends) time = std::min(time, end);
+  };
+  settle(buffers_busy_until);
+  settle(stamps);
+  const std::lock_guard lock(fence_mutex);
+  settle(fence_ends);
+}
+
+void wait_until(Time end) {
+  if (end == kWhenAwaited) return end_lazy_work();
+  if (has_habit("sleeps")) std::this_thread::sleep_for(std::chrono::nanoseconds(end - now()));
+  while (now() < end) {
+  }
+}
+
 GLint integer(GLenum name) {
   GLint value = 0;
   MESA(glGetIntegerv)(name, &value);
   return value;
 }
 
-void wait_for_bound_buffer() { wait_until(buffers_busy_until[integer(GL_SHADER_STORAGE_BUFFER_BINDING)]); }
+// Zero for the targets through which no test reaches a dispatch's buffers.
+GLuint bound_buffer(GLenum target) {
+  if (target == GL_SHADER_STORAGE_BUFFER) return integer(GL_SHADER_STORAGE_BUFFER_BINDING);
+  return target == GL_COPY_READ_BUFFER || target == GL_COPY_WRITE_BUFFER ? integer(target) : 0;
+}
 
 const GLubyte* get_string(GLenum name) {
   return name == GL_RENDERER ? reinterpret_cast<const GLubyte*>("Test GPU") : MESA(glGetString)(name);
@@ -82,16 +101,18 @@ void get_integer64(GLenum name, GLint64* value) {
 
 void buffer_data(GLenum target, GLsizeiptr size, const void* data, GLenum usage) {
   MESA(glBufferData)(target, size, data, usage);
-  buffers_busy_until.erase(integer(GL_SHADER_STORAGE_BUFFER_BINDING));
+  buffers_busy_until.erase(bound_buffer(target));
   used_kibibytes += static_cast<GLint>(size >> 10);
 }
 
 void dispatch(GLuint x, GLuint y, GLuint z) {
   const char* length = std::getenv("TEST_GL_MS");
-  busy_until =
-      std::max(busy_until, now()) + static_cast<Time>((length != nullptr ? std::stod(length) : 5) * 1e6);
+  const auto duration = static_cast<Time>((length != nullptr ? std::stod(length) : 5) * 1e6);
+  // The time counts from after this, as llvmpipe compiles and runs the shader here at the machine's speed.
   MESA(glDispatchCompute)(x, y, z);
-  for (GLuint index = 0; index < 2; ++index) {
+  busy_until = has_habit("lazy") ? kWhenAwaited : std::max(busy_until, now()) + duration;
+  const auto bindings = static_cast<GLuint>(integer(GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS));
+  for (GLuint index = 0; index < bindings; ++index) {
     GLint buffer = 0;
     MESA(glGetIntegeri_v)(GL_SHADER_STORAGE_BUFFER_BINDING, index, &buffer);
     if (buffer != 0) buffers_busy_until[buffer] = busy_until;
@@ -117,7 +138,7 @@ GLenum client_wait(GLsync sync, GLbitfield flags, GLuint64 timeout) {
   const Time end = fence_ends[sync];
   lock.unlock();
   if (end <= start) return GL_ALREADY_SIGNALED;
-  const bool expires = timeout < static_cast<GLuint64>(end - start);
+  const bool expires = end != kWhenAwaited && timeout < static_cast<GLuint64>(end - start);
   wait_until(expires ? start + static_cast<Time>(timeout) : end);
   return expires ? GL_TIMEOUT_EXPIRED : GL_CONDITION_SATISFIED;
 }
@@ -137,12 +158,12 @@ void get_query(GLuint query, GLenum name, GLuint64* value) {
 }
 
 void read_buffer(GLenum target, GLintptr offset, GLsizeiptr size, void* data) {
-  wait_for_bound_buffer();
+  wait_until(buffers_busy_until[bound_buffer(target)]);
   MESA(glGetBufferSubData)(target, offset, size, data);
 }
 
 void write_buffer(GLenum target, GLintptr offset, GLsizeiptr size, const void* data) {
-  wait_for_bound_buffer();
+  wait_until(buffers_busy_until[bound_buffer(target)]);
   MESA(glBufferSubData)(target, offset, size, data);
 }
 
