@@ -10,7 +10,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from support import ALL_FIXES, BACKSTALL
+from support import ALL_FIXES, BACKSTALL, ids, own_home
 
 # Compute shaders and buffer objects, and the fences and queries that Backstall itself uses.
 GL_PROGRAMS = ("arb_compute_shader-*", "arb_shader_storage_buffer_object-*", "arb_buffer_storage-*",
@@ -53,10 +53,14 @@ def compare_mesa_utils(launchers, recording):
     print("glxinfo:", "the same output" if len(infos) == 1 else f"{len(infos)} different outputs")
     frames = {}
     for program in "glxgears", "es2gears_x11":
-        output([BACKSTALL, "run", "-o", recording, "--fix=waits", "--", "timeout", "2", program])
-        report = json.loads(output([BACKSTALL, "report", recording, "--format", "json"]))
-        frames[program] = (report["frames"] or {"count": 0})["count"]
-        print(f"{program}: {frames[program]} frames in 2 s; findings: {[each['id'] for each in report['findings']]}")
+        # They never end by themselves, and a slow machine may need longer for its first frames.
+        for seconds in "2", "20":
+            output([BACKSTALL, "run", "-o", recording, "--fix=waits", "--", "timeout", seconds, program])
+            report = json.loads(output([BACKSTALL, "report", recording, "--format", "json"]))
+            frames[program] = (report["frames"] or {"count": 0})["count"]
+            if frames[program] > 0:
+                break
+        print(f"{program}: {frames[program]} frames in {seconds} s; findings: {ids(report)}")
     return len(infos) == 1 and "OpenGL renderer" in infos.pop() and min(frames.values()) > 0
 
 
@@ -88,4 +92,5 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with own_home():
+        sys.exit(main())

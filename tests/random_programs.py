@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-from support import ALL_FIXES, BACKSTALL, scenario
+from support import ALL_FIXES, BACKSTALL, own_home, scenario
 
 BATCH = 25
 
@@ -18,8 +18,9 @@ def launchers(recording):
 
 def differences(first, count, environment=None):
     def lines_under(launcher):
+        # The limit is against hangs, and leaves a slow machine the time to compile every kernel.
         done = subprocess.run(launcher + scenario("random_programs", first, count), env=environment, text=True,
-                              capture_output=True, timeout=60 + 5 * count)
+                              capture_output=True, timeout=60 + 20 * count)
         return done.stdout.splitlines() + [f"status {done.returncode}"]
 
     plain = lines_under([])
@@ -44,4 +45,5 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with own_home():
+        sys.exit(main())

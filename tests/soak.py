@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from support import ALL_FIXES, BACKSTALL, example, scenario
+from support import ALL_FIXES, BACKSTALL, example, own_home, scenario
 
 # How much more the last quarter of the run may hold than the second. The first is for caches to fill.
 ALLOWED_GROWTH = {"resident KiB": 2048, "mappings": 16, "descriptors": 0, "threads": 1}
@@ -62,4 +62,5 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with own_home():
+        sys.exit(main())

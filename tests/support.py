@@ -1,16 +1,80 @@
 """Runs Backstall as a user would, on PoCL or on the test driver."""
 
+import contextlib
 import json
 import os
+import re
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
+
+from recording_file import chunks_of
 
 BIN = Path(os.environ.get("BACKSTALL_BIN", Path(__file__).resolve().parent.parent / "build/bin"))
 BACKSTALL = str(BIN / "backstall")
 TESTS = BIN / "tests"
 ALL_FIXES = "waits,transfers,releases,pool"
+PLAIN_FIGURES = {"wait_cpu_percent": 1, "waits_spin": 0, "release_waits": 0, "round_trip_ns": 40_000, "launch_ns": 5000,
+                 "pageable_write_bytes_per_s": 10**10, "pageable_read_bytes_per_s": 10**10,
+                 "pinned_write_bytes_per_s": 10**10, "pinned_read_bytes_per_s": 10**10,
+                 "small_allocation_ns": 10_000, "large_allocation_ns": 50_000_000, "small_reuse_ns": 40_000}
+
+# The starts of the names of variables that steer Backstall or the tests' programs, or that lead into the user's home.
+STRAY_VARIABLES = ("BACKSTALL_", "OPENCL_LAYER", "TEST_DRIVER", "TEST_GL", "EXAMPLE_ROUNDS", "EXAMPLE_STEPS",
+                   "NO_COLOR", "OMPI_", "OPAL_", "ORTE_", "PRTE_", "PMI_", "PMIX_", "MV2_", "SLURM_", "DEBUGINFOD_",
+                   "XDG_CACHE_", "XDG_CONFIG_", "XDG_DATA_", "XDG_STATE_", "POCL_CACHE_", "POCL_KERNEL_CACHE",
+                   "MESA_SHADER_CACHE_", "MESA_GLSL_CACHE_", "MESA_DISK_CACHE_", "CUDA_CACHE_", "__GL_SHADER_DISK_")
+# Those that choose or tune a driver, a device or a screen, and those that would reach a shell or a browser.
+MACHINE_VARIABLES = ("OCL_ICD", "OPENCL_", "EXAMPLE_", "POCL_", "MESA_", "LIBGL_", "GALLIUM_", "LP_", "EGL_", "__EGL_",
+                     "__GL", "__NV_", "DRI_", "DISPLAY", "WAYLAND_", "XDG_", "DBUS_", "SDL_", "BASH_ENV", "ZDOTDIR",
+                     "CHROME_", "CHROMIUM_", "NODE_OPTIONS", "GTEST_")
+
+
+def environment_with_home(home):
+    """This process's environment without stray variables, and with the home and every cache in that folder."""
+    cache = Path(home, ".cache")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(STRAY_VARIABLES)}
+    # Mesa and NVIDIA's drivers may look the home up by the user's id, so each cache is named.
+    return kept | {"HOME": str(home), "XDG_CACHE_HOME": str(cache), "POCL_CACHE_DIR": str(cache / "pocl"),
+                   "MESA_SHADER_CACHE_DIR": str(cache), "CUDA_CACHE_PATH": str(cache / "cuda"),
+                   "__GL_SHADER_DISK_CACHE_PATH": str(cache), "BACKSTALL_BIN": str(BIN)}
+
+
+def environment_for_tests(home):
+    """The same, with drivers as they come. Compiled kernels stay in the build folder, which may have them or not."""
+    kept = {name: value for name, value in environment_with_home(home).items()
+            if name == "XDG_CACHE_HOME" or name.startswith("__GL_SHADER_DISK_")
+            or not name.startswith(MACHINE_VARIABLES)}
+    return kept | {"POCL_CACHE_DIR": str(TESTS / "kernel-cache"), "POCL_MAX_PTHREAD_COUNT": "2",
+                   "MESA_SHADER_CACHE_DIR": str(TESTS / "shader-cache"), "LP_NUM_THREADS": "2"}
+
+
+@contextlib.contextmanager
+def own_home():
+    """For a script: what it starts meanwhile has an empty home, but still the user's choice of device and screen."""
+    before = dict(os.environ)
+    with tempfile.TemporaryDirectory(prefix="backstall-home-") as home:
+        Path(home, ".cache").mkdir()
+        # The screen may ask for the key that lies in the real home.
+        during = {"XAUTHORITY": os.path.expanduser("~/.Xauthority")} | environment_with_home(home)
+        os.environ.clear()
+        os.environ.update(during)
+        try:
+            yield
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
+
+
+def wait_until(holds):
+    """The limit only turns a hang into a failure."""
+    end = time.monotonic() + 90
+    while not holds():
+        if time.monotonic() > end:
+            raise TimeoutError("what the test waits for did not happen")
+        time.sleep(0.001)
 
 
 def scenario(*words):
@@ -39,16 +103,18 @@ def said(output):
 
 
 class Case(unittest.TestCase):
+    device_keys = {}
+
     def setUp(self):
         folder = tempfile.TemporaryDirectory(prefix="backstall test ")
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.recording = self.folder / "run.bst"
-        self.environment = {name: value for name, value in os.environ.items()
-                            if not name.startswith(("OCL_ICD", "OPENCL_", "EXAMPLE_", "NO_COLOR"))}
-        self.environment |= {"XDG_CACHE_HOME": str(self.folder / "cache"),
-                             "POCL_CACHE_DIR": str(TESTS / "kernel-cache"),
-                             "POCL_MAX_PTHREAD_COUNT": "2", "TEST_DRIVER_LOG": str(self.folder / "driver.json")}
+        # Apart from the folder, as tests look at what is left there.
+        home = tempfile.TemporaryDirectory(prefix="backstall-home-")
+        self.addCleanup(home.cleanup)
+        self.environment = environment_for_tests(home.name) | {"XDG_CACHE_HOME": str(self.folder / "cache"),
+                                                               "TEST_DRIVER_LOG": str(self.folder / "driver.json")}
         self.use_library("libpocl.so.2")
 
     def use_library(self, library):
@@ -63,9 +129,25 @@ class Case(unittest.TestCase):
         if "gpu" in habits.split(","):
             self.environment["EXAMPLE_STEPS_PER_MS"] = "1000000"
 
+    def give_figures(self, **changes):
+        """Puts figures for the driver in use into Backstall's cache, so that it measures none on this machine.
+
+        Without changes they are those of a device that neither spins nor blocks, and gains nothing by pinned memory.
+        """
+        driver = (self.folder / "vendors/only.icd").read_text(), self.environment.get("TEST_DRIVER")
+        if driver not in self.device_keys:
+            self.run_command(self.recorder() + scenario("launches", 1, 0))
+            content = b"".join(content for _, _, content in chunks_of(self.recording.read_bytes()))
+            self.recording.unlink()
+            # A key is the device's name and a hash.
+            self.device_keys[driver] = re.search(rb"[A-Za-z][A-Za-z0-9-]{9,39}-\d{12,20}", content)[0].decode()
+        path = Path(self.environment["XDG_CACHE_HOME"], "backstall", self.device_keys[driver] + ".txt")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(f"{name}={value}\n" for name, value in (PLAIN_FIGURES | changes).items()))
+
     def start_display(self):
         server = subprocess.Popen(["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "800x600x24"],
-                                  stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+                                  env=self.environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
         self.addCleanup(server.communicate)
         self.addCleanup(server.terminate)
         self.environment["DISPLAY"] = ":" + server.stdout.readline().strip()

@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import BACKSTALL, BIN, TESTS, Case, ids, named
+from support import BACKSTALL, BIN, TESTS, Case, environment_for_tests, ids, named
 
 NOBODY = 65534
 COMMANDS = ("run", "fix", "report", "diff", "compare", "doctor")
@@ -22,7 +22,8 @@ class MainJob(Case):
         cls.addClassCleanup(packages.cleanup)
         cls.packages = Path(packages.name)
         cls.packages.chmod(0o777)
-        subprocess.run(["cpack", "-B", cls.packages], cwd=BIN.parent, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(["cpack", "-B", cls.packages], cwd=BIN.parent, env=environment_for_tests(cls.packages),
+                       check=True, stdout=subprocess.DEVNULL)
 
     def setUp(self):
         super().setUp()
@@ -33,7 +34,8 @@ class MainJob(Case):
         self.use_driver("gpu,spin")
         self.use_library(self.folder / "libtest-driver.so")
         self.environment |= {"HOME": str(self.folder), "LIBGL_ALWAYS_SOFTWARE": "1",
-                             "POCL_CACHE_DIR": str(self.packages / "kernel-cache")}
+                             "POCL_CACHE_DIR": str(self.packages / "kernel-cache"),
+                             "MESA_SHADER_CACHE_DIR": str(self.packages / "shader-cache")}
         self.user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
     def check_main_job(self, backstall):

@@ -21,7 +21,6 @@ class GlCase(Case):
     def setUp(self):
         super().setUp()
         self.environment |= {"EXAMPLE_GL": "egl", "LIBGL_ALWAYS_SOFTWARE": "1", "EXAMPLE_ROUNDS": "1",
-                             "MESA_SHADER_CACHE_DIR": str(TESTS / "shader-cache"),
                              "__EGL_VENDOR_LIBRARY_FILENAMES": "/usr/share/glvnd/egl_vendor.d/50_mesa.json"}
 
     def use_test_gpu(self, milliseconds=5, habits=""):
@@ -145,13 +144,12 @@ class Findings(GlCase):
         self.assertNotIn("round-trip", ids(self.record(gl_scenario("from_opencl", "changed"))))
 
     def test_orphaned_buffers_live_on_while_work_is_queued(self):
-        self.use_test_gpu(400)
+        self.use_test_gpu(habits="lazy")
         finding = self.finding(self.record(example("orphaned-buffers") + ["orphan", "4"]), "deferred-free")
         evidence = finding["evidence"]
         self.assertEqual((evidence["held_by"], evidence["reachable_peak_bytes"]), ("queued work", 8 * MEBIBYTE))
-        self.assertGreaterEqual(evidence["peak_bytes"], 12 * MEBIBYTE)
+        self.assertEqual(evidence["peak_bytes"], 7 * 4 * MEBIBYTE)
         self.assertIn("is safe", finding["advice"])
-        self.use_test_gpu(20)
         for habit in ("finish", "reuse"):
             self.assertNotIn("deferred-free", ids(self.record(example("orphaned-buffers") + [habit, "4"])))
 

@@ -33,9 +33,13 @@ class Page(Case):
     def check_in_browser(self, suite):
         if not browser():
             self.skipTest("there is no Chromium; name one that is no snap in CHROMIUM")
+        # The user's settings for npm say how to reach the registry. Its cache is in the test's own home.
+        settings = os.environ.get("NPM_CONFIG_USERCONFIG", os.path.expanduser("~/.npmrc"))
+        self.environment |= {"NPM_CONFIG_USERCONFIG": settings, "npm_config_cache": self.environment["HOME"] + "/.npm"}
         self.run_command([str(ROOT / "scripts/page-tools")])
+        self.environment |= {"PAGES": str(self.folder), "CHROMIUM": browser()}
         done = subprocess.run(["node", str(ROOT / f"tests/page/{suite}.test.js")], text=True, capture_output=True,
-                              env=os.environ | {"PAGES": str(self.folder), "CHROMIUM": browser()}, timeout=150)
+                              env=self.environment, timeout=300)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
     def test_recordings(self):

@@ -20,9 +20,7 @@ def checks(*names, api="gl"):
 class SharingCase(Case):
     def setUp(self):
         super().setUp()
-        self.environment.pop("DISPLAY", None)
-        self.environment |= {"EXAMPLE_STEPS_PER_MS": "500000", "LIBGL_ALWAYS_SOFTWARE": "1", "EXAMPLE_DEVICE": "cpu",
-                             "MESA_SHADER_CACHE_DIR": str(TESTS / "shader-cache")}
+        self.environment |= {"EXAMPLE_STEPS_PER_MS": "500000", "LIBGL_ALWAYS_SOFTWARE": "1", "EXAMPLE_DEVICE": "cpu"}
 
     def use_gpu(self, habits):
         self.use_driver("gpu," + habits)

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fuzz.seeds import seeds
-from support import TESTS
+from support import TESTS, own_home
 
 # For the brief run: about a second each, and a few for those that go on to every report.
 RUNS = {"container": 50, "records": 50, "manifest": 200, "import": 100, "channels": 1000, "image": 3000,
@@ -54,4 +54,5 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with own_home():
+        sys.exit(main())

@@ -4,6 +4,5 @@ target_link_libraries(library-tests PRIVATE backstall_pipeline backstall_diffuse
 add_dependencies(tests backstall-diffuse backstall-isosurface)
 
 # In one process, as each would build the kernels again.
-add_test(NAME library COMMAND library-tests)
-set_tests_properties(library PROPERTIES ENVIRONMENT
-  "POCL_CACHE_DIR=${folder}/kernel-cache;POCL_MAX_PTHREAD_COUNT=2;MESA_SHADER_CACHE_DIR=${folder}/shader-cache")
+add_test(NAME library COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/isolated.py $<TARGET_FILE:library-tests>)
+set_tests_properties(library PROPERTIES ENVIRONMENT BACKSTALL_BIN=${PROJECT_BINARY_DIR}/bin)

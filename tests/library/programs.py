@@ -14,10 +14,6 @@ CURED_BY_THE_LIBRARY = {"tile-overlap", "memory-held", "deferred-free"}
 class ProgramCase(support.Case):
     program = ""
 
-    def setUp(self):
-        super().setUp()
-        self.environment |= {"MESA_SHADER_CACHE_DIR": str(support.TESTS / "shader-cache"), "LP_NUM_THREADS": "2"}
-
     def command(self, name, data, output, *options):
         (self.folder / name).write_bytes(data)
         return [str(support.BIN / self.program), name, "-o", output, "--device", "cpu", *map(str, options)]
