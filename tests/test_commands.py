@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import pty
@@ -60,12 +61,17 @@ class Reports(Case):
     def on_terminal(self):
         ours, theirs = pty.openpty()
         self.start([BACKSTALL, "report", "run.bst"], stdout=theirs).communicate()
-        text = os.read(ours, 65536).decode()
-        os.close(ours)
         os.close(theirs)
-        return text
+        text = b""
+        # The text may come in pieces, and Linux tells of its end by an error.
+        with contextlib.suppress(OSError):
+            while piece := os.read(ours, 65536):
+                text += piece
+        os.close(ours)
+        return text.decode()
 
     def test_one_screen_with_findings_first_and_colour_only_on_a_terminal(self):
+        self.give_figures()
         self.record(example("repeated-upload-wasteful"))
         text = self.run_command([BACKSTALL, "report", "run.bst"]).stdout
         self.assertRegex(text, re.compile(r"repeated-upload.*\nWall.*\nCPU.*\nDevice.*\nMemory.*\nKernels", re.DOTALL))
@@ -102,20 +108,29 @@ class Doctor(Case):
 
 
 class Compare(Case):
-    def compare(self, script, *options, status=0):
-        command = [BACKSTALL, "compare", "-n", "3", "--format", "json", *options, "--", "sh", "-c", script]
+    def compare(self, script, *options, status=0, runs=3):
+        command = [BACKSTALL, "compare", "-n", str(runs), "--format", "json", *options, "--", "sh", "-c", script]
         result = json.loads(self.run_command(command, status).stdout)
         return result, [output["verdict"] for output in result["outputs"]]
 
     def test_it_shows_a_saving(self):
-        self.use_driver("gpu,spin")
-        result, verdicts = self.compare(f"'{scenario()[0]}' waits_by finish")
-        self.assertLess(result["cpu_s"]["ratio"], 0.8)
+        # The program goes by its own CPU clock, so its start-up is no share of the result.
+        result, verdicts = self.compare("perl -e '1 while (times)[0] + (times)[1] < ($ENV{BACKSTALL_FIXES} ? .1 : .3)'")
+        self.assertAlmostEqual(result["cpu_s"]["ratio"], 1 / 3, delta=0.15)
         self.assertLessEqual(result["cpu_s"]["ratio_low"], result["cpu_s"]["ratio"])
         self.assertEqual(verdicts, ["same", "same"])
 
+    def test_the_fixes_act_in_the_fixed_runs(self):
+        self.use_driver("gpu")
+        program = f"'{scenario()[0]}' remakes_with nothing"
+        _, verdicts = self.compare(program, "--with", "pool", "--same", "driver.json", status=1, runs=1)
+        # The driver's log counts the buffers that it was asked for.
+        self.assertEqual(verdicts, ["same", "same", "differs"])
+
     def test_it_says_when_there_is_none(self):
-        text = self.run_command([BACKSTALL, "compare", "-n", "2", "--", "sleep", "1"]).stdout
+        # Every other run is slow, which is the plain one of the first pair and the fixed one of the second.
+        script = "if rm slow; then sleep 0.3; else touch slow; fi"
+        text = self.run_command([BACKSTALL, "compare", "-n", "2", "--", "sh", "-c", script]).stdout
         self.assertRegex(text, r"Wall time.*no measurable difference")
 
     def test_outputs(self):

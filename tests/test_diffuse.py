@@ -41,6 +41,7 @@ class Diffuse(ProgramCase):
         self.assertRegex(self.run_command(self.command(*job, "--plan")).stdout, r"Passes +20\n(.*\n)*Least budget")
 
     def test_backstall_finds_waste_only_in_the_naive_mode(self):
+        self.give_figures()
         budget = 14 << 20
         job = self.command("in", stripes(4500, 32), "out.pfm", "--iterations", 1, "--scales", 3, "--budget", "14M")
         naive = self.record(job + ["--naive"])

@@ -45,6 +45,7 @@ class LackOfRoom(FaultCase):
         self.use_library("libpocl.so.2")
 
     def test_the_size_cap(self):
+        self.give_figures()
         report = self.unharmed(scenario("sums", 2000), "--max-size", "1M")
         self.assert_says(report, "ends early: .*--max-size")
         self.assertIn(named(report["kernels"], "add")["count"], range(100, 2000))
@@ -74,6 +75,7 @@ class LackOfRoom(FaultCase):
         self.recording = self.folder / "left/run.bst"
 
     def test_a_small_disk_keeps_room_for_the_programs_own_output(self):
+        self.give_figures()
         plain = self.run_command(scenario("sums", 2000)).stdout
         self.on_small_disk('"$@"', *shell('"$@" && head -c 700000 /dev/zero > disk/result', *scenario("sums", 2000)))
         self.assertEqual(self.last.stdout, plain)
@@ -122,6 +124,7 @@ class Crowds(FaultCase):
 
     def test_fork_while_other_threads_are_in_calls(self):
         self.use_library("libpocl.so.2")
+        self.give_figures()
         report = self.unharmed(scenario("forks", 40))
         self.assertEqual(said(self.last.stdout), {"statuses": 40 * 7, "wrong sums": 0})
         self.assertEqual(named(report["calls"], "clGetDeviceInfo")["count"], 40)

@@ -4,10 +4,9 @@ import json
 import os
 import signal
 import subprocess
-import time
 
 from recording_file import BLOCKS, END, FILE_HEADER, FIXTURE, MANIFEST, chunk, chunks_of
-from support import BACKSTALL, Case, named, scenario, shell
+from support import BACKSTALL, Case, named, scenario, shell, wait_until
 
 
 class Outputs(Case):
@@ -50,13 +49,20 @@ class Outputs(Case):
             self.skipTest("this file system has no nameless files")
         whole = FIXTURE.read_bytes()
         parts = list(chunks_of(whole))
-        self.recording.write_bytes(whole[:parts[1][0]] + whole[parts[1][0]:parts[-1][0]] * 500)
-        reporter = self.start([BACKSTALL, "report", "run.bst", "-o", "report.txt"])
-        while f"{self.folder}/#" not in self.run_command(["ls", "-l", f"/proc/{reporter.pid}/fd"], None).stdout:
-            self.assertIsNone(reporter.poll())
-            time.sleep(0.001)
-        reporter.kill()
-        reporter.communicate()
+
+        def is_writing():
+            return f"{self.folder}/#" in self.run_command(["ls", "-l", f"/proc/{reporter.pid}/fd"], None).stdout
+
+        # A report that ends before the signal shows nothing, and is given more to read.
+        for copies in 500, 2000, 8000:
+            (self.folder / "report.txt").unlink(missing_ok=True)
+            self.recording.write_bytes(whole[:parts[1][0]] + whole[parts[1][0]:parts[-1][0]] * copies)
+            reporter = self.start([BACKSTALL, "report", "run.bst", "-o", "report.txt"])
+            wait_until(lambda: is_writing() or reporter.poll() is not None)
+            reporter.kill()
+            reporter.communicate()
+            if reporter.returncode != 0:
+                break
         self.assertEqual((reporter.returncode, self.names()), (-signal.SIGKILL, ["run.bst"]))
 
     def test_a_recording_holds_no_contents_source_or_environment(self):

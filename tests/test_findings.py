@@ -9,6 +9,10 @@ MEBIBYTE = 1 << 20
 
 
 class Pairs(Case):
+    def use_slow_copies(self):
+        self.use_driver("gpu,slow-copy")
+        self.give_figures(pageable_write_bytes_per_s=5 * 10**8, pageable_read_bytes_per_s=5 * 10**8)
+
     def pair(self, name, finding_id=None):
         self.assertNotIn(finding_id or name, ids(self.record(example(f"{name}-improved"))))
         finding = self.finding(self.record(example(f"{name}-wasteful")), finding_id or name)
@@ -40,28 +44,47 @@ class Pairs(Case):
         self.assertNotIn("device-idle", ids(self.record(scenario("paces_itself"))))
 
     def test_lockstep(self):
+        self.give_figures()
         self.assertEqual(self.pair("device-idle-lockstep", "device-idle")["evidence"]["pattern"], "lockstep")
 
     def test_pageable_transfer(self):
-        self.assertNotIn("pageable-transfer", ids(self.record(example("pageable-transfer-wasteful"))))
+        # The copies are slow, but by these figures pinned memory would be no faster.
         self.use_driver("gpu,slow-copy")
+        self.give_figures()
+        one_write = scenario("writes_with", "nothing")
+        self.assertNotIn("pageable-transfer", ids(self.record(one_write)))
+        self.use_slow_copies()
+        self.assertIn("pageable-transfer", ids(self.record(one_write)))
         finding = self.pair("pageable-transfer")
         self.assertEqual((finding["evidence"]["count"], finding["fix"]), (25, "transfers"))
 
+    def test_a_device_is_measured_once_a_finding_needs_its_figures(self):
+        figures = self.folder / "cache/backstall"
+        self.use_driver("gpu")
+        self.record(scenario("launches", 1, 0))
+        self.assertFalse(figures.exists())
+        self.record(scenario("trips", "changed"))
+        [cached] = figures.iterdir()
+        self.assertRegex(cached.read_text(), r"pinned_write_bytes_per_s=[1-9]")
+
     def test_repeated_upload(self):
+        self.give_figures()
         self.assertGreater(self.pair("repeated-upload")["evidence"]["count"], 30)
         self.assertNotIn("repeated-upload", ids(self.record(scenario("nearly_repeated_uploads"))))
 
     def test_round_trip(self):
+        self.give_figures()
         self.assertGreater(self.pair("round-trip")["evidence"]["count"], 20)
         self.finding(self.record(scenario("trips", "same")), "round-trip")
         self.assertNotIn("round-trip", ids(self.record(scenario("trips", "changed"))))
 
     def test_tile_overlap(self):
+        self.give_figures()
         evidence = self.pair("tile-overlap")["evidence"]
         self.assertEqual((evidence["tiles"], evidence["overlap"], evidence["work_ratio"]), (4, 256, 1.75))
 
     def test_allocation_churn(self):
+        self.give_figures()
         self.assertEqual(self.pair("allocation-churn")["evidence"]["count"], 59)
         finding = self.finding(self.record(scenario("churns_kernels")), "allocation-churn")
         self.assertEqual(finding["evidence"]["kind"], "kernel")
@@ -72,13 +95,17 @@ class Pairs(Case):
         self.assertNotIn("memory-held", ids(self.record(scenario("shares_memory"))))
 
     def test_deferred_free(self):
-        self.assertEqual(self.pair("deferred-free")["evidence"]["held_bytes"], 5 * 16 * MEBIBYTE)
+        # How far the example gets ahead of its kernels depends on the machine; the scenario holds them back.
+        self.assertEqual(self.pair("deferred-free")["evidence"]["held_by"], "queued work")
+        evidence = self.finding(self.record(scenario("runs_ahead")), "deferred-free")["evidence"]
+        self.assertEqual(evidence["held_bytes"], 5 * 16 * MEBIBYTE)
         self.use_driver("gpu,release")
         report = self.record(example("deferred-free-wasteful"))
         self.assertNotIn("deferred-free", ids(report))
         self.assertEqual(report["peak_device_bytes"] // MEBIBYTE, 16)
 
     def test_leak(self):
+        self.give_figures()
         self.assertEqual(self.pair("leak")["evidence"]["count"], 40)
         self.assertEqual(self.finding(self.record(scenario("leaves_events", 1000, 2)), "leak")["evidence"],
                          {"kind": "event", "count": 500})
@@ -90,7 +117,7 @@ class Pairs(Case):
         self.assertNotIn("rebuild", ids(self.record(scenario("builds_different_programs"))))
 
     def test_no_saving_is_counted_twice(self):
-        self.use_driver("gpu,slow-copy")
+        self.use_slow_copies()
         report = self.record(example("repeated-upload-wasteful"))
         self.assertEqual(ids(report), ["repeated-upload", "pageable-transfer"])
         self.assertLess(sum(finding["saves"]["wall_s"] for finding in report["findings"]), report["wall_s"])
@@ -115,6 +142,8 @@ class OtherWaits(Case):
 
     def test_driver_thread(self):
         self.use_driver("gpu,thread")
+        # A driver's thread is excused for as long as the program compiles, so that is done beforehand.
+        self.run_command(scenario("launches", 1, 0))
         finding = self.finding(self.record(scenario("paces_itself")), "driver-thread-spin")
         self.assertEqual((finding["evidence"]["name"], finding["evidence"]["started_in"], finding["fix"]),
                          ("test-spinner", "clCreateContext", "waits"))
@@ -123,6 +152,10 @@ class OtherWaits(Case):
 
 
 class Tiles(Case):
+    def setUp(self):
+        super().setUp()
+        self.give_figures()
+
     def overlaps(self, *words):
         findings = self.record(scenario("tiles", *words))["findings"]
         return [each["evidence"] for each in findings if each["id"] == "tile-overlap"]

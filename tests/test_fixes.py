@@ -13,9 +13,14 @@ def acted(report, fix):
 
 class AllFixes(Case):
     def test_they_stand_aside_where_they_would_not_help(self):
-        for command in (scenario("waits_by", "finish"), scenario("releases", "plain"), scenario("moves_a_buffer")):
-            report = self.record(command, "--fix")
-            self.assertEqual([fix["acted"] for fix in report["fixes"]], [0, 0, 0])
+        def check(command):
+            self.assertEqual([fix["acted"] for fix in self.record(command, "--fix")["fixes"]], [0, 0, 0])
+
+        check(scenario("waits_by", "finish"))
+        check(scenario("releases", "plain"))
+        # With cores to spare, the fix would otherwise go by a trial of two copies that differ only by chance.
+        self.give_figures()
+        check(scenario("moves_a_buffer"))
         self.assertIn("transfers: stood aside, as", self.last.stderr)
 
     def test_nothing_blocks_behind_an_unset_user_event(self):
@@ -92,6 +97,7 @@ class Waits(Case):
 
 class Transfers(Case):
     def test_bytes_padding_and_events_are_as_without(self):
+        self.give_figures()
         for name, count in (("moves_rectangles", 9), ("moves_images", 4), ("moves_a_buffer", 6)):
             with self.subTest(name):
                 self.assertEqual(acted(self.same_with("transfers", scenario(name)), "transfers"), count)
@@ -100,12 +106,14 @@ class Transfers(Case):
         self.assertGreater(max(shares), 0.5)
 
     def test_earlier_work_may_still_be_filling_the_source(self):
+        self.give_figures()
         for order in ("queue", "list"):
             report = self.same_with("transfers", scenario("fills_the_source_late", order))
             self.assertEqual(acted(report, "transfers"), 2)
             self.assertEqual(said(self.last.stdout)["arrived"], 1)
 
     def test_what_is_not_staged(self):
+        self.give_figures()
         for obstacle in ("nothing", "non-blocking", "out-of-order", "other-thread", "host-pointer", "mapped", "shared"):
             with self.subTest(obstacle):
                 report = self.same_with("transfers", scenario("writes_with", obstacle))
@@ -120,6 +128,7 @@ class Transfers(Case):
         self.assertEqual(self.driver_log()["buffers_made"], 1)
 
     def test_threads_follow_the_affinity(self):
+        self.give_figures()
         one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
         report = self.record(one_core + scenario("writes_with", "nothing"), "--fix=transfers")
         self.assertEqual(named(report["fixes"], "transfers")["threads"], 1)
@@ -155,6 +164,7 @@ class Releases(Case):
 
 class Pool(Case):
     def test_reused_objects_hold_zeros(self):
+        self.give_figures()
         for queues in (1, 2):
             self.assertEqual(acted(self.same_with("pool", scenario("expects_zeros", queues)), "pool"), 6)
             self.assertEqual(said(self.last.stdout)["dirty"], 0)

@@ -139,6 +139,9 @@ class Findings(GlCase):
         self.assertNotIn("memory-held", ids(self.record(gl_scenario("held", "draws"))))
 
     def test_round_trip_from_opencl(self):
+        # The driver sets the time of the copies, which on a fast machine would be too short to matter.
+        self.use_driver("gpu,slow-copy")
+        self.give_figures()
         finding = self.finding(self.record(gl_scenario("from_opencl")), "round-trip")
         self.assertIn("cl_khr_gl_sharing", finding["advice"])
         self.assertNotIn("round-trip", ids(self.record(gl_scenario("from_opencl", "changed"))))
@@ -199,11 +202,13 @@ class HandOvers(GlCase):
         self.use_driver("gpu,gl-thread")
         self.start_display()
         self.environment["EXAMPLE_GL"] = "glx"
-        command = example("pixel-buffer") + ["60", "64", "64"]
+        # A driver's thread is excused for as long as the program compiles, so that is done beforehand.
+        self.run_command(example("pixel-buffer") + ["1", "64", "64"])
+        command = example("pixel-buffer") + ["120", "64", "64"]
         report = self.record(command)
         evidence = self.finding(report, "driver-thread-spin")["evidence"]
         self.assertEqual((evidence["name"], evidence["woken_by"]), ("test-gl-spinner", "clEnqueueAcquireGLObjects"))
-        self.assertIn(report["frames"]["count"], (59, 60))  # GLFW may clear the new window with a swap.
+        self.assertIn(report["frames"]["count"], (119, 120))  # GLFW may clear the new window with a swap.
         self.assertNotIn("driver-thread-spin", ids(self.record(command, "--fix")))
 
 

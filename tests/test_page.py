@@ -43,6 +43,7 @@ class Page(Case):
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
     def test_recordings(self):
+        self.give_figures()
         self.make_page("tiles", scenario("tiles", "image", 3, 2, 40, 1, 6))
         self.make_page("large", scenario("launches", 100000, 0))
         self.make_page("empty", ["true"])
@@ -55,6 +56,8 @@ class Page(Case):
         self.start_display()
         self.environment |= {"EXAMPLE_GL": "glx", "LIBGL_ALWAYS_SOFTWARE": "1"}
         self.use_library("libpocl.so.2")
+        # Compiling would make the first frame most of the run, unless the caches have the result.
+        self.run_command([BACKSTALL, "fix", "--with", "sharing", "--", *example("pixel-buffer"), "1", "64", "48"])
         self.make_page("frames", example("pixel-buffer") + ["20", "64", "48"], "--with", "sharing")
         self.assertRegex(self.last.stderr, r"\nFrames +20 frames at [\d.]+ a second: median")
         self.write_page("cycle", IMPORTS / "streams.csv")

@@ -1,14 +1,16 @@
 import os
 import shutil
 import signal
+import sys
 import time
+from pathlib import Path
 
-from support import ALL_FIXES, BACKSTALL, TESTS, Case, named, said, scenario
+from support import ALL_FIXES, BACKSTALL, TESTS, Case, named, said, scenario, shell, wait_until
 
 
 class WhatIsRecorded(Case):
     def test_calls_kernels_and_threads(self):
-        report = self.record(scenario("launches", 20, 10000))
+        report = self.record(scenario("launches_and_counts_cpu"))
         kernel = named(report["kernels"], "work")
         # Four more find out how fast the device is.
         self.assertEqual(kernel["count"], 24)
@@ -18,7 +20,8 @@ class WhatIsRecorded(Case):
         self.assertLess(report["device_busy_s"], report["wall_s"])
         self.assertGreater(kernel["device_s"], named(report["calls"], "clFinish")["wall_s"] / 2)
         workers = [thread for thread in report["threads"] if thread["started_by"] == "driver"]
-        self.assertGreater(sum(thread["cpu_s"] for thread in workers), 0.1)
+        counted = said(self.last.stdout)["nanoseconds of other threads"] / 1e9
+        self.assertAlmostEqual(sum(thread["cpu_s"] for thread in workers) / counted, 1, delta=0.3)
         self.assertEqual(report["findings"], [])
 
     def test_tiny_launches_are_all_counted_and_sampled_for_time(self):
@@ -51,8 +54,14 @@ class WhatIsRecorded(Case):
         self.assertEqual(report["peak_device_bytes"], 1 << 20)
 
     def test_duration_stops_the_recording_and_not_the_program(self):
-        script = '"$@"; sleep 2.5; "$@"; exit 3'
-        report = self.record(["sh", "-c", script, "sh", *scenario("launches", 5, 0)], "--duration", "2", status=3)
+        script = '"$@"; date +%s.%N; until [ -e run.bst ]; do sleep 0.02; done; "$@"; exit 3'
+        # A run in which the first program has not ended in time shows nothing, and is made again with more.
+        for duration in 1, 4, 16, 64:
+            self.recording.unlink(missing_ok=True)
+            start = time.time()
+            report = self.record(shell(script, *scenario("launches", 5, 0)), "--duration", str(duration), status=3)
+            if float(self.last.stdout) - start < duration:
+                break
         self.assertEqual(named(report["kernels"], "work")["count"], 5)
         self.assertIn("ran on", " ".join(report["notes"]))
 
@@ -117,7 +126,7 @@ class WaysIn(Case):
         self.environment["OPENCL_LAYERS"] = str(TESTS / "libuser-layer.so")
         script = ("import ctypes, os, sys; ctypes.CDLL(sys.argv[1]).clGetPlatformIDs(0, None, b'0000');"
                   "os.system('echo $OPENCL_LAYERS')")
-        self.record(["python3", "-c", script, str(self.bundled_loader())])
+        self.record([sys.executable, "-c", script, str(self.bundled_loader())])
         self.assertRegex(self.last.stdout, r"libuser-layer.so:.*/libbackstall-inject.so\n")
 
 
@@ -125,7 +134,13 @@ class AbruptEnds(Case):
     def start_hanging(self):
         launcher = self.start(self.recorder() + scenario("hangs"), start_new_session=True)
         pid = said(launcher.stdout.readline())["pid"]
-        time.sleep(0.3)
+
+        # Its next step is the wait. With every thread asleep, it is not just held up by another on the way.
+        def sleeps():
+            return all(path.read_text().rpartition(")")[2].split()[0] == "S"
+                       for path in Path(f"/proc/{pid}/task").glob("*/stat"))
+
+        wait_until(sleeps)
         return launcher, pid
 
     def assert_nothing_lost(self, report):

@@ -155,11 +155,14 @@ class Ranks(ReportCase):
 
     def test_four_ranks_and_the_slowest(self):
         self.use_driver("gpu,spin")
-        files = self.mpirun([], 'exec "$0" launches $((OMPI_COMM_WORLD_RANK == 2 ? 20 : 1)) 100000')
+        # Rank 2 begins its work once the others have saved their recordings, however long those take.
+        files = self.mpirun([], '[ $OMPI_COMM_WORLD_RANK = 2 ] || exec "$0" launches 1 100000; '
+                                'until [ $(ls | grep -c "[.]bst$") = 3 ]; do sleep 0.05; done; '
+                                'exec "$0" launches 10 100000')
         report = self.json_of("report", *reversed(files))
         self.assertEqual([run["rank"] for run in report["runs"]], [0, 1, 2, 3])
         self.assertEqual((report["slowest_run"], report["wall_s"]), (2, report["runs"][2]["wall_s"]))
-        self.assertEqual(named(report["kernels"], "work")["count"], 23)
+        self.assertEqual(named(report["kernels"], "work")["count"], 13)
         self.assertAlmostEqual(report["cpu_s"], sum(run["cpu_s"] for run in report["runs"]))
         self.assertEqual(ids(report).count("spin-wait"), 1)
         self.assertEqual(self.finding(report, "spin-wait")["run"], 2)

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdio>
+#include <latch>
 #include <map>
 #include <numeric>
 #include <thread>
@@ -85,25 +86,35 @@ void waits() {
 // Needs dispatches of a second.
 void timeouts() {
   const Counting counting;
+  // The second context is ready before the dispatch, as making it may take any time.
+  EGLDisplay display = eglGetCurrentDisplay();
+  const std::array attributes{EGL_CONTEXT_MAJOR_VERSION, 4, EGL_CONTEXT_MINOR_VERSION, 3, EGL_NONE};
+  EGLContext second = eglCreateContext(display, EGL_NO_CONFIG_KHR, eglGetCurrentContext(), attributes.data());
+  GLsync fence = nullptr;
+  std::latch deleter_is_ready(1);
+  std::latch long_wait_begins(1);
+  std::jthread deleter([&] {
+    eglBindAPI(EGL_OPENGL_API);
+    eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, second);
+    deleter_is_ready.count_down();
+    long_wait_begins.wait();
+    // Nothing shows that another thread has entered a call, but it has only that one step to take.
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    glDeleteSync(fence);
+    eglReleaseThread();
+  });
+  deleter_is_ready.wait();
   count_once();
-  GLsync fence = new_fence();
+  fence = new_fence();
   const double start = seconds_now();
   say("brief", glClientWaitSync(fence, GL_SYNC_FLUSH_COMMANDS_BIT, 20'000'000));
   say("waited it out", seconds_now() - start >= 0.02 ? 1 : 0);
   say("bad flags", glClientWaitSync(fence, 0xf0, 20'000'000));
   say("their error", glGetError());
   // A fence that is deleted during a wait lives until that ends.
-  EGLDisplay display = eglGetCurrentDisplay();
-  const std::array attributes{EGL_CONTEXT_MAJOR_VERSION, 4, EGL_CONTEXT_MINOR_VERSION, 3, EGL_NONE};
-  EGLContext second = eglCreateContext(display, EGL_NO_CONFIG_KHR, eglGetCurrentContext(), attributes.data());
-  const std::jthread deleter([&] {
-    eglBindAPI(EGL_OPENGL_API);
-    eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, second);
-    std::this_thread::sleep_for(std::chrono::milliseconds(300));
-    glDeleteSync(fence);
-    eglReleaseThread();
-  });
+  long_wait_begins.count_down();
   say("long", glClientWaitSync(fence, 0, GL_TIMEOUT_IGNORED));
+  deleter.join();
   say("still a fence", glIsSync(fence));
   say("already", glClientWaitSync(nullptr, 0, 1'000'000'000));
   say("its error", glGetError());

@@ -30,7 +30,8 @@ async function zoomsAndPans(page) {
   assert.deepEqual(await shownRange(page), all);
 
   await page.locator('.rows canvas').hover();
-  // The wheel is left to the page for a moment after that has scrolled.
+  // The wheel is left to the page for a moment after that has scrolled, which it learns with its next frame.
+  await drawn(page);
   await page.waitForTimeout(300);
   await page.mouse.wheel(0, -300);
   await page.waitForFunction(() => Number(document.querySelector('.range').dataset.begin) > 0);

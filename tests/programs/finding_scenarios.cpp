@@ -103,6 +103,18 @@ SCENARIO(leaves_its_working_set) {
   for (Buffer& buffer : buffers) std::ignore = buffer.release();
 }
 
+// No kernel can start before the last of the six buffers has been made and released.
+SCENARIO(runs_ahead) {
+  const Event gate(clCreateUserEvent(session.context(), nullptr));
+  cl_event handle = gate.get();
+  check(clEnqueueBarrierWithWaitList(session.queue(), 1, &handle, nullptr));
+  for (int pass = 0; pass < 6; ++pass) session.enqueue_work(session.buffer(16 * kMebibyte), 0);
+  // The model takes ends that are within microseconds of an allocation for earlier ones.
+  pause(5);
+  check(clSetUserEventStatus(handle, CL_COMPLETE));
+  check(clFinish(session.queue()));
+}
+
 SCENARIO(churns_kernels) {
   const auto program = session.build("kernel void brief() {}");
   for (int i = 0; i < 200000; ++i)

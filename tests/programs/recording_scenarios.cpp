@@ -3,8 +3,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include <array>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
+#include <ctime>
 #include <thread>
 
 #include "scenario.hpp"
@@ -21,7 +23,22 @@ void launch(Session& session, std::size_t count, double milliseconds = 0) {
 // launches COUNT MICROSECONDS
 SCENARIO(launches) { launch(session, number(0), static_cast<double>(number(1)) / 1000); }
 
+// Says how much CPU time the process's other threads took meanwhile, by the system's own account.
+SCENARIO(launches_and_counts_cpu) {
+  const auto other_threads = [] {
+    timespec own{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
+    return std::llround(cpu_seconds_now() * 1e9) - own.tv_sec * 1'000'000'000 - own.tv_nsec;
+  };
+  const long long before = other_threads();
+  launch(session, 20, 10);
+  say("nanoseconds of other threads", other_threads() - before);
+}
+
 void describe_queue(Session& session, cl_command_queue queue) {
+  const auto queue_references = [&] {
+    return info<cl_uint>(clGetCommandQueueInfo, queue, CL_QUEUE_REFERENCE_COUNT);
+  };
   say("properties",
       static_cast<long long>(info<cl_ulong>(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES)));
   std::array<char, 64> list{};
@@ -41,15 +58,28 @@ void describe_queue(Session& session, cl_command_queue queue) {
   say("references while queued", info<cl_uint>(clGetEventInfo, event, CL_EVENT_REFERENCE_COUNT));
   check(clSetUserEventStatus(gate.get(), CL_COMPLETE));
   check(clFinish(queue));
-  // The driver drops its own references a moment after the wait has ended.
-  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  const auto event_references = [&] {
+    return info<cl_uint>(clGetEventInfo, event, CL_EVENT_REFERENCE_COUNT);
+  };
+  const auto memory_references = [&] {
+    return info<cl_uint>(clGetMemObjectInfo, data.get(), CL_MEM_REFERENCE_COUNT);
+  };
+  const auto kernel_references = [&] {
+    return info<cl_uint>(clGetKernelInfo, session.work_kernel(), CL_KERNEL_REFERENCE_COUNT);
+  };
+  // The driver drops its own references a moment after the wait has ended. The queue keeps the program's,
+  // that of `event`, and in PoCL that of its newest event.
+  pause_until([&] {
+    return event_references() == 1 && memory_references() == 1 && kernel_references() == 1 &&
+           queue_references() <= 3;
+  });
   cl_ulong time = 0;
   say("profiling", clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof time, &time, nullptr));
-  say("event references", info<cl_uint>(clGetEventInfo, event, CL_EVENT_REFERENCE_COUNT));
-  say("queue references", info<cl_uint>(clGetCommandQueueInfo, queue, CL_QUEUE_REFERENCE_COUNT));
+  say("event references", event_references());
+  say("queue references", queue_references());
   say("context references", info<cl_uint>(clGetContextInfo, session.context(), CL_CONTEXT_REFERENCE_COUNT));
-  say("memory references", info<cl_uint>(clGetMemObjectInfo, data.get(), CL_MEM_REFERENCE_COUNT));
-  say("kernel references", info<cl_uint>(clGetKernelInfo, session.work_kernel(), CL_KERNEL_REFERENCE_COUNT));
+  say("memory references", memory_references());
+  say("kernel references", kernel_references());
 }
 
 SCENARIO(looks_for_a_watcher) {

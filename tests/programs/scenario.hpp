@@ -38,6 +38,12 @@ T info(Query query, Object object, cl_uint name) {
 
 inline void pause(int milliseconds) { std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds)); }
 
+// For what a driver's thread does a moment after a wait has ended. It gives up in the end, so that the
+// caller can print what it sees instead.
+inline void pause_until(const std::function<bool()>& holds) {
+  for (int tries = 0; tries < 10'000 && !holds(); ++tries) pause(1);
+}
+
 }  // namespace scenario
 
 #define SCENARIO(name)                                    \

@@ -176,7 +176,7 @@ SCENARIO(releases) {
   say("early", early);
   if (word(0) == "plain") return;
   session.sleep_until_done();
-  pause(50);
+  if (word(0) == "callback") pause_until([&] { return destroyed == 8; });
   say("destroyed", destroyed);
 }
 

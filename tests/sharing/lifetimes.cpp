@@ -1,6 +1,7 @@
 // Objects, contexts and displays that end early, and in any order.
 
 #include <filesystem>
+#include <thread>
 
 #include "checks.hpp"
 
@@ -42,9 +43,15 @@ CHECK(nothing_piles_up) {
   const auto files = entries("/proc/self/fd");
   const auto threads = entries("/proc/self/task");
   for (int i = 0; i < 3; ++i) cycle();
+  // The last context's threads may still be ending. Drivers start a few of their own on demand, but one
+  // for each cycle would be three.
+  const auto has_shrunk = [&] {
+    return entries("/proc/self/fd") <= files && entries("/proc/self/task") <= threads + 2;
+  };
+  for (int tries = 0; tries < 10'000 && !has_shrunk(); ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   expect(entries("/proc/self/fd") <= files,
          std::to_string(entries("/proc/self/fd") - files) + " more files are open");
-  // The last may still be ending.
   EXPECT(entries("/proc/self/task") <= threads + 2);
 }
 
