@@ -70,6 +70,9 @@ class Waits(Case):
 
     def test_a_blocking_write_that_would_not_wait_still_does_not(self):
         self.use_driver("gpu,spin,early-write")
+        self.give_figures(wait_cpu_percent=100, waits_spin=1)
+        # The kernels last four times as long as usual, which is far more than a busy machine keeps a thread waiting.
+        self.environment["EXAMPLE_STEPS_PER_MS"] = "4000000"
         self.record(scenario("waits_by", "write"), "--fix=waits")
         # Three of the kernels are so short that they may have ended anyway.
         self.assertLessEqual(self.last.stdout.count("ended 0"), 3)
