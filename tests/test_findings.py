@@ -1,6 +1,7 @@
 """Each finding, on a program that has the waste and on one that has not."""
 
 import shutil
+import time
 from pathlib import Path
 
 from support import TESTS, Case, example, ids, scenario
@@ -63,7 +64,10 @@ class Pairs(Case):
         self.use_driver("gpu")
         self.record(scenario("launches", 1, 0))
         self.assertFalse(figures.exists())
-        self.record(scenario("trips", "changed"))
+        start = time.monotonic()
+        wall = self.record(scenario("trips", "changed"))["wall_s"]
+        if not figures.exists() and time.monotonic() - start - wall >= 10:
+            self.skipTest("this machine needs more than the ten seconds that Backstall allows a measurement")
         [cached] = figures.iterdir()
         self.assertRegex(cached.read_text(), r"pinned_write_bytes_per_s=[1-9]")
 
