@@ -19,20 +19,52 @@ struct Cycle {
   Index allocation;  // None for a kernel.
 };
 
-// Those of one kind that were made while an earlier one's place had come free.
-std::vector<Cycle> avoidable(const Run& run, std::vector<Cycle> cycles) {
-  std::ranges::sort(cycles, {}, [&](const Cycle& cycle) { return run.calls[cycle.created].start; });
+// The cycle of an allocation, or else of a kernel object.
+Cycle cycle_of(const Run& run, bool is_memory, Index index) {
+  return is_memory ? Cycle{run.allocations[index].created, run.allocations[index].released, index}
+                   : Cycle{run.objects[index].created, run.objects[index].released_by, kNone};
+}
+
+// Objects of one kind that were made and released.
+struct ObjectKind {
+  bool is_memory = false;
+  ReallocVector<Index> objects;  // Into the run's allocations, or else into its objects.
+};
+
+// Keeps those that were made while an earlier one's place had come free. Returns whether that is a pattern.
+bool keep_avoidable(const Run& run, ObjectKind& kind) {
+  const auto created_at = [&](Index index) {
+    return run.calls[cycle_of(run, kind.is_memory, index).created].start;
+  };
+  std::ranges::sort(kind.objects, {}, created_at);
   std::vector<Nanos> releases;
-  releases.reserve(cycles.size());
-  for (const Cycle& cycle : cycles) releases.push_back(run.calls[cycle.released].start);
+  releases.reserve(kind.objects.size());
+  for (const Index index : kind.objects)
+    releases.push_back(run.calls[cycle_of(run, kind.is_memory, index).released].start);
   std::ranges::sort(releases);
-  std::vector<Cycle> reusable;
-  for (const Cycle& cycle : cycles) {
+  std::size_t reusable = 0;
+  for (const Index index : kind.objects) {
     // Orphaning lets go of the old storage in the call that makes the new.
-    if (releases[reusable.size()] <= run.calls[cycle.created].start) reusable.push_back(cycle);
+    if (releases[reusable] <= created_at(index)) kind.objects[reusable++] = index;
   }
-  return reusable.size() >= kLeastCycles && reusable.size() * 2 >= cycles.size() ? reusable
-                                                                                 : std::vector<Cycle>();
+  kind.objects.truncate(reusable);
+  return reusable >= kLeastCycles && reusable * 2 >= releases.size();
+}
+
+// Sorts objects into kinds by `key_of`, and adds the kinds that churn.
+template <class KeyOf>
+void add_churned_kinds(const Run& run, ObjectKind all, KeyOf key_of, std::vector<ObjectKind>& kinds) {
+  if (!std::ranges::is_sorted(all.objects, {}, key_of)) std::ranges::stable_sort(all.objects, {}, key_of);
+  for (std::span<const Index> rest = all.objects; !rest.empty();) {
+    const auto key = key_of(rest.front());
+    const std::span alike(rest.begin(),
+                          std::ranges::find_if(rest, [&](Index each) { return key_of(each) != key; }));
+    rest = rest.subspan(alike.size());
+    if (alike.size() < kLeastCycles) continue;
+    ObjectKind kind{all.is_memory};
+    kind.objects.append(alike);
+    if (keep_avoidable(run, kind)) kinds.push_back(std::move(kind));
+  }
 }
 
 // Drivers allocate at an object's first use. Tells what like commands cost on objects that were used before.
@@ -90,76 +122,121 @@ class UsualCosts {
   std::map<std::tuple<api::Function, Index, std::uint64_t>, Sum> sums_;
 };
 
-// The cycles of each kind of object, under its description.
-std::vector<std::pair<std::string, std::vector<Cycle>>> churned_kinds(const Run& run) {
-  std::map<std::tuple<Index, int, std::uint64_t, std::uint64_t, std::uint64_t>, std::vector<Cycle>> memory;
+std::vector<ObjectKind> churned_kinds(const Run& run) {
+  ObjectKind memory{true};
   for (Index index = 0; index < run.allocations.size(); ++index) {
     const Allocation& each = run.allocations[index];
-    if (each.released == kNone || each.parent != kNone || each.type == trace::Allocation::kForeign) continue;
-    memory[{run.process_of(run.calls[each.created]), each.type, each.flags, each.bytes, each.extent[0]}]
-        .push_back({each.created, each.released, index});
+    if (each.released != kNone && each.parent == kNone && each.type != trace::Allocation::kForeign)
+      memory.objects.push_back(index);
   }
-  std::map<std::pair<Index, Index>, std::vector<Cycle>> kernels;
-  for (const Object& each : run.objects) {
-    if (each.kind != Object::Kind::kKernel || each.created == kNone || each.released_by == kNone) continue;
-    kernels[{run.process_of(run.calls[each.created]), each.kernel}].push_back(
-        {each.created, each.released_by, kNone});
+  ObjectKind kernels{false};
+  for (Index index = 0; index < run.objects.size(); ++index) {
+    const Object& each = run.objects[index];
+    if (each.kind == Object::Kind::kKernel && each.created != kNone && each.released_by != kNone)
+      kernels.objects.push_back(index);
   }
-  std::vector<std::pair<std::string, std::vector<Cycle>>> kinds;
-  for (auto& [kind, all] : memory) {
-    std::vector<Cycle> cycles = avoidable(run, std::move(all));
-    if (!cycles.empty()) kinds.emplace_back(describe(run.allocations[cycles.front().allocation]), cycles);
-  }
-  for (auto& [kind, all] : kernels) {
-    std::vector<Cycle> cycles = avoidable(run, std::move(all));
-    if (!cycles.empty()) kinds.emplace_back("kernel " + run.kernel_names[kind.second], cycles);
-  }
+  const auto memory_key = [&](Index index) {
+    const Allocation& each = run.allocations[index];
+    return std::tuple(run.process_of(run.calls[each.created]), each.type, each.flags, each.bytes,
+                      run.extent_of(each)[0]);
+  };
+  const auto kernel_key = [&](Index index) {
+    return std::pair(run.process_of(run.calls[run.objects[index].created]), run.objects[index].kernel);
+  };
+  std::vector<ObjectKind> kinds;
+  add_churned_kinds(run, std::move(memory), memory_key, kinds);
+  add_churned_kinds(run, std::move(kernels), kernel_key, kinds);
   return kinds;
 }
+
+std::string description_of(const Run& run, const ObjectKind& kind) {
+  const Index example = kind.objects.front();
+  return kind.is_memory ? describe(run, run.allocations[example])
+                        : "kernel " + run.kernel_names[run.objects[example].kernel];
+}
+
+// What reusing the objects would change. Objects may share a call or a command, which then counts once.
+class Reuse {
+ public:
+  explicit Reuse(const Run& run)
+      : run_(run), changed_calls_(run.calls.size()), changed_commands_(run.commands.size()) {}
+
+  // Returns the time that this cycle cost.
+  Nanos add(const Cycle& cycle, const UsualCosts& usual) {
+    const Allocation* allocation = cycle.allocation != kNone ? &run_.allocations[cycle.allocation] : nullptr;
+    Nanos time = 0;
+    for (const Index index : {cycle.created, cycle.released}) {
+      // Filling it would remain, as an upload.
+      const bool fills = allocation != nullptr && allocation->filled_at_creation && index == cycle.created;
+      if (fills || run_.calls[index].command != kNone || changed_calls_[index]) continue;
+      changed_calls_[index] = true;
+      time += run_.calls[index].duration - run_.calls[index].waited;
+    }
+    if (allocation == nullptr || allocation->first_use == kNone) return time;
+    const Command& use = run_.commands[allocation->first_use];
+    if (use.call == cycle.created || changed_commands_[allocation->first_use]) return time;
+    const auto [in_call, on_device] = usual.excess_of(*allocation, time);
+    const Call& call = run_.calls[use.call];
+    const double call_factor =
+        changed_calls_[use.call] ? 1 : 1 - share_of(in_call, call.duration - call.waited);
+    first_uses_.push_back({allocation->first_use, static_cast<float>(call_factor),
+                           static_cast<float>(1 - share_of(on_device, use.duration()))});
+    changed_calls_[use.call] = true;
+    changed_commands_[allocation->first_use] = true;
+    return time + in_call + on_device;
+  }
+
+  void apply(WhatIf& changes) const {
+    for (Index call = 0; call < run_.calls.size(); ++call) {
+      // The changed calls that enqueue nothing are those that make and release.
+      if (changed_calls_[call] && run_.calls[call].command == kNone) changes.scale_call(call, 0);
+    }
+    for (const FirstUse& use : first_uses_) {
+      changes.scale_call(run_.commands[use.command].call, use.call_factor);
+      changes.scale_command(use.command, use.command_factor);
+    }
+  }
+
+ private:
+  struct FirstUse {
+    Index command;
+    float call_factor;
+    float command_factor;
+  };
+
+  const Run& run_;
+  std::vector<bool> changed_calls_;
+  std::vector<bool> changed_commands_;
+  ReallocVector<FirstUse> first_uses_;
+};
 
 }  // namespace
 
 void find_allocation_churn(const Subject& subject, Findings& findings) {
   const Run& run = subject.run;
-  const auto kinds = churned_kinds(run);
+  const std::vector<ObjectKind> kinds = churned_kinds(run);
   if (kinds.empty()) return;
   const UsualCosts usual(run);
-  std::map<Index, double> call_factors;
-  std::map<Index, double> command_factors;
+  Reuse reuse(run);
   PlaceTally places;
   std::vector<Fields> rows;
   Nanos total = 0;
   Nanos worst_time = -1;
-  const auto* worst = &kinds.front();
+  const ObjectKind* worst = &kinds.front();
   std::uint64_t count = 0;
-  for (const auto& kind : kinds) {
+  for (const ObjectKind& kind : kinds) {
     Nanos kind_time = 0;
-    for (const Cycle& cycle : kind.second) {
-      const Allocation* allocation = cycle.allocation != kNone ? &run.allocations[cycle.allocation] : nullptr;
-      Nanos time = 0;
-      for (const Index index : {cycle.created, cycle.released}) {
-        // Filling it would remain, as an upload.
-        const bool fills = allocation != nullptr && allocation->filled_at_creation && index == cycle.created;
-        if (fills || run.calls[index].command != kNone) continue;
-        if (call_factors.emplace(index, 0).second)
-          time += run.calls[index].duration - run.calls[index].waited;
-      }
-      if (allocation != nullptr && allocation->first_use != kNone &&
-          run.commands[allocation->first_use].call != cycle.created &&
-          !command_factors.contains(allocation->first_use)) {
-        const Command& use = run.commands[allocation->first_use];
-        const auto [in_call, on_device] = usual.excess_of(*allocation, time);
-        call_factors.emplace(
-            use.call, 1 - share_of(in_call, run.calls[use.call].duration - run.calls[use.call].waited));
-        command_factors.emplace(allocation->first_use, 1 - share_of(on_device, use.duration()));
-        time += in_call + on_device;
-      }
+    for (const Index index : kind.objects) {
+      const Cycle cycle = cycle_of(run, kind.is_memory, index);
+      const Nanos time = reuse.add(cycle, usual);
       places.add(run.calls[cycle.created], time);
       kind_time += time;
     }
-    rows.push_back({{"kind", kind.first}, {"count", kind.second.size()}, {"cost_s", to_seconds(kind_time)}});
+    rows.push_back({{"kind", description_of(run, kind)},
+                    {"count", kind.objects.size()},
+                    {"cost_s", to_seconds(kind_time)}});
     total += kind_time;
-    count += kind.second.size();
+    count += kind.objects.size();
     if (kind_time > worst_time) {
       worst = &kind;
       worst_time = kind_time;
@@ -167,13 +244,13 @@ void find_allocation_churn(const Subject& subject, Findings& findings) {
   }
   if (!matters_in(run, total)) return;
 
-  const bool is_gl = api::is_gl(run.calls[worst->second.front().created].function);
-  const bool is_memory = worst->second.front().allocation != kNone;
+  const bool is_memory = worst->is_memory;
+  const bool is_gl = api::is_gl(run.calls[cycle_of(run, is_memory, worst->objects.front()).created].function);
   findings.push_back({
       .id = "allocation-churn",
       .title = fmt::format("{} were made only to replace one just dropped ({}{}), which cost {}",
-                           count_text(count, "object"), kinds.size() > 1 ? "above all: " : "", worst->first,
-                           time_text(total)),
+                           count_text(count, "object"), kinds.size() > 1 ? "above all: " : "",
+                           description_of(run, *worst), time_text(total)),
       .advice = is_gl ? "Make them once, outside the loop, and reuse them. Where you orphan a buffer so as "
                         "not to wait for it, take turns among a few, with a fence for each."
                       : "Make them once, outside the loop, and reuse them.",
@@ -183,13 +260,9 @@ void find_allocation_churn(const Subject& subject, Findings& findings) {
       .evidence = {{"kind", std::string(is_memory ? "memory" : "kernel")},
                    {"count", count},
                    {"cost_s", to_seconds(total)}},
-      .tables = {{"kinds", rows}},
-      .remedy =
-          [call_factors, command_factors](WhatIf& changes) {
-            for (const auto& [call, factor] : call_factors) changes.scale_call(call, factor);
-            for (const auto& [command, factor] : command_factors) changes.scale_command(command, factor);
-          },
+      .remedy = [reuse = std::move(reuse)](WhatIf& changes) { reuse.apply(changes); },
   });
+  findings.back().tables.emplace_back("kinds", std::move(rows));
 }
 
 }  // namespace backstall::findings

@@ -27,8 +27,8 @@ struct Round {
 };
 
 struct Pattern {
-  std::vector<Index> waits;
-  std::vector<Index> enqueues;  // Only in lockstep.
+  ReallocVector<Index> waits;
+  ReallocVector<Index> enqueues;  // Only in lockstep.
   Nanos idle = 0;
   Nanos span = 0;
   PlaceTally places;
@@ -109,8 +109,7 @@ class Rounds {
       return;
     if (round.device_time >= kLongHostWork || idle > kMillisecond) return;
     lockstep.waits.push_back(round.wait);
-    lockstep.enqueues.insert(lockstep.enqueues.end(), round.enqueues.begin(),
-                             round.enqueues.begin() + round.commands);
+    lockstep.enqueues.append(std::span(round.enqueues).first(round.commands));
     lockstep.idle += std::max<Nanos>(idle, 0);
     lockstep.span += span;
     lockstep.places.add(wait);
@@ -158,16 +157,19 @@ std::vector<Interval> moments_of(const Run& run, const Pattern& pattern) {
   return {{std::min(one, other), std::max(one, other)}};
 }
 
-Finding finding_of(const Run& run, Pattern& pattern, const char* name, WhatIf::Flag remedy) {
+Finding finding_of(const Run& run, Pattern pattern, std::string title, const char* name,
+                   WhatIf::Flag remedy) {
   return {
       .id = "device-idle",
+      .title = std::move(title),
       .where = pattern.places.heaviest(run),
       .moments = moments_of(run, pattern),
       .evidence = {{"pattern", std::string(name)},
                    {"count", pattern.waits.size()},
                    {"idle_s", to_seconds(pattern.idle)}},
       .remedy =
-          [&run, remedy, waits = pattern.waits, enqueues = pattern.enqueues](WhatIf& changes) {
+          [&run, remedy, waits = std::move(pattern.waits),
+           enqueues = std::move(pattern.enqueues)](WhatIf& changes) {
             speed_up_to_a_stream(run, enqueues, changes);
             for (const Index wait : waits) changes.set(wait, remedy);
           },
@@ -182,9 +184,10 @@ void find_idle_device(const Subject& subject, Findings& findings) {
   Pattern& starved = rounds.starved;
   if (starved.waits.size() >= 8 && matters_in(run, starved.idle) &&
       share_of(starved.idle, subject.device_busy.span().length()) >= 0.2) {
-    Finding finding = finding_of(run, starved, "starved", WhatIf::kOverlapsHostWork);
-    finding.title = fmt::format("The device stood idle for {} while the host worked, after each of {}",
-                                time_text(starved.idle), count_text(starved.waits.size(), "wait"));
+    std::string title = fmt::format("The device stood idle for {} while the host worked, after each of {}",
+                                    time_text(starved.idle), count_text(starved.waits.size(), "wait"));
+    Finding finding =
+        finding_of(run, std::move(starved), std::move(title), "starved", WhatIf::kOverlapsHostWork);
     finding.advice =
         "The host's work lies between the wait and the next enqueue. Do it while the device runs: enqueue "
         "and flush first, work, and only then wait, with two sets of buffers if need be.";
@@ -196,9 +199,11 @@ void find_idle_device(const Subject& subject, Findings& findings) {
       run.totals_of(api::Function::clGetEventProfilingInfo).count >= lockstep.waits.size();
   if (lockstep.waits.size() >= 100 && !times_them && matters_in(run, lockstep.idle) &&
       share_of(lockstep.idle, lockstep.span) >= 0.25) {
-    Finding finding = finding_of(run, lockstep, "lockstep", WhatIf::kDoesNotWait);
-    finding.title = fmt::format("The program waited after each of {}, which left the device idle for {}",
-                                count_text(lockstep.waits.size(), "small command"), time_text(lockstep.idle));
+    std::string title =
+        fmt::format("The program waited after each of {}, which left the device idle for {}",
+                    count_text(lockstep.waits.size(), "small command"), time_text(lockstep.idle));
+    Finding finding =
+        finding_of(run, std::move(lockstep), std::move(title), "lockstep", WhatIf::kDoesNotWait);
     finding.advice =
         "An in-order queue keeps the order by itself. Enqueue them all, and wait once, where you need a "
         "result.";

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "findings/finding.hpp"
+#include "model/intervals.hpp"
 
 namespace backstall::findings {
 
@@ -10,45 +11,47 @@ using namespace model;
 
 namespace {
 
+// When a command gives a driver's thread work to do.
+Interval work_for(const Run& run, const Command& command) {
+  const Call& call = run.calls[command.call];
+  const Index device = run.device_of(command);
+  if (device != kNone && run.devices[device].is_gl) return {};
+  // Kernels are compiled between the call and their start. One without times may have run to the end.
+  if (device == kNone || !run.devices[device].is_gpu) return {call.start, command.end};
+  const bool needs_host = command.transfer != kNone || call.function == api::Function::clEnqueueNativeKernel;
+  return needs_host ? Interval{command.start, command.end} : Interval{};
+}
+
 // The time in which a driver's thread has work to do: compiling, starting up, copying, or being the device.
 Nanos time_with_work(const Run& run, Index process) {
+  const bool has_cpu_device = std::ranges::any_of(run.devices, [&](const Device& device) {
+    return device.process == process && !device.is_gpu && !device.is_gl;
+  });
+  // One pass in order of time lets the set merge most intervals as they come.
   TimeSet times;
-  for (const Call& call : run.calls) {
-    if (run.process_of(call) != process) continue;
+  Nanos first_unawaited = -1;
+  const Command* command = run.commands.begin();
+  for (const Index index : run.calls_by_start) {
+    const Call& call = run.calls[index];
+    const bool is_ours = run.process_of(call) == process;
+    for (; command != run.commands.end() && command->call == index; ++command) {
+      if (is_ours) times.add(work_for(run, *command));
+    }
+    if (!is_ours) continue;
     const api::Role role = call.role();
     const bool manages = role == api::Role::kManage && !api::is_gl(call.function);
-    if (role == api::Role::kBuild || role == api::Role::kSetup || manages || !call.returned) {
+    if (role == api::Role::kBuild || role == api::Role::kSetup || manages || !call.returned)
       times.add({call.start, call.end()});
-    }
+    // Where the device is the CPU, a wait outlasts all of its work, whatever our estimates say.
+    if (!has_cpu_device) continue;
+    if (call.command != kNone && first_unawaited < 0 && !run.commands[call.command].timed)
+      first_unawaited = call.start;
+    if (first_unawaited >= 0) times.add({first_unawaited, call.start});
+    if (call.awaited == kNone) continue;
+    times.add({call.start, call.end()});
+    first_unawaited = -1;
   }
-  for (const Command& command : run.commands) {
-    const Call& call = run.calls[command.call];
-    if (run.process_of(call) != process) continue;
-    const Index device = run.device_of(command);
-    if (device != kNone && run.devices[device].is_gl) continue;
-    if (device == kNone || !run.devices[device].is_gpu) {
-      // Kernels are compiled between the call and their start. One without times may have run to the end.
-      times.add({call.start, command.end});
-    } else if (command.transfer != kNone || call.function == api::Function::clEnqueueNativeKernel) {
-      times.add({command.start, command.end});
-    }
-  }
-  // Where the device is the CPU, a wait outlasts all of its work, whatever our estimates say.
-  if (std::ranges::any_of(run.devices, [&](const Device& device) {
-        return device.process == process && !device.is_gpu && !device.is_gl;
-      })) {
-    Nanos first_unawaited = -1;
-    for (const Index index : run.calls_by_start) {
-      const Call& call = run.calls[index];
-      if (run.process_of(call) != process) continue;
-      if (call.command != kNone && first_unawaited < 0 && !run.commands[call.command].timed)
-        first_unawaited = call.start;
-      if (call.awaited == kNone) continue;
-      times.add({first_unawaited >= 0 ? first_unawaited : call.start, call.end()});
-      first_unawaited = -1;
-    }
-    if (first_unawaited >= 0) times.add({first_unawaited, run.processes[process].last_seen});
-  }
+  if (first_unawaited >= 0) times.add({first_unawaited, run.processes[process].last_seen});
   times.close();
   return times.total();
 }

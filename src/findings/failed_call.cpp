@@ -37,13 +37,13 @@ void find_failed_calls(const Subject& subject, Findings& findings) {
   constexpr std::size_t kMostFindings = 8;
   const Run& run = subject.run;
   // By function, error, and whether it failed later, on the device.
-  std::map<std::tuple<api::Function, int, bool>, std::vector<Index>> groups;
+  std::map<std::tuple<api::Function, int, bool>, ReallocVector<Index>> groups;
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
     if (call.status != 0 && failure_matters(call))
       groups[{call.function, call.status, false}].push_back(index);
-    if (call.role() == api::Role::kLaunch && call.command != kNone && run.commands[call.command].status < 0) {
-      groups[{call.function, run.commands[call.command].status, true}].push_back(index);
+    if (call.role() == api::Role::kLaunch && call.command != kNone && run.commands[call.command].failed) {
+      groups[{call.function, run.error_of(call.command), true}].push_back(index);
     }
   }
   std::size_t count = 0;

@@ -3,7 +3,7 @@
 #include <functional>
 #include <variant>
 
-#include "model/intervals.hpp"
+#include "model/busy_times.hpp"
 #include "model/memory.hpp"
 #include "model/places.hpp"
 #include "model/replay.hpp"
@@ -40,12 +40,11 @@ struct Finding {
 
 // The run, and what several findings derive from it.
 struct Subject {
-  explicit Subject(const model::Run& subject_run)
-      : run(subject_run), memory(run), device_busy(model::device_busy_times(run)) {}
+  explicit Subject(const model::Run& subject_run) : run(subject_run), memory(run), device_busy(run) {}
 
   const model::Run& run;
   model::MemoryUse memory;
-  model::TimeSet device_busy;
+  model::BusyTimes device_busy;
 };
 
 // Whether this much waste is worth a finding.

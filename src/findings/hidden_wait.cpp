@@ -74,7 +74,7 @@ Cause cause_of(const Run& run, const Call& call) {
 
 void find_hidden_waits(const Subject& subject, Findings& findings) {
   const Run& run = subject.run;
-  std::map<std::pair<Cause, bool>, std::vector<Index>> by_cause;
+  std::map<std::pair<Cause, bool>, ReallocVector<Index>> by_cause;
   for (Index index = 0; index < run.calls.size(); ++index) {
     const Call& call = run.calls[index];
     if (call.hidden_wait) by_cause[{cause_of(run, call), api::is_gl(call.function)}].push_back(index);
@@ -82,7 +82,7 @@ void find_hidden_waits(const Subject& subject, Findings& findings) {
   for (auto& entry : by_cause) {
     const Cause cause = entry.first.first;
     const bool is_gl = entry.first.second;
-    std::vector<Index>& calls = entry.second;
+    ReallocVector<Index>& calls = entry.second;
     Nanos waited = 0;
     Nanos cpu = 0;
     PlaceTally places;

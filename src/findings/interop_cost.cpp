@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "findings/finding.hpp"
+#include "model/intervals.hpp"
 
 namespace backstall::findings {
 
@@ -39,7 +40,7 @@ class HandOvers {
   [[nodiscard]] Nanos span() const { return handing_over_.span().length(); }
 
   std::uint64_t rounds = 0;
-  std::vector<Index> extra_calls;  // Those that could have joined the one before them.
+  ReallocVector<Index> extra_calls;  // Those that could have joined the one before them.
   std::uint64_t unused_objects = 0;
   PlaceTally places;
 

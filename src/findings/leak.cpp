@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+#include <functional>
 
 namespace backstall::findings {
 
@@ -11,41 +11,43 @@ using namespace model;
 
 namespace {
 
-// Whether objects that were never released kept being made while their process was at work.
+// Of objects that were never released, keeps those that kept being made while their process was at work.
 // A set that is made up front and left to the end of the process does not grow with the run.
-std::vector<Index> growing(const Run& run, const std::vector<Index>& creating_calls, std::size_t least) {
-  if (creating_calls.size() < least) return {};
-  std::vector<std::vector<Nanos>> command_times(run.processes.size());
-  for (const Command& command : run.commands) {
-    const Call& call = run.calls[command.call];
-    command_times[run.process_of(call)].push_back(call.start);
-  }
+template <class CallOf = std::identity>
+ReallocVector<Index> growing(const Run& run, ReallocVector<Index> objects, std::size_t least,
+                             CallOf creating_call = {}) {
+  if (objects.size() < least) return {};
+  const auto process_of = [&](Index object) { return run.process_of(run.calls[creating_call(object)]); };
+  const auto start_of = [&](Index call) { return run.calls[call].start; };
+  std::vector<ReallocVector<Index>> enqueues(run.processes.size());
+  for (const Command& command : run.commands)
+    enqueues[run.process_of(run.calls[command.call])].push_back(command.call);
   struct Spread {
     std::array<std::size_t, 4> by_quarter{};
-    std::vector<Index> positions;
+    std::size_t count = 0;
   };
-  std::map<Index, Spread> spreads;
-  for (Index position = 0; position < creating_calls.size(); ++position) {
-    const Call& call = run.calls[creating_calls[position]];
-    const std::vector<Nanos>& times = command_times[run.process_of(call)];
-    if (times.empty()) continue;
-    const auto rank = static_cast<std::size_t>(std::ranges::lower_bound(times, call.start) - times.begin());
-    Spread& spread = spreads[run.process_of(call)];
-    ++spread.by_quarter.at(std::min<std::size_t>(4 * rank / times.size(), 3));
-    spread.positions.push_back(position);
+  std::vector<Spread> spreads(run.processes.size());
+  for (const Index object : objects) {
+    const ReallocVector<Index>& calls = enqueues[process_of(object)];
+    if (calls.empty()) continue;
+    const auto rank = static_cast<std::size_t>(
+        std::ranges::lower_bound(calls, start_of(creating_call(object)), {}, start_of) - calls.begin());
+    Spread& spread = spreads[process_of(object)];
+    ++spread.by_quarter.at(std::min<std::size_t>(4 * rank / calls.size(), 3));
+    ++spread.count;
   }
-  std::vector<Index> positions;
-  for (const auto& [process, spread] : spreads) {
+  objects.erase_if([&](Index object) {
+    const Spread& spread = spreads[process_of(object)];
     // A recording that was cut off cannot tell what would have been released.
-    const bool grows = spread.positions.size() >= least && run.processes[process].stop_cause == 0 &&
-                       std::ranges::min(spread.by_quarter) * 16 >= spread.positions.size();
-    if (grows) positions.insert(positions.end(), spread.positions.begin(), spread.positions.end());
-  }
-  return positions;
+    return spread.count < least || run.processes[process_of(object)].stop_cause != 0 ||
+           std::ranges::min(spread.by_quarter) * 16 < spread.count;
+  });
+  if (!std::ranges::is_sorted(objects, {}, process_of)) std::ranges::stable_sort(objects, {}, process_of);
+  return objects;
 }
 
 void report(const Run& run, Findings& findings, const std::string& kind, const char* noun,
-            const char* release, const std::vector<Index>& calls, std::optional<std::uint64_t> bytes) {
+            const char* release, std::span<const Index> calls, std::optional<std::uint64_t> bytes) {
   if (calls.empty()) return;
   PlaceTally places;
   for (const Index call : calls) places.add(run.calls[call]);
@@ -69,16 +71,9 @@ const char* function_that_frees(const Run& run, const Allocation& allocation) {
   return allocation.type == trace::Allocation::kTexture ? "glDeleteTextures" : "glDeleteRenderbuffers";
 }
 
-std::vector<Index> those_growing(const Run& run, const std::vector<Index>& calls, std::size_t least) {
-  std::vector<Index> chosen = growing(run, calls, least);
-  for (Index& position : chosen) position = calls[position];
-  return chosen;
-}
-
-std::vector<Index> leaked_allocations(const Run& run) {
+ReallocVector<Index> leaked_allocations(const Run& run) {
   constexpr std::size_t kLeastCount = 16;
-  std::vector<Index> allocations;
-  std::vector<Index> calls;
+  ReallocVector<Index> allocations;
   for (Index index = 0; index < run.allocations.size(); ++index) {
     const Allocation& allocation = run.allocations[index];
     // OpenGL's objects end with their last context, which is as late as the end of the process.
@@ -86,13 +81,10 @@ std::vector<Index> leaked_allocations(const Run& run) {
     // Data that the program comes back to much later is not lost.
     const bool comes_back =
         allocation.last_use != kNone && allocation.last_use - allocation.first_use > run.commands.size() / 4;
-    if (comes_back) continue;
-    allocations.push_back(index);
-    calls.push_back(allocation.created);
+    if (!comes_back) allocations.push_back(index);
   }
-  std::vector<Index> leaked = growing(run, calls, kLeastCount);
-  for (Index& position : leaked) position = allocations[position];
-  return leaked;
+  return growing(run, std::move(allocations), kLeastCount,
+                 [&](Index index) { return run.allocations[index].created; });
 }
 
 }  // namespace
@@ -100,9 +92,9 @@ std::vector<Index> leaked_allocations(const Run& run) {
 void find_leaks(const Subject& subject, Findings& findings) {
   constexpr std::size_t kLeastSyncs = 100;
   const Run& run = subject.run;
-  std::vector<Index> events;
-  std::vector<Index> semaphores;
-  std::vector<Index> fences;
+  ReallocVector<Index> events;
+  ReallocVector<Index> semaphores;
+  ReallocVector<Index> fences;
   for (const Command& command : run.commands) {
     if (command.event_alive)
       (api::is_gl(run.calls[command.call].function) ? fences : events).push_back(command.call);
@@ -111,17 +103,18 @@ void find_leaks(const Subject& subject, Findings& findings) {
     if (object.released || object.kind == Object::Kind::kKernel || object.created == kNone) continue;
     (object.kind == Object::Kind::kUserEvent ? events : semaphores).push_back(object.created);
   }
-  report(run, findings, "event", "event", "clReleaseEvent", those_growing(run, events, kLeastSyncs),
+  report(run, findings, "event", "event", "clReleaseEvent", growing(run, std::move(events), kLeastSyncs),
          std::nullopt);
   report(run, findings, "sync", "semaphore", "clReleaseSemaphoreKHR",
-         those_growing(run, semaphores, kLeastSyncs), std::nullopt);
+         growing(run, std::move(semaphores), kLeastSyncs), std::nullopt);
 
-  report(run, findings, "sync", "fence", "glDeleteSync", those_growing(run, fences, kLeastSyncs),
+  report(run, findings, "sync", "fence", "glDeleteSync", growing(run, std::move(fences), kLeastSyncs),
          std::nullopt);
 
-  const std::vector<Index> leaked = leaked_allocations(run);
+  const std::uint64_t saved = subject.memory.owned_peak.bytes - peak_without_leaks(subject);
+  const ReallocVector<Index> leaked = leaked_allocations(run);
   if (leaked.empty()) return;
-  std::vector<Index> calls;
+  ReallocVector<Index> calls;
   std::uint64_t bytes = 0;
   for (const Index index : leaked) {
     calls.push_back(run.allocations[index].created);
@@ -130,16 +123,21 @@ void find_leaks(const Subject& subject, Findings& findings) {
   report(run, findings, "memory", "memory object", function_that_frees(run, run.allocations[leaked.back()]),
          calls, bytes);
   findings.back().evidence.emplace_back("bytes", bytes);
-  findings.back().saves.bytes = subject.memory.owned_peak.bytes - peak_without_leaks(subject);
+  findings.back().saves.bytes = saved;
 }
 
 std::uint64_t peak_without_leaks(const Subject& subject) {
-  const std::vector<Index> leaked = leaked_allocations(subject.run);
+  const ReallocVector<Index> leaked = leaked_allocations(subject.run);
   if (leaked.empty()) return subject.memory.owned_peak.bytes;
-  std::vector<plan::Lifetime> lifetimes = subject.memory.owned;
-  for (const Index index : leaked)
-    lifetimes[index].end = std::min(lifetimes[index].end, subject.memory.needed[index].end);
-  return plan::peak_of(lifetimes).bytes;
+  const MemoryUse& memory = subject.memory;
+  std::vector<bool> is_leaked(memory.owned.count);
+  for (const Index index : leaked) is_leaked[index] = true;
+  const auto without_leak = [&](Index index) {
+    plan::Lifetime lifetime = memory.owned[index];
+    if (is_leaked[index]) lifetime.end = std::min(lifetime.end, memory.needed[index].end);
+    return lifetime;
+  };
+  return plan::peak_of({memory.owned.count, without_leak}).bytes;
 }
 
 }  // namespace backstall::findings

@@ -23,8 +23,8 @@ void find_held_memory(const Subject& subject, Findings& findings) {
       !run.manifest.outcome || run.manifest.outcome->signal != 0;
   if (reachable == 0 || cut_off || !matters_beside(memory.held_peak.bytes, excess)) return;
 
-  std::vector<Index> unneeded = alive_at(memory.owned, memory.owned_peak.time);
-  std::erase_if(unneeded, [&](Index index) { return memory.needed[index].covers(memory.needed_peak.time); });
+  ReallocVector<Index> unneeded = alive_at(memory.owned, memory.owned_peak.time);
+  unneeded.erase_if([&](Index index) { return memory.needed[index].covers(memory.needed_peak.time); });
   PlaceTally places;
   std::vector<Fields> rows;
   std::uint64_t never_used = 0;
@@ -33,10 +33,11 @@ void find_held_memory(const Subject& subject, Findings& findings) {
     places.add(run.calls[allocation.created], static_cast<double>(allocation.bytes));
     if (memory.needed[index].begin == memory.needed[index].end) never_used += allocation.bytes;
   }
-  for (const AllocationGroup& group : group_allocations(run, unneeded)) {
+  for (const AllocationGroup& group : group_allocations(run, std::move(unneeded))) {
     if (rows.size() == kMostRows) break;
-    rows.push_back(
-        {{"kind", describe(run.allocations[group.example])}, {"count", group.count}, {"bytes", group.bytes}});
+    rows.push_back({{"kind", describe(run, run.allocations[group.example])},
+                    {"count", std::uint64_t{group.count}},
+                    {"bytes", group.bytes}});
   }
   findings.push_back({
       .id = "memory-held",

@@ -68,7 +68,7 @@ void find_pageable_transfers(const Subject& subject, Findings& findings) {
       factors.emplace_back(transfer.command, share_of(needed, taken));
       places.add(run.calls[transfer.call], taken - needed);
       bytes += transfer.host.bytes();
-      page_faults += run.calls[transfer.call].page_faults;
+      page_faults += transfer.page_faults;
       time += taken;
       pinned_time += needed;
       if (run.commands[transfer.command].blocking) blocking_time += taken;
@@ -98,7 +98,7 @@ void find_pageable_transfers(const Subject& subject, Findings& findings) {
                    {"pinned_bytes_per_s", reachable_rate},
                    {"page_faults", page_faults}},
       .remedy =
-          [&run, factors](WhatIf& changes) {
+          [&run, factors = std::move(factors)](WhatIf& changes) {
             for (const auto& [command, factor] : factors) {
               changes.scale_command(command, factor);
               changes.scale_call(run.commands[command].call, factor);

@@ -11,7 +11,7 @@ using namespace model;
 
 void find_repeated_uploads(const Subject& subject, Findings& findings) {
   const Run& run = subject.run;
-  std::vector<Index> calls;
+  ReallocVector<Index> calls;
   PlaceTally places;
   Nanos time = 0;
   std::uint64_t bytes = 0;
@@ -40,7 +40,7 @@ void find_repeated_uploads(const Subject& subject, Findings& findings) {
       .evidence =
           {{"count", calls.size()}, {"bytes", bytes}, {"copy_s", to_seconds(time)}, {"unchecked", unchecked}},
       .remedy =
-          [calls](WhatIf& changes) {
+          [calls = std::move(calls)](WhatIf& changes) {
             for (const Index call : calls) changes.remove_call(call);
           },
   });

@@ -11,7 +11,7 @@ using namespace model;
 
 void find_round_trips(const Subject& subject, Findings& findings) {
   const Run& run = subject.run;
-  std::vector<Index> calls;
+  ReallocVector<Index> calls;
   PlaceTally places;
   Nanos time = 0;
   std::uint64_t bytes = 0;
@@ -49,7 +49,7 @@ void find_round_trips(const Subject& subject, Findings& findings) {
                    {"bytes_between_apis", bytes_between_apis},
                    {"copy_s", to_seconds(time)}},
       .remedy =
-          [calls](WhatIf& changes) {
+          [calls = std::move(calls)](WhatIf& changes) {
             for (const Index call : calls) changes.remove_call(call);
           },
   });

@@ -57,7 +57,7 @@ void find_spin_waits(const Subject& subject, Findings& findings) {
   struct Sum {
     Nanos waited = 0;
     Nanos cpu = 0;
-    std::vector<Index> calls;
+    ReallocVector<Index> calls;
   };
   std::map<api::Function, Sum> by_function;
   for (Index index = 0; index < run.calls.size(); ++index) {
@@ -80,7 +80,7 @@ void find_spin_waits(const Subject& subject, Findings& findings) {
   for (const auto& [function, sum] : by_function) {
     all.waited += sum.waited;
     all.cpu += sum.cpu;
-    all.calls.insert(all.calls.end(), sum.calls.begin(), sum.calls.end());
+    all.calls.append(sum.calls);
     for (const Index call : sum.calls) places.add(run.calls[call], run.calls[call].cpu_while_waiting());
     rows.push_back({{"name", std::string(api::name_of(function))},
                     {"count", sum.calls.size()},

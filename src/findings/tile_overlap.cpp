@@ -70,11 +70,12 @@ TileWork work_on(const Run& run, const TiledImage& image) {
 }
 
 std::uint64_t peak_during(const Subject& subject, Interval span) {
-  std::vector<plan::Lifetime> lifetimes;
-  for (const plan::Lifetime& lifetime : subject.memory.owned) {
-    if (lifetime.begin < span.end && lifetime.end > span.begin) lifetimes.push_back(lifetime);
-  }
-  return plan::peak_of(lifetimes).bytes;
+  const plan::Lifetimes& owned = subject.memory.owned;
+  const auto if_in_span = [&](Index index) {
+    const plan::Lifetime lifetime = owned[index];
+    return lifetime.begin < span.end && lifetime.end > span.begin ? lifetime : plan::Lifetime{};
+  };
+  return plan::peak_of({owned.count, if_in_span}).bytes;
 }
 
 struct Case {

@@ -1,8 +1,8 @@
 #include "findings/transfer_facts.hpp"
 
 #include <algorithm>
-#include <map>
-#include <set>
+#include <bit>
+#include <vector>
 
 namespace backstall::findings {
 
@@ -37,21 +37,63 @@ bool could_stay_on_device(const model::Run& run, const model::Transfer& download
          api::is_gl(run.calls[download.call].function) != api::is_gl(run.calls[upload.call].function);
 }
 
+// Holds one transfer for each content. It is a hash table with open addressing, as a node of a std::set for
+// each content would take more memory than the transfer's own record.
+class ContentTable {
+ public:
+  using Content = std::array<std::uint64_t, 4>;
+  using ContentOf = Content (*)(const model::Run&, const model::Transfer&);
+
+  ContentTable(const model::Run& run, ContentOf content_of)
+      : run_(run), content_of_(content_of), slots_(run.transfers.size() * 3 / 2 + 1, kNone) {}
+
+  // The place for the transfer with this one's content. It holds kNone until the caller fills it.
+  Index& slot_for(Index transfer) {
+    const Content content = content_of_(run_, run_.transfers[transfer]);
+    std::uint64_t hash = 0;
+    for (const std::uint64_t word : content) hash = std::rotl((hash ^ word) * 0x9e3779b97f4a7c15ULL, 32);
+    std::size_t slot = hash % slots_.size();
+    while (slots_[slot] != kNone && content_of_(run_, run_.transfers[slots_[slot]]) != content)
+      slot = (slot + 1) % slots_.size();
+    return slots_[slot];
+  }
+
+  // Returns whether its content is new.
+  bool insert(Index transfer) { return std::exchange(slot_for(transfer), transfer) == kNone; }
+
+ private:
+  const model::Run& run_;
+  ContentOf content_of_;
+  std::vector<Index> slots_;
+};
+
+ContentTable::Content hash_in_process(const model::Run& run, const model::Transfer& transfer) {
+  return {run.process_of(run.calls[transfer.call]), transfer.hash[0], transfer.hash[1]};
+}
+
+ContentTable::Content hash_on_device(const model::Run& run, const model::Transfer& transfer) {
+  return {run.process_of(run.calls[transfer.call]), device_of(run, transfer), transfer.hash[0],
+          transfer.hash[1]};
+}
+
+ContentTable::Content sample_on_device(const model::Run& run, const model::Transfer& transfer) {
+  return {run.process_of(run.calls[transfer.call]), device_of(run, transfer), transfer.sample};
+}
+
 }  // namespace
 
-std::vector<Provenance> trace_uploads(const model::Run& run) {
-  using Content = std::tuple<Index, Index, std::array<std::uint64_t, 2>>;  // Process, device and hash.
-  std::map<std::pair<Index, std::array<std::uint64_t, 2>>, Index> downloaded;
-  std::set<Content> uploaded;
-  std::set<Content> sampled;
+model::ReallocVector<Provenance> trace_uploads(const model::Run& run) {
+  ContentTable downloaded(run, hash_in_process);
+  ContentTable uploaded(run, hash_on_device);
+  ContentTable sampled(run, sample_on_device);
+  std::vector<bool> came_back(run.transfers.size());  // Of downloads.
   std::vector<const model::Transfer*> reads_under_way;
-  std::vector<Provenance> provenances;
+  model::ReallocVector<Provenance> provenances;
   for (Index index = 0; index < run.transfers.size(); ++index) {
     const model::Transfer& transfer = run.transfers[index];
     const model::Call& call = run.calls[transfer.call];
-    const Content content{run.process_of(call), device_of(run, transfer), transfer.hash};
     if (transfer.is_download()) {
-      if (transfer.hashed()) downloaded[{std::get<0>(content), transfer.hash}] = index;
+      if (transfer.hashed()) downloaded.slot_for(index) = index;
       if (transfer.command != kNone && run.commands[transfer.command].end > call.end())
         reads_under_way.push_back(&transfer);
     }
@@ -66,17 +108,17 @@ std::vector<Provenance> trace_uploads(const model::Run& run) {
       continue;
 
     Provenance provenance{index};
-    const bool sample_is_old =
-        !sampled.insert({std::get<0>(content), std::get<1>(content), {transfer.sample, 0}}).second;
+    const bool sample_is_old = !sampled.insert(index);
     if (!transfer.hashed()) {
       provenance.looks_repeated = sample_is_old;
-    } else if (const auto download = downloaded.find({std::get<0>(content), transfer.hash});
-               download != downloaded.end() &&
-               could_stay_on_device(run, run.transfers[download->second], transfer)) {
-      provenance.download = downloaded.extract(download).mapped();
-      uploaded.insert(content);
+    } else if (const Index download = downloaded.slot_for(index);
+               download != kNone && !came_back[download] &&
+               could_stay_on_device(run, run.transfers[download], transfer)) {
+      provenance.download = download;
+      came_back[download] = true;
+      uploaded.insert(index);
     } else {
-      provenance.repeats = !uploaded.insert(content).second;
+      provenance.repeats = !uploaded.insert(index);
     }
     provenances.push_back(provenance);
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "model/run.hpp"
 
 namespace backstall::findings {
@@ -26,6 +24,6 @@ struct Provenance {
   bool repeats = false;         // These very bytes were uploaded to this device before.
   bool looks_repeated = false;  // By its sample only.
 };
-std::vector<Provenance> trace_uploads(const model::Run& run);
+model::ReallocVector<Provenance> trace_uploads(const model::Run& run);
 
 }  // namespace backstall::findings

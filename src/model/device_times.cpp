@@ -92,12 +92,14 @@ std::vector<Nanos> latest_possible_ends(const Run& run) {
 
 }  // namespace
 
-void place_on_host_clock(Run& run, std::vector<DeviceStamps>& stamps) {
-  std::erase_if(stamps, [&](const DeviceStamps& each) {
+void place_on_host_clock(Run& run, ReallocVector<DeviceStamps> stamps) {
+  stamps.erase_if([&](const DeviceStamps& each) {
     if (each.command == kNone) return true;
-    run.commands[each.command].status = std::min<std::int16_t>(each.status, 0);
+    run.commands[each.command].failed = each.status < 0;
+    if (each.status < 0) run.command_errors.push_back({each.command, each.status});
     return each.start == 0 || each.end < each.start || each.end - each.start > run.wall;
   });
+  std::ranges::stable_sort(run.command_errors, {}, &CommandError::command);
   const auto device_of = [&](const DeviceStamps& each) { return run.device_of(run.commands[each.command]); };
   const auto order = [&](const DeviceStamps& each) { return std::pair(device_of(each), each.command); };
   if (!std::ranges::is_sorted(stamps, {}, order)) std::ranges::sort(stamps, {}, order);
@@ -117,7 +119,6 @@ void place_on_host_clock(Run& run, std::vector<DeviceStamps>& stamps) {
     command.end = command.start + (stamps[i].end - stamps[i].start);
     command.timed = true;
   }
-  stamps = {};
 }
 
 void estimate_untimed_commands(Run& run) {

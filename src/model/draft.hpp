@@ -28,7 +28,7 @@ struct NamedWait {
 };
 
 // A run as it is read. Threads' records come in any order, so references are still keys, in the fields that
-// will hold indexes.
+// will hold indexes. A command's own key is in its field `previous`, which is not yet in use.
 struct Draft {
   enum class Kind : std::uint8_t {
     kUnknown,
@@ -52,14 +52,13 @@ struct Draft {
 
   Run run;
   trace::Losses losses;
-  std::vector<Key> command_keys;
-  std::vector<Definition> definitions;  // Of all but commands.
-  std::vector<Release> releases;
-  std::vector<DeviceStamps> stamps;
-  std::vector<NamedWait> waits;
-  std::vector<trace::Digest> digests;
+  ReallocVector<Definition> definitions;  // Of all but commands.
+  ReallocVector<Release> releases;
+  ReallocVector<DeviceStamps> stamps;
+  ReallocVector<NamedWait> waits;
+  ReallocVector<trace::Digest> digests;
   CountedChannels channels;
-  std::vector<std::pair<Key, std::string>> labels;
+  ReallocVector<Key> labelled;  // What each of the run's labels names.
 };
 
 // For times from the file, so that sums of them cannot overflow. -1 stands for unknown.
@@ -68,7 +67,7 @@ inline Nanos bounded(Nanos time) { return std::clamp<Nanos>(time, -1, Nanos{1} <
 // The steps from a recording to a run, in order.
 Draft read_records(const trace::Recording& recording, const std::function<void(double)>& progress);
 void resolve_references(Draft& draft);
-void place_on_host_clock(Run& run, std::vector<DeviceStamps>& stamps);
+void place_on_host_clock(Run& run, ReallocVector<DeviceStamps> stamps);
 void find_awaited_commands(Run& run, std::span<const NamedWait> waits);
 void estimate_untimed_commands(Run& run);
 void measure_waits(Run& run);

@@ -2,8 +2,8 @@
 
 namespace backstall::model {
 
-std::vector<ShownFrame> shown_frames(const Run& run) {
-  std::vector<ShownFrame> frames;
+ReallocVector<ShownFrame> shown_frames(const Run& run) {
+  ReallocVector<ShownFrame> frames;
   std::vector<std::optional<ShownFrame>> open(run.processes.size());
   std::size_t next_swap = 0;
   for (const Index index : run.calls_by_start) {

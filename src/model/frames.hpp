@@ -16,6 +16,6 @@ struct ShownFrame {
 };
 
 // By their end. What comes before a process's first swap is set-up, and no frame.
-std::vector<ShownFrame> shown_frames(const Run& run);
+ReallocVector<ShownFrame> shown_frames(const Run& run);
 
 }  // namespace backstall::model

@@ -6,17 +6,38 @@
 
 namespace backstall::model {
 
-// A union of intervals.
+// The length of a union of intervals that come in the order of their beginnings. It stores none of them.
+class UnionLength {
+ public:
+  explicit UnionLength(Nanos from = 0) : counted_to_(from) {}
+
+  void add(Interval interval) {
+    const Nanos begin = std::max(interval.begin, counted_to_);
+    if (interval.end <= begin) return;
+    total_ += interval.end - begin;
+    counted_to_ = interval.end;
+  }
+
+  [[nodiscard]] Nanos total() const { return total_; }
+
+ private:
+  Nanos counted_to_;
+  Nanos total_ = 0;
+};
+
+// A union of intervals that come in any order.
 class TimeSet {
  public:
   void add(Interval interval) {
     if (interval.end <= interval.begin) return;
-    if (!intervals_.empty() && interval.begin >= intervals_.back().begin &&
-        interval.begin <= intervals_.back().end) {
-      intervals_.back().end = std::max(intervals_.back().end, interval.end);
-    } else {
-      intervals_.push_back(interval);
+    // Merging at once keeps the set small where intervals come roughly in order.
+    while (!intervals_.empty() && interval.begin <= intervals_.back().end &&
+           interval.end >= intervals_.back().begin) {
+      interval = {std::min(interval.begin, intervals_.back().begin),
+                  std::max(interval.end, intervals_.back().end)};
+      intervals_.pop_back();
     }
+    intervals_.push_back(interval);
   }
 
   // Call it after the last `add`, and before the rest.
@@ -31,7 +52,7 @@ class TimeSet {
         intervals_[kept++] = interval;
       }
     }
-    intervals_.resize(kept);
+    intervals_.truncate(kept);
   }
 
   [[nodiscard]] Nanos total() const { return intervals_.empty() ? 0 : within(span()); }
@@ -42,7 +63,7 @@ class TimeSet {
 
   [[nodiscard]] Nanos within(Interval window) const {
     Nanos sum = 0;
-    for (auto each = std::ranges::upper_bound(intervals_, window.begin, {}, &Interval::end);
+    for (const Interval* each = std::ranges::upper_bound(intervals_, window.begin, {}, &Interval::end);
          each != intervals_.end() && each->begin < window.end; ++each) {
       sum += std::min(each->end, window.end) - std::max(each->begin, window.begin);
     }
@@ -50,17 +71,7 @@ class TimeSet {
   }
 
  private:
-  std::vector<Interval> intervals_;
+  ReallocVector<Interval> intervals_;
 };
-
-// When any device was running a command. Markers and barriers are no work.
-inline TimeSet device_busy_times(const Run& run) {
-  TimeSet busy;
-  for (const Command& command : run.commands) {
-    if (run.calls[command.call].role() != api::Role::kOrder) busy.add({command.start, command.end});
-  }
-  busy.close();
-  return busy;
-}
 
 }  // namespace backstall::model

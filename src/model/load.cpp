@@ -84,12 +84,13 @@ Run load_run(const trace::Recording& recording, const std::function<void(double)
   close_the_run(run);
   resolve_references(draft);
   draft.channels.add_to(run);
-  place_on_host_clock(run, draft.stamps);
+  place_on_host_clock(run, std::move(draft.stamps));
   if (progress) progress((1 + kReadingShare) / 2);
   // Waits bound the estimates, and the estimates settle which command an out-of-order wait ended on.
   find_awaited_commands(run, draft.waits);
   estimate_untimed_commands(run);
   find_awaited_commands(run, draft.waits);
+  draft.waits.clear();
   measure_waits(run);
   require_plausible_sums(run);
   if (progress) progress(1);

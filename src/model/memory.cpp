@@ -47,9 +47,9 @@ std::array<bool, 2> apis_with_hidden_uses(const Run& run) {
   return hidden;
 }
 
-std::string kind_of(const Allocation& allocation) {
+std::string kind_of(const Run& run, const Allocation& allocation) {
   const auto image = [&](const char* noun) {
-    const auto [width, height, depth] = allocation.extent;
+    const auto [width, height, depth] = run.extent_of(allocation);
     return depth > 1 ? fmt::format("{}x{}x{} {}", width, height, depth, noun)
                      : fmt::format("{}x{} {}", width, height, noun);
   };
@@ -81,58 +81,89 @@ std::optional<plan::Peak> peak_by_driver(const Run& run) {
 
 }  // namespace
 
-MemoryUse::MemoryUse(const Run& run) : owned(run.allocations.size()), driver_peak(peak_by_driver(run)) {
-  for (std::size_t i = 0; i < owned.size(); ++i) {
-    const Allocation& allocation = run.allocations[i];
-    const Call& created = run.calls[allocation.created];
-    const Nanos end = allocation.released != kNone ? run.calls[allocation.released].end()
-                                                   : run.processes[run.process_of(created)].last_seen + 1;
-    owned[i] = {created.end(), end, takes_device_memory(allocation) ? allocation.bytes : 0};
+MemoryUse::MemoryUse(const Run& run)
+    : owned{static_cast<Index>(run.allocations.size()),
+            [this](Index index) { return owned_lifetime(index); }},
+      held{owned.count, [this](Index index) { return held_lifetime(index); }},
+      needed{owned.count, [this](Index index) { return needed_lifetime(index); }},
+      driver_peak(peak_by_driver(run)),
+      run_(run),
+      hides_uses_(apis_with_hidden_uses(run)),
+      ends_(owned.count) {
+  for (Index index = 0; index < ends_.size(); ++index) ends_[index].last_owner = index;
+  for (Index index = 0; index < ends_.size(); ++index) {
+    const Index parent = run.allocations[index].parent;
+    if (parent != kNone && owned_until(index) > owned_until(parent))
+      ends_[parent].last_owner = ends_[index].last_owner;
   }
-  for (std::size_t i = 0; i < owned.size(); ++i) {
-    if (const Index parent = run.allocations[i].parent; parent != kNone)
-      owned[parent].end = std::max(owned[parent].end, owned[i].end);
-  }
-
-  held = owned;
-  needed = owned;
-  const std::array<bool, 2> hidden = apis_with_hidden_uses(run);
-  const auto uses_unknown = [&](const Allocation& allocation) {
-    const bool is_gl = api::is_gl(run.calls[allocation.created].function);
-    // We do not watch every OpenGL function that can use an object.
-    return hidden.at(is_gl ? 1 : 0) || (is_gl && allocation.first_use == kNone) ||
-           (allocation.flags & trace::Allocation::kUsesUnknown) != 0 ||
-           allocation.type == trace::Allocation::kPointer || allocation.type == trace::Allocation::kPipe;
-  };
-  for (std::size_t i = 0; i < owned.size(); ++i) {
-    const Allocation& allocation = run.allocations[i];
-    if (uses_unknown(allocation)) continue;
-    // Contents that came with the object have to be somewhere until they are used.
-    const bool starts_full = allocation.filled_at_creation || (allocation.flags & CL_MEM_USE_HOST_PTR) != 0;
-    if (allocation.first_use != kNone && !starts_full) {
-      needed[i].begin = std::max(owned[i].begin, run.calls[run.commands[allocation.first_use].call].start);
-    }
-    needed[i].end = needed[i].begin;
-  }
-  for (const Command& command : run.commands) {
-    const Call& call = run.calls[command.call];
-    // In one order of commands, the order of their calls tells what must be alive together.
-    const bool orders_all = command.queue != kNone && run.queues.size() == 1 && run.queues.front().in_order;
-    for (const Index use : run.uses_of(command)) {
-      if (use == kNone) continue;
-      held[use].end = std::max(held[use].end, command.end - kPeakSlack);
-      needed[use].end = std::max({needed[use].end, call.end() + 1, orders_all ? 0 : command.end});
-      // A mapping is in use until it is unmapped.
-      if (call.role() == api::Role::kMap && &command == &run.commands[run.allocations[use].last_use])
-        needed[use].end = owned[use].end;
-    }
-  }
+  follow_uses();
   owned_peak = plan::peak_of(owned);
   held_peak = plan::peak_of(held);
   needed_peak = plan::peak_of(needed);
   for (const Index alive : alive_at(held, held_peak.time)) {
-    if (uses_unknown(run.allocations[alive])) bytes_with_unknown_uses += held[alive].bytes;
+    if (has_unknown_uses(run.allocations[alive])) bytes_with_unknown_uses += held[alive].bytes;
   }
+}
+
+void MemoryUse::follow_uses() {
+  for (Index index = 0; index < ends_.size(); ++index) {
+    ends_[index].needed =
+        has_unknown_uses(run_.allocations[index]) ? owned_until(index) : needed_lifetime(index).begin;
+  }
+  for (Index index = 0; index < run_.commands.size(); ++index) {
+    const Command& command = run_.commands[index];
+    const Call& call = run_.calls[command.call];
+    // In one order of commands, the order of their calls tells what must be alive together.
+    const bool orders_all = command.queue != kNone && run_.queues.size() == 1 && run_.queues.front().in_order;
+    for (const Index use : run_.uses_of(command)) {
+      if (use == kNone) continue;
+      Ends& ends = ends_[use];
+      if (ends.last_to_end == kNone || command.end > run_.commands[ends.last_to_end].end)
+        ends.last_to_end = index;
+      ends.needed = std::max<Nanos>({ends.needed, call.end() + 1, orders_all ? 0 : command.end});
+      // A mapping is in use until it is unmapped.
+      if (call.role() == api::Role::kMap && index == run_.allocations[use].last_use)
+        ends.needed = owned_until(use);
+    }
+  }
+}
+
+bool MemoryUse::has_unknown_uses(const Allocation& allocation) const {
+  const bool is_gl = api::is_gl(run_.calls[allocation.created].function);
+  // We do not watch every OpenGL function that can use an object.
+  return hides_uses_.at(is_gl ? 1 : 0) || (is_gl && allocation.first_use == kNone) ||
+         (allocation.flags & trace::Allocation::kUsesUnknown) != 0 ||
+         allocation.type == trace::Allocation::kPointer || allocation.type == trace::Allocation::kPipe;
+}
+
+Nanos MemoryUse::owned_until(Index index) const {
+  const Allocation& owner = run_.allocations[ends_[index].last_owner];
+  return owner.released != kNone ? run_.calls[owner.released].end()
+                                 : run_.processes[run_.process_of(run_.calls[owner.created])].last_seen + 1;
+}
+
+plan::Lifetime MemoryUse::owned_lifetime(Index index) const {
+  const Allocation& allocation = run_.allocations[index];
+  return {run_.calls[allocation.created].end(), owned_until(index),
+          takes_device_memory(allocation) ? allocation.bytes : 0};
+}
+
+plan::Lifetime MemoryUse::held_lifetime(Index index) const {
+  plan::Lifetime lifetime = owned_lifetime(index);
+  if (const Index command = ends_[index].last_to_end; command != kNone)
+    lifetime.end = std::max(lifetime.end, run_.commands[command].end - kPeakSlack);
+  return lifetime;
+}
+
+plan::Lifetime MemoryUse::needed_lifetime(Index index) const {
+  const Allocation& allocation = run_.allocations[index];
+  plan::Lifetime lifetime = owned_lifetime(index);
+  // Contents that came with the object have to be somewhere until they are used.
+  const bool starts_full = allocation.filled_at_creation || (allocation.flags & CL_MEM_USE_HOST_PTR) != 0;
+  if (allocation.first_use != kNone && !starts_full && !has_unknown_uses(allocation))
+    lifetime.begin = std::max(lifetime.begin, run_.calls[run_.commands[allocation.first_use].call].start);
+  lifetime.end = ends_[index].needed;
+  return lifetime;
 }
 
 Interval MemoryUse::around_peak() const {
@@ -142,32 +173,39 @@ Interval MemoryUse::around_peak() const {
   return held_peak.bytes > 0 ? span : Interval{};
 }
 
-std::vector<Index> alive_at(std::span<const plan::Lifetime> lifetimes, Nanos time) {
-  std::vector<Index> alive;
-  for (Index i = 0; i < lifetimes.size(); ++i) {
-    if (lifetimes[i].bytes > 0 && lifetimes[i].covers(time)) alive.push_back(i);
+ReallocVector<Index> alive_at(const plan::Lifetimes& lifetimes, Nanos time) {
+  ReallocVector<Index> alive;
+  for (Index index = 0; index < lifetimes.count; ++index) {
+    if (const plan::Lifetime lifetime = lifetimes[index]; lifetime.bytes > 0 && lifetime.covers(time))
+      alive.push_back(index);
   }
   return alive;
 }
 
-std::vector<AllocationGroup> group_allocations(const Run& run, std::span<const Index> allocations) {
-  std::map<std::tuple<std::uint64_t, int, Index, std::string>, AllocationGroup> by_kind;
-  for (const Index index : allocations) {
+ReallocVector<AllocationGroup> group_allocations(const Run& run, ReallocVector<Index> allocations) {
+  const auto group_key = [&](Index index) {
     const Allocation& allocation = run.allocations[index];
-    AllocationGroup& group =
-        by_kind[{allocation.bytes, allocation.type, run.calls[allocation.created].stack, allocation.label}];
-    group = {index, group.count + 1, group.bytes + allocation.bytes};
+    return std::tuple(allocation.bytes, allocation.type, run.calls[allocation.created].stack,
+                      run.label_of(allocation));
+  };
+  if (!std::ranges::is_sorted(allocations, {}, group_key))
+    std::ranges::stable_sort(allocations, {}, group_key);
+  ReallocVector<AllocationGroup> groups;
+  for (const Index index : allocations) {
+    if (groups.empty() || group_key(groups.back().example) != group_key(index)) groups.push_back({});
+    AllocationGroup& group = groups.back();
+    group = {index, group.count + 1, group.bytes + run.allocations[index].bytes};
   }
-  std::vector<AllocationGroup> groups;
-  groups.reserve(by_kind.size());
-  for (const auto& [kind, group] : by_kind) groups.push_back(group);
-  std::ranges::stable_sort(groups, std::greater(), &AllocationGroup::bytes);
+  std::ranges::sort(groups, [&](const AllocationGroup& one, const AllocationGroup& other) {
+    return one.bytes != other.bytes ? one.bytes > other.bytes
+                                    : group_key(one.example) < group_key(other.example);
+  });
   return groups;
 }
 
-std::string describe(const Allocation& allocation) {
-  return allocation.label.empty() ? kind_of(allocation)
-                                  : fmt::format("{} \"{}\"", kind_of(allocation), allocation.label);
+std::string describe(const Run& run, const Allocation& allocation) {
+  const std::string_view label = run.label_of(allocation);
+  return label.empty() ? kind_of(run, allocation) : fmt::format("{} \"{}\"", kind_of(run, allocation), label);
 }
 
 }  // namespace backstall::model

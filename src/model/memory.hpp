@@ -6,35 +6,57 @@
 namespace backstall::model {
 
 // Three views of each allocation's life, by its index. What takes no device memory has no bytes in them.
-struct MemoryUse {
+class MemoryUse {
+ public:
   explicit MemoryUse(const Run& run);
+  MemoryUse(const MemoryUse&) = delete;
+  MemoryUse& operator=(const MemoryUse&) = delete;
 
   // From the making of the first object that is alive at the peak to the end of the first to go.
   [[nodiscard]] Interval around_peak() const;
 
-  std::vector<plan::Lifetime> owned;   // From its creation to the program's last release.
-  std::vector<plan::Lifetime> held;    // And on, until queued work has done with it.
-  std::vector<plan::Lifetime> needed;  // From its first use to its last; as owned, where uses are invisible.
+  plan::Lifetimes owned;   // From its creation to the program's last release.
+  plan::Lifetimes held;    // And on, until queued work has done with it.
+  plan::Lifetimes needed;  // From its first use to its last; as owned, where uses are invisible.
   plan::Peak owned_peak;
   plan::Peak held_peak;
   plan::Peak needed_peak;
   std::optional<plan::Peak>
       driver_peak;  // By the driver's count, where it gives one. Other programs are in it too.
   std::uint64_t bytes_with_unknown_uses = 0;  // At the peak.
+
+ private:
+  // What an allocation's own fields do not tell of its lifetimes.
+  struct Ends {
+    Nanos needed = 0;
+    Index last_owner = 0;       // Itself, or the view of it that was released last.
+    Index last_to_end = kNone;  // Of the commands that use it.
+  };
+
+  void follow_uses();
+  [[nodiscard]] bool has_unknown_uses(const Allocation& allocation) const;
+  [[nodiscard]] Nanos owned_until(Index index) const;
+  [[nodiscard]] plan::Lifetime owned_lifetime(Index index) const;
+  [[nodiscard]] plan::Lifetime held_lifetime(Index index) const;
+  [[nodiscard]] plan::Lifetime needed_lifetime(Index index) const;
+
+  const Run& run_;
+  std::array<bool, 2> hides_uses_;  // OpenCL, then OpenGL.
+  std::vector<Ends> ends_;
 };
 
 // Allocations of one kind and size from one place.
 struct AllocationGroup {
   Index example = 0;
-  std::uint64_t count = 0;
+  std::uint32_t count = 0;
   std::uint64_t bytes = 0;
 };
 
 // Largest first.
-std::vector<AllocationGroup> group_allocations(const Run& run, std::span<const Index> allocations);
-std::vector<Index> alive_at(std::span<const plan::Lifetime> lifetimes, Nanos time);
+ReallocVector<AllocationGroup> group_allocations(const Run& run, ReallocVector<Index> allocations);
+ReallocVector<Index> alive_at(const plan::Lifetimes& lifetimes, Nanos time);
 
 // Such as "3636x5520 image".
-std::string describe(const Allocation& allocation);
+std::string describe(const Run& run, const Allocation& allocation);
 
 }  // namespace backstall::model

@@ -16,6 +16,8 @@ using trace::RecordView;
 constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 48;
 constexpr trace::Id kMostIds = 1U << 28;
 constexpr std::size_t kMostArguments = 1024;
+// Calls that are nested more deeply count as this deep.
+constexpr std::size_t kMaxDepth = 7;
 // About what recording a quick call costs the program.
 constexpr std::uint32_t kQuickCallOverhead = 40;
 
@@ -57,7 +59,8 @@ class RecordReader {
   struct ThreadState {
     Index index = kNone;
     // By depth; none where the latest call was a quick one.
-    std::array<Index, 8> latest_call{kNone, kNone, kNone, kNone, kNone, kNone, kNone, kNone};
+    std::array<Index, kMaxDepth + 1> latest_call{kNone, kNone, kNone, kNone, kNone, kNone, kNone, kNone};
+    std::array<std::uint32_t, kMaxDepth + 1> page_faults{};  // Of those calls.
     Index latest_full_call = kNone;
   };
 
@@ -81,10 +84,11 @@ class RecordReader {
     return key(id);
   }
 
-  template <class T>
-  T& define(std::vector<T>& all, trace::Id id, Draft::Kind kind, T value) {
+  template <class List>
+  auto& define(List& all, trace::Id id, Draft::Kind kind, typename List::value_type value) {
     draft_.definitions.push_back({new_key(id), kind, static_cast<Index>(all.size())});
-    return all.emplace_back(std::move(value));
+    all.push_back(std::move(value));
+    return all.back();
   }
 
   Index thread_index(std::uint32_t id, ThreadState& state) {
@@ -95,9 +99,8 @@ class RecordReader {
     return state.index;
   }
 
-  Index& latest_call(std::uint8_t depth) {
-    return thread_->latest_call[std::min<std::size_t>(depth, thread_->latest_call.size() - 1)];
-  }
+  static std::size_t level_of(std::uint8_t depth) { return std::min<std::size_t>(depth, kMaxDepth); }
+  Index& latest_call(std::uint8_t depth) { return thread_->latest_call[level_of(depth)]; }
 
   FunctionTotals& count(api::Function function, int status, Nanos duration) {
     FunctionTotals& totals = run_.totals[static_cast<std::size_t>(function)];
@@ -139,22 +142,22 @@ class RecordReader {
                     .duration = std::max<Nanos>(bounded(record.duration), 0),
                     .cpu = bounded(record.cpu),
                     .cpu_clock = bounded(record.cpu_clock),
+                    .returned = record.duration >= 0,
+                    .slept = record.sleeps > 0,
+                    .nested = depth > 0,
                     .overhead = record.overhead,
-                    .page_faults = record.page_faults,
                     .thread = thread_index(thread_id_, *thread_),
                     .stack = key(record.stack),
                     .function = api::function_numbered(record.function),
-                    .status = record.status,
-                    .returned = record.duration >= 0,
-                    .slept = record.sleeps > 0,
-                    .nested = depth > 0};
+                    .status = record.status};
     FunctionTotals& totals = count(call.function, call.status, call.duration);
     if (call.cpu >= 0) {
       ++totals.cpu_measured;
       totals.cpu = bounded(totals.cpu + call.cpu);
-      totals.page_faults += call.page_faults;
+      totals.page_faults += record.page_faults;
     }
     latest_call(depth) = thread_->latest_full_call = static_cast<Index>(run_.calls.size());
+    thread_->page_faults[level_of(depth)] = record.page_faults;
     run_.calls.push_back(call);
     seen_at(call.end());
   }
@@ -167,13 +170,13 @@ class RecordReader {
 
   void command(const RecordView& view, Index call) {
     const auto record = view.as<trace::Command>();
-    Command command{.call = call,
+    Command command{.blocking = (record.flags & trace::Command::kBlocking) != 0,
+                    .unordered = (record.flags & trace::Command::kUnordered) != 0,
+                    .event_alive = (record.flags & trace::Command::kHasEvent) != 0,
+                    .call = call,
                     .queue = key(record.queue),
                     .kernel = key(record.kernel),
-                    .first_link = static_cast<Index>(run_.links.size()),
-                    .blocking = (record.flags & trace::Command::kBlocking) != 0,
-                    .unordered = (record.flags & trace::Command::kUnordered) != 0,
-                    .event_alive = (record.flags & trace::Command::kHasEvent) != 0};
+                    .first_link = static_cast<Index>(run_.links.size())};
     const Index links = append_links(view.tail<trace::Command>(), record.wait_count + record.use_count);
     command.wait_count = static_cast<std::uint16_t>(std::min<Index>(record.wait_count, links));
     command.use_count = static_cast<std::uint16_t>(links - command.wait_count);
@@ -183,16 +186,25 @@ class RecordReader {
       if (is_new) run_.global_sizes.push_back(record.global_size);
       command.global_size = entry->second;
     }
+    command.previous = new_key(record.id);
     run_.commands.push_back(command);
-    draft_.command_keys.push_back(new_key(record.id));
   }
 
-  void transfer(const trace::Transfer& record, Index call) {
+  void transfer(const RecordView& view, Index call) {
+    const auto record = view.as<trace::Transfer>();
     const api::HostRegion host{record.host_address, record.row_bytes,      record.rows,
                                record.slices,       record.host_row_pitch, record.host_slice_pitch};
     if (host.rows == 0 || host.slices == 0 || host.row_bytes > kMostBytes / host.rows / host.slices) return;
     run_.transfers.push_back({call, key(record.owner), key(record.memory), record.direction,
-                              record.pinned != 0, std::max<std::uint16_t>(record.element_size, 1), host});
+                              record.pinned != 0, std::max<std::uint16_t>(record.element_size, 1),
+                              thread_->page_faults[level_of(view.header.depth)], host});
+  }
+
+  Index extent_index(const Extent& extent, std::uint64_t bytes) {
+    if (extent == Extent{bytes, 1, 1}) return kNone;
+    // An image often has the extent of the image before it.
+    if (run_.extents.empty() || run_.extents.back() != extent) run_.extents.push_back(extent);
+    return static_cast<Index>(run_.extents.size() - 1);
   }
 
   Index kernel_name(std::string name) {
@@ -225,7 +237,7 @@ class RecordReader {
   void detail(const RecordView& view, Index call) {
     switch (view.header.kind) {
       case Kind::kCommand: return command(view, call);
-      case Kind::kTransfer: return transfer(view.as<trace::Transfer>(), call);
+      case Kind::kTransfer: return transfer(view, call);
       case Kind::kWaitedFor: {
         const auto first = static_cast<Index>(run_.links.size());
         draft_.waits.push_back({call, key(view.as<trace::WaitedFor>().queue), first,
@@ -234,13 +246,14 @@ class RecordReader {
       }
       case Kind::kAllocation: {
         const auto record = view.as<trace::Allocation>();
+        const std::uint64_t bytes = std::min(record.bytes, kMostBytes);
         define(run_.allocations, record.id, Draft::Kind::kAllocation,
                {.created = call,
                 .parent = key(record.parent),
+                .extent = extent_index(record.extent, bytes),
                 .type = record.type,
                 .flags = record.flags,
-                .bytes = std::min(record.bytes, kMostBytes),
-                .extent = record.extent});
+                .bytes = bytes});
         return;
       }
       case Kind::kBuild: {
@@ -284,7 +297,8 @@ class RecordReader {
                {Object::Kind::kKernel, kernel_name(view.tail<trace::Kernel>().next_text()), call_index});
         return;
       case Kind::kLabel:
-        draft_.labels.emplace_back(key(view.as<trace::Label>().id), view.tail<trace::Label>().next_text());
+        draft_.labelled.push_back(key(view.as<trace::Label>().id));
+        run_.labels.push_back(view.tail<trace::Label>().next_text());
         return;
       case Kind::kFreeMemory: {
         const auto record = view.as<trace::FreeMemory>();
@@ -379,6 +393,10 @@ Draft read_records(const trace::Recording& recording, const std::function<void(d
     progress(done);
   });
   reader.finish_process();
+  draft.run.calls.shrink_to_fit();
+  draft.run.commands.shrink_to_fit();
+  draft.run.transfers.shrink_to_fit();
+  draft.run.allocations.shrink_to_fit();
   return draft;
 }
 

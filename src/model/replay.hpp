@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/run.hpp"
+#include "model/scale_factors.hpp"
 
 namespace backstall::model {
 
@@ -16,13 +17,13 @@ class WhatIf {
 
   explicit WhatIf(const Run& run)
       : run_(run),
-        call_scales_(run.calls.size(), 1),
+        call_scales_(run.calls.size()),
         flags_(run.calls.size(), 0),
-        command_scales_(run.commands.size(), 1) {}
+        command_scales_(run.commands.size()) {}
 
   // The call's own work, apart from its wait.
-  void scale_call(Index call, double factor) { call_scales_[call] *= static_cast<float>(factor); }
-  void scale_command(Index command, double factor) { command_scales_[command] *= static_cast<float>(factor); }
+  void scale_call(Index call, double factor) { call_scales_.multiply(call, factor); }
+  void scale_command(Index command, double factor) { command_scales_.multiply(command, factor); }
   void set(Index call, Flag flag) { flags_[call] |= flag; }
   // Together with its command.
   void remove_call(Index call);
@@ -38,9 +39,9 @@ class WhatIf {
  private:
   friend class Replay;
   const Run& run_;
-  std::vector<float> call_scales_;
+  ScaleFactors call_scales_;
   std::vector<std::uint8_t> flags_;
-  std::vector<float> command_scales_;
+  ScaleFactors command_scales_;
 };
 
 }  // namespace backstall::model

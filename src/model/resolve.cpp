@@ -1,7 +1,6 @@
 // Turns a draft's keys into indexes.
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "api/gl_call.hpp"
@@ -13,19 +12,19 @@ namespace {
 class Directory {
  public:
   explicit Directory(const Draft& draft) {
+    const ReallocVector<Command>& commands = draft.run.commands;
     // Ids are handed out one after the other, so a far larger one is damage.
-    const std::size_t most = 4 * (draft.command_keys.size() + draft.definitions.size()) + (1 << 20);
+    const std::size_t most = 4 * (commands.size() + draft.definitions.size()) + (1 << 20);
     const auto add = [&](Key key, Draft::Kind kind, Index index) {
       if (key == 0 || key > most) return;
-      if (key >= kinds_.size()) {
-        kinds_.resize(key + 1);
-        indexes_.resize(key + 1);
+      while (key >= kinds_.size()) {
+        kinds_.push_back(Draft::Kind::kUnknown);
+        indexes_.push_back(kNone);
       }
       kinds_[key] = kind;
       indexes_[key] = index;
     };
-    for (Index i = 0; i < draft.command_keys.size(); ++i)
-      add(draft.command_keys[i], Draft::Kind::kCommand, i);
+    for (Index i = 0; i < commands.size(); ++i) add(commands[i].previous, Draft::Kind::kCommand, i);
     for (const Draft::Definition& definition : draft.definitions)
       add(definition.key, definition.kind, definition.index);
   }
@@ -36,8 +35,8 @@ class Directory {
   void resolve(Index& field, Draft::Kind kind) const { field = find(field, kind); }
 
  private:
-  std::vector<Draft::Kind> kinds_;
-  std::vector<Index> indexes_;
+  ReallocVector<Draft::Kind> kinds_;
+  ReallocVector<Index> indexes_;
 };
 
 void put_in_order(Draft& draft) {
@@ -47,17 +46,12 @@ void put_in_order(Draft& draft) {
   const auto sort = [](auto& range, auto key) {
     if (!std::ranges::is_sorted(range, {}, key)) std::ranges::sort(range, {}, key);
   };
-  run.calls_by_start.resize(run.calls.size());
-  std::iota(run.calls_by_start.begin(), run.calls_by_start.end(), 0);
+  for (Index call = 0; call < run.calls.size(); ++call) run.calls_by_start.push_back(call);
   sort(run.calls_by_start, by_call);
   sort(run.transfers, [&](const Transfer& transfer) { return by_call(transfer.call); });
   sort(draft.waits, [&](const NamedWait& wait) { return by_call(wait.call); });
   sort(run.builds, [&](const Build& build) { return by_call(build.call); });
-  // Each key rides along in a field that is not yet in use.
-  for (std::size_t i = 0; i < run.commands.size(); ++i) run.commands[i].previous = draft.command_keys[i];
   sort(run.commands, [&](const Command& command) { return by_call(command.call); });
-  for (std::size_t i = 0; i < run.commands.size(); ++i)
-    draft.command_keys[i] = std::exchange(run.commands[i].previous, kNone);
 }
 
 void resolve_allocations(Draft& draft, const Directory& directory) {
@@ -94,8 +88,9 @@ void resolve_commands(Run& run, const Directory& directory) {
     directory.resolve(command.queue, Draft::Kind::kQueue);
     const Index kernel = directory.find(command.kernel, Draft::Kind::kObject);
     command.kernel = kernel != kNone ? run.objects[kernel].kernel : kNone;
-    if (command.queue != kNone && run.queues[command.queue].in_order && !command.unordered)
-      command.previous = std::exchange(newest[command.queue], index);
+    const bool is_ordered =
+        command.queue != kNone && run.queues[command.queue].in_order && !command.unordered;
+    command.previous = is_ordered ? std::exchange(newest[command.queue], index) : kNone;
 
     Index* link = run.links.data() + command.first_link;
     for (Index& wait : std::span(link, command.wait_count)) {
@@ -121,7 +116,7 @@ void resolve_transfers(Draft& draft, const Directory& directory) {
   std::ranges::sort(draft.digests, {}, &trace::Digest::owner);
   for (Index index = 0; index < run.transfers.size(); ++index) {
     Transfer& transfer = run.transfers[index];
-    const auto digest = std::ranges::lower_bound(draft.digests, transfer.command, {}, &trace::Digest::owner);
+    const auto* digest = std::ranges::lower_bound(draft.digests, transfer.command, {}, &trace::Digest::owner);
     if (digest != draft.digests.end() && digest->owner == transfer.command) {
       transfer.sample = digest->sample;
       transfer.hash = digest->full;
@@ -138,9 +133,9 @@ void resolve_transfers(Draft& draft, const Directory& directory) {
 
 void resolve_gl(Draft& draft, const Directory& directory) {
   Run& run = draft.run;
-  for (auto& [key, text] : draft.labels) {
-    if (const Index allocation = directory.find(key, Draft::Kind::kAllocation); allocation != kNone)
-      run.allocations[allocation].label = std::move(text);
+  for (Index label = 0; label < draft.labelled.size(); ++label) {
+    const Index allocation = directory.find(draft.labelled[label], Draft::Kind::kAllocation);
+    if (allocation != kNone) run.allocations[allocation].label = label;
   }
   for (FreeMemory& reading : run.free_memory) {
     const Index queue = directory.find(reading.device, Draft::Kind::kQueue);
@@ -178,8 +173,9 @@ void resolve_references(Draft& draft) {
   resolve_commands(run, directory);
   resolve_transfers(draft, directory);
   resolve_gl(draft, directory);
-  draft.command_keys = {};
-  draft.releases = {};
+  draft.definitions.clear();
+  draft.releases.clear();
+  draft.digests.clear();
 }
 
 }  // namespace backstall::model

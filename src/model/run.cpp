@@ -10,6 +10,11 @@ std::optional<device::Figures> Run::figures_of(Index device) const {
   return found != manifest.device_figures.end() ? device::parse_figures(found->second) : std::nullopt;
 }
 
+int Run::error_of(Index command) const {
+  // If a command has several, the last one counts.
+  return std::prev(std::ranges::upper_bound(command_errors, command, {}, &CommandError::command))->status;
+}
+
 bool Run::renders_in_software(Index process) const {
   return std::ranges::any_of(devices, [&](const Device& device) {
     return device.process == process && device.is_gl && !device.is_gpu;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "api/functions.hpp"
@@ -11,6 +12,7 @@
 #include "device/figures.hpp"
 #include "model/channels.hpp"
 #include "model/imported.hpp"
+#include "model/realloc_vector.hpp"
 #include "trace/manifest.hpp"
 #include "trace/records.hpp"
 
@@ -51,7 +53,7 @@ struct Thread {
   std::optional<Nanos> cpu;
   Nanos callback_cpu = 0;
   std::uint32_t yields = 0;
-  std::vector<CpuSample> samples;
+  ReallocVector<CpuSample> samples;
 };
 
 struct Device {
@@ -71,25 +73,27 @@ struct Queue {
   bool is_gl_context = false;
 };
 
+// A run holds millions of calls, commands and allocations, so their sizes decide how much memory a report
+// takes. Their flags share a word with a field that has bits to spare: no time in a run reaches 2^57.
+
 // Quick calls are only counted, and are not among these.
 struct Call {
   Nanos start = 0;
   Nanos duration = 0;  // Up to the end of its process, if it never returned.
   Nanos cpu = -1;      // -1 where it was not measured, as for the next.
   Nanos cpu_clock = -1;
-  Nanos waited = 0;  // The part of it that was a wait for earlier commands.
+  Nanos waited : 60 = 0;  // The part of it that was a wait for earlier commands.
+  bool returned : 1 = true;
+  bool slept : 1 = false;
+  bool nested : 1 = false;       // Made by a callback inside another call.
+  bool hidden_wait : 1 = false;  // It waited, though it does not look like a wait.
   std::uint32_t overhead = 0;
-  std::uint32_t page_faults = 0;
   Index thread = 0;
   Index stack = kNone;
   Index command = kNone;  // The one that it enqueued.
   Index awaited = kNone;  // The one whose end it could not return before.
   api::Function function = api::Function::kNone;
   std::int16_t status = 0;
-  bool returned = true;
-  bool slept = false;
-  bool nested = false;       // Made by a callback inside another call.
-  bool hidden_wait = false;  // It waited, though it does not look like a wait.
 
   [[nodiscard]] Nanos end() const { return start + duration; }
   [[nodiscard]] api::Role role() const { return api::role_of(function); }
@@ -102,12 +106,18 @@ struct Call {
     return std::clamp<Nanos>(cpu - (duration - waited), 0, waited);
   }
 };
+static_assert(sizeof(Call) == 64);
 
 using GlobalSize = std::array<std::uint32_t, 3>;
 
 struct Command {
   Nanos start = 0;  // On the device; estimated unless `timed`.
-  Nanos end = 0;
+  Nanos end : 59 = 0;
+  bool blocking : 1 = false;
+  bool timed : 1 = false;
+  bool unordered : 1 = false;    // The host's access to an OpenGL object, which waits only for that object.
+  bool event_alive : 1 = false;  // The program took an event and never released it.
+  bool failed : 1 = false;       // On the device. Run::error_of tells how.
   Index call = 0;
   Index queue = kNone;
   Index kernel = kNone;  // Into kernel_names.
@@ -117,13 +127,14 @@ struct Command {
   Index first_link = 0;    // Into links: the commands that it waits for, then the allocations that it uses.
   std::uint16_t wait_count = 0;
   std::uint16_t use_count = 0;
-  std::int16_t status = 0;  // Negative if it failed on the device.
-  bool blocking = false;
-  bool timed = false;
-  bool unordered = false;    // The host's access to an OpenGL object, which waits only for that object.
-  bool event_alive = false;  // The program took an event and never released it.
 
   [[nodiscard]] Nanos duration() const { return end - start; }
+};
+static_assert(sizeof(Command) == 48);
+
+struct CommandError {
+  Index command = 0;
+  std::int16_t status = 0;
 };
 
 struct Transfer {
@@ -133,6 +144,7 @@ struct Transfer {
   trace::Transfer::Direction direction = trace::Transfer::kToDevice;
   bool pinned = false;
   std::uint16_t element_size = 1;
+  std::uint32_t page_faults = 0;  // In its call.
   api::HostRegion host;
   std::uint64_t sample = 0;             // 0 if none was taken.
   std::array<std::uint64_t, 2> hash{};  // Zeros if none was taken.
@@ -142,20 +154,23 @@ struct Transfer {
   [[nodiscard]] bool hashed() const { return hash[0] != 0 || hash[1] != 0; }
 };
 
+using Extent = std::array<std::uint64_t, 3>;
+
 struct Allocation {
   Index created = 0;  // Calls.
   Index released = kNone;
   Index parent = kNone;     // Of a view, whose uses count as its parent's.
   Index first_use = kNone;  // Commands.
   Index last_use = kNone;
-  trace::Allocation::Type type = trace::Allocation::kBuffer;
+  Index extent = kNone;  // Into extents; none if it is one row of `bytes`, as for a buffer.
+  Index label = kNone;   // Into labels.
+  trace::Allocation::Type type : 30 = trace::Allocation::kBuffer;
+  bool filled_at_creation : 1 = false;
+  bool only_mapped : 1 = true;  // No command but a map or an unmap named it.
   std::uint64_t flags = 0;
   std::uint64_t bytes = 0;
-  std::array<std::uint64_t, 3> extent{};
-  std::string label;
-  bool filled_at_creation = false;
-  bool only_mapped = true;  // No command but a map or an unmap named it.
 };
+static_assert(sizeof(Allocation) == 48);
 
 // Kernels, user events and semaphores.
 struct Object {
@@ -219,18 +234,21 @@ struct Run {
   std::vector<Thread> threads;
   std::vector<Device> devices;
   std::vector<Queue> queues;
-  std::vector<Call> calls;
-  std::vector<Index> calls_by_start;
-  std::vector<Index> swaps;       // The calls that showed a frame, by start.
-  std::vector<Command> commands;  // In the order of their calls, as are the transfers.
-  std::vector<Index> links;
-  std::vector<Transfer> transfers;
-  std::vector<Allocation> allocations;
-  std::vector<Object> objects;
+  ReallocVector<Call> calls;
+  ReallocVector<Index> calls_by_start;
+  ReallocVector<Index> swaps;                  // The calls that showed a frame, by start.
+  ReallocVector<Command> commands;             // In the order of their calls, as are the transfers.
+  ReallocVector<CommandError> command_errors;  // By command.
+  ReallocVector<Index> links;
+  ReallocVector<Transfer> transfers;
+  ReallocVector<Allocation> allocations;
+  ReallocVector<Object> objects;
   std::vector<Build> builds;
   std::vector<FreeMemory> free_memory;  // By time.
   std::vector<std::string> kernel_names;
-  std::vector<GlobalSize> global_sizes;
+  ReallocVector<GlobalSize> global_sizes;
+  ReallocVector<Extent> extents;
+  std::vector<std::string> labels;
   std::vector<Module> modules;
   std::vector<std::vector<Frame>> stacks;
   std::array<FunctionTotals, api::kFunctionCount + 1> totals{};
@@ -252,6 +270,14 @@ struct Run {
   [[nodiscard]] Index device_of(const Command& command) const {
     return command.queue != kNone ? queues[command.queue].device : kNone;
   }
+  [[nodiscard]] Extent extent_of(const Allocation& allocation) const {
+    return allocation.extent != kNone ? extents[allocation.extent] : Extent{allocation.bytes, 1, 1};
+  }
+  [[nodiscard]] std::string_view label_of(const Allocation& allocation) const {
+    return allocation.label != kNone ? labels[allocation.label] : std::string_view();
+  }
+  // The status of a command that failed.
+  [[nodiscard]] int error_of(Index command) const;
   // When the last of the commands that it depends on ended; 0 if there is none.
   [[nodiscard]] Nanos ready_time(const Command& command) const {
     Nanos ready = command.previous != kNone ? commands[command.previous].end : 0;

@@ -61,10 +61,14 @@ class HiddenWaits {
   }
 
  private:
+  struct BlockedCall {
+    Index call;
+    Index awaited;
+  };
   struct Habit {
     std::size_t occasions = 0;
     std::size_t spun = 0;
-    std::vector<std::pair<Index, Index>> blocked;  // Call and awaited command.
+    ReallocVector<BlockedCall> blocked;
   };
 
   void enter(const Call& call) {
@@ -88,7 +92,7 @@ class HiddenWaits {
   Index made_room_for(const Call& call) {
     const Index queue = run_.commands[call.command].queue;
     if (queue == kNone) return kNone;
-    const std::vector<Index>& commands = commands_of_[queue];
+    const ReallocVector<Index>& commands = commands_of_[queue];
     Index& oldest = oldest_pending_[queue];
     while (oldest < commands.size() && run_.commands[commands[oldest]].end <= call.end() + kClockSlack)
       ++oldest;
@@ -132,7 +136,7 @@ class HiddenWaits {
       Habit& habit = habits_[{call.function, on_full_queue}];
       ++habit.occasions;
       if (awaited == kNone) return false;
-      habit.blocked.emplace_back(index, awaited);
+      habit.blocked.push_back({index, awaited});
       habit.spun += spun ? 1 : 0;
       return true;
     };
@@ -169,7 +173,7 @@ class HiddenWaits {
   std::vector<Nanos> busy_until_;
   std::vector<Index> newest_;
   std::vector<std::vector<Index>> queues_of_;
-  std::vector<std::vector<Index>> commands_of_;
+  std::vector<ReallocVector<Index>> commands_of_;
   std::vector<Index> oldest_pending_;
   std::vector<std::pair<Index, Index>> released_by_;  // Call, and the object's last use.
   std::map<std::pair<api::Function, bool>, Habit> habits_;

@@ -4,23 +4,48 @@
 #include <vector>
 
 namespace backstall::plan {
+namespace {
 
-Peak peak_of(std::span<const Lifetime> lifetimes) {
-  // Sorted, an end comes before a beginning at the same time.
-  std::vector<std::pair<std::int64_t, std::int64_t>> changes;
-  changes.reserve(2 * lifetimes.size());
-  for (const Lifetime& lifetime : lifetimes) {
-    if (lifetime.end <= lifetime.begin || lifetime.bytes == 0) continue;
-    changes.emplace_back(lifetime.begin, static_cast<std::int64_t>(lifetime.bytes));
-    changes.emplace_back(lifetime.end, -static_cast<std::int64_t>(lifetime.bytes));
+// The indexes of the lifetimes that take any memory, by `time`.
+std::vector<std::uint32_t> order_by(const Lifetimes& lifetimes, std::int64_t Lifetime::*time) {
+  std::vector<std::int64_t> times(lifetimes.count);
+  std::vector<std::uint32_t> order;
+  order.reserve(lifetimes.count);
+  for (std::uint32_t index = 0; index < lifetimes.count; ++index) {
+    const Lifetime lifetime = lifetimes[index];
+    times[index] = lifetime.*time;
+    if (lifetime.begin < lifetime.end && lifetime.bytes > 0) order.push_back(index);
   }
-  std::ranges::sort(changes);
+  const auto time_of = [&](std::uint32_t index) { return times[index]; };
+  if (!std::ranges::is_sorted(order, {}, time_of)) std::ranges::sort(order, {}, time_of);
+  return order;
+}
+
+}  // namespace
+
+void for_each_level(const Lifetimes& lifetimes,
+                    const std::function<void(std::int64_t, std::uint64_t)>& visit) {
+  const std::vector<std::uint32_t> by_begin = order_by(lifetimes, &Lifetime::begin);
+  auto next = by_begin.begin();
+  std::uint64_t level = 0;
+  for (const std::uint32_t index : order_by(lifetimes, &Lifetime::end)) {
+    const Lifetime ending = lifetimes[index];
+    for (; next != by_begin.end(); ++next) {
+      const Lifetime beginning = lifetimes[*next];
+      if (beginning.begin >= ending.end) break;
+      level += beginning.bytes;
+      visit(beginning.begin, level);
+    }
+    level -= ending.bytes;
+    visit(ending.end, level);
+  }
+}
+
+Peak peak_of(const Lifetimes& lifetimes) {
   Peak peak;
-  std::uint64_t live = 0;
-  for (const auto& [time, change] : changes) {
-    live += static_cast<std::uint64_t>(change);
-    if (live > peak.bytes) peak = {live, time};
-  }
+  for_each_level(lifetimes, [&](std::int64_t time, std::uint64_t bytes) {
+    if (bytes > peak.bytes) peak = {bytes, time};
+  });
   return peak;
 }
 

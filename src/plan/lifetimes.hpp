@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <functional>
 
 namespace backstall::plan {
 
@@ -14,11 +14,24 @@ struct Lifetime {
   [[nodiscard]] bool covers(std::int64_t time) const { return begin <= time && time < end; }
 };
 
+// A list of lifetimes that are worked out on demand, as storing them would take much of a report's memory.
+struct Lifetimes {
+  std::uint32_t count = 0;
+  std::function<Lifetime(std::uint32_t)> at;
+
+  Lifetime operator[](std::uint32_t index) const { return at(index); }
+};
+
+// Gives the bytes that are alive after each beginning and each end, in order of time. At the same time, ends
+// come before beginnings.
+void for_each_level(const Lifetimes& lifetimes,
+                    const std::function<void(std::int64_t time, std::uint64_t bytes)>& visit);
+
 struct Peak {
   std::uint64_t bytes = 0;
   std::int64_t time = 0;  // When it is first reached.
 };
 
-Peak peak_of(std::span<const Lifetime> lifetimes);
+Peak peak_of(const Lifetimes& lifetimes);
 
 }  // namespace backstall::plan

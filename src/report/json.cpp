@@ -113,8 +113,7 @@ void add_actors(JsonObject& json, const Run& run) {
                            {"entered_as", std::string(process.through_layer ? "layer" : "loader")}});
         return std::move(object.set_texts("arguments", process.arguments));
       }));
-  json.set_objects("threads",
-                   objects_of(run.threads, [&](const Thread& thread) { return thread_fields(run, thread); }));
+  json.set_rows("threads", run.threads, [&run](const Thread& thread) { return thread_fields(run, thread); });
   json.set_objects("fixes", objects_of(run.fixes, [](const FixOutcome& fix) -> Fields {
                      return {{"name", fix.name},
                              {"acted", fix.acted},
@@ -140,21 +139,20 @@ JsonObject run_json(const Member& member) {
   }
   const std::optional<plan::Peak>& driver_peak = summary.subject.memory.driver_peak;
   json.set("driver_peak_bytes", driver_peak ? Value(driver_peak->bytes) : Value());
-  json.set_objects("peak_allocations",
-                   objects_of(summary.peak_allocations, [&](const AllocationGroup& group) -> Fields {
-                     const Allocation& example = run.allocations[group.example];
-                     return {{"kind", describe(example)},
-                             {"count", group.count},
-                             {"bytes", group.bytes},
-                             {"where", text_or_null(place_of(run, run.calls[example.created].stack))}};
-                   }));
-  json.set_objects("unfinished_calls", objects_of(summary.unfinished_calls, [&](const Call* call) -> Fields {
-                     return {{"name", std::string(api::name_of(call->function))},
-                             {"pid", number(run.processes[run.process_of(*call)].pid)},
-                             {"tid", number(run.threads[call->thread].id)},
-                             {"start_s", to_seconds(call->start)},
-                             {"where", text_or_null(place_of(run, call->stack))}};
-                   }));
+  json.set_rows("peak_allocations", summary.peak_allocations, [&run](const AllocationGroup& group) -> Fields {
+    const Allocation& example = run.allocations[group.example];
+    return {{"kind", describe(run, example)},
+            {"count", number(group.count)},
+            {"bytes", group.bytes},
+            {"where", text_or_null(place_of(run, run.calls[example.created].stack))}};
+  });
+  json.set_rows("unfinished_calls", summary.unfinished_calls, [&run](const Call* call) -> Fields {
+    return {{"name", std::string(api::name_of(call->function))},
+            {"pid", number(run.processes[run.process_of(*call)].pid)},
+            {"tid", number(run.threads[call->thread].id)},
+            {"start_s", to_seconds(call->start)},
+            {"where", text_or_null(place_of(run, call->stack))}};
+  });
   json.set("file", member.file);
   add_outcome(json, run.manifest);
   add_actors(json, run);
@@ -196,8 +194,7 @@ JsonObject finding_json(const findings::Finding& finding) {
       }));
   json.set_object("saves", saving_json(finding.saves));
   JsonObject evidence(finding.evidence);
-  for (const auto& [name, rows] : finding.tables)
-    evidence.set_objects(name, objects_of(rows, std::identity()));
+  for (const auto& [name, rows] : finding.tables) evidence.set_rows(name, rows, std::identity());
   json.set_object("evidence", evidence);
   return json;
 }

@@ -7,7 +7,7 @@ namespace backstall::report {
 
 inline constexpr std::uint64_t kSchema = 1;
 
-// As docs/report.schema.json describes it.
+// As docs/report.schema.json describes it. The result refers to `merged`.
 JsonObject to_json(const Merged& merged);
 
 JsonObject finding_json(const findings::Finding& finding);

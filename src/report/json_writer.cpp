@@ -1,5 +1,6 @@
 #include "report/json_writer.hpp"
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 namespace backstall::report {
@@ -24,6 +25,91 @@ void shorten_value(Json& value, std::size_t most_items, std::size_t most_bytes) 
 
 struct JsonObject::Content {
   Json json = Json::object();
+  // By paths such as "/runs/0/threads". In `json`, an empty array keeps the place of each.
+  std::map<std::string, RowList> row_lists;
+};
+
+// Writes what the JSON library would, but makes the rows of a row list one at a time.
+class JsonObject::Writer {
+ public:
+  Writer(const Content& content, bool is_compact, const Sink& sink)
+      : content_(content), is_compact_(is_compact), sink_(sink) {}
+
+  void write() {
+    write_value(content_.json, "");
+    sink_(is_compact_ ? pending_ : pending_ + '\n');
+  }
+
+ private:
+  static constexpr int kIndent = 2;
+
+  void write_value(const Json& value, const std::string& path) {
+    const auto& lists = content_.row_lists;
+    if (const auto list = lists.find(path); list != lists.end()) return write_rows(list->second);
+    const auto inner = lists.lower_bound(path + '/');
+    if (inner == lists.end() || !inner->first.starts_with(path + '/')) return write_whole(value);
+    open(value.is_object() ? '{' : '[');
+    bool is_first = true;
+    for (const auto& item : value.items()) {
+      start_item(std::exchange(is_first, false));
+      if (value.is_object()) {
+        write_whole(item.key());
+        pending_ += is_compact_ ? ":" : ": ";
+      }
+      write_value(item.value(), path + '/' + item.key());
+    }
+    close(value.is_object() ? '}' : ']');
+  }
+
+  void write_rows(const RowList& rows) {
+    if (rows.count == 0) return write_whole(Json::array());
+    open('[');
+    for (std::size_t i = 0; i < rows.count; ++i) {
+      start_item(i == 0);
+      JsonObject row(rows.row(i));
+      row.shorten(SIZE_MAX, rows.most_text_bytes);
+      write_whole(row.content_->json);
+    }
+    close(']');
+  }
+
+  void write_whole(const Json& value) {
+    constexpr std::size_t kPieceBytes = 1 << 16;
+    for (const char letter :
+         value.dump(is_compact_ ? -1 : kIndent, ' ', true, Json::error_handler_t::replace)) {
+      if (letter == '\n') {
+        break_line();
+      } else {
+        pending_ += letter;
+      }
+    }
+    if (pending_.size() < kPieceBytes) return;
+    sink_(pending_);
+    pending_.clear();
+  }
+
+  void open(char bracket) {
+    pending_ += bracket;
+    ++depth_;
+  }
+  void start_item(bool is_first) {
+    if (!is_first) pending_ += ',';
+    break_line();
+  }
+  void close(char bracket) {
+    --depth_;
+    break_line();
+    pending_ += bracket;
+  }
+  void break_line() {
+    if (!is_compact_) pending_.append("\n").append(depth_ * kIndent, ' ');
+  }
+
+  const Content& content_;
+  bool is_compact_;
+  const Sink& sink_;
+  std::string pending_;
+  std::size_t depth_ = 0;
 };
 
 JsonObject::JsonObject(const findings::Fields& fields) : content_(std::make_unique<Content>()) {
@@ -55,25 +141,56 @@ JsonObject& JsonObject::set_integers(const std::string& key, const std::vector<s
 
 JsonObject& JsonObject::set_object(const std::string& key, const JsonObject& object) {
   content_->json[key] = object.content_->json;
+  take_row_lists('/' + key, object);
   return *this;
 }
 
 JsonObject& JsonObject::set_objects(const std::string& key, const std::vector<JsonObject>& objects) {
   Json& list = content_->json[key] = Json::array();
-  for (const JsonObject& object : objects) list.push_back(object.content_->json);
+  for (const JsonObject& object : objects) {
+    take_row_lists('/' + key + '/' + std::to_string(list.size()), object);
+    list.push_back(object.content_->json);
+  }
   return *this;
+}
+
+JsonObject& JsonObject::set_row_list(const std::string& key, RowList rows) {
+  content_->json[key] = Json::array();
+  content_->row_lists['/' + key] = std::move(rows);
+  return *this;
+}
+
+void JsonObject::take_row_lists(const std::string& path, const JsonObject& part) {
+  for (const auto& [inner_path, rows] : part.content_->row_lists)
+    content_->row_lists[path + inner_path] = rows;
 }
 
 void JsonObject::shorten(std::size_t most_items, std::size_t most_bytes) {
   shorten_value(content_->json, most_items, most_bytes);
+  for (auto& [path, rows] : content_->row_lists) {
+    rows.count = std::min(rows.count, most_items);
+    rows.most_text_bytes = std::min(rows.most_text_bytes, most_bytes);
+  }
+}
+
+void JsonObject::write(const Sink& sink) const { Writer(*content_, false, sink).write(); }
+
+std::string JsonObject::text() const {
+  std::string text;
+  write([&](std::string_view piece) { text += piece; });
+  return text;
 }
 
 std::string JsonObject::compact_text() const {
-  return content_->json.dump(-1, ' ', true, Json::error_handler_t::replace);
+  std::string text;
+  Writer(*content_, true, [&](std::string_view piece) { text += piece; }).write();
+  return text;
 }
 
-std::string JsonObject::text() const {
-  return content_->json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+std::size_t JsonObject::compact_size() const {
+  std::size_t size = 0;
+  Writer(*content_, true, [&](std::string_view piece) { size += piece.size(); }).write();
+  return size;
 }
 
 }  // namespace backstall::report

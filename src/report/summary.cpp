@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "findings/analyse.hpp"
+#include "model/intervals.hpp"
 
 namespace backstall::report {
 namespace {
@@ -17,7 +18,7 @@ std::vector<Part> wall_parts_of(const Run& run) {
                           {"transferring_s", "copying"},
                           {"compiling_s", "compiling"},
                           {"other_calls_s", "other calls"}};
-  std::array<TimeSet, 4> up_to_kind;
+  std::array<UnionLength, 4> up_to_kind;
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
     std::size_t kind = 3;
@@ -30,7 +31,6 @@ std::vector<Part> wall_parts_of(const Run& run) {
   }
   Nanos counted = 0;
   for (std::size_t kind = 0; kind < parts.size(); ++kind) {
-    up_to_kind.at(kind).close();
     const Nanos total = up_to_kind.at(kind).total();
     parts[kind].time = total - std::exchange(counted, total);
   }
@@ -92,18 +92,6 @@ void sum_up_commands(Summary& summary) {
   summary.device_times_sampled = summary.timed_commands < summary.work_commands;
 }
 
-Nanos gpu_time_of(const Run& run, const TimeSet& device_busy) {
-  Nanos time = device_busy.total();
-  Nanos counted_to = 0;
-  for (const Index index : run.calls_by_start) {
-    const Interval rest{std::max(run.calls[index].start, counted_to), run.calls[index].end()};
-    if (rest.length() <= 0) continue;
-    time += rest.length() - device_busy.within(rest);
-    counted_to = rest.end;
-  }
-  return time;
-}
-
 void take_imported_totals(Totals& totals, const Imported& imported) {
   totals.cpu = imported.cpu;
   totals.device_busy = imported.device_busy;
@@ -146,7 +134,7 @@ Summary::Summary(const Run& summarised)
   cpu = cpu_of(run);
   if (cpu) cpu_parts = cpu_parts_of(run, *cpu);
   sum_up_commands(*this);
-  gpu_time = run.imported ? run.imported->device_busy : gpu_time_of(run, subject.device_busy);
+  gpu_time = run.imported ? run.imported->device_busy : subject.device_busy.total_with_calls();
   call_count = run.call_count();
   calls = call_totals_of(run);
   transfers = transfer_totals_of(run);

@@ -32,8 +32,8 @@ struct Summary : Totals {
   std::vector<Part> wall_parts;
   std::vector<Part> cpu_parts;
   std::vector<Part> device_parts;
-  std::vector<model::AllocationGroup> peak_allocations;
-  std::vector<model::ShownFrame> frames;
+  model::ReallocVector<model::AllocationGroup> peak_allocations;
+  model::ReallocVector<model::ShownFrame> frames;
   std::optional<FrameFigures> frame_figures;
   std::vector<const model::Call*> unfinished_calls;
   std::vector<std::string> notes;

@@ -90,7 +90,7 @@ void write_memory(const Summary& summary, Screen& screen) {
   if (summary.subject.memory.held_peak.bytes == 0) return;
   std::vector<std::pair<std::string, std::uint64_t>> kinds;
   for (const AllocationGroup& group : summary.peak_allocations) {
-    const std::string kind = describe(summary.run.allocations[group.example]);
+    const std::string kind = describe(summary.run, summary.run.allocations[group.example]);
     auto known = std::ranges::find(kinds, kind, &std::pair<std::string, std::uint64_t>::first);
     if (known == kinds.end() && kinds.size() == 3) continue;
     if (known == kinds.end()) known = kinds.insert(known, {kind, 0});

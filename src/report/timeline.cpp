@@ -56,7 +56,7 @@ Span span_of(const Run& run, const Command& command, const NameRanges& names) {
   Activity activity = Activity::kCommand;
   if (command.transfer != kNone) activity = Activity::kTransfer;
   if (call.role() == api::Role::kLaunch) activity = Activity::kKernel;
-  if (command.status < 0) activity = Activity::kFailed;
+  if (command.failed) activity = Activity::kFailed;
   // The device's clock is not exact on the host's, and no command runs before it is enqueued.
   const Nanos begin = std::max(command.start, call.start);
   return {{begin, std::max(command.end, begin)},
@@ -66,7 +66,7 @@ Span span_of(const Run& run, const Command& command, const NameRanges& names) {
 }
 
 void fill_queue_track(Track& track, Lane spans, const Run& run, bool in_order) {
-  std::erase_if(spans, [&](const Span& span) {
+  spans.erase_if([&](const Span& span) {
     const bool may_overlap = !in_order || run.commands[run.calls[span.call].command].unordered;
     if (may_overlap) track.place(span);
     return may_overlap;
@@ -179,21 +179,12 @@ Index Timeline::add_name(std::string name) {
   return static_cast<Index>(names.size() - 1);
 }
 
-Levels levels_of(std::span<const plan::Lifetime> lifetimes) {
-  std::vector<std::pair<Nanos, std::int64_t>> changes;
-  for (const plan::Lifetime& lifetime : lifetimes) {
-    if (lifetime.bytes == 0 || lifetime.end <= lifetime.begin) continue;
-    changes.emplace_back(lifetime.begin, static_cast<std::int64_t>(lifetime.bytes));
-    changes.emplace_back(lifetime.end, -static_cast<std::int64_t>(lifetime.bytes));
-  }
-  std::ranges::sort(changes);
+Levels levels_of(const plan::Lifetimes& lifetimes) {
   Levels levels;
-  std::uint64_t level = 0;
-  for (const auto& [time, change] : changes) {
-    level += static_cast<std::uint64_t>(change);
-    if (levels.empty() || levels.back().first != time) levels.emplace_back(time, 0);
-    levels.back().second = level;
-  }
+  plan::for_each_level(lifetimes, [&](Nanos time, std::uint64_t bytes) {
+    if (levels.empty() || levels.back().time != time) levels.push_back({time});
+    levels.back().bytes = bytes;
+  });
   return levels;
 }
 

@@ -29,7 +29,7 @@ struct Span {
 };
 
 // In order, and none overlaps another.
-using Lane = std::vector<Span>;
+using Lane = model::ReallocVector<Span>;
 
 struct Track {
   enum class Kind : std::uint8_t { kThread, kQueue, kFrames, kImported };
@@ -70,8 +70,12 @@ inline std::vector<model::Interval> moments_of(const findings::Finding& finding,
 }
 
 // The bytes alive from each time on.
-using Levels = std::vector<std::pair<Nanos, std::uint64_t>>;
-Levels levels_of(std::span<const plan::Lifetime> lifetimes);
+struct Level {
+  Nanos time = 0;
+  std::uint64_t bytes = 0;
+};
+using Levels = model::ReallocVector<Level>;
+Levels levels_of(const plan::Lifetimes& lifetimes);
 
 // Its program, without the folder.
 std::string process_name(const model::Run& run, model::Index process);

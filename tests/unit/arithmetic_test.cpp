@@ -21,7 +21,8 @@ TEST(Scaled, StaysWithinWhatATimeCanHold) {
 }
 
 TEST(Lifetimes, OneThatEndsMakesRoomForOneThatBegins) {
-  const std::vector<plan::Lifetime> lifetimes{{0, 10, 5}, {10, 20, 6}, {15, 30, 2}, {3, 3, 100}};
+  const std::vector<plan::Lifetime> all{{15, 30, 2}, {10, 20, 6}, {0, 10, 5}, {3, 3, 100}};
+  const plan::Lifetimes lifetimes{4, [&](std::uint32_t index) { return all.at(index); }};
   EXPECT_EQ(plan::peak_of(lifetimes).bytes, 8);
   EXPECT_EQ(plan::peak_of(lifetimes).time, 15);
 }

@@ -66,7 +66,7 @@ TEST(Replay, HostWorkBehindAKernelSavesNoTimeAndTurnsIntoSpinning) {
 
 TEST(Replay, ACommandInAStreamDoesNotPayForWakingTheDevice) {
   RunBuilder builder;
-  std::vector<Command>& commands = builder.run.commands;
+  ReallocVector<Command>& commands = builder.run.commands;
   const Index first = builder.launch(0, 10);
   const Index queued = builder.launch(0, 25);
   commands[queued].start = 15 * kMillisecond;

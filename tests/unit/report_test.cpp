@@ -44,11 +44,12 @@ TEST(Grain, LosesNoSpanAndSparesEvidenceAndLongSpans) {
 
 TEST(Grain, ThinnedLevelsKeepThePeakAndTheEnd) {
   Levels levels;
-  for (Nanos i = 0; i < 10'000; ++i) levels.emplace_back(i, i == 4321 ? 99 : i % 2 == 0);
+  for (Nanos i = 0; i < 10'000; ++i) levels.push_back({i, i == 4321 ? 99U : i % 2 == 0});
   const Levels kept = thinned(levels, 50);
   EXPECT_LE(kept.size(), 50U);
-  EXPECT_EQ(std::ranges::max(kept, {}, &Levels::value_type::second).second, 99U);
-  EXPECT_EQ(kept.back(), levels.back());
+  EXPECT_EQ(std::ranges::max(kept, {}, &Level::bytes).bytes, 99U);
+  EXPECT_EQ(kept.back().time, levels.back().time);
+  EXPECT_EQ(kept.back().bytes, levels.back().bytes);
 }
 
 TEST(Page, HasBoundsForNamesAndTracksToo) {

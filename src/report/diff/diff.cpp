@@ -150,7 +150,7 @@ Diff::Diff(const Member& old_run, const Member& new_run)
     for (const TransferTotals& transfer : summary.transfers)
       transfer_table.add(side, transfer.direction, transfer.count, as_amount(transfer.bytes));
     for (const AllocationGroup& group : summary.peak_allocations)
-      memory_table.add(side, describe(summary.run.allocations[group.example]), group.count,
+      memory_table.add(side, describe(summary.run, summary.run.allocations[group.example]), group.count,
                        as_amount(group.bytes));
   }
   const Nanos least = std::max(old_run.run.wall, new_run.run.wall) / 200;

@@ -13,7 +13,7 @@ template <class Visit>
 void for_each_group(const Grain& grain, const Lane& lane, Visit&& visit) {
   std::vector<std::pair<std::size_t, std::size_t>> apart;
   for (const Interval& window : grain.evidence) {
-    const auto first =
+    const Span* first =
         std::ranges::partition_point(lane, [&](const Span& span) { return span.time.end < window.begin; });
     auto place = static_cast<std::size_t>(first - lane.begin());
     place -= std::min(place, grain.kept_apart / 4);
@@ -81,13 +81,12 @@ std::vector<SpanGroup> Grain::groups_of(const Lane& lane) const {
 
 Levels thinned(const Levels& levels, std::size_t most) {
   if (levels.size() <= most) return levels;
-  const Nanos step = (levels.back().first - levels.front().first) / static_cast<Nanos>(most / 2) + 1;
+  const Nanos step = (levels.back().time - levels.front().time) / static_cast<Nanos>(most / 2) + 1;
   Levels kept;
-  for (auto first = levels.begin(), end = first; first != levels.end(); first = end) {
+  for (const Level *first = levels.begin(), *end = first; first != levels.end(); first = end) {
     end = std::find_if(first, levels.end(),
-                       [&](const auto& level) { return level.first >= first->first + step; });
-    const auto highest = std::ranges::max_element(first, end, {}, &Levels::value_type::second);
-    kept.emplace_back(first->first, highest->second);
+                       [&](const Level& level) { return level.time >= first->time + step; });
+    kept.push_back({first->time, std::ranges::max_element(first, end, {}, &Level::bytes)->bytes});
     if (std::prev(end) != first) kept.push_back(*std::prev(end));
   }
   return kept;

@@ -201,11 +201,37 @@ Integers frame_rows(std::span<const ShownFrame> frames, std::size_t step) {
   return rows;
 }
 
+std::size_t share_of_room(std::size_t room, std::size_t sharers) {
+  return std::max<std::size_t>(room / sharers, 4);
+}
+
+void add_timeline(JsonObject& json, const Summary& summary, std::size_t sharers,
+                  std::vector<std::string>& reductions) {
+  Timeline timeline(summary);
+  if (const std::size_t left_out = keep_fullest_tracks(timeline, share_of_room(kMostTracks, sharers));
+      left_out > 0)
+    reductions.push_back(
+        fmt::format("The timeline leaves out the {} with the least in them.", count_text(left_out, "row")));
+  const Grain grain = grain_for(summary, timeline, share_of_room(kMostSlices, sharers));
+  if (grain.width > 0) {
+    reductions.push_back(
+        fmt::format("The timeline is aggregated: what lies within {} is one block, except where a finding's "
+                    "evidence begins. "
+                    "The Perfetto format keeps every span.",
+                    time_text(grain.width)));
+  }
+  TextTable texts(share_of_room(kMostTextBytes, sharers));
+  SliceWriter slices(summary.run, timeline, grain, texts);
+  json.set_objects("tracks",
+                   objects_of(timeline.tracks, [&](const Track& track) { return slices.track_json(track); }));
+  json.set_texts("texts", texts.texts());
+}
+
 }  // namespace
 
 JsonObject run_view_json(const Member& member, std::size_t sharers) {
   const Summary& summary = member.summary;
-  const auto share = [sharers](std::size_t room) { return std::max<std::size_t>(room / sharers, 4); };
+  const auto share = [sharers](std::size_t room) { return share_of_room(room, sharers); };
   JsonObject json({{"label", member.label},
                    {"program", member.run.imported ? member.file.substr(member.file.rfind('/') + 1)
                                                    : program_name(member.run)},
@@ -215,23 +241,7 @@ JsonObject run_view_json(const Member& member, std::size_t sharers) {
                    {"peakTime", static_cast<std::uint64_t>(summary.subject.memory.held_peak.time)}});
   std::vector<std::string> reductions;
 
-  Timeline timeline(summary);
-  if (const std::size_t left_out = keep_fullest_tracks(timeline, share(kMostTracks)); left_out > 0)
-    reductions.push_back(
-        fmt::format("The timeline leaves out the {} with the least in them.", count_text(left_out, "row")));
-  const Grain grain = grain_for(summary, timeline, share(kMostSlices));
-  if (grain.width > 0) {
-    reductions.push_back(
-        fmt::format("The timeline is aggregated: what lies within {} is one block, except where a finding's "
-                    "evidence begins. "
-                    "The Perfetto format keeps every span.",
-                    time_text(grain.width)));
-  }
-  TextTable texts(share(kMostTextBytes));
-  SliceWriter slices(member.run, timeline, grain, texts);
-  json.set_objects("tracks",
-                   objects_of(timeline.tracks, [&](const Track& track) { return slices.track_json(track); }));
-  json.set_texts("texts", texts.texts());
+  add_timeline(json, summary, sharers, reductions);
 
   const Levels held = levels_of(summary.subject.memory.held);
   json.set_integers("held", level_rows(thinned(held, share(kMostLevels))));

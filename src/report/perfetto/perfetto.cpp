@@ -29,6 +29,8 @@ class RunExport {
 
   void write() {
     for (const Track& track : timeline_.tracks) write_track(track);
+    // The spans make room for the levels of memory.
+    timeline_.tracks.clear();
     write_memory("Device memory", member_.summary.subject.memory.held);
     write_memory("Device memory needed", member_.summary.subject.memory.needed);
     for (const findings::Finding& finding : member_.summary.findings) write_finding(finding);
@@ -88,12 +90,14 @@ class RunExport {
     }
   }
 
-  void write_memory(std::string_view name, const std::vector<plan::Lifetime>& lifetimes) {
-    std::vector<std::vector<plan::Lifetime>> by_process(processes_.size());
-    for (std::size_t i = 0; i < lifetimes.size(); ++i)
-      by_process[run_.process_of(run_.calls[run_.allocations[i].created])].push_back(lifetimes[i]);
+  void write_memory(std::string_view name, const plan::Lifetimes& lifetimes) {
+    std::vector<ReallocVector<Index>> by_process(processes_.size());
+    for (Index index = 0; index < lifetimes.count; ++index)
+      by_process[run_.process_of(run_.calls[run_.allocations[index].created])].push_back(index);
     for (std::size_t process = 0; process < by_process.size(); ++process) {
-      const Levels levels = levels_of(by_process[process]);
+      const ReallocVector<Index>& own = by_process[process];
+      const Levels levels =
+          levels_of({static_cast<Index>(own.size()), [&](Index i) { return lifetimes[own[i]]; }});
       if (levels.empty()) continue;
       const Id counter = trace_.add_byte_counter(processes_[process], name);
       for (const auto& [time, bytes] : levels) trace_.add_count(counter, time + member_.offset, bytes);
