@@ -1,6 +1,8 @@
 """Benchmarks on small loads of our own."""
 
 import shutil
+import struct
+from pathlib import Path
 
 from harness import Bench, show, show_at_most, show_slowdown
 
@@ -55,6 +57,18 @@ def calls(bench: Bench) -> None:
         show("The same under cliloader's call trace", "", f"{traced['each_s'] / plain['each_s']:.1f}x")
 
 
+def unpacked_bytes(recording: Path) -> int:
+    """Adds up the sizes in the chunks' headers, as docs/format.md describes them."""
+    total = 0
+    with recording.open("rb") as file:
+        file.seek(16)
+        while header := file.read(16):
+            _, _, packed_size, size = struct.unpack("<IIII", header)
+            total += size
+            file.seek(packed_size, 1)
+    return total
+
+
 def analysis(bench: Bench) -> None:
     """A launch and its two arguments are three calls."""
     for millions in (1, 10):
@@ -64,3 +78,5 @@ def analysis(bench: Bench) -> None:
         show_at_most(f"Analysing {millions} million calls: time", None, report.wall_s, 5 if is_target else None, " s")
         show_at_most(f"Analysing {millions} million calls: memory", None, report.peak_bytes / MEBIBYTE,
                      1024 if is_target else None, " MiB")
+        show_at_most("Its memory over the unpacked recording's size", None,
+                     report.peak_bytes / unpacked_bytes(bench.recording), 1.5 if is_target else None, "x")

@@ -2,23 +2,32 @@
 
 #include "cli/commands.hpp"
 #include "cli/sources.hpp"
+#include "report/out_of_memory.hpp"
 
 namespace backstall::cli {
+namespace {
+
+void write_diff(const DiffOptions& options, const report::Sink& sink) {
+  std::optional<report::ProgressBar> bar(std::in_place, "Analysing");
+  const auto load = [&](const std::string& file, double done_before) {
+    return std::move(load_sources({file}, [&](double done) { bar->show(done_before + done / 2); }).at(0));
+  };
+  const report::Member old_run(load(options.old_file, 0));
+  const report::Member new_run(load(options.new_file, 0.5));
+  bar.reset();
+  const report::Diff changes(old_run, new_run);
+  if (options.format == Format::kJson) return to_json(changes).write(sink);
+  report::Screen screen = options.output.empty() ? report::Screen(1) : report::Screen();
+  write_text(changes, screen);
+  sink(screen.text());
+}
+
+}  // namespace
 
 int diff(const DiffOptions& options) {
-  write_result(options.output, {options.old_file, options.new_file}, [&](const report::Sink& sink) {
-    std::optional<report::ProgressBar> bar(std::in_place, "Analysing");
-    const auto load = [&](const std::string& file, double done_before) {
-      return std::move(load_sources({file}, [&](double done) { bar->show(done_before + done / 2); }).at(0));
-    };
-    const report::Member old_run(load(options.old_file, 0));
-    const report::Member new_run(load(options.new_file, 0.5));
-    bar.reset();
-    const report::Diff changes(old_run, new_run);
-    if (options.format == Format::kJson) return sink(to_json(changes).text());
-    report::Screen screen = options.output.empty() ? report::Screen(1) : report::Screen();
-    write_text(changes, screen);
-    sink(screen.text());
+  const std::vector<std::string> files{options.old_file, options.new_file};
+  write_result(options.output, files, [&](const report::Sink& sink) {
+    report::explain_out_of_memory(files, [&] { write_diff(options, sink); });
   });
   return 0;
 }

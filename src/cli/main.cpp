@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.hpp"
@@ -145,6 +147,13 @@ int dispatch(const CLI::App& command, Arguments& arguments, const std::vector<st
   return run(arguments.run);
 }
 
+// Left alone, glibc raises this threshold up to 32 MiB as large blocks are freed. Blocks below it come from
+// the heap, where realloc has to copy them and free does not give them back to the system.
+void map_large_blocks_separately() {
+  constexpr int kMinMappedBytes = 256 << 10;
+  mallopt(M_MMAP_THRESHOLD, kMinMappedBytes);
+}
+
 int start(std::vector<std::string> words) {
   CLI::App app(
       "Backstall tells why an OpenCL or OpenGL program is slow, burns a core or holds too much memory, and "
@@ -176,6 +185,9 @@ int start(std::vector<std::string> words) {
   } catch (const os::LaunchError& error) {
     print_error(error.what());
     return error.status();
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory");
+    return passes_status_on ? kOwnFailure : kFailure;
   } catch (const std::exception& error) {
     print_error(error.what());
     return passes_status_on ? kOwnFailure : kFailure;
@@ -186,5 +198,6 @@ int start(std::vector<std::string> words) {
 }  // namespace backstall::cli
 
 int main(int count, char** words) {
+  backstall::cli::map_large_blocks_separately();
   return backstall::cli::start({words + std::min(count, 1), words + count});
 }

@@ -4,6 +4,7 @@
 #include "cli/sources.hpp"
 #include "findings/ids.hpp"
 #include "report/json.hpp"
+#include "report/out_of_memory.hpp"
 #include "report/page/page.hpp"
 #include "report/perfetto/perfetto.hpp"
 #include "report/text.hpp"
@@ -41,7 +42,7 @@ int gate(const report::Merged& merged, const std::vector<std::string>& ids) {
 }
 
 void render(const report::Merged& merged, const ReportOptions& options, const report::Sink& sink) {
-  if (options.format == Format::kJson) return sink(report::to_json(merged).text());
+  if (options.format == Format::kJson) return report::to_json(merged).write(sink);
   if (options.format == Format::kHtml) return sink(report::to_html(merged));
   if (options.format == Format::kPerfetto) return report::write_perfetto(merged, sink);
   report::Screen screen = options.output.empty() ? report::Screen(1) : report::Screen();
@@ -49,14 +50,8 @@ void render(const report::Merged& merged, const ReportOptions& options, const re
   sink(screen.text());
 }
 
-}  // namespace
-
-int report(const ReportOptions& options) {
+int write_report(const ReportOptions& options) {
   constexpr double kLoadingShare = 0.7;
-  require_known_ids(options.fail_on);
-  const bool is_for_reading = options.format == Format::kText || options.format == Format::kJson;
-  if (!is_for_reading && options.output.empty() && os::is_terminal(1))
-    throw UsageError("this format is not for a terminal; name a file with -o");
   std::optional<report::Merged> merged;
   write_result(options.output, options.files, [&](const report::Sink& sink) {
     {
@@ -66,6 +61,20 @@ int report(const ReportOptions& options) {
     render(*merged, options, sink);
   });
   return gate(*merged, options.fail_on);
+}
+
+}  // namespace
+
+int report(const ReportOptions& options) {
+  require_known_ids(options.fail_on);
+  const bool is_for_reading = options.format == Format::kText || options.format == Format::kJson;
+  if (!is_for_reading && options.output.empty() && os::is_terminal(1))
+    throw UsageError("this format is not for a terminal; name a file with -o");
+  int status = 0;
+  report::explain_out_of_memory(
+      options.files, [&] { status = write_report(options); },
+      is_for_reading ? report::kMemoryPerByte : report::kMemoryPerByteWithTimeline);
+  return status;
 }
 
 }  // namespace backstall::cli
