@@ -2,8 +2,7 @@
 
 namespace backstall::model {
 
-ReallocVector<ShownFrame> shown_frames(const Run& run) {
-  ReallocVector<ShownFrame> frames;
+void for_each_frame(const Run& run, const std::function<void(const ShownFrame&)>& visit) {
   std::vector<std::optional<ShownFrame>> open(run.processes.size());
   std::size_t next_swap = 0;
   for (const Index index : run.calls_by_start) {
@@ -15,7 +14,7 @@ ReallocVector<ShownFrame> shown_frames(const Run& run) {
       if (frame) {
         frame->time.end = std::max(call.end(), frame->time.begin);
         frame->swap_time = call.duration;
-        frames.push_back(*frame);
+        visit(*frame);
       }
       frame = {{call.end(), call.end()}, run.process_of(call)};
     } else if (frame) {
@@ -27,7 +26,6 @@ ReallocVector<ShownFrame> shown_frames(const Run& run) {
       if (command.transfer != kNone) frame->transferred_bytes += run.transfers[command.transfer].host.bytes();
     }
   }
-  return frames;
 }
 
 }  // namespace backstall::model

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "model/run.hpp"
 
 namespace backstall::model {
@@ -16,6 +18,6 @@ struct ShownFrame {
 };
 
 // By their end. What comes before a process's first swap is set-up, and no frame.
-ReallocVector<ShownFrame> shown_frames(const Run& run);
+void for_each_frame(const Run& run, const std::function<void(const ShownFrame&)>& visit);
 
 }  // namespace backstall::model

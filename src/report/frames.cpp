@@ -8,31 +8,34 @@ namespace backstall::report {
 
 using namespace model;
 
-std::optional<FrameFigures> FrameFigures::of(std::span<const ShownFrame> frames) {
-  if (frames.empty()) return std::nullopt;
-  std::vector<Nanos> lengths;
-  lengths.reserve(frames.size());
-  for (const ShownFrame& frame : frames) lengths.push_back(frame.time.length());
-  std::ranges::sort(lengths);
+void FrameTally::add(const ShownFrame& frame) {
+  lengths_.push_back(frame.time.length());
+  length_ += static_cast<double>(frame.time.length());
+  device_time_ += static_cast<double>(frame.device_time);
+  waited_ += static_cast<double>(frame.waited);
+  swap_time_ += static_cast<double>(frame.swap_time);
+  launches_ += frame.launches;
+  transferred_bytes_ += static_cast<double>(frame.transferred_bytes);
+}
+
+std::optional<FrameFigures> FrameTally::figures() {
+  if (lengths_.empty()) return std::nullopt;
+  std::ranges::sort(lengths_);
   const auto percentile = [&](std::size_t percent) {
-    return lengths[(lengths.size() * percent + 99) / 100 - 1];
+    return lengths_[(lengths_.size() * percent + 99) / 100 - 1];
   };
-  const auto mean = [&](auto figure) {
-    double sum = 0;
-    for (const ShownFrame& frame : frames) sum += static_cast<double>(std::invoke(figure, frame));
-    return sum / static_cast<double>(frames.size());
-  };
+  const auto count = static_cast<double>(lengths_.size());
   return FrameFigures{
-      .count = frames.size(),
-      .per_second = share_of(kSecond, mean([](const ShownFrame& frame) { return frame.time.length(); })),
+      .count = lengths_.size(),
+      .per_second = share_of(kSecond, length_ / count),
       .median = percentile(50),
       .p99 = percentile(99),
-      .longest = lengths.back(),
-      .device_time = static_cast<Nanos>(mean(&ShownFrame::device_time)),
-      .waited = static_cast<Nanos>(mean(&ShownFrame::waited)),
-      .swap_time = static_cast<Nanos>(mean(&ShownFrame::swap_time)),
-      .launches = mean(&ShownFrame::launches),
-      .transferred_bytes = static_cast<std::uint64_t>(mean(&ShownFrame::transferred_bytes)),
+      .longest = lengths_.back(),
+      .device_time = static_cast<Nanos>(device_time_ / count),
+      .waited = static_cast<Nanos>(waited_ / count),
+      .swap_time = static_cast<Nanos>(swap_time_ / count),
+      .launches = launches_ / count,
+      .transferred_bytes = static_cast<std::uint64_t>(transferred_bytes_ / count),
   };
 }
 

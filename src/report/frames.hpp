@@ -7,9 +7,6 @@ namespace backstall::report {
 
 // The frames of a program that swaps.
 struct FrameFigures {
-  // Nothing if there is no frame.
-  static std::optional<FrameFigures> of(std::span<const model::ShownFrame> frames);
-
   std::uint64_t count = 0;
   double per_second = 0;
   Nanos median = 0;
@@ -21,6 +18,24 @@ struct FrameFigures {
   Nanos swap_time = 0;
   double launches = 0;
   std::uint64_t transferred_bytes = 0;
+};
+
+// Works out the figures from one frame at a time, and keeps only each frame's length.
+class FrameTally {
+ public:
+  void add(const model::ShownFrame& frame);
+  // Nothing if there is no frame.
+  std::optional<FrameFigures> figures();
+
+ private:
+  model::ReallocVector<Nanos> lengths_;
+  // Sums over the frames.
+  double length_ = 0;
+  double device_time_ = 0;
+  double waited_ = 0;
+  double swap_time_ = 0;
+  double launches_ = 0;
+  double transferred_bytes_ = 0;
 };
 
 // `timed` says whether any command has a device time.

@@ -147,8 +147,9 @@ Summary::Summary(const Run& summarised)
     if (!call.returned) unfinished_calls.push_back(&call);
   }
   if (run.imported) take_imported_totals(*this, *run.imported);
-  frames = shown_frames(run);
-  frame_figures = FrameFigures::of(frames);
+  FrameTally frames;
+  for_each_frame(run, [&](const ShownFrame& frame) { frames.add(frame); });
+  frame_figures = frames.figures();
   notes = notes_on(*this);
 }
 

@@ -33,7 +33,6 @@ struct Summary : Totals {
   std::vector<Part> cpu_parts;
   std::vector<Part> device_parts;
   model::ReallocVector<model::AllocationGroup> peak_allocations;
-  model::ReallocVector<model::ShownFrame> frames;
   std::optional<FrameFigures> frame_figures;
   std::vector<const model::Call*> unfinished_calls;
   std::vector<std::string> notes;

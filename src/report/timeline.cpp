@@ -104,10 +104,10 @@ std::vector<Track> queue_tracks(const Run& run, const NameRanges& names) {
 std::vector<Track> frame_tracks(const Summary& summary, Index name) {
   std::vector<Track> tracks(summary.run.processes.size(),
                             {Track::Kind::kFrames, "Frames", "from swap to swap"});
-  for (const ShownFrame& frame : summary.frames) {
+  for_each_frame(summary.run, [&](const ShownFrame& frame) {
     tracks[frame.process].process = frame.process;
     tracks[frame.process].place({frame.time, name, kNone, Activity::kFrame});
-  }
+  });
   return tracks;
 }
 

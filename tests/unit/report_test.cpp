@@ -71,13 +71,15 @@ TEST(Page, HasBoundsForNamesAndTracksToo) {
 TEST(FrameFigures, Percentiles) {
   std::vector<model::ShownFrame> frames;
   for (Nanos i = 200; i > 0; --i) frames.push_back({.time = {0, i * kMillisecond}, .launches = 3});
-  const FrameFigures figures = FrameFigures::of(frames).value();
+  FrameTally tally;
+  for (const model::ShownFrame& frame : frames) tally.add(frame);
+  const FrameFigures figures = tally.figures().value();
   EXPECT_EQ(figures.median, 100 * kMillisecond);
   EXPECT_EQ(figures.p99, 198 * kMillisecond);
   EXPECT_EQ(figures.longest, 200 * kMillisecond);
   EXPECT_NEAR(figures.per_second, 1000 / 100.5, 1e-6);
   EXPECT_EQ(figures.launches, 3);
-  EXPECT_FALSE(FrameFigures::of({}));
+  EXPECT_FALSE(FrameTally().figures());
 }
 
 // One thread, whose one clFinish uses `cpu` of `waited`.

@@ -250,8 +250,10 @@ JsonObject run_view_json(const Member& member, std::size_t sharers) {
   if (held.size() > share(kMostLevels))
     reductions.emplace_back("Device memory is aggregated: each step shows its highest level.");
 
-  const std::size_t step = summary.frames.size() / (share(kMostFrames) + 1) + 1;
-  json.set_integers("frames", frame_rows(summary.frames, step));
+  ReallocVector<ShownFrame> frames;
+  for_each_frame(member.run, [&](const ShownFrame& frame) { frames.push_back(frame); });
+  const std::size_t step = frames.size() / (share(kMostFrames) + 1) + 1;
+  json.set_integers("frames", frame_rows(frames, step));
   if (step > 1)
     reductions.push_back(fmt::format("Frames are aggregated: the longest of every {} is shown.", step));
   json.set_texts("reductions", reductions);
