@@ -109,6 +109,13 @@ class ReportMemory(Case):
             self.assertIn("--max-size", done.stderr)
             self.assertFalse((self.folder / "report.txt").exists())
 
+    def test_so_it_is_for_the_file_of_another_tool(self):
+        profile = (FIXTURE.parent / "imports/window.json").read_text()
+        padding = json.dumps([{"key": "value"}] * 100_000)
+        (self.folder / "profile.json").write_text(profile.replace("{", '{"padding": ' + padding + ",", 1))
+        for limit in range(2, 14, 2):
+            self.assert_one_line(self.run_within(limit, "report", "profile.json", status=1), "out of memory")
+
     def test_a_diff_names_both_files(self):
         self.write_recording(Program.finishes)
         (self.folder / "new.bst").write_bytes(self.recording.read_bytes())

@@ -1,6 +1,9 @@
 #include <malloc.h>
 
 #include <CLI/CLI.hpp>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
 
 #include "cli/commands.hpp"
 #include "cli/launch/injection.hpp"
@@ -154,6 +157,23 @@ void map_large_blocks_separately() {
   mallopt(M_MMAP_THRESHOLD, kMinMappedBytes);
 }
 
+// The JSON library allocates in its destructors, where std::bad_alloc cannot be caught and ends the program.
+void report_uncaught_out_of_memory(int status) {
+  static const int kStatus = status;
+  static const std::terminate_handler kUsualHandler = std::get_terminate();
+  std::set_terminate([] {
+    try {
+      if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
+    } catch (const std::bad_alloc&) {
+      std::fputs("backstall: out of memory; make more memory available\n", stderr);
+      std::_Exit(kStatus);
+    } catch (...) {
+      kUsualHandler();
+    }
+    kUsualHandler();
+  });
+}
+
 int start(std::vector<std::string> words) {
   CLI::App app(
       "Backstall tells why an OpenCL or OpenGL program is slow, burns a core or holds too much memory, and "
@@ -168,6 +188,8 @@ int start(std::vector<std::string> words) {
   const bool launches = passes_status_on || (!words.empty() && words.front() == "compare");
   const auto dashes = launches ? std::ranges::find(words, "--") : words.end();
   const std::vector<std::string> after_dashes(dashes, words.end());
+  const int failure = passes_status_on ? kOwnFailure : kFailure;
+  report_uncaught_out_of_memory(failure);
   try {
     app.parse(std::vector<std::string>(std::make_reverse_iterator(dashes), words.rend()));
     if (!app.get_subcommands().empty())
@@ -186,11 +208,11 @@ int start(std::vector<std::string> words) {
     print_error(error.what());
     return error.status();
   } catch (const std::bad_alloc&) {
-    print_error("out of memory");
-    return passes_status_on ? kOwnFailure : kFailure;
+    print_error("out of memory; make more memory available");
+    return failure;
   } catch (const std::exception& error) {
     print_error(error.what());
-    return passes_status_on ? kOwnFailure : kFailure;
+    return failure;
   }
 }
 

@@ -69,6 +69,7 @@ CounterMap read_counter_map(std::string_view bytes) {
   pugi::xml_document document;
   const pugi::xml_parse_result parsed =
       document.load_buffer(xml.data(), xml.size(), pugi::parse_default, pugi::encoding_utf8);
+  if (parsed.status == pugi::status_out_of_memory) throw std::bad_alloc();
   // What follows the connections does not matter.
   if (!parsed && xml.find("</CONNECTION_LIST>") >= static_cast<std::size_t>(parsed.offset)) {
     throw LineError(line_number_at(xml, static_cast<std::size_t>(parsed.offset)),

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <filesystem>
+#include <fstream>
 
 #include "import/formats.hpp"
 #include "trace/container.hpp"
@@ -78,6 +80,20 @@ auto naming_the_file(const std::string& path, Read&& read) {
   }
 }
 
+bool starts_like_a_recording(const std::string& path) {
+  auto start = decltype(trace::FileHeader::magic){};
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == trace::FileHeader::kMagic;
+}
+
+os::Mapping map_whole_file(const std::string& path) {
+  errno = 0;
+  os::Mapping content = os::Mapping::read_file(path);
+  // A recording is read piece by piece, so it need not fit.
+  if (!content && errno == ENOMEM && !starts_like_a_recording(path)) throw std::bad_alloc();
+  return content;
+}
+
 }  // namespace
 
 model::Run import_bytes(std::string_view bytes, std::string_view counter_map) {
@@ -92,7 +108,7 @@ ImportFiles::ImportFiles(const std::vector<std::string>& paths) {
     // What cannot be opened is left to the reader of recordings, which says why.
     std::error_code ignored;
     File& file = files_.emplace_back(File{path});
-    if (std::filesystem::is_regular_file(path, ignored)) file.content = os::Mapping::read_file(path);
+    if (std::filesystem::is_regular_file(path, ignored)) file.content = map_whole_file(path);
     const std::string_view magic(trace::FileHeader::kMagic.data(), 4);
     const bool is_recording =
         content_of(file.content).starts_with(magic) || std::filesystem::is_directory(path, ignored);
