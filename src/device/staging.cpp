@@ -116,20 +116,20 @@ std::optional<StagedEvents> run_staged(const Stage& stage, cl_command_queue queu
   return Conveyor(stage, queue, transfer, shape).run();
 }
 
+// Asking for huge pages here would split the program's mapping, after which its mremap fails.
 void start_prefaulting(CopyCrew& crew, const api::HostRegion& destination) {
-  const std::span whole(destination.data(), destination.extent());
-  // Pages between the rows come along, which is fair only if the rows are a good part of the whole.
-  const bool dense = destination.bytes() >= whole.size() / 2;
-  if (destination.bytes() < whole.size() / 8 || !os::mostly_untouched(whole)) return;
-  if (!os::prefer_huge_pages(whole) && !dense) return;
-  // Cut at huge pages' edges, or two threads would each clear the same one.
-  constexpr std::size_t kShare = 2 * os::kHugePageSize;
-  for (std::size_t offset = 0; offset < whole.size();) {
-    const std::size_t size =
-        std::min(kShare - (destination.address + offset) % kShare, whole.size() - offset);
-    crew.post([part = whole.subspan(offset, size)] { os::prefault(part); });
-    offset += size;
-  }
+  // Each unbroken run takes a system call, which for a short one costs as much as its faults.
+  constexpr std::uint64_t kShortestRun = 16 << 10;
+  constexpr std::uint64_t kShare = 4 << 20;
+  const bool has_gaps = destination.extent() != destination.bytes();
+  if (has_gaps && destination.row_bytes < kShortestRun) return;
+  if (!os::mostly_untouched({destination.data(), destination.extent()})) return;
+  for (std::uint64_t offset = 0; offset < destination.bytes(); offset += kShare)
+    crew.post([destination, offset, bytes = std::min(kShare, destination.bytes() - offset)] {
+      destination.for_each_run(offset, bytes, [](std::byte* run, std::size_t size) {
+        os::prefault({run, size});
+      });
+    });
 }
 
 }  // namespace backstall::device

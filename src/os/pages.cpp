@@ -6,8 +6,6 @@
 
 #include <cstdint>
 
-#include "os/file.hpp"
-
 namespace backstall::os {
 namespace {
 
@@ -32,14 +30,11 @@ bool mostly_untouched(std::span<std::byte> range) {
   return untouched > kProbes / 2;
 }
 
-bool prefer_huge_pages(std::span<std::byte> range) {
-  static const bool kAvailable =
-      read_small_file("/sys/kernel/mm/transparent_hugepage/enabled").value_or("[never]").find("[never]") ==
-      std::string::npos;
+void prefer_huge_pages(std::span<std::byte> range) {
+  constexpr std::size_t kHugePageSize = std::size_t{2} << 20;
   const std::size_t lead = (kHugePageSize - misalignment(range.data(), kHugePageSize)) % kHugePageSize;
-  if (!kAvailable || range.size() < lead + kHugePageSize) return false;
-  const std::size_t size = (range.size() - lead) / kHugePageSize * kHugePageSize;
-  return madvise(range.data() + lead, size, MADV_HUGEPAGE) == 0;
+  if (range.size() < lead + kHugePageSize) return;
+  madvise(range.data() + lead, (range.size() - lead) / kHugePageSize * kHugePageSize, MADV_HUGEPAGE);
 }
 
 void prefault(std::span<std::byte> range) {

@@ -5,13 +5,11 @@
 
 namespace backstall::os {
 
-inline constexpr std::size_t kHugePageSize = std::size_t{2} << 20;
-
 // Whether most of a few pages, picked across the range, have never been touched.
 bool mostly_untouched(std::span<std::byte> range);
 
-// Asks for huge pages in the aligned inside of the range. False if the system has none.
-bool prefer_huge_pages(std::span<std::byte> range);
+// Asks for huge pages in the aligned inside of the range. That splits the mapping, so it must be our own.
+void prefer_huge_pages(std::span<std::byte> range);
 
 // Makes the range's pages present and writable. Its contents stay as they are.
 void prefault(std::span<std::byte> range);
