@@ -24,27 +24,23 @@ cl_mem host_only_buffer(const api::Table& cl, cl_context context, cl_device_id d
 }  // namespace
 
 PinnedMemory::PinnedMemory(const api::Table& cl, cl_context context, cl_device_id device, std::size_t size)
-    : cl_(cl), context_(context), device_(device), buffer_(cl, host_only_buffer(cl, context, device, size)) {
+    : cl_(cl),
+      queue_(cl, cl.clCreateCommandQueue(context, device, 0, nullptr)),
+      buffer_(cl, host_only_buffer(cl, context, device, size)) {
   if (!buffer_) {
     buffer_ = api::Memory(
         cl, cl.clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR | CL_MEM_READ_WRITE, size, nullptr, nullptr));
   }
-  const api::Queue queue = new_queue();
-  if (!queue || !buffer_) return;
-  void* start = cl.clEnqueueMapBuffer(queue.get(), buffer_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+  if (!queue_ || !buffer_) return;
+  void* start = cl.clEnqueueMapBuffer(queue_.get(), buffer_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                       size, 0, nullptr, nullptr, nullptr);
   if (start != nullptr) bytes_ = {static_cast<std::byte*>(start), size};
 }
 
 PinnedMemory::~PinnedMemory() {
-  const api::Queue queue = bytes_.empty() ? api::Queue() : new_queue();
-  if (!queue) return;
-  cl_.clEnqueueUnmapMemObject(queue.get(), buffer_.get(), bytes_.data(), 0, nullptr, nullptr);
-  cl_.clFinish(queue.get());
-}
-
-api::Queue PinnedMemory::new_queue() const {
-  return api::Queue(cl_, cl_.clCreateCommandQueue(context_, device_, 0, nullptr));
+  if (bytes_.empty()) return;
+  cl_.clEnqueueUnmapMemObject(queue_.get(), buffer_.get(), bytes_.data(), 0, nullptr, nullptr);
+  cl_.clFinish(queue_.get());
 }
 
 }  // namespace backstall::device

@@ -19,12 +19,10 @@ class PinnedMemory {
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
 
  private:
-  // Not kept, as a queue can take device memory too.
-  [[nodiscard]] api::Queue new_queue() const;
-
   const api::Table& cl_;
-  cl_context context_;
-  cl_device_id device_;
+  // Mesa 22's Clover crashes if a mapping outlives the queue that made it. The test driver's habit
+  // "weak-queues" does too.
+  api::Queue queue_;
   api::Memory buffer_;
   std::span<std::byte> bytes_;
 };
