@@ -26,7 +26,8 @@ void write_heading(const Summary& summary, Screen& screen) {
   if (run.imported) return write_imported_heading(run, screen);
   screen.line("Backstall:", 0).add(" " + program_name(run), Tone::kStrong);
   if (const auto& rank = run.manifest.rank)
-    screen.add(fmt::format(" (rank {} of {})", rank->number, rank->count));
+    screen.add(rank->count > 0 ? fmt::format(" (rank {} of {})", rank->number, rank->count)
+                               : fmt::format(" (rank {})", rank->number));
   if (!run.devices.empty()) screen.add(" on " + device_names(run));
   screen.add(fmt::format(", {}, {}", time_text(run.wall), count_text(run.call_count(), "call")));
   if (run.processes.size() > 1) screen.add(fmt::format(" from {} processes", run.processes.size()));

@@ -18,7 +18,7 @@ struct SourcePlace {
 // A run's place in a parallel job.
 struct Rank {
   std::uint32_t number = 0;
-  std::uint32_t count = 0;
+  std::uint32_t count = 0;  // 0 if the job's launcher does not say.
 };
 
 // What the launcher knows of a run.

@@ -22,19 +22,26 @@ std::optional<std::uint32_t> number_in_environment(const char* name) {
 
 std::optional<trace::Rank> own_rank() {
   // Slurm comes last, as mpirun may run inside one of its steps. A batch script itself has no step.
-  constexpr std::array<std::pair<const char*, const char*>, 4> kVariables{{
+  constexpr std::array<std::pair<const char*, const char*>, 7> kVariables{{
       {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
       {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
       {"PMI_RANK", "PMI_SIZE"},
+      {"PALS_RANKID", "PMI_SIZE"},
+      {"PMIX_RANK", ""},
+      {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
       {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
   }};
+  std::optional<trace::Rank> rank;
   for (const auto& [number_name, count_name] : kVariables) {
     const std::optional<std::uint32_t> number = number_in_environment(number_name);
     const std::optional<std::uint32_t> count = number_in_environment(count_name);
-    if (!number || !count || *number >= *count) continue;
-    return *count > 1 ? std::optional(trace::Rank{*number, *count}) : std::nullopt;
+    if (!number || (rank && *number != rank->number)) continue;
+    if (count && *number < *count)
+      return *count > 1 ? std::optional(trace::Rank{*number, *count}) : std::nullopt;
+    // PMIx and PALS may give the rank alone. The size is then taken from a later launcher that agrees on it.
+    if (!count && !std::string_view(number_name).starts_with("SLURM")) rank = trace::Rank{*number, 0};
   }
-  return std::nullopt;
+  return rank;
 }
 
 std::string with_rank(const std::string& path, const std::optional<trace::Rank>& rank) {

@@ -4,7 +4,8 @@
 
 namespace backstall::cli {
 
-// Nothing unless mpirun or srun started this process as one of several.
+// Nothing unless a launcher such as mpirun or srun started this process as one of several, or does not say of
+// how many.
 std::optional<trace::Rank> own_rank();
 
 // All ranks are given the same path, so each makes its own of it: "job.bst" becomes "job-rank2.bst".
