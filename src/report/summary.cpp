@@ -118,6 +118,12 @@ std::vector<std::string> notes_on(const Summary& summary) {
         "The program asked about OpenCL or OpenGL but gave no device any work. It may have found none that "
         "it accepts.");
   }
+  if (std::ranges::count(run.devices, "rusticl", &Device::platform) > 0) {
+    notes.emplace_back(
+        "Recording turns profiling on in every queue, and rusticl then waits for each command before it "
+        "starts "
+        "the next. The program may run faster without Backstall, and its device be idle for less time.");
+  }
   if (summary.device_times_sampled) {
     notes.push_back("Device times are sampled: " + count_text(summary.timed_commands, "command") +
                     " timed, " + count_text(summary.work_commands - summary.timed_commands, "other") +
