@@ -8,7 +8,13 @@ function(add_stand_in target name version folder source)
   target_link_options(${target} PRIVATE LINKER:--no-undefined,-Bsymbolic,-z,now,-z,nodelete)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/backstall/${folder}
-    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/..")
+    SKIP_BUILD_RPATH ON)
+  # The folder is on the search path, so a link finds the injected library. A run path with $ORIGIN would too, but
+  # Valgrind reports the linker's expansion of that, before inject/valgrind.supp can be given to it.
+  set(link ${PROJECT_BINARY_DIR}/lib/backstall/${folder}/libbackstall-inject.so)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/backstall/${folder})
+  file(CREATE_LINK ../libbackstall-inject.so ${link} SYMBOLIC)
+  install(FILES ${link} DESTINATION lib/backstall/${folder})
   add_dependencies(backstall ${target})
   install(TARGETS ${target} LIBRARY DESTINATION lib/backstall/${folder})
 endfunction()

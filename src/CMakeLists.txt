@@ -14,11 +14,12 @@ file(COPY_FILE ${CMAKE_CURRENT_BINARY_DIR}/gl_entries.new ${CMAKE_CURRENT_BINARY
 
 # What the injected part shares with the rest. It needs nothing but libc and the C++ runtime.
 file(GLOB base_sources CONFIGURE_DEPENDS os/*.cpp api/*.cpp device/*.cpp)
-add_library(backstall_base STATIC ${base_sources} trace/writer.cpp inject/settings.cpp)
+add_library(backstall_base STATIC ${base_sources} trace/process_file.cpp trace/writer.cpp
+            inject/debug_log.cpp inject/settings.cpp)
 target_include_directories(backstall_base PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB_RECURSE inject_sources CONFIGURE_DEPENDS inject/*.cpp)
-list(FILTER inject_sources EXCLUDE REGEX "/inject/(settings.cpp|entry/stand_ins/.*)$")
+list(FILTER inject_sources EXCLUDE REGEX "/inject/(debug_log.cpp|settings.cpp|entry/stand_ins/.*)$")
 set(inject_exports ${CMAKE_CURRENT_SOURCE_DIR}/inject/entry/exports.map)
 add_library(backstall_inject SHARED ${inject_sources})
 target_link_libraries(backstall_inject PRIVATE backstall_base)
@@ -27,10 +28,11 @@ target_link_options(backstall_inject PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${inject_exports},--no-undefined,-Bsymbolic,-z,now,-z,nodelete)
 set_target_properties(backstall_inject PROPERTIES
   OUTPUT_NAME backstall-inject LINK_DEPENDS ${inject_exports} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/backstall)
+configure_file(inject/valgrind.supp ${PROJECT_BINARY_DIR}/lib/backstall/valgrind.supp COPYONLY)
 
 file(GLOB_RECURSE analysis_sources CONFIGURE_DEPENDS trace/*.cpp plan/*.cpp model/*.cpp findings/*.cpp
      report/*.cpp import/*.cpp)
-list(FILTER analysis_sources EXCLUDE REGEX "/writer.cpp$")
+list(FILTER analysis_sources EXCLUDE REGEX "/trace/(process_file|writer).cpp$")
 add_library(backstall_analysis STATIC ${analysis_sources})
 target_link_libraries(backstall_analysis PUBLIC backstall_base fmt::fmt nlohmann_json::nlohmann_json
                       PRIVATE PkgConfig::zstd PkgConfig::elfutils pugixml::pugixml)
@@ -39,6 +41,11 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(backstall ${cli_sources})
 target_link_libraries(backstall PRIVATE backstall_analysis CLI11::CLI11 PkgConfig::elfutils)
 target_compile_definitions(backstall PRIVATE BACKSTALL_VERSION="${PROJECT_VERSION}")
+
+add_executable(signal-witness witness/main.cpp)
+target_link_libraries(signal-witness PRIVATE backstall_base)
+set_target_properties(signal-witness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/backstall)
+add_dependencies(backstall signal-witness)
 
 set(version_script ${CMAKE_CURRENT_BINARY_DIR}/opencl.map)
 write_version_script(${CMAKE_CURRENT_SOURCE_DIR}/api/opencl_functions.def ${version_script})
@@ -51,13 +58,13 @@ add_gl_stand_in(GLESv2 2)
 add_gl_stand_in(EGL 1)
 add_gl_stand_in(GLX 0)
 
-# For LD_PRELOAD: a name that no folder of the program's own can hold.
+# kPreloadName in inject/settings.hpp.
 set(preload_name ${PROJECT_BINARY_DIR}/lib/backstall/OpenCL/libbackstall-opencl.so)
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/backstall/OpenCL)
 file(CREATE_LINK libOpenCL.so.1 ${preload_name} SYMBOLIC)
 
 install(TARGETS backstall RUNTIME DESTINATION bin)
-install(TARGETS backstall_inject LIBRARY DESTINATION lib/backstall)
+install(TARGETS backstall_inject signal-witness LIBRARY DESTINATION lib/backstall RUNTIME DESTINATION lib/backstall)
+install(FILES inject/valgrind.supp DESTINATION lib/backstall)
 install(FILES ${preload_name} DESTINATION lib/backstall/OpenCL)
 
 add_subfolders()

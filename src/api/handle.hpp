@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "api/table.hpp"
+#include "os/caller_state.hpp"
 
 namespace backstall::api {
 
@@ -21,7 +22,10 @@ class Handle {
   ~Handle() { reset(); }
 
   void reset() {
-    if (object_ != nullptr) (cl_->*Release)(std::exchange(object_, nullptr));
+    if (object_ == nullptr) return;
+    // A cancellation inside the driver would unwind into a destructor, which ends the process.
+    const os::NoCancellation no_cancellation;
+    (cl_->*Release)(std::exchange(object_, nullptr));
   }
   // For a call to write a new object into.
   T* receive() {

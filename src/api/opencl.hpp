@@ -20,3 +20,8 @@
 #pragma pop_macro("__MMX__")
 #pragma pop_macro("__SSE2__")
 #pragma pop_macro("__SSE__")
+
+// OpenCL 3.1's one new function, which headers from before 2026 lack.
+extern "C" cl_int clGetKernelSuggestedLocalWorkSize(cl_command_queue queue, cl_kernel kernel,
+                                                    cl_uint dimensions, const size_t* global_offset,
+                                                    const size_t* global_size, size_t* local_size);

@@ -27,7 +27,9 @@ void assign(Result (*&entry)(Arguments...), void* address) {
                              : unsupported<Result, Arguments...>;
 }
 
-bool within(std::size_t offset, std::size_t entries) { return offset < entries * sizeof(void*); }
+bool within(const Dispatch& dispatch, std::size_t entries, const void* entry) {
+  return entry < reinterpret_cast<const std::byte*>(&dispatch) + entries * sizeof(void*);
+}
 
 template <class Pointer>
 void* read_entry(const Pointer& entry, bool present) {
@@ -51,19 +53,19 @@ Table table_of(const os::Library& loader) {
   return table;
 }
 
-Table table_of(const cl_icd_dispatch& dispatch, std::size_t entries) {
+Table table_of(const Dispatch& dispatch, std::size_t entries) {
   Table table{};
 #define CORE(name, role, parameters, version) \
-  assign(table.name, read_entry(dispatch.name, within(offsetof(cl_icd_dispatch, name), entries)));
+  assign(table.name, read_entry(dispatch.name, within(dispatch, entries, &dispatch.name)));
 #define EXTENSION(name, role)
 #define PROVISIONAL(name)
 #include "api/opencl_functions.def"
   return table;
 }
 
-void copy_into(cl_icd_dispatch& dispatch, std::size_t entries, const Table& table) {
+void copy_into(Dispatch& dispatch, std::size_t entries, const Table& table) {
 #define CORE(name, role, parameters, version) \
-  write_entry(dispatch.name, table.name, within(offsetof(cl_icd_dispatch, name), entries));
+  write_entry(dispatch.name, table.name, within(dispatch, entries, &dispatch.name));
 #define EXTENSION(name, role)
 #define PROVISIONAL(name)
 #include "api/opencl_functions.def"

@@ -19,12 +19,22 @@ struct Table {
 #include "api/opencl_functions.def"
 };
 
+// A loader's dispatch table, with OpenCL 3.1's entry at its end whether or not the headers have that.
+template <class Known>
+struct DispatchUpTo31 : Known {
+  void* clGetKernelSuggestedLocalWorkSize;
+};
+template <class Known>
+requires requires(Known known) { known.clGetKernelSuggestedLocalWorkSize; }
+struct DispatchUpTo31<Known> : Known {};
+using Dispatch = DispatchUpTo31<cl_icd_dispatch>;
+
 // Functions that the source lacks fail with CL_INVALID_OPERATION.
 Table table_of(const os::Library& loader);
-Table table_of(const cl_icd_dispatch& dispatch, std::size_t entries);
+Table table_of(const Dispatch& dispatch, std::size_t entries);
 
 // Overwrites those of the first `entries` that a Table has.
-void copy_into(cl_icd_dispatch& dispatch, std::size_t entries, const Table& table);
+void copy_into(Dispatch& dispatch, std::size_t entries, const Table& table);
 
 template <Function F>
 struct Entry;

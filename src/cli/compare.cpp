@@ -10,6 +10,7 @@
 #include "cli/launch/injection.hpp"
 #include "cli/launch/scratch_folder.hpp"
 #include "model/statistics.hpp"
+#include "os/job.hpp"
 #include "report/json_writer.hpp"
 #include "report/terminal.hpp"
 
@@ -83,7 +84,7 @@ class Comparison {
       bar.show(model::share_of(step + 1, 2 * options_.runs + 1));
       const os::Outcome outcome =
           run_once(step < 0 ? 0 : static_cast<std::size_t>((step + 1) / 2 % 2), step >= 0);
-      if (os::SignalRelay::last_signal() != 0) return os::Outcome{.signal = os::SignalRelay::last_signal()};
+      if (request_to_end_ != 0) return os::Outcome{.signal = request_to_end_};
       if (step >= 0 || outcome.status() == 0) continue;
       const std::string said = last_line_of(scratch_.path() / "errors");
       throw std::runtime_error(fmt::format("{} fails without the fixes, with status {}{}",
@@ -105,12 +106,13 @@ class Comparison {
     written_before.reserve(options_.same_files.size());
     for (const std::string& file : options_.same_files)
       written_before.push_back(fs::last_write_time(file, missing));
+    std::optional<os::Job> job(std::in_place, signal_witness_path(), options_.program);
     const Nanos start = os::monotonic_time();
-    os::Child child(launches_.at(kind));
-    const os::SignalRelay relay(child);
-    const os::Outcome outcome = child.wait();
+    job->start(launches_.at(kind));
+    const os::Outcome outcome = job->wait();
     const Nanos wall = os::monotonic_time() - start;
-    os::SignalRelay::stop_forwarding();
+    request_to_end_ = job->last_request_to_end();
+    job.reset();
     // With a single pair, only the first run can show whether plain runs agree.
     if (!timed && options_.runs > 1) return outcome;
     products[0].forms.at(kind).insert(fingerprint_of(scratch_.path() / "output"));
@@ -131,6 +133,7 @@ class Comparison {
   const CompareOptions& options_;
   ScratchFolder scratch_;
   std::array<os::Launch, 2> launches_;
+  int request_to_end_ = 0;
 };
 
 std::string as_text(const Comparison& comparison, int runs) {

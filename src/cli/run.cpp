@@ -13,6 +13,8 @@
 #include "cli/launch/symbols.hpp"
 #include "findings/analyse.hpp"
 #include "model/load.hpp"
+#include "os/job.hpp"
+#include "report/out_of_memory.hpp"
 #include "report/text.hpp"
 
 namespace backstall::cli {
@@ -20,6 +22,11 @@ namespace {
 
 // Long enough for the program's recorder to notice that its time is up.
 constexpr Nanos kGrace = 100 * kMillisecond;
+
+constexpr std::string_view kNotAnalysed =
+    "Call sites have no names, as `run` did not finish its analysis of this recording.";
+
+enum class Analysis { kReported, kFailed, kFoundNoDriver };
 
 void add_device_figures(model::Run& run) {
   for (const model::Index index : findings::devices_worth_measuring(run)) {
@@ -33,16 +40,12 @@ void add_device_figures(model::Run& run) {
   }
 }
 
-void note_what_is_missing(model::Run& run) {
-  std::vector<std::string>& notes = run.manifest.notes;
-  if (!run.manifest.outcome) {
-    notes.emplace_back("Recording stopped when its time was up; the program ran on.");
-    return;
-  }
+void note_outliving_processes(model::Run& run) {
   std::vector<std::uint32_t> running;
   for (const model::Process& process : run.processes) {
-    if (os::process_exists(process.pid)) running.push_back(process.pid);
+    if (run.manifest.outcome && os::process_exists(process.pid)) running.push_back(process.pid);
   }
+  std::vector<std::string>& notes = run.manifest.notes;
   if (running.size() == 1) {
     notes.push_back(
         fmt::format("Process {} outlived the program; its later calls are not recorded.", running[0]));
@@ -52,30 +55,95 @@ void note_what_is_missing(model::Run& run) {
   }
 }
 
-// Packs the spool and prints the report. Returns whether the program found a driver, if it asked for one.
-bool finish_recording(Destination& destination, const trace::Manifest& manifest) {
-  const std::unique_ptr<trace::Recording> recording = trace::open_spool(destination.spool(), manifest);
+// The notes that were packed had to do without knowing which processes are in the recording.
+void revise_family_notes(const FamilyWatch& family, model::Run& run) {
+  std::set<std::uint32_t> recorded;
+  for (const model::Process& process : run.processes) recorded.insert(process.pid);
+  for (const std::string& note : family.notes({})) std::erase(run.manifest.notes, note);
+  for (std::string& note : family.notes(recorded)) run.manifest.notes.push_back(std::move(note));
+}
+
+// Adds to the packed recording what can only be found out on this machine, and prints the report.
+Analysis analyse(const Destination& destination, const FamilyWatch& family) {
   std::optional<report::ProgressBar> bar(std::in_place, "Backstall is analysing");
-  model::Run run = model::load_run(*recording, [&](double done) { bar->show(done / 2); });
+  model::Run run = model::load_run(*destination.open(), [&](double done) { bar->show(done / 2); });
+  std::erase(run.manifest.notes, kNotAnalysed);
+  revise_family_notes(family, run);
+  note_outliving_processes(run);
   name_call_sites(run);
-  note_what_is_missing(run);
   bar->show(0.6);
   add_device_figures(run);
-  const std::string saved = destination.save(*recording, run.manifest);
+  try {
+    destination.replace_manifest(run.manifest);
+  } catch (const std::system_error& error) {
+    run.warnings.push_back(std::string("The saved recording lacks the names of call sites: ") + error.what() +
+                           ".");
+  }
   bar->show(0.8);
   const report::Summary summary(run);
   bar.reset();
 
   if (run.found_no_driver()) {
     print_error(report::kNoDriver);
-  } else {
+    return Analysis::kFoundNoDriver;
+  }
+  report::Screen screen(2);
+  report::write_text(summary, screen);
+  std::fputs(screen.text().c_str(), stderr);
+  return Analysis::kReported;
+}
+
+// In a process of its own, so that neither Ctrl-C nor a lack of memory there costs the program's exit status.
+// Says why if it does not finish.
+Analysis run_step(os::Job& job, const char* name, const Destination& destination,
+                  const std::function<Analysis()>& step) {
+  const auto fail = [&](const std::string& cause) {
+    report::ProgressBar::erase();
+    print_error(cause + "; the recording is in " + destination.place());
+    return Analysis::kFailed;
+  };
+  const std::optional<os::Outcome> outcome = job.run_interruptibly([&] {
+    try {
+      return static_cast<int>(step());
+    } catch (const std::exception& error) {
+      return static_cast<int>(fail(error.what()));
+    }
+  });
+  if (!outcome) return fail(fmt::format("{} was interrupted", name));
+  if (outcome->signal == SIGKILL)
+    return fail(fmt::format("{} was killed, most likely for lack of memory", name));
+  if (outcome->signal != 0)
+    return fail(fmt::format("{} ended with {}", name, os::signal_name(outcome->signal)));
+  return static_cast<Analysis>(outcome->exit_code);
+}
+
+// Packs the recording first, as that is quick and all the rest can be done again from it.
+Analysis finish_recording(os::Job& job, Destination& destination, const FamilyWatch& family,
+                          trace::Manifest manifest) {
+  for (std::string& note : family.notes({})) manifest.notes.push_back(std::move(note));
+  if (!manifest.outcome)
+    manifest.notes.emplace_back("Recording stopped when its time was up; the program ran on.");
+  manifest.notes.emplace_back(kNotAnalysed);
+  destination.pack(manifest);
+  const Analysis analysis = run_step(job, "the analysis", destination, [&] {
+    Analysis result = Analysis::kFailed;
+    report::explain_out_of_memory({destination.place()}, [&] { result = analyse(destination, family); });
+    return result;
+  });
+  std::string place = destination.place();
+  if (destination.is_owed_to_stream()) {
+    const auto write = [&] { return destination.write_to_stream(), Analysis::kReported; };
+    if (run_step(job, "writing the output", destination, write) == Analysis::kFailed) return analysis;
+    place = destination.output();
+  }
+  if (!destination.trouble().empty()) {
+    print_error(destination.trouble() + "; the recording is in " + place);
+  } else if (analysis == Analysis::kReported) {
     report::Screen screen(2);
-    report::write_text(summary, screen);
-    if (destination.trouble().empty()) screen.line("Saved", 9).add_verbatim(saved);
+    screen.line("Saved", 9).add_verbatim(place);
     std::fputs(screen.text().c_str(), stderr);
   }
-  if (!destination.trouble().empty()) print_error(destination.trouble() + "; the recording is in " + saved);
-  return !run.found_no_driver();
+  return analysis;
 }
 
 trace::Manifest first_manifest(const RunOptions& options, const inject::Settings& settings) {
@@ -88,44 +156,42 @@ trace::Manifest first_manifest(const RunOptions& options, const inject::Settings
   return manifest;
 }
 
-os::Outcome record(const RunOptions& options) {
+}  // namespace
+
+int run(const RunOptions& options) {
+  os::reserve_standard_streams();
   inject::Settings settings = settings_for(options.fixes);
   const std::string program_file = os::find_program(options.program.front());
   trace::Manifest manifest = first_manifest(options, settings);
   Destination destination(options.output, manifest, options.max_size);
   settings.spool = destination.spool();
-  if (settings.spool.empty()) {
+  if (!settings.records()) {
     print_error(destination.trouble() + "; the program runs without one");
     os::become(injected_launch(options.program, settings));
   }
   settings.duration = from_seconds(options.duration_s);
   settings.channels = options.channels;
+
+  os::Job job(signal_witness_path(), options.program);
   settings.clock = os::RunClock::start();
-
-  os::Child child(injected_launch(options.program, settings, &manifest.notes));
-  const os::SignalRelay relay(child);
-  // A report that cannot be written must not cost the recording.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  FamilyWatch family(static_cast<std::uint32_t>(child.id()), program_file, settings.spool);
-  manifest.outcome = settings.duration > 0 ? child.wait_for(settings.duration + kGrace) : child.wait();
+  const int program = job.start(injected_launch(options.program, settings, &manifest.notes));
+  // The report goes to standard error.
+  std::vector<int> still_needed = os::descriptors_leading_to(destination.output());
+  still_needed.push_back(2);
+  os::close_inherited_descriptors(still_needed);
+  FamilyWatch family(static_cast<std::uint32_t>(program), program_file, settings.spool.folder);
+  manifest.outcome = settings.duration > 0 ? job.wait_for(settings.duration + kGrace) : job.wait();
   manifest.wall = manifest.outcome ? settings.clock.now() : settings.duration;
-  if (manifest.outcome) os::SignalRelay::stop_forwarding();
-  for (std::string& sentence : family.finish()) manifest.notes.push_back(std::move(sentence));
-  destination.keep_spool();
-  bool found_driver = true;
+  family.stop();
+  Analysis analysis = Analysis::kFailed;
   try {
-    found_driver = finish_recording(destination, manifest);
+    analysis = finish_recording(job, destination, family, manifest);
   } catch (const std::exception& error) {
-    print_error(std::string(error.what()) + "; what was recorded is in " + settings.spool);
+    print_error(std::string(error.what()) + "; what was recorded is in " + destination.place());
   }
-  os::Outcome outcome = manifest.outcome ? *manifest.outcome : child.wait();
-  if (!found_driver && outcome.status() == 0) outcome.exit_code = kOwnFailure;
-  return outcome;
+  os::Outcome outcome = job.wait();
+  if (analysis == Analysis::kFoundNoDriver && outcome.status() == 0) outcome.exit_code = kOwnFailure;
+  os::exit_like(outcome);
 }
-
-}  // namespace
-
-int run(const RunOptions& options) { os::exit_like(record(options)); }
 
 }  // namespace backstall::cli

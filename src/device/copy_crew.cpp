@@ -15,10 +15,10 @@ CopyCrew::CopyCrew(int threads, const Task& on_start) {
   threads_.reserve(static_cast<std::size_t>(threads));
   try {
     while (size() < threads) {
-      threads_.push_back(os::start_quiet_thread("backstall-copy", [this, on_start] {
+      threads_.emplace_back("backstall-copy", [this, on_start] {
         if (on_start) on_start();
         work();
-      }));
+      });
     }
   } catch (const std::system_error&) {
     return;
@@ -31,7 +31,7 @@ CopyCrew::~CopyCrew() {
     closing_ = true;
   }
   posted_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
 }
 
 int CopyCrew::suitable_size() {

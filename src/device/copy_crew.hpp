@@ -4,8 +4,9 @@
 #include <deque>
 #include <functional>
 #include <mutex>
-#include <thread>
 #include <vector>
+
+#include "os/quiet_thread.hpp"
 
 namespace backstall::device {
 
@@ -36,7 +37,7 @@ class CopyCrew {
   std::deque<Task> tasks_;
   std::size_t unfinished_ = 0;
   bool closing_ = false;
-  std::vector<std::thread> threads_;
+  std::vector<os::QuietThread> threads_;
 };
 
 // As memcpy, but past the caches: a large copy would only push the program's own data out of them.

@@ -18,10 +18,6 @@ inline api::Event flushed_marker(const api::Table& cl, cl_command_queue queue) {
   return marker;
 }
 
-// Flushes the queues that the events came from, as waiting for them would. False if that is not possible,
-// or if they are not all of one context.
-bool flush_queues_of(const api::Table& cl, std::span<const cl_event> events);
-
 // Returns when all have ended, or one has failed. That is no synchronisation point: follow it with a real
 // wait.
 Observed sleep_until_ended(const api::Table& cl, std::span<const cl_event> events, const NapPlan& plan);

@@ -9,20 +9,28 @@
 
 namespace backstall::inject {
 
-// What a fix tells the recorder about itself.
+// What a fix tells the recorder and the log about itself.
 struct FixStatus {
+  std::string_view name;
   std::atomic<std::uint64_t> acted{0};
   std::atomic<const char*> stood_aside_because{""};
   std::atomic<std::uint64_t> peak_device_bytes{0};
   std::atomic<std::uint64_t> peak_pinned_bytes{0};
   std::atomic<std::uint32_t> threads{0};
+  std::array<std::atomic<const char*>, 16> logged_reasons{};
 
-  void count_action() { acted.fetch_add(1, std::memory_order_relaxed); }
+  void count_action() {
+    if (acted.fetch_add(1, std::memory_order_relaxed) == 0) log_first_action();
+  }
   // `reason` must be a literal. Always false, for `return status.stand_aside(...)`.
   bool stand_aside(const char* reason) {
-    stood_aside_because.store(reason, std::memory_order_relaxed);
+    if (stood_aside_because.load(std::memory_order_relaxed) != reason) change_reason(reason);
     return false;
   }
+
+ private:
+  void log_first_action() const;
+  void change_reason(const char* reason);
 };
 
 inline void raise_to(std::atomic<std::uint64_t>& peak, std::uint64_t value) {
@@ -30,8 +38,9 @@ inline void raise_to(std::atomic<std::uint64_t>& peak, std::uint64_t value) {
   }
 }
 
-inline FixStatus& status_of(Fix fix) {
-  return per_process<std::array<FixStatus, kFixes.size()>>().at(static_cast<std::size_t>(fix));
-}
+FixStatus& status_of(Fix fix);
+
+// Says in the log how often each fix has acted.
+void log_fix_totals();
 
 }  // namespace backstall::inject

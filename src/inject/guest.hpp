@@ -2,23 +2,36 @@
 
 #include <atomic>
 #include <exception>
+#include <string_view>
 
-// The manners of code that lives in someone else's process.
+#include "os/caller_state.hpp"
+
+// The rules for code that lives in someone else's process.
 namespace backstall::inject {
 
 inline std::atomic<bool> had_trouble{false};
 
-// After trouble of our own the books may be wrong, so the recorder stops and the fixes pass calls through.
+// After an error of our own, what we know of the program's objects may be wrong. So the recorder stops and
+// the fixes pass calls through.
 inline bool stepped_aside() { return had_trouble.load(std::memory_order_relaxed); }
 
-// Runs our own work, and lets none of its exceptions reach the program. False if it threw.
+// Puts the error's text, and the place that caught it, into the log and the recording.
+void report_error(const std::exception& error, const char* file, int line) noexcept;
+// The recorder's part of that.
+void set_error_handler(void (*handler)(std::string_view text));
+
+// Runs our own work on a thread of the program's. It leaves errno as it was, is no cancellation point, and
+// lets none of its exceptions reach the program. False if it threw.
 template <class Work>
-bool contained(Work&& work) {
+bool contained(Work&& work, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  const os::SavedErrno saved;
+  const os::NoCancellation no_cancellation;
   try {
     work();
     return true;
-  } catch (const std::exception&) {
+  } catch (const std::exception& error) {
     had_trouble = true;
+    report_error(error, file, line);
     return false;
   }
 }
@@ -49,6 +62,10 @@ template <class T>
 bool exists_in_process() {
   return slot_of<T>.value.load(std::memory_order_acquire) != nullptr;
 }
+
+// For memory that is never freed and that nothing else points to, which a leak checker would blame on the
+// program.
+void keep_reachable(const void* memory) noexcept;
 
 // In a forked child, before anything else.
 void forget_parent_state();

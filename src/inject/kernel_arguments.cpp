@@ -6,6 +6,7 @@
 
 #include "api/info.hpp"
 #include "inject/guest.hpp"
+#include "os/valgrind.hpp"
 
 namespace backstall::inject {
 namespace {
@@ -115,14 +116,14 @@ cl_int release_kernel(cl_kernel kernel) {
 
 cl_int set_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void* value) {
   const cl_int status = next.clSetKernelArg(kernel, index, size, value);
-  if (status != CL_SUCCESS || size != sizeof(cl_mem)) return status;
-  contained([&] {
-    Slot* slot = per_process<Kernels>().find(kernel);
-    if (slot == nullptr || index >= slot->values.size()) return;
-    cl_mem handle = nullptr;
-    if (value != nullptr) std::memcpy(static_cast<void*>(&handle), value, sizeof(cl_mem));
-    slot->values[index] = handle;
-  });
+  if (status != CL_SUCCESS || size != sizeof(cl_mem) || !exists_in_process<Kernels>()) return status;
+  // Nothing here allocates or throws, which spares this frequent call the cost of `contained`.
+  Slot* slot = per_process<Kernels>().find(kernel);
+  if (slot == nullptr || index >= slot->values.size()) return status;
+  cl_mem handle = nullptr;
+  if (value != nullptr) std::memcpy(static_cast<void*>(&handle), value, sizeof(cl_mem));
+  os::mark_as_defined(handle);
+  slot->values[index] = handle;
   return status;
 }
 

@@ -7,6 +7,7 @@
 namespace backstall::inject {
 namespace {
 
+constexpr const char* kHeldSpool = "BACKSTALL_HELD_SPOOL";
 constexpr const char* kClockOrigin = "BACKSTALL_CLOCK_ORIGIN";
 constexpr const char* kClockRate = "BACKSTALL_CLOCK_RATE";
 constexpr const char* kDuration = "BACKSTALL_DURATION";
@@ -29,8 +30,19 @@ std::int64_t number_of(const char* variable) {
 
 }  // namespace
 
+std::string Settings::summary() const {
+  std::string fixes;
+  for (const FixInfo& fix : kFixes) {
+    if (enabled(fix.fix))
+      fixes.append(fixes.empty() ? "" : ", ").append(fix.name).append(forced(fix.fix) ? " (forced)" : "");
+  }
+  return (records() ? "recording, with " : "not recording, with ") +
+         (fixes.empty() ? "no fixes" : "the fixes " + fixes);
+}
+
 std::map<std::string, std::string> Settings::to_environment() const {
-  return {{kSpoolVariable, spool},
+  return {{kSpoolVariable, spool.folder},
+          {kHeldSpool, spool.held_file},
           {kClockOrigin, std::to_string(clock.origin)},
           {kClockRate, std::to_string(clock.nanos_per_tick)},
           {kDuration, std::to_string(duration)},
@@ -41,9 +53,12 @@ std::map<std::string, std::string> Settings::to_environment() const {
 }
 
 Settings Settings::from_environment() {
-  Settings found{text_of(kSpoolVariable),  {number_of(kClockOrigin), number_of(kClockRate)},
-                 number_of(kDuration),     text_of(kFixModes),
-                 text_of(kLayers),         text_of(kUserLayers),
+  Settings found{{text_of(kSpoolVariable), text_of(kHeldSpool)},
+                 {number_of(kClockOrigin), number_of(kClockRate)},
+                 number_of(kDuration),
+                 text_of(kFixModes),
+                 text_of(kLayers),
+                 text_of(kUserLayers),
                  number_of(kChannels) != 0};
   found.fix_modes.resize(kFixes.size(), static_cast<char>(FixMode::kOff));
   return found;

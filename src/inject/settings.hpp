@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "os/clock.hpp"
+#include "trace/spool.hpp"
 
 namespace backstall::inject {
 
@@ -26,10 +27,12 @@ inline constexpr std::array kFixes{
 enum class FixMode : char { kOff = '-', kWhereItHelps = 'm', kForced = 'f' };
 
 inline constexpr const char* kSpoolVariable = "BACKSTALL_SPOOL";
+// For LD_PRELOAD: a name of the OpenCL stand-in that no folder of the program's own can hold.
+inline constexpr const char* kPreloadName = "libbackstall-opencl.so";
 
 // What the launcher tells the injected part, through the environment.
 struct Settings {
-  std::string spool;  // Empty: record nothing.
+  trace::SpoolAddress spool;  // With no folder, nothing is recorded.
   os::RunClock clock;
   Nanos duration = 0;  // 0: record to the end.
   std::string fix_modes = std::string(kFixes.size(), static_cast<char>(FixMode::kOff));
@@ -37,6 +40,7 @@ struct Settings {
   std::string user_layers;
   bool channels = false;  // Count the items and blocked time of FPGA channels.
 
+  [[nodiscard]] bool records() const { return !spool.folder.empty(); }
   [[nodiscard]] FixMode mode(Fix fix) const {
     return static_cast<FixMode>(fix_modes[static_cast<std::size_t>(fix)]);
   }
@@ -47,6 +51,13 @@ struct Settings {
     return fix_modes.find_first_not_of(static_cast<char>(FixMode::kOff)) != std::string::npos;
   }
 
+  // `sharing` needs OpenGL's stand-ins only to keep EGL's error as it was.
+  [[nodiscard]] bool concerns_gl() const {
+    return records() || enabled(Fix::kWaits) || enabled(Fix::kSharing);
+  }
+
+  // Such as "recording, with the fixes waits, pool (forced)".
+  [[nodiscard]] std::string summary() const;
   [[nodiscard]] std::map<std::string, std::string> to_environment() const;
   static Settings from_environment();
 };

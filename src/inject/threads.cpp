@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <mutex>
+#include <stdexcept>
 #include <unordered_map>
+#include <utility>
 
 #include "inject/guest.hpp"
-#include "os/file.hpp"
 #include "os/thread_hooks.hpp"
 
 namespace backstall::inject {
@@ -19,6 +20,7 @@ struct OwnThread {
   api::Function started_in = api::Function::kNone;
   int callbacks = 0;
   std::uint32_t unreported_yields = 0;
+  bool watched = false;
 };
 constinit thread_local OwnThread self;
 
@@ -26,9 +28,11 @@ struct Registry {
   std::mutex mutex;
   std::unordered_map<os::ThreadId, ThreadFacts> threads;
   std::atomic<std::uint32_t> version{1};  // Rises when a running thread is found to be the driver's.
-  std::atomic<int> start_ups_watched{0};
+  std::array<std::atomic<int>, api::kFunctionCount> start_ups_watched{};
 };
 
+std::atomic<int> watched_threads{0};
+std::array<std::atomic<void (*)()>, 4> own_threads_stops{};
 std::atomic<void (*)()> exit_handler{nullptr};
 std::atomic<void (*)()> yield_handler{nullptr};
 
@@ -61,6 +65,8 @@ void thread_ends(void* /*unused*/) {
     const std::lock_guard lock(registry.mutex);
     registry.threads.erase(this_thread_id());
   });
+  self.watched = false;
+  if (--watched_threads == 0) stop_own_threads();
 }
 
 // On the parent: the child's origin, and the call in which it was started.
@@ -73,12 +79,11 @@ std::uint32_t before_thread_start() {
 }
 
 void thread_starts(std::uint32_t inherited) {
-  static const os::ThreadExitHook kExitHook(thread_ends);
   self.origin = static_cast<ThreadOrigin>(inherited >> 16);
   self.started_in = self.origin == ThreadOrigin::kDriver ? api::function_numbered(inherited & 0xffff)
                                                          : api::Function::kNone;
   amend_own_facts([](ThreadFacts& facts) { facts = {self.origin, self.started_in}; });
-  kExitHook.arm(&self);
+  watch_this_thread();
 }
 
 bool thread_yields() {
@@ -124,31 +129,56 @@ bool is_programs_own_call() {
          origin != ThreadOrigin::kBackstall;
 }
 
+void watch_this_thread() {
+  if (self.watched || self.origin == ThreadOrigin::kBackstall) return;
+  static const os::ThreadExitHook kExitHook(thread_ends);
+  self.watched = true;
+  ++watched_threads;
+  kExitHook.arm(&self);
+}
+
+void add_own_threads_stop(void (*stop)()) {
+  for (std::atomic<void (*)()>& slot : own_threads_stops) {
+    void (*known)() = nullptr;
+    if (slot.compare_exchange_strong(known, stop) || known == stop) return;
+  }
+  throw std::length_error("there are too many kinds of thread");
+}
+
+void stop_own_threads() {
+  for (const std::atomic<void (*)()>& slot : own_threads_stops) {
+    if (auto* stop = slot.load()) contained(stop);
+  }
+}
+
 void set_thread_exit_handler(void (*handler)()) { exit_handler = handler; }
 void set_driver_yield_handler(void (*handler)()) { yield_handler = handler; }
-void forget_own_thread() { self = {.calling = self.calling, .callbacks = self.callbacks}; }
+
+void forget_own_thread() {
+  self = {.calling = self.calling, .callbacks = self.callbacks, .watched = self.watched};
+  watched_threads = self.watched ? 1 : 0;
+}
 
 InsideDriver::InsideDriver(api::Function function) : outer_(std::exchange(self.calling, function)) {}
 InsideDriver::~InsideDriver() { self.calling = outer_; }
 
 DriverStartUp::DriverStartUp(api::Function function) : function_(function) {
   // Drivers load early, and some programs query their platform in every loop.
-  constexpr int kMostWatched = 256;
-  const os::SavedErrno saved;
+  constexpr int kMaxListingsPerFunction = 32;
   contained([&] {
-    std::atomic<int>& watched = per_process<Registry>().start_ups_watched;
-    if (watched >= kMostWatched) return;
-    ++watched;
     watch_new_modules();
+    std::atomic<int>& watched =
+        per_process<Registry>().start_ups_watched.at(static_cast<std::size_t>(function));
+    if (watched >= kMaxListingsPerFunction) return;
+    ++watched;
     threads_before_ = os::list_threads();
   });
 }
 
 DriverStartUp::~DriverStartUp() {
-  if (threads_before_.empty()) return;
-  const os::SavedErrno saved;
   contained([&] {
     watch_new_modules();
+    if (threads_before_.empty()) return;
     auto& registry = per_process<Registry>();
     for (const os::ThreadId thread : os::list_threads()) {
       if (std::ranges::find(threads_before_, thread) != threads_before_.end()) continue;

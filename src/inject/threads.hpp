@@ -28,6 +28,14 @@ bool inside_callback();
 // False for what a driver calls, on its own threads or inside a call, and for what we call.
 bool is_programs_own_call();
 
+// A process ends with its last thread, also after pthread_exit in main. So Backstall's own threads run only
+// while a watched one does, which is a thread whose end we are told of. The last of those stops them, and
+// they start again when they are needed. Call this before starting one.
+void watch_this_thread();
+// `stop` returns once one kind of our threads has ended.
+void add_own_threads_stop(void (*stop)());
+void stop_own_threads();
+
 // `handler` runs on each watched thread as it ends.
 void set_thread_exit_handler(void (*handler)());
 // `handler` runs in place of sched_yield on the driver's threads.

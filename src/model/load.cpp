@@ -14,11 +14,41 @@ namespace {
 std::string stop_text(int cause) {
   if (cause == trace::kReachedMaxSize) return "it reached its size limit, which --max-size sets";
   if (cause == ENOSPC) return "the disk is full, or nearly";
+  if (cause == trace::kInternalError) return "Backstall had an internal error";
   return std::strerror(cause);
 }
 
 std::string processes_text(std::size_t count) {
   return std::to_string(count) + (count == 1 ? " process" : " processes");
+}
+
+std::string processes_text(const std::vector<const Process*>& processes) {
+  return processes.size() == 1 ? "process " + std::to_string(processes.front()->pid)
+                               : processes_text(processes.size());
+}
+
+void warn_of_internal_errors(Run& run) {
+  std::map<std::string_view, std::vector<const Process*>> by_text;
+  for (const Process& process : run.processes) {
+    for (const std::string& text : process.internal_errors) {
+      std::vector<const Process*>& processes = by_text[text];
+      if (processes.empty() || processes.back() != &process) processes.push_back(&process);
+    }
+  }
+  for (const auto& [text, processes] : by_text)
+    run.warnings.push_back("Backstall had an internal error in " + processes_text(processes) + ": " +
+                           std::string(text) + ".");
+}
+
+void warn_of_gaps(Run& run) {
+  std::vector<const Process*> with_gaps;
+  for (const Process& process : run.processes) {
+    if (process.has_gap) with_gaps.push_back(&process);
+  }
+  if (with_gaps.empty()) return;
+  run.warnings.push_back(
+      "The recording of " + processes_text(with_gaps) +
+      " lacks the calls of a time when no file could be opened. `ulimit -n` sets the limit.");
 }
 
 void warn_of_early_ends(Run& run) {
@@ -28,10 +58,8 @@ void warn_of_early_ends(Run& run) {
       by_cause[process.stop_cause].push_back(&process);
   }
   for (const auto& [cause, processes] : by_cause) {
-    const std::string which = processes.size() == 1 ? "process " + std::to_string(processes.front()->pid)
-                                                    : processes_text(processes.size());
-    run.warnings.push_back("The recording of " + which + " ends early: " + stop_text(cause) +
-                           ". Later calls are missing.");
+    run.warnings.push_back("The recording of " + processes_text(processes) +
+                           " ends early: " + stop_text(cause) + ". Later calls are missing.");
   }
   if (run.manifest.missing_processes > 0) {
     run.warnings.push_back("The recording lacks " + processes_text(run.manifest.missing_processes) + ": " +
@@ -53,7 +81,7 @@ void warn_of_losses(Run& run, trace::Losses losses) {
   if (losses.end) run.warnings.emplace_back("The file is cut short, and later calls are missing.");
   // So that a release which was lost does not look like a leak.
   for (Process& process : run.processes) {
-    if ((losses.middle || losses.end) && process.stop_cause == 0) process.stop_cause = EIO;
+    if ((losses.middle || losses.end || process.has_gap) && process.stop_cause == 0) process.stop_cause = EIO;
   }
 }
 
@@ -79,7 +107,9 @@ Run load_run(const trace::Recording& recording, const std::function<void(double)
     if (progress) progress(kReadingShare * done);
   });
   Run& run = draft.run;
+  warn_of_internal_errors(run);
   warn_of_early_ends(run);
+  warn_of_gaps(run);
   warn_of_losses(run, draft.losses);
   close_the_run(run);
   resolve_references(draft);

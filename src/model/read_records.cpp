@@ -16,6 +16,7 @@ using trace::RecordView;
 constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 48;
 constexpr trace::Id kMostIds = 1U << 28;
 constexpr std::size_t kMostArguments = 1024;
+constexpr std::size_t kMaxInternalErrors = 8;
 // Calls that are nested more deeply count as this deep.
 constexpr std::size_t kMaxDepth = 7;
 // About what recording a quick call costs the program.
@@ -352,6 +353,14 @@ class RecordReader {
              !tail.empty() && current.arguments.size() < kMostArguments;)
           current.arguments.push_back(tail.next_text());
         while (!current.arguments.empty() && current.arguments.back().empty()) current.arguments.pop_back();
+        return;
+      }
+      case Kind::kTrouble: {
+        const trace::Trouble::Type type = view.as<trace::Trouble>().type;
+        Process& current = run_.processes.back();
+        if (type == trace::Trouble::kGap) current.has_gap = true;
+        if (type == trace::Trouble::kError && current.internal_errors.size() < kMaxInternalErrors)
+          current.internal_errors.push_back(view.tail<trace::Trouble>().next_text());
         return;
       }
       case Kind::kFixState: {

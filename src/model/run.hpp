@@ -35,7 +35,9 @@ struct Process {
   bool through_layer = false;
   std::optional<Nanos> cpu;
   Nanos last_seen = 0;
-  int stop_cause = 0;  // An errno, if its recording ended early.
+  int stop_cause = 0;  // An errno, if its recording ended early or lacks calls.
+  bool has_gap = false;
+  std::vector<std::string> internal_errors;
 };
 
 // A thread's CPU clock at some time.

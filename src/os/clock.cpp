@@ -49,6 +49,7 @@ Nanos process_cpu_time() { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
 
 void nap(Nanos duration) {
   if (duration <= 0) return;
+  const SavedErrno saved;
   const int slack = duration < kLongestExactNap ? prctl(PR_GET_TIMERSLACK) : 0;
   if (slack > 0) prctl(PR_SET_TIMERSLACK, 1UL);
   const timespec time{duration / kSecond, duration % kSecond};

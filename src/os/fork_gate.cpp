@@ -5,7 +5,6 @@
 #include <atomic>
 
 #include "os/clock.hpp"
-#include "os/file.hpp"
 
 namespace backstall::os {
 namespace {
@@ -16,7 +15,6 @@ constinit thread_local bool is_forking = false;
 
 // False if its patience ran out.
 bool wait_until_none(const std::atomic<int>& threads, Nanos patience) {
-  const SavedErrno saved;
   const Nanos deadline = monotonic_time() + patience;
   while (threads > 0) {
     if (monotonic_time() >= deadline) return false;

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@
 #include <string_view>
 
 #include "os/file.hpp"
+#include "os/loaded_image.hpp"
+#include "os/stack.hpp"
 
 namespace backstall::os {
 namespace {
@@ -39,26 +42,6 @@ std::size_t first_system_folder(const std::vector<std::string>& folders) {
   return first;
 }
 
-const link_map* link_map_of(const Library& module) {
-  const link_map* map = nullptr;
-  return module && dlinfo(module.handle(), RTLD_DI_LINKMAP, &map) == 0 ? map : nullptr;
-}
-
-std::vector<std::string> needed_names(const link_map& map) {
-  std::uintptr_t names = 0;
-  std::vector<std::uintptr_t> offsets;
-  for (const ElfW(Dyn)* entry = map.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag == DT_STRTAB)
-      names = entry->d_un.d_ptr + (entry->d_un.d_ptr < map.l_addr ? map.l_addr : 0);
-    if (entry->d_tag == DT_NEEDED) offsets.push_back(entry->d_un.d_val);
-  }
-  std::vector<std::string> needed;
-  needed.reserve(offsets.size());
-  const auto* table = reinterpret_cast<const char*>(names);  // NOLINT(performance-no-int-to-ptr): ELF's way.
-  for (const std::uintptr_t offset : offsets) needed.emplace_back(table + offset);
-  return needed;
-}
-
 }  // namespace
 
 Library::Library(void* handle) : handle_(handle) {
@@ -82,6 +65,12 @@ void* Library::symbol(const char* name) const {
   void* address = handle_ != nullptr ? dlsym(handle_, name) : nullptr;
   if (address == nullptr) dlerror();
   return address;
+}
+
+const void* Library::address() const {
+  const link_map* map = nullptr;
+  return handle_ != nullptr && dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_ld
+                                                                                               : nullptr;
 }
 
 std::string library_containing(const void* address) {
@@ -130,13 +119,34 @@ std::vector<std::string> library_candidates(const std::string& name, const std::
 }
 
 std::vector<std::string> libraries_needed_by(const std::string& requester) {
-  const link_map* map = link_map_of(Library::already_loaded(requester));
-  return map != nullptr ? needed_names(*map) : std::vector<std::string>();
+  std::vector<std::string> needed;
+  for_each_image([&](const LoadedImage& image) {
+    if (image.path() != requester) return;
+    for (const std::string_view name : image.dynamic_texts(DT_NEEDED)) needed.emplace_back(name);
+  });
+  return needed;
 }
 
-std::string module_that_needs(const std::string& name) {
-  for (const link_map* map = link_map_of(Library::already_loaded("")); map != nullptr; map = map->l_next) {
-    if (std::ranges::count(needed_names(*map), name) > 0) return map->l_name;
+std::optional<std::string> module_that_needs(const std::string& name) {
+  std::optional<std::string> path;
+  for_each_image([&](const LoadedImage& image) {
+    if (!path && std::ranges::count(image.dynamic_texts(DT_NEEDED), name) > 0) path = image.path();
+  });
+  return path;
+}
+
+std::string module_in_dlopen() {
+  const auto is_part_of_dlopen = [](const void* address) {
+    Dl_info info{};
+    return dladdr(address, &info) != 0 &&
+           (reinterpret_cast<std::uintptr_t>(info.dli_fbase) == getauxval(AT_BASE) ||
+            std::string_view(info.dli_fname).ends_with("/libc.so.6"));
+  };
+  bool in_dlopen = false;
+  const StackWalk walk = StackWalk::from(__builtin_frame_address(0));
+  for (const std::uintptr_t address : walk.addresses()) {
+    const bool was_in_dlopen = std::exchange(in_dlopen, is_part_of_dlopen(at_address<void>(address)));
+    if (was_in_dlopen && !in_dlopen) return library_containing(at_address<void>(address));
   }
   return {};
 }

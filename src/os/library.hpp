@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,6 +28,8 @@ class Library {
   static Library already_loaded(const std::string& name);
 
   [[nodiscard]] void* symbol(const char* name) const;
+  // Some address inside it; null if it is empty.
+  [[nodiscard]] const void* address() const;
   [[nodiscard]] void* handle() const { return handle_; }
   explicit operator bool() const { return handle_ != nullptr; }
 
@@ -47,8 +50,11 @@ std::vector<std::string> paths_in_linker_cache(std::string_view cache, const std
 // The names that the loaded module `requester` links against.
 std::vector<std::string> libraries_needed_by(const std::string& requester);
 
-// The first loaded module that links against `name`. Empty for the program itself, and if there is none.
-std::string module_that_needs(const std::string& name);
+// The first loaded module that links against `name`. Empty for the program itself.
+std::optional<std::string> module_that_needs(const std::string& name);
+
+// In a library's constructor: the module that called dlopen. Empty for the program itself, and if none did.
+std::string module_in_dlopen();
 
 // Of the exported object at `address`.
 std::size_t symbol_size(const void* address);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 
 namespace backstall::os {
@@ -30,14 +29,5 @@ struct ModuleChanges {
 ModuleChanges module_changes();
 
 std::string executable_path();
-
-struct Redirection {
-  const char* symbol;
-  void* replacement;
-};
-
-// Points every loaded module's imports of these functions at their replacements. The module that holds
-// this code keeps its own, so a replacement can call the original by name.
-void redirect_imports(std::span<const Redirection> redirections);
 
 }  // namespace backstall::os

@@ -2,12 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -17,23 +18,30 @@
 #include <sstream>
 
 #include "os/file.hpp"
+#include "os/library.hpp"
 #include "os/process_tree.hpp"
 
 namespace backstall::os {
 namespace {
 
-constexpr std::array kRelayedSignals{SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
-std::atomic<int> relay_target{0};
-std::atomic<int> last_caught{0};
-std::array<struct sigaction, kRelayedSignals.size()> actions_before_relay;
+// If SIGCHLD is ignored, the kernel discards a child's status. So the first call resets it, and all give what
+// it was, which a program must still inherit.
+sighandler_t inherited_child_action() {
+  static const sighandler_t kInherited = std::signal(SIGCHLD, SIG_DFL);
+  return kInherited;
+}
 
-void relay(int signal, siginfo_t* info, void* /*context*/) {
-  const SavedErrno saved;
-  last_caught = signal;
-  const int child = relay_target.load();
-  // The terminal's keys reach the whole process group, so the child has those already.
-  const bool from_keyboard = info->si_code == SI_KERNEL && signal != SIGHUP;
-  if (child != 0 && !from_keyboard && info->si_pid != child) kill(child, signal);
+// Gives 0 in the child, as fork does.
+int fork_child(const std::string& purpose) {
+  inherited_child_action();
+  const int parent = getpid();
+  std::fflush(nullptr);
+  const int child = fork();
+  if (child < 0) throw LaunchError(errno, purpose);
+  if (child > 0) return child;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) std::raise(SIGKILL);
+  return 0;
 }
 
 bool redirect(int stream, const std::string& path, int flags) {
@@ -53,7 +61,7 @@ int execute(const Launch& launch) {
   constexpr int kWrite = O_WRONLY | O_CREAT | O_TRUNC;
   if (redirect(STDIN_FILENO, launch.input, O_RDONLY) && redirect(STDOUT_FILENO, launch.output, kWrite) &&
       redirect(STDERR_FILENO, launch.errors, kWrite)) {
-    execvp(arguments.front(), arguments.data());
+    execvp(launch.file.empty() ? arguments.front() : launch.file.c_str(), arguments.data());
   }
   return errno;
 }
@@ -67,27 +75,31 @@ LaunchError::LaunchError(int error, const std::string& program)
 
 int LaunchError::status() const { return code().value() == ENOENT ? 127 : 126; }
 
-Child::Child(const Launch& launch) {
+Child::Child(const Launch& launch, const std::function<void()>& prepare) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw LaunchError(errno, launch.arguments.front());
   const FileDescriptor failure(ends[0]);
   {
     const FileDescriptor report(ends[1]);
-    // If it is ignored, the kernel discards the child's status. The child still inherits the setting.
-    const auto inherited = std::signal(SIGCHLD, SIG_DFL);
-    id_ = fork();
-    if (id_ < 0) throw LaunchError(errno, launch.arguments.front());
+    id_ = fork_child(launch.arguments.front());
     if (id_ == 0) {
-      std::signal(SIGCHLD, inherited);
+      std::signal(SIGCHLD, inherited_child_action());
+      if (prepare) prepare();
       const int error = execute(launch);
       _exit(write(report.get(), &error, sizeof error) > 0 ? 127 : 126);
     }
   }
   int error = 0;
   if (TEMP_FAILURE_RETRY(read(failure.get(), &error, sizeof error)) > 0) {
-    wait();
+    waitpid(id_, nullptr, 0);
     throw LaunchError(error, launch.arguments.front());
   }
+}
+
+Child::Child(const std::function<int()>& work) : id_(fork_child("a copy of Backstall")) {
+  if (id_ != 0) return;
+  // An exception must not unwind into the parent's code.
+  exit_like({[&]() noexcept { return work(); }()});
 }
 
 Child::~Child() {
@@ -96,48 +108,51 @@ Child::~Child() {
   waitpid(id_, nullptr, 0);
 }
 
-std::optional<Outcome> Child::reap(int options) {
+Child::Change Child::poll() {
   int status = 0;
   rusage usage{};
-  const auto reaped = TEMP_FAILURE_RETRY(wait4(id_, &status, options, &usage));
-  if (reaped < 0) throw std::system_error(errno, std::generic_category(), "cannot wait for the program");
-  if (reaped == 0) return std::nullopt;
+  const int changed = wait4(id_, &status, WNOHANG | WUNTRACED, &usage);
+  if (changed < 0) throw std::system_error(errno, std::generic_category(), "cannot wait for the program");
+  if (changed == 0) return {};
+  if (WIFSTOPPED(status)) return {.stopped_by = WSTOPSIG(status)};
   id_ = 0;
-  return Outcome{WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-                 to_nanos(usage.ru_utime) + to_nanos(usage.ru_stime),
-                 static_cast<std::uint64_t>(usage.ru_maxrss) * 1024};
+  return {Outcome{WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+                  to_nanos(usage.ru_utime) + to_nanos(usage.ru_stime),
+                  static_cast<std::uint64_t>(usage.ru_maxrss) * 1024}};
 }
-
-Outcome Child::wait() { return reap(0).value(); }
 
 std::optional<Outcome> Child::wait_for(Nanos limit) {
   const Nanos deadline = monotonic_time() + limit;
   while (true) {
-    if (const std::optional<Outcome> outcome = reap(WNOHANG)) return outcome;
+    if (const std::optional<Outcome> outcome = poll().outcome) return outcome;
     if (monotonic_time() >= deadline) return std::nullopt;
     nap(2 * kMillisecond);
   }
 }
 
-SignalRelay::SignalRelay(const Child& child) {
-  relay_target = child.id();
-  struct sigaction action {};
-  action.sa_sigaction = relay;
-  action.sa_flags = SA_SIGINFO | SA_RESTART;
-  for (std::size_t i = 0; i < kRelayedSignals.size(); ++i) {
-    sigaction(kRelayedSignals.at(i), &action, &actions_before_relay.at(i));
+void reserve_standard_streams() {
+  for (FileDescriptor null; (null = open_to_update("/dev/null")) && null.get() <= STDERR_FILENO;)
+    null.release();
+}
+
+void close_inherited_descriptors(const std::vector<int>& but) {
+  const FileDescriptor null = open_to_update("/dev/null");
+  for (const std::uint32_t number : numbered_entries("/proc/self/fd")) {
+    const auto descriptor = static_cast<int>(number);
+    // This process opens its own with FD_CLOEXEC, which an inherited one cannot have had.
+    if (fcntl(descriptor, F_GETFD) != 0 || std::ranges::count(but, descriptor) > 0) continue;
+    if (descriptor > STDERR_FILENO || dup2(null.get(), descriptor) < 0) close(descriptor);
   }
 }
 
-SignalRelay::~SignalRelay() {
-  stop_forwarding();
-  for (std::size_t i = 0; i < kRelayedSignals.size(); ++i) {
-    sigaction(kRelayedSignals.at(i), &actions_before_relay.at(i), nullptr);
+std::vector<int> descriptors_leading_to(const std::string& path) {
+  std::vector<int> descriptors;
+  for (const std::uint32_t number : numbered_entries("/proc/self/fd")) {
+    if (same_file("/proc/self/fd/" + std::to_string(number), path))
+      descriptors.push_back(static_cast<int>(number));
   }
+  return descriptors;
 }
-
-void SignalRelay::stop_forwarding() { relay_target = 0; }
-int SignalRelay::last_signal() { return last_caught; }
 
 void become(const Launch& launch) { throw LaunchError(execute(launch), launch.arguments.front()); }
 
@@ -149,6 +164,10 @@ void exit_like(const Outcome& outcome) {
     setrlimit(RLIMIT_CORE, &no_core);
     std::signal(outcome.signal, SIG_DFL);
     std::raise(outcome.signal);
+    sigset_t others;
+    sigfillset(&others);
+    sigdelset(&others, outcome.signal);
+    pthread_sigmask(SIG_SETMASK, &others, nullptr);
   }
   std::_Exit(outcome.status());
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,6 +19,7 @@ struct Launch {
   std::string input;
   std::string output;
   std::string errors;
+  std::string file;  // What to run, if that is not what the first argument names.
 };
 
 struct Outcome {
@@ -37,36 +39,41 @@ class LaunchError : public std::system_error {
   [[nodiscard]] int status() const;
 };
 
+// A child process, which is killed if this process dies.
 class Child {
  public:
-  explicit Child(const Launch& launch);
+  struct Change {
+    std::optional<Outcome> outcome;
+    int stopped_by = 0;  // A signal.
+  };
+
+  // `prepare` runs in the child, before it becomes the program.
+  explicit Child(const Launch& launch, const std::function<void()>& prepare = {});
+  // A copy of this process, which exits with the result of `work`.
+  explicit Child(const std::function<int()>& work);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   // Kills a child that has not been waited for.
   ~Child();
 
-  Outcome wait();
+  // Whether it has ended or stopped since the last call. Never waits.
+  Change poll();
   std::optional<Outcome> wait_for(Nanos limit);
   [[nodiscard]] int id() const { return id_; }
 
  private:
-  std::optional<Outcome> reap(int options);
   int id_ = 0;
 };
 
-// While it lives, signals sent to this process go to the child instead, and this process survives them.
-class SignalRelay {
- public:
-  explicit SignalRelay(const Child& child);
-  SignalRelay(const SignalRelay&) = delete;
-  SignalRelay& operator=(const SignalRelay&) = delete;
-  ~SignalRelay();
+// Gives /dev/null to the standard streams that are closed, so that none of this process's files gets their
+// numbers. A program that it starts still finds them closed.
+void reserve_standard_streams();
 
-  // The child is gone: signals are dropped from now on.
-  static void stop_forwarding();
-  // The latest that any relay has caught; 0 if none.
-  static int last_signal();
-};
+// A pipe ends for its reader only when all its writers have closed it, so a process that merely started a
+// program must not keep what it passed on. Standard streams then lead to /dev/null.
+void close_inherited_descriptors(const std::vector<int>& but);
+// This process's descriptors that lead to the same as `path`, which may be one such as /dev/stdout.
+std::vector<int> descriptors_leading_to(const std::string& path);
 
 // Replaces this process. Returns only by throwing LaunchError.
 [[noreturn]] void become(const Launch& launch);

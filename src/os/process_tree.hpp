@@ -12,10 +12,11 @@ namespace backstall::os {
 // The program that a process runs.
 struct ProcessImage {
   std::string name;
-  std::uint64_t stack =
-      0;  // Tells it from the one before an exec. 0 until it is loaded, and once it has ended.
+  // Tells it from the one before an exec. 0 until it is loaded, and once it has ended.
+  std::uint64_t stack = 0;
   bool only_forked = false;
   bool ended = false;
+  bool stopped = false;  // By a signal, and not by a debugger.
 };
 
 // Nothing if there is no such process.

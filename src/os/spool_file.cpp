@@ -32,9 +32,11 @@ void SpoolFile::append(std::span<const std::byte> bytes) {
   }
 }
 
+std::string SpoolFile::path() const { return "/proc/self/fd/" + std::to_string(file_.get()); }
+
 Mapping SpoolFile::map() const {
   if (size_ == 0) return {};
-  Mapping mapping = Mapping::read_file("/proc/self/fd/" + std::to_string(file_.get()));
+  Mapping mapping = Mapping::read_file(path());
   if (!mapping) fail();
   return mapping;
 }

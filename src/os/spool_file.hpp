@@ -12,6 +12,8 @@ class SpoolFile {
 
   void append(std::span<const std::byte> bytes);
   [[nodiscard]] std::uint64_t size() const { return size_; }
+  // A path by which this process can open it.
+  [[nodiscard]] std::string path() const;
   // What has been appended. It outlives this object.
   [[nodiscard]] Mapping map() const;
 

@@ -1,20 +1,20 @@
 #include "os/thread.hpp"
 
-#include <dirent.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
-#include <csignal>
 #include <cstdlib>
-#include <memory>
 
 #include "os/file.hpp"
+#include "os/private_descriptors.hpp"
 
 namespace backstall::os {
 namespace {
@@ -25,27 +25,6 @@ int cores_in_quota(const std::string& quota, const std::string& period) {
   return allowed > 0 && length > 0 ? static_cast<int>(std::clamp<long>(allowed / length, 1, INT_MAX))
                                    : INT_MAX;
 }
-
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    // Blocking a fault would kill a program that handles its own.
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS}) sigdelset(&all, fault);
-    pthread_sigmask(SIG_SETMASK, &all, &previous_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-
- private:
-  sigset_t previous_{};
-};
-
-struct CloseDirectory {
-  void operator()(DIR* directory) const { closedir(directory); }
-};
 
 }  // namespace
 
@@ -62,12 +41,10 @@ ThreadUsage current_thread_usage() {
 
 std::vector<ThreadId> list_threads() {
   std::vector<ThreadId> threads;
-  const std::unique_ptr<DIR, CloseDirectory> tasks(opendir("/proc/self/task"));
-  if (!tasks) return threads;
-  while (const dirent* entry = readdir(tasks.get())) {
-    const auto thread = static_cast<ThreadId>(std::strtoul(entry->d_name, nullptr, 10));
-    if (thread != 0) threads.push_back(thread);
-  }
+  with_private_descriptors([&] {
+    threads = numbered_entries("/proc/self/task");
+    if (is_short_lived_helper()) std::erase(threads, current_thread());
+  });
   return threads;
 }
 
@@ -80,6 +57,8 @@ std::optional<Nanos> cpu_time_of(ThreadId thread) {
 }
 
 std::string name_of(ThreadId thread) {
+  std::array<char, 16> own_name{};
+  if (thread == current_thread() && prctl(PR_GET_NAME, own_name.data()) == 0) return own_name.data();
   const std::string name =
       read_small_file("/proc/self/task/" + std::to_string(thread) + "/comm").value_or("");
   return name.substr(0, name.find('\n'));
@@ -108,15 +87,8 @@ int usable_cores() {
                   cores_in_cgroup("/sys/fs/cgroup", read_small_file("/proc/self/cgroup").value_or("")));
 }
 
-std::thread start_quiet_thread(const char* name, std::function<void()> body) {
-  const SignalsBlocked blocked;
-  return std::thread([name, body = std::move(body)] {
-    pthread_setname_np(pthread_self(), name);
-    body();
-  });
-}
-
 void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t value, Nanos limit) {
+  const SavedErrno saved;
   const timespec time{limit / kSecond, limit % kSecond};
   syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, &time, nullptr, 0);
 }

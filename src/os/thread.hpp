@@ -2,10 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "os/clock.hpp"
@@ -36,9 +34,6 @@ std::string name_of(ThreadId thread);
 int usable_cores();
 // The tightest quota from a cgroup up to the root, under either version of cgroups; INT_MAX if there is none.
 int cores_in_cgroup(const std::string& mount, const std::string& membership);
-
-// The thread takes no signals: those are the program's.
-std::thread start_quiet_thread(const char* name, std::function<void()> body);
 
 // Sleeps while `word` holds `value`, for `limit` at most.
 void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t value, Nanos limit);

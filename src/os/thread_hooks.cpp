@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "os/modules.hpp"
+#include "os/relink.hpp"
 
 namespace backstall::os {
 namespace {
@@ -47,9 +48,9 @@ void hook_threads(const ThreadHooks& hooks) {
   active_hooks = &kHooks;
   const std::uint64_t generation = module_changes().loads;
   if (hooked_generation.load() == generation) return;
-  redirect_imports(std::array{Redirection{"pthread_create", reinterpret_cast<void*>(create_thread)},
-                              Redirection{"sched_yield", reinterpret_cast<void*>(yield)}});
-  hooked_generation = generation;
+  const std::array redirections{Redirection{"pthread_create", reinterpret_cast<void*>(create_thread)},
+                                Redirection{"sched_yield", reinterpret_cast<void*>(yield)}};
+  if (redirect_imports(redirections)) hooked_generation = generation;
 }
 
 }  // namespace backstall::os

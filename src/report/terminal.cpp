@@ -126,7 +126,11 @@ ProgressBar::ProgressBar(std::string label)
       next_draw_(os::monotonic_time() + 200 * kMillisecond) {}
 
 ProgressBar::~ProgressBar() {
-  if (drawn_) std::fputs("\r\x1b[K", stderr);
+  if (drawn_) erase();
+}
+
+void ProgressBar::erase() {
+  if (is_capable_terminal(kStandardError)) std::fputs("\r\x1b[K", stderr);
 }
 
 void ProgressBar::show(double done) {

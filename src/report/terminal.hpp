@@ -48,6 +48,8 @@ class ProgressBar {
   ~ProgressBar();
 
   void show(double done);
+  // Also for a bar that another process left behind.
+  static void erase();
 
  private:
   std::string label_;

@@ -84,4 +84,17 @@ struct Block {
   }
 };
 
+// Visits the blocks that lie back to back in `bytes`. Gives the rest, which does not begin with a block.
+template <class Visitor>
+Bytes split_into_blocks(Bytes bytes, Visitor&& visit) {
+  while (bytes.size() >= sizeof(BlockHeader)) {
+    const auto header = read_as<BlockHeader>(bytes);
+    if (header.magic != BlockHeader::kMagic || header.size < sizeof header) break;
+    const Bytes block = bytes.first(std::min<std::size_t>(header.size, bytes.size()));
+    visit(Block{header, block.subspan(sizeof header)});
+    bytes = bytes.subspan(block.size());
+  }
+  return bytes;
+}
+
 }  // namespace backstall::trace

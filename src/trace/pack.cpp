@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include "trace/chunks.hpp"
 #include "trace/container.hpp"
 
 namespace backstall::trace {
@@ -59,7 +60,27 @@ class ChunkOutput {
   std::string packed_;
 };
 
+void copy_from(const Source& source, std::uint64_t offset, os::OutputFile& output) {
+  for (std::string piece; offset < source.size(); offset += piece.size()) {
+    if (source.read(offset, kChunkBytes, piece).empty())
+      throw std::runtime_error("cannot read the recording back");
+    output.write(piece);
+  }
+}
+
 }  // namespace
+
+void repack(const std::string& path, const Manifest& manifest, os::OutputFile& output) {
+  const Source source = Source::of_file(path);
+  ChunkReader old_manifest(source);
+  old_manifest.next();
+  ChunkOutput(output).write(ChunkHeader::kManifest, 0, serialise(manifest));
+  copy_from(source, old_manifest.position(), output);
+}
+
+void copy_packed(const std::string& path, os::OutputFile& output) {
+  copy_from(Source::of_file(path), 0, output);
+}
 
 void pack(const Recording& source, const Manifest& manifest, os::OutputFile& output) {
   ChunkOutput chunks(output);

@@ -8,4 +8,10 @@ namespace backstall::trace {
 // Writes the blocks of `source`, under `manifest`, as a .bst file. The caller commits it.
 void pack(const Recording& source, const Manifest& manifest, os::OutputFile& output);
 
+// Writes the .bst file at `path` again, with `manifest` in place of its own. The caller commits it.
+void repack(const std::string& path, const Manifest& manifest, os::OutputFile& output);
+
+// Writes the file as it is.
+void copy_packed(const std::string& path, os::OutputFile& output);
+
 }  // namespace backstall::trace

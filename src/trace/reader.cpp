@@ -7,6 +7,7 @@
 #include "os/file.hpp"
 #include "trace/chunks.hpp"
 #include "trace/spool.hpp"
+#include "trace/spool_reader.hpp"
 
 namespace backstall::trace {
 namespace {
@@ -16,51 +17,6 @@ namespace fs = std::filesystem;
 double share(std::uintmax_t part, std::uintmax_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<std::uintmax_t>(whole, 1));
 }
-
-class SpoolRecording final : public Recording {
- public:
-  SpoolRecording(const fs::path& folder, Manifest manifest) : manifest_(std::move(manifest)) {
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-      if (!entry.path().filename().string().starts_with(kProcessFilePrefix)) continue;
-      files_.push_back(entry.path());
-      total_size_ += entry.file_size();
-    }
-    std::ranges::sort(files_);
-    const std::string bytes = os::read_small_file(folder / kTallyFile).value_or("");
-    const auto tally = read_as<Tally>(std::as_bytes(std::span(bytes)));
-    manifest_.missing_processes = tally.missing_processes;
-    manifest_.missing_cause = tally.missing_cause;
-  }
-
-  [[nodiscard]] const Manifest& manifest() const override { return manifest_; }
-
-  [[nodiscard]] Losses for_each_block(const BlockVisitor& visit) const override {
-    std::uint64_t read_before = 0;
-    std::string storage;
-    for (std::uint32_t process = 0; process < files_.size(); ++process) {
-      // Its size is fixed here, as a process that still runs must not keep us reading.
-      const Source file = Source::of_file(files_[process]);
-      for (std::uint64_t offset = 0; offset < file.size();) {
-        const auto header = read_as<BlockHeader>(file.read(offset, sizeof(BlockHeader), storage));
-        // A thread may have died between reserving a block and starting it.
-        const bool started = header.magic == BlockHeader::kMagic && header.size >= kBlockUnit &&
-                             header.size <= ChunkHeader::kMostBytes;
-        if (started) {
-          visit(process, {header, file.read(offset + sizeof header, header.size - sizeof header, storage)},
-                share(read_before + offset, total_size_));
-        }
-        offset += started ? header.size : kBlockUnit;
-      }
-      read_before += file.size();
-    }
-    return {};
-  }
-
- private:
-  Manifest manifest_;
-  std::vector<fs::path> files_;
-  std::uintmax_t total_size_ = 0;
-};
 
 class PackedRecording final : public Recording {
  public:
@@ -86,17 +42,11 @@ class PackedRecording final : public Recording {
         malformed = malformed || !is_first;
         continue;
       }
-      for (Bytes rest = chunks.unpack().value_or(Bytes()); rest.size() >= sizeof(BlockHeader);) {
-        const auto header = read_as<BlockHeader>(rest);
-        if (header.magic != BlockHeader::kMagic || header.size < sizeof header) {
-          malformed = true;
-          break;
-        }
-        const Bytes block = rest.first(std::min<std::size_t>(header.size, rest.size()));
-        visit(chunks.header().process, {header, block.subspan(sizeof header)},
-              std::min(share(chunks.position(), source_.size()), 1.0));
-        rest = rest.subspan(block.size());
-      }
+      const double done = std::min(share(chunks.position(), source_.size()), 1.0);
+      const Bytes rest = split_into_blocks(chunks.unpack().value_or(Bytes()), [&](const Block& block) {
+        visit(chunks.header().process, block, done);
+      });
+      malformed = malformed || rest.size() >= sizeof(BlockHeader);
     }
     return {!manifest_, malformed || chunks.met_damage(), !chunks.met_end()};
   }
@@ -146,11 +96,7 @@ fs::path newest_form(const fs::path& path) {
 std::unique_ptr<Recording> open_recording(const std::string& path) {
   try {
     const fs::path found = newest_form(path);
-    if (fs::is_directory(found)) {
-      const std::optional<std::string> text = os::read_small_file(found / kManifestFile);
-      if (!text) throw std::runtime_error("it is a folder that holds no recording");
-      return open_spool(found, parse_manifest(*text).value_or(Manifest()));
-    }
+    if (fs::is_directory(found)) return open_spool_folder(found);
     return std::make_unique<PackedRecording>(Source::of_file(found));
   } catch (const fs::filesystem_error& error) {
     throw std::runtime_error(fmt::format("cannot read {}: {}", path, error.code().message()));
@@ -163,8 +109,8 @@ std::unique_ptr<Recording> open_recording_in_memory(std::string_view bytes) {
   return std::make_unique<PackedRecording>(Source::of_memory(bytes));
 }
 
-std::unique_ptr<Recording> open_spool(const std::string& folder, Manifest manifest) {
-  return std::make_unique<SpoolRecording>(folder, std::move(manifest));
+std::unique_ptr<Recording> open_packed_file(const std::string& path) {
+  return std::make_unique<PackedRecording>(Source::of_file(path));
 }
 
 void require_known_version(std::uint32_t version) {

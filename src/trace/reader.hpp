@@ -39,8 +39,8 @@ std::unique_ptr<Recording> open_recording(const std::string& path);
 // The content of a file, which must outlive the result.
 std::unique_ptr<Recording> open_recording_in_memory(std::string_view bytes);
 
-// For the launcher, which knows more than it wrote into the folder at the start.
-std::unique_ptr<Recording> open_spool(const std::string& folder, Manifest manifest);
+// Just that file, whatever lies beside it.
+std::unique_ptr<Recording> open_packed_file(const std::string& path);
 
 void require_known_version(std::uint32_t version);
 

@@ -40,6 +40,7 @@ enum class Kind : std::uint8_t {
   kChannel,  // In channel_records.hpp.
   kLabel,
   kFreeMemory,
+  kTrouble,
 };
 
 struct Header {
@@ -290,6 +291,15 @@ struct Process {
   std::uint32_t pid;
   std::uint32_t parent_pid;
   std::uint32_t through_layer;
+};
+
+// In a process's first block. Tail: the text of an error.
+struct Trouble {
+  static constexpr Kind kKind = Kind::kTrouble;
+  // In a gap, calls were not recorded for lack of a free descriptor.
+  enum Type : std::uint32_t { kError, kGap };
+  Header header;
+  Type type;
 };
 
 // Tail: the fix's name, then why it last stood aside. A later one replaces an earlier one.

@@ -11,8 +11,8 @@
 
 #include "os/file.hpp"
 #include "os/thread.hpp"
+#include "trace/process_file.hpp"
 #include "trace/records.hpp"
-#include "trace/spool.hpp"
 
 namespace backstall::trace {
 
@@ -34,31 +34,6 @@ Record* put_record(std::byte* place, const Record& record, std::uint8_t depth,
   return reinterpret_cast<Record*>(place);
 }
 
-// One process's file, handed out to its threads in blocks.
-class ProcessFile {
- public:
-  explicit ProcessFile(const std::string& folder);
-
-  // The file's first block holds this record alone.
-  void write_first(const Process& record, std::span<const std::byte> arguments);
-  // Empty once the recording has stopped.
-  os::Mapping new_block(std::size_t size, os::ThreadId thread, Nanos time);
-  // Ends the recording, and leaves the cause in the file.
-  void stop(int cause);
-  [[nodiscard]] bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
-
- private:
-  // 0, or why the recording may not grow by so much.
-  int claim_room(std::size_t size);
-
-  os::Mapping tally_file_;
-  Tally* tally_ = nullptr;
-  std::string path_;
-  os::Mapping first_block_;
-  std::atomic<std::uint64_t> size_{0};
-  std::atomic<bool> stopped_{false};
-};
-
 // Texts in a tail are each ended by a NUL. Long ones are cut, so that all fit into one record.
 std::string text_tail(std::initializer_list<std::string_view> texts);
 
@@ -68,13 +43,13 @@ class Writer {
   Writer(ProcessFile& file, const os::RunClock& clock, os::ThreadId thread)
       : file_(file), clock_(clock), thread_(thread) {}
 
-  // The record can be amended until `drop_full_blocks`. Null if the recording has stopped.
+  // The record can be amended until `drop_full_extents`. Null if the recording has stopped.
   template <class Record>
   Record* append(const Record& record, std::uint8_t depth = 0, std::span<const std::byte> tail = {}) {
     tail = tail.first(std::min(tail.size(), kMostRecordBytes - sizeof record));
     const std::size_t size = record_size<Record>(tail.size());
     if (!make_room(size)) return nullptr;
-    return put_record(std::exchange(next_, next_ + size), record, depth, tail);
+    return put_record(std::exchange(extent_.next, extent_.next + size), record, depth, tail);
   }
 
   template <class Record>
@@ -95,7 +70,7 @@ class Writer {
 
   // The latest record, if it counts calls of this function; otherwise a new one.
   UntimedCalls* untimed_calls(std::uint16_t function, std::uint8_t depth) {
-    if (untimed_ != nullptr && reinterpret_cast<std::byte*>(untimed_ + 1) == next_ &&
+    if (untimed_ != nullptr && reinterpret_cast<std::byte*>(untimed_ + 1) == extent_.next &&
         untimed_->function == function) {
       return untimed_;
     }
@@ -103,27 +78,32 @@ class Writer {
   }
 
   // Only when no call is open on this thread.
-  void drop_full_blocks() {
-    if (!full_blocks_.empty()) unmap_full_blocks();
+  void drop_full_extents() {
+    lost_a_record_ = false;
+    if (!full_extents_.empty()) unmap_full_extents();
   }
 
+  // For a thread that ends: leaves the rest of its extent to another.
+  void finish();
+
  private:
-  [[nodiscard]] bool has_room(std::size_t size) const {
-    return size <= static_cast<std::size_t>(end_ - next_);
-  }
+  [[nodiscard]] bool has_room(std::size_t size) const { return block_ != nullptr && size <= extent_.room(); }
   bool make_room(std::size_t size) { return has_room(size) || open_block(size, clock_.now()); }
   bool open_block(std::size_t needed, Nanos time) noexcept;
-  void unmap_full_blocks() noexcept;
+  void close_block();
+  void unmap_full_extents() noexcept;
 
   ProcessFile& file_;
   const os::RunClock& clock_;
   os::ThreadId thread_;
-  std::byte* next_ = nullptr;
-  std::byte* end_ = nullptr;
+  Extent extent_;
+  BlockHeader* block_ = nullptr;
   Nanos last_quick_start_ = 0;
   UntimedCalls* untimed_ = nullptr;
-  os::Mapping block_;
-  std::vector<os::Mapping> full_blocks_;
+  bool is_new_ = true;
+  // The rest of that call's records must go too, or a reader would give them to the call before.
+  bool lost_a_record_ = false;
+  std::vector<os::Mapping> full_extents_;
 };
 
 }  // namespace backstall::trace

@@ -1,10 +1,13 @@
 #include "cli/doctor/measured.hpp"
 
+#include <filesystem>
+
 #include "cli/launch/injection.hpp"
-#include "cli/launch/scratch_folder.hpp"
 #include "model/units.hpp"
 #include "os/modules.hpp"
+#include "os/output_file.hpp"
 #include "os/process.hpp"
+#include "os/spool_file.hpp"
 
 namespace backstall::cli {
 
@@ -17,10 +20,12 @@ std::vector<std::string> measuring(const std::string& what) {
 // What `parse` makes of the output. Throws std::runtime_error, saying why, if that is nothing.
 template <class Parse>
 auto result_of(os::Launch launch, Nanos limit, Parse&& parse) {
-  const ScratchFolder scratch;
+  // Without names, so that nothing is left of a measurement that is interrupted.
+  const os::SpoolFile output;
+  const os::SpoolFile errors;
   launch.input = "/dev/null";
-  launch.output = scratch.path() / "figures";
-  launch.errors = scratch.path() / "errors";
+  launch.output = output.path();
+  launch.errors = errors.path();
   limit = std::max<Nanos>(limit, 0);
   const std::optional<os::Outcome> outcome = os::Child(launch).wait_for(limit);
   if (!outcome) throw std::runtime_error("the measurement did not end within " + model::time_text(limit));

@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "cli/launch/rank.hpp"
 #include "os/thread.hpp"
 #include "trace/pack.hpp"
-#include "trace/spool.hpp"
+#include "trace/spool_reader.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -26,8 +27,11 @@ bool is_lack_of_room(const std::system_error& error) {
   return cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
 }
 
+// By its number in /proc, which differs from its own if that belongs to an outer namespace.
+std::string own_proc_folder() { return "/proc/" + os::link_target("/proc/self"); }
+
 void write_whole(const std::string& path, std::string_view content) {
-  os::OutputFile file(path);
+  os::OutputFile file(path, os::OutputFile::Readers::kOwner);
   file.write(content);
   file.commit();
 }
@@ -37,11 +41,13 @@ void write_whole(const std::string& path, std::string_view content) {
 Destination::Destination(const std::string& output, const trace::Manifest& manifest, std::uint64_t most_bytes)
     : output_(
           with_rank(output.empty() ? default_file_name(manifest.command.front()) : output, manifest.rank)),
-      is_named_(!output.empty()) {
-  if (!os::is_device_or_pipe(output_)) {
+      absolute_output_(std::filesystem::absolute(output_)),
+      is_named_(!output.empty()),
+      is_stream_(os::is_device_or_pipe(output_)) {
+  if (!is_stream_) {
     try {
       const os::OutputFile trial(output_);
-      start_spool(std::filesystem::absolute(output_).string() + trace::kSpoolInfix, manifest, most_bytes);
+      start_spool(absolute_output_.string() + trace::kSpoolInfix, manifest, most_bytes);
       return;
     } catch (const std::system_error& error) {
       if (!is_lack_of_room(error)) throw;
@@ -60,33 +66,74 @@ void Destination::start_spool(const std::string& prefix, const trace::Manifest& 
   spool_.emplace(prefix, output_);
   write_whole(spool_->path() / trace::kManifestFile, serialise(manifest));
   const trace::Tally tally{most_bytes};
-  write_whole(spool_->path() / trace::kTallyFile, {reinterpret_cast<const char*>(&tally), sizeof tally});
+  const std::filesystem::path blocks = spool_->path() / trace::kBlocksFile;
+  write_whole(blocks, {reinterpret_cast<const char*>(&tally), sizeof tally});
+  blocks_ = os::open_to_update(blocks);
+  if (!blocks_) throw std::system_error(errno, std::generic_category(), "cannot write " + output_);
 }
 
-std::string Destination::save(const trace::Recording& recording, const trace::Manifest& manifest) {
-  const auto save_as = [&](const std::string& path, bool may_replace, os::OutputFile::Readers readers) {
-    os::OutputFile file(path, readers);
-    trace::pack(recording, manifest, file);
-    std::string saved = path;
-    if (may_replace) {
+trace::SpoolAddress Destination::spool() const {
+  if (!spool_) return {};
+  return {spool_->path(), fmt::format("{}/fd/{}", own_proc_folder(), blocks_.get())};
+}
+
+bool Destination::try_to_pack(const trace::Recording& recording, const std::filesystem::path& path,
+                              bool is_output) {
+  try {
+    std::error_code ignored;
+    if (is_output) create_directories(path.parent_path(), ignored);
+    os::OutputFile file(path, is_output ? os::OutputFile::Readers::kUsual : os::OutputFile::Readers::kOwner);
+    trace::pack(recording, recording.manifest(), file);
+    packed_path_ = path;
+    if (is_output && is_named_) {
       file.commit();
     } else {
-      saved = file.commit_under_free_name();
+      packed_path_ = file.commit_under_free_name();
     }
-    spool_->keep(false);
-    return saved;
-  };
-  try {
-    return save_as(output_, is_named_, os::OutputFile::Readers::kUsual);
   } catch (const std::system_error& error) {
-    trouble_ = error.what();
+    if (trouble_.empty()) trouble_ = error.what();
+    return false;
   }
-  try {
-    return save_as(std::filesystem::temp_directory_path() / default_file_name(manifest.command.front()),
-                   false, os::OutputFile::Readers::kOwner);
-  } catch (const std::system_error&) {
-    return spool();
-  }
+  const std::filesystem::path name = std::filesystem::path(packed_path_).filename();
+  place_ = is_output ? std::filesystem::path(output_).replace_filename(name).string() : packed_path_;
+  return true;
+}
+
+void Destination::pack(const trace::Manifest& manifest) {
+  spool_->keep(true);
+  place_ = spool_->path();
+  unpacked_manifest_ = manifest;
+  const std::unique_ptr<trace::Recording> recording = open();
+  std::error_code no_folder;
+  const std::filesystem::path temporary = std::filesystem::temp_directory_path(no_folder);
+  is_packed_ =
+      (!is_stream_ && try_to_pack(*recording, absolute_output_, true)) ||
+      (!no_folder && try_to_pack(*recording, temporary / default_file_name(manifest.command.front()), false));
+  // Processes that outlive the recording would go on filling a file that has no name.
+  if (const os::Mapping tally = os::Mapping::share_file(blocks_, sizeof(trace::Tally)))
+    std::atomic_ref(reinterpret_cast<trace::Tally*>(tally.bytes().data())->most_bytes) = 0;
+  if (!is_packed_) return;
+  blocks_ = os::FileDescriptor();
+  spool_->keep(false);
+  spool_.reset();
+}
+
+std::unique_ptr<trace::Recording> Destination::open() const {
+  if (is_packed_) return trace::open_packed_file(packed_path_);
+  return trace::open_spool_file(fmt::format("/proc/self/fd/{}", blocks_.get()), *unpacked_manifest_);
+}
+
+void Destination::replace_manifest(const trace::Manifest& manifest) const {
+  if (!is_packed_) return;
+  os::OutputFile file(packed_path_);
+  trace::repack(packed_path_, manifest, file);
+  file.commit();
+}
+
+void Destination::write_to_stream() const {
+  os::OutputFile stream(output_);
+  trace::copy_packed(packed_path_, stream);
+  std::filesystem::remove(packed_path_);
 }
 
 }  // namespace backstall::cli

@@ -4,6 +4,7 @@
 
 #include "cli/launch/scratch_folder.hpp"
 #include "trace/reader.hpp"
+#include "trace/spool.hpp"
 
 namespace backstall::cli {
 
@@ -14,22 +15,40 @@ class Destination {
   // run, if the output can never be written. Lack of room is no such case.
   Destination(const std::string& output, const trace::Manifest& manifest, std::uint64_t most_bytes);
 
-  // Empty if there is no room for one anywhere.
-  [[nodiscard]] std::string spool() const { return spool_ ? spool_->path().string() : std::string(); }
-  // From here on the spool stays, unless it has been saved.
-  void keep_spool() { spool_->keep(true); }
+  // It has no folder if there is no room for one anywhere.
+  [[nodiscard]] trace::SpoolAddress spool() const;
+  [[nodiscard]] const std::string& output() const { return output_; }
 
-  // Packs the recording; into the temporary folder if its own has no room. Gives the path of the result.
-  std::string save(const trace::Recording& recording, const trace::Manifest& manifest);
+  // Ends the recording and packs it: into the temporary folder if its own has no room, or if the output is a
+  // pipe or a device. With no room there either, the spool stays.
+  void pack(const trace::Manifest& manifest);
+
+  // These are for after `pack`.
+  [[nodiscard]] std::unique_ptr<trace::Recording> open() const;
+  // Throws std::system_error if there is no room for that, and the recording then stays as it was.
+  void replace_manifest(const trace::Manifest& manifest) const;
+  [[nodiscard]] bool is_owed_to_stream() const { return is_stream_ && is_packed_; }
+  // Throws std::system_error.
+  void write_to_stream() const;
+  // Where the recording is, as the user would name it.
+  [[nodiscard]] const std::string& place() const { return place_; }
   // Why the recording is not where it should be; empty if it is.
   [[nodiscard]] const std::string& trouble() const { return trouble_; }
 
  private:
   void start_spool(const std::string& prefix, const trace::Manifest& manifest, std::uint64_t most_bytes);
+  bool try_to_pack(const trace::Recording& recording, const std::filesystem::path& path, bool is_output);
 
   std::string output_;
+  std::filesystem::path absolute_output_;  // The program may remove the current folder, and make it again.
   bool is_named_;
+  bool is_stream_;
   std::optional<ScratchFolder> spool_;
+  os::FileDescriptor blocks_;  // Held, as the program may empty the folder that the spool is in.
+  std::optional<trace::Manifest> unpacked_manifest_;
+  bool is_packed_ = false;
+  std::string packed_path_;
+  std::string place_;
   std::string trouble_;
 };
 

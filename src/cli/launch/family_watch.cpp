@@ -17,9 +17,9 @@ FamilyWatch::FamilyWatch(std::uint32_t program, const std::string& file, std::st
   // The system cuts a process's name, and the program must not be listed under two.
   constexpr std::size_t kLongestName = 15;
   if (const std::optional<Obstacle> obstacle = obstacle_in_file(file))
-    names_[*obstacle].insert(std::filesystem::path(file).filename().string().substr(0, kLongestName));
+    names_[*obstacle][std::filesystem::path(file).filename().string().substr(0, kLongestName)] = program;
   try {
-    thread_ = os::start_quiet_thread("family", [this] { watch(); });
+    thread_ = os::QuietThread("family", [this] { watch(); });
   } catch (const std::system_error&) {
     stopping_ = 1;  // The program runs all the same.
   }
@@ -28,7 +28,7 @@ FamilyWatch::FamilyWatch(std::uint32_t program, const std::string& file, std::st
 void FamilyWatch::stop() {
   stopping_ = 1;
   os::wake_all(stopping_);
-  if (thread_.joinable()) thread_.join();
+  thread_.join();
 }
 
 void FamilyWatch::watch() {
@@ -73,7 +73,7 @@ void FamilyWatch::examine(std::uint32_t process, const os::ProcessImage& image) 
   const std::optional<Obstacle> obstacle = obstacle_in(process);
   // The environment of a process that is ending or being replaced reads as empty.
   const std::optional<os::ProcessImage> later = os::image_of(process);
-  if (obstacle && later && later->stack == image.stack) names_[*obstacle].insert(image.name);
+  if (obstacle && later && later->stack == image.stack) names_[*obstacle][image.name] = process;
 }
 
 std::optional<FamilyWatch::Obstacle> FamilyWatch::obstacle_in_file(const std::string& path) {
@@ -94,14 +94,18 @@ std::optional<FamilyWatch::Obstacle> FamilyWatch::obstacle_in(std::uint32_t proc
   return has(spool_entry + spool_ + '\0') ? std::nullopt : std::optional(Obstacle::kOtherBackstall);
 }
 
-std::vector<std::string> FamilyWatch::finish() {
+std::vector<std::string> FamilyWatch::notes(const std::set<std::uint32_t>& recorded) const {
   constexpr std::size_t kMostNames = 4;
   constexpr std::array kReasons{"a 32-bit program", "a statically linked program",
                                 "a process with a cleared environment",
                                 "a process that runs under another Backstall"};
-  stop();
   std::vector<std::string> sentences;
-  for (const auto& [obstacle, names] : names_) {
+  for (const auto& [obstacle, processes] : names_) {
+    std::vector<std::string> names;
+    for (const auto& [name, process] : processes) {
+      if (obstacle != Obstacle::kStatic || !recorded.contains(process)) names.push_back(name);
+    }
+    if (names.empty()) continue;
     std::string list;
     std::size_t listed = 0;
     for (auto name = names.begin(); name != names.end() && listed < kMostNames; ++name)

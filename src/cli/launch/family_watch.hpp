@@ -3,9 +3,9 @@
 #include <atomic>
 #include <map>
 #include <set>
-#include <thread>
 
 #include "os/process_tree.hpp"
+#include "os/quiet_thread.hpp"
 
 namespace backstall::cli {
 
@@ -19,14 +19,15 @@ class FamilyWatch {
   FamilyWatch& operator=(const FamilyWatch&) = delete;
   ~FamilyWatch() { stop(); }
 
-  // Ends the watch, and gives a sentence on each kind of process that the recording lacks.
-  std::vector<std::string> finish();
+  void stop();
+  // After `stop`: a sentence on each kind of process that the recording lacks. Those that are `recorded` do
+  // not count as static, as a static program such as an emulator may load a dynamic one into itself.
+  [[nodiscard]] std::vector<std::string> notes(const std::set<std::uint32_t>& recorded) const;
 
  private:
   enum class Obstacle { k32Bit, kStatic, kClearedEnvironment, kOtherBackstall };
 
   void watch();
-  void stop();
   void find_new_members();
   void examine(std::uint32_t process, const os::ProcessImage& image);
   [[nodiscard]] std::optional<Obstacle> obstacle_in(std::uint32_t process) const;
@@ -36,9 +37,10 @@ class FamilyWatch {
   std::map<std::uint32_t, os::ProcessImage> members_;
   std::uint32_t newest_seen_ = 0;
   bool search_again_ = false;
-  std::map<Obstacle, std::set<std::string>> names_;
+  // For each obstacle, the names that have met it, each with its latest process.
+  std::map<Obstacle, std::map<std::string, std::uint32_t>> names_;
   std::atomic<std::uint32_t> stopping_{0};
-  std::thread thread_;
+  os::QuietThread thread_;
 };
 
 }  // namespace backstall::cli

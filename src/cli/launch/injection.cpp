@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <sstream>
 
-#include "cli/launch/gl_stand_ins.hpp"
 #include "cli/launch/program_file.hpp"
-#include "os/library.hpp"
+#include "cli/launch/stand_ins.hpp"
+#include "inject/debug_log.hpp"
 #include "os/modules.hpp"
 
 namespace backstall::cli {
@@ -74,6 +74,10 @@ std::string injected_library_path() {
   return path;
 }
 
+std::string signal_witness_path() {
+  return fs::path(injected_library_path()).replace_filename("signal-witness");
+}
+
 std::string user_layers() { return without_own_entries("OPENCL_LAYERS"); }
 
 os::Launch injected_launch(const std::vector<std::string>& program, inject::Settings settings,
@@ -84,26 +88,25 @@ os::Launch injected_launch(const std::vector<std::string>& program, inject::Sett
   settings.layers = path_list(settings.user_layers, library);
   os::Launch launch{program, settings.to_environment()};
   launch.environment["OPENCL_LAYERS"] = settings.layers;
+  if (!inject::log_line({"starting ", program.front(), ", ", settings.summary()}))
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot write " + inject::log_path() + ", which BACKSTALL_LOG names");
+  // The program may change its folder.
+  if (!inject::log_path().empty())
+    launch.environment[inject::kLogVariable] = fs::absolute(inject::log_path());
+
+  const StandIns stand_ins = usable_stand_ins(library.parent_path(), own_loader, settings.concerns_gl());
+  for (const std::string& note : stand_ins.notes) {
+    inject::log_line({note});
+    if (notes != nullptr) notes->push_back(note);
+  }
   std::string search_path = without_own_entries("LD_LIBRARY_PATH");
-  if (!settings.spool.empty() || settings.enabled(inject::Fix::kWaits)) {
-    const GlStandIns stand_ins = usable_gl_stand_ins(library.parent_path());
-    for (const std::string& folder : stand_ins.folders) search_path = path_list(folder, search_path);
-    if (notes != nullptr && !stand_ins.unmatched.empty()) {
-      notes->push_back("OpenGL is not watched, as " + stand_ins.unmatched.front() +
-                       " has functions that this build does not know. Build Backstall on this system.");
-    }
-  }
-  // Where there is no loader, the program must not find one because of us.
-  if (own_loader != OwnLoader::kNone || !os::library_candidates("libOpenCL.so.1", "").empty() ||
-      !os::library_candidates("libOpenCL.so", "").empty()) {
-    search_path = path_list(library.parent_path() / "OpenCL", search_path);
-  }
-  if (!search_path.empty()) launch.environment["LD_LIBRARY_PATH"] = search_path;
-  // Only where it is needed, as sanitizers and 32-bit children object to it. By name, as its list splits at
-  // spaces.
-  if (own_loader == OwnLoader::kAheadOfSearchPath) {
-    launch.environment["LD_PRELOAD"] = path_list(variable("LD_PRELOAD"), "libbackstall-opencl.so");
-  }
+  for (const std::string& folder : stand_ins.folders) search_path = path_list(folder, search_path);
+  // An outer Backstall's entries must go, even if nothing is left.
+  if (search_path != variable("LD_LIBRARY_PATH")) launch.environment["LD_LIBRARY_PATH"] = search_path;
+  // By name, as the list splits at spaces.
+  if (stand_ins.needs_preload)
+    launch.environment["LD_PRELOAD"] = path_list(variable("LD_PRELOAD"), inject::kPreloadName);
   return launch;
 }
 

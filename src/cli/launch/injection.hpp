@@ -13,11 +13,13 @@ std::string fix_names();
 inject::Settings settings_for(const FixChoice& fixes);
 
 // How to start `program` with the injected part inside it. Throws os::LaunchError if there is no such
-// program. `notes` gets a sentence on what cannot be watched.
+// program. `notes` gets a sentence on what cannot be watched. Throws std::system_error if BACKSTALL_LOG names
+// a file that cannot be written.
 os::Launch injected_launch(const std::vector<std::string>& program, inject::Settings settings,
                            std::vector<std::string>* notes = nullptr);
 
 std::string injected_library_path();
+std::string signal_witness_path();
 
 // OPENCL_LAYERS without Backstall's own.
 std::string user_layers();

@@ -53,7 +53,8 @@ std::multimap<std::int64_t, std::string> dynamic_texts(const std::string& path) 
   return texts;
 }
 
-bool holds_a_loader(const std::string& search_path, const fs::path& program) {
+// Empty if there is none.
+std::string loader_in(const std::string& search_path, const fs::path& program) {
   std::error_code ignored;
   std::istringstream folders(search_path);
   for (std::string folder; std::getline(folders, folder, ':');) {
@@ -61,9 +62,9 @@ bool holds_a_loader(const std::string& search_path, const fs::path& program) {
       if (folder.starts_with(origin))
         folder.replace(0, origin.size(), fs::canonical(program, ignored).parent_path());
     }
-    if (fs::exists(fs::path(folder) / "libOpenCL.so.1", ignored)) return true;
+    if (const fs::path path = fs::path(folder) / "libOpenCL.so.1"; fs::exists(path, ignored)) return path;
   }
-  return false;
+  return {};
 }
 
 }  // namespace
@@ -98,15 +99,18 @@ std::vector<std::string> exports_of(const std::string& path) {
 
 OwnLoader own_loader_of(const std::string& path) {
   const std::multimap<std::int64_t, std::string> texts = dynamic_texts(path);
-  OwnLoader found = OwnLoader::kNone;
+  using Place = OwnLoader::Place;
+  OwnLoader found;
   for (const auto& [tag, text] : texts) {
     if (tag == DT_NEEDED && text.starts_with("libOpenCL") && text != "libOpenCL.so.1" &&
         text != "libOpenCL.so") {
-      return OwnLoader::kAheadOfSearchPath;
+      return {Place::kOwnName};
     }
-    if (tag == DT_NEEDED || tag == DT_SONAME || !holds_a_loader(text, path)) continue;
+    std::string loader = tag == DT_RPATH || tag == DT_RUNPATH ? loader_in(text, path) : "";
     // A RUNPATH makes the linker ignore the RPATH.
-    found = texts.contains(DT_RUNPATH) ? OwnLoader::kBehindSearchPath : OwnLoader::kAheadOfSearchPath;
+    if (!loader.empty())
+      found = {texts.contains(DT_RUNPATH) ? Place::kBehindSearchPath : Place::kAheadOfSearchPath,
+               std::move(loader)};
   }
   return found;
 }

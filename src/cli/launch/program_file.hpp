@@ -5,13 +5,19 @@
 
 namespace backstall::cli {
 
-enum class OwnLoader {
-  kNone,
-  kBehindSearchPath,   // In its RUNPATH, which LD_LIBRARY_PATH overrides.
-  kAheadOfSearchPath,  // In its RPATH, or linked under a name of its own.
+// The OpenCL loader that an executable brings along.
+struct OwnLoader {
+  enum class Place {
+    kNone,
+    kBehindSearchPath,   // In its RUNPATH, which LD_LIBRARY_PATH overrides.
+    kAheadOfSearchPath,  // In its RPATH.
+    kOwnName,            // Linked under a name of its own.
+  };
+  Place place = Place::kNone;
+  std::string path;  // Of one in its RUNPATH or RPATH.
 };
 
-// Whether an executable brings its own OpenCL loader. None for a script.
+// None for a script.
 OwnLoader own_loader_of(const std::string& path);
 
 enum class ProgramKind { kUsual, k32Bit, kStatic };

@@ -10,6 +10,9 @@ struct Table;
 #pragma GCC visibility push(default)
 extern "C" {
 
+// From the OpenCL stand-in's constructor, with any address in it. The real loader is loaded along with it.
+void backstall_open_opencl(const void* stand_in) noexcept;
+
 // The top of the chain, in front of the loader that `caller` would have got. `stand_in` is any address in
 // one.
 const backstall::api::Table* backstall_connect_opencl(const void* stand_in, const void* caller) noexcept;
@@ -22,5 +25,8 @@ struct BackstallGlStandIn {
   std::size_t glx_core_room;
 };
 void backstall_connect_gl(const BackstallGlStandIn* stand_in) noexcept;
+
+// From a stand-in's finaliser, with its soname.
+void backstall_close(const char* library) noexcept;
 }
 #pragma GCC visibility pop

@@ -16,7 +16,7 @@ namespace {
 constexpr cl_uint kLayerApiVersion = 0x4240;
 constexpr cl_uint kLayerName = 0x4241;
 constexpr cl_uint kSupportedVersion = 100;
-constexpr std::size_t kKnownEntries = sizeof(cl_icd_dispatch) / sizeof(void*);
+constexpr std::size_t kKnownEntries = sizeof(api::Dispatch) / sizeof(void*);
 
 // ocl-icd cuts the variable at its colons in place, and children would lose all layers but the first.
 // It is done with the text by the time it starts the last layer.
@@ -30,22 +30,23 @@ void mend_layer_list() {
   std::replace(current, current + whole.size(), '\0', ':');
 }
 
-// Our threads call the loader, so the program's dlclose must not unload it.
-void keep_loaded(const void* loader) {
-  const std::string path = os::library_containing(loader);
-  if (!path.empty()) os::Library::load(path);
-}
-
 cl_int init_layer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_entries,
                   const cl_icd_dispatch** own, const void* loader) {
   if (target == nullptr || own_entries == nullptr || own == nullptr) return CL_INVALID_VALUE;
+  move_in();
   // Never freed: a loader may keep the pointer.
-  auto* dispatch = new (std::nothrow) cl_icd_dispatch{};
+  auto* dispatch = new (std::nothrow) api::Dispatch{};
   if (dispatch == nullptr) return CL_OUT_OF_HOST_MEMORY;
+  keep_reachable(dispatch);
   const std::size_t shared = std::min<std::size_t>(entries, kKnownEntries);
-  std::memcpy(dispatch, target, shared * sizeof(void*));
-  api::copy_into(*dispatch, shared, attach(api::table_of(*target, shared), Way::kLayer));
-  contained([loader] { keep_loaded(loader); });
+  std::memcpy(static_cast<void*>(dispatch), target, shared * sizeof(void*));
+  contained([&] {
+    const std::string path = os::library_containing(loader);
+    api::copy_into(*dispatch, shared,
+                   attach(api::table_of(*dispatch, shared), {Way::kLayer, path, entries > shared}));
+    // Our threads call the loader, so the program's dlclose must not unload it.
+    if (!path.empty()) os::Library::load(path);
+  });
   contained(mend_layer_list);
   *own_entries = static_cast<cl_uint>(shared);
   *own = dispatch;

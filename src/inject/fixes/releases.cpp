@@ -170,7 +170,9 @@ bool hold(cl_mem memory) {
   held.work_at_release = Fence::behind_all_work(*held.context);
   if (held.work_at_release.passed() || !held.work_at_release.sound()) return false;
   // The newest fence stands for the older ones.
-  for (const Held& older : take(held.context->handle)) {
+  for (Held& older : take(held.context->handle)) {
+    // The shorter list is the one to copy, or a long series of releases would take quadratic time.
+    if (older.objects.size() > held.objects.size()) held.objects.swap(older.objects);
     held.objects.insert(held.objects.end(), older.objects.begin(), older.objects.end());
     held.bytes += older.bytes;
   }

@@ -3,7 +3,6 @@
 #include "inject/gl/uses.hpp"
 #include "inject/guest.hpp"
 #include "inject/threads.hpp"
-#include "os/file.hpp"
 
 namespace backstall::inject::gl {
 namespace {
@@ -19,7 +18,6 @@ Word set_up(const Call& call) {
   if (api::role_of(call.function) == api::Role::kSetup) start_up.emplace(call.function);
   const Word result = call.invoke();
   if (!concerns_contexts(call.effect)) return result;
-  const os::SavedErrno saved;
   contained([&] {
     const bool is_egl = api::name_of(call.function).starts_with("egl");
     for (const auto& group : follow_contexts(call, result, window_systems.at(is_egl ? 1 : 0))) {
@@ -40,9 +38,7 @@ void set_links(Link recorder, Link fix) {
   recorder_link = recorder;
   fix_link = fix;
 }
-void set_window_system(bool is_egl, const WindowSystem& system) {
-  window_systems.at(is_egl ? 1 : 0) = system;
-}
+void set_window_system(const WindowSystem& system) { window_systems.at(system.is_egl ? 1 : 0) = system; }
 void set_group_end_handler(void (*handler)(ShareGroup&)) { group_end_handler = handler; }
 
 Word below_recorder(Context* context, const Call& call) {

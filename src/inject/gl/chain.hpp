@@ -10,7 +10,7 @@ using Link = Word (*)(Context* context, const Call& call);
 
 // Before the first call. Either may be null.
 void set_links(Link recorder, Link fix);
-void set_window_system(bool is_egl, const WindowSystem& system);
+void set_window_system(const WindowSystem& system);
 // `handler` runs inside the call with which a share group ends.
 void set_group_end_handler(void (*handler)(ShareGroup&));
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "inject/gl/egl_error.hpp"
 #include "inject/guest.hpp"
 
 namespace backstall::inject::gl {
@@ -26,8 +27,7 @@ struct Contexts {
     if (KnownContext* stale = find(handle)) stale->destroyed = true;
     const KnownContext* sharer = find(shared_with);
     auto group = sharer != nullptr ? sharer->context->group : std::make_shared<ShareGroup>();
-    all.push_back(
-        {std::make_unique<Context>(Context{handle, display, system.current_handle, std::move(group)})});
+    all.push_back({std::make_unique<Context>(Context{handle, display, system, std::move(group)})});
     return all.back();
   }
 
@@ -51,9 +51,7 @@ constinit thread_local Context* current = nullptr;
 void make_current(Contexts& contexts, const Call& call, const WindowSystem& system) {
   // Whether the call failed, and what it then left current, only the system knows.
   const Word handle = system.current_handle();
-  if (current != nullptr &&
-      (current->handle == handle || (handle == 0 && current->current_handle() == current->handle)))
-    return;
+  if (current != nullptr && (current->handle == handle || (handle == 0 && current->is_current()))) return;
   for (KnownContext& each : contexts.all) each.is_current = each.is_current && each.context.get() != current;
   current = nullptr;
   if (handle == 0) return;
@@ -65,12 +63,23 @@ void make_current(Contexts& contexts, const Call& call, const WindowSystem& syst
 
 }  // namespace
 
+Word WindowSystem::current_handle() const {
+  if (!is_egl) return get_current();
+  const SavedEglError saved;
+  return get_current();
+}
+
+Driver WindowSystem::probe_current() const {
+  const SavedEglError saved;
+  return Driver::probe(look_up);
+}
+
 Context* current_context() { return current; }
 void forget_current_context() { current = nullptr; }
 
 std::vector<std::shared_ptr<ShareGroup>> follow_contexts(const Call& call, Word result,
                                                          const WindowSystem& system) {
-  if (system.current_handle == nullptr) return {};
+  if (system.get_current == nullptr) return {};
   auto& contexts = per_process<Contexts>();
   std::unique_lock lock(contexts.mutex);
   const Word display = call.get(Parameter::kDisplay);
@@ -87,7 +96,7 @@ std::vector<std::shared_ptr<ShareGroup>> follow_contexts(const Call& call, Word 
   lock.unlock();
   if (current != nullptr && !current->driver) {
     current->driver.emplace();
-    current->driver = Driver::probe(system.look_up);
+    current->driver = system.probe_current();
   }
   return ended;
 }

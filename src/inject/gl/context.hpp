@@ -33,16 +33,27 @@ struct ShareGroup {
   Attachment fixed;
 };
 
+// What GLX or EGL is asked through.
+struct WindowSystem {
+  // These two leave the program's EGL error as it was.
+  [[nodiscard]] Word current_handle() const;
+  [[nodiscard]] Driver probe_current() const;
+
+  LookUp look_up = nullptr;
+  Word (*get_current)() = nullptr;
+  bool is_egl = false;
+};
+
 // Only the thread that has it current may touch it.
 struct Context {
   // Whether a call of our own is safe now.
-  [[nodiscard]] bool takes_our_calls() const {
-    return bindings.executes_calls() && current_handle() == handle;
-  }
+  [[nodiscard]] bool takes_our_calls() const { return bindings.executes_calls() && is_current(); }
+  // The program may have made another one current in a way that we do not see.
+  [[nodiscard]] bool is_current() const { return system.current_handle() == handle; }
 
   Word handle = 0;
   Word display = 0;
-  Word (*current_handle)() = nullptr;
+  WindowSystem system;
   std::shared_ptr<ShareGroup> group;
   std::optional<Driver> driver;  // From when it is first made current.
   Bindings bindings;
@@ -52,12 +63,6 @@ struct Context {
 
 // Null if the thread has none, or one that it got in a way that we do not see.
 Context* current_context();
-
-// What GLX or EGL is asked through.
-struct WindowSystem {
-  LookUp look_up = nullptr;
-  Word (*current_handle)() = nullptr;
-};
 
 // After a call that made, chose or destroyed contexts. Returns the share groups that have ended with it.
 std::vector<std::shared_ptr<ShareGroup>> follow_contexts(const Call& call, Word result,

@@ -8,9 +8,8 @@
 #include <utility>
 
 #include "inject/gl/chain.hpp"
+#include "inject/gl/egl_error.hpp"
 #include "inject/guest.hpp"
-#include "os/file.hpp"
-#include "os/library.hpp"
 
 namespace backstall::inject::gl {
 namespace {
@@ -55,6 +54,8 @@ enum class Slot : std::uint16_t {
 #include "gl_entries.def"
   kCount
 };
+
+std::atomic<bool> has_libglvnd{false};
 
 // Set before any wrapper is handed out.
 EntryPoint* entry_points = nullptr;
@@ -123,19 +124,20 @@ EntryPoint* entry_point_named(std::string_view name) {
 
 }  // namespace
 
+void note_libglvnd() { has_libglvnd = true; }
+
 void* hook_for(const char* name, void* real) noexcept {
   if (name == nullptr || real == nullptr) return real;
-  const os::SavedErrno saved;
   void* given = real;
   contained([&] {
     EntryPoint* entry = entry_point_named(name);
-    if (entry == nullptr || real == entry->wrapper) return;
+    if (entry != nullptr && real == entry->wrapper) return;
+    real = given = following_egl_error(name, real);
+    if (entry == nullptr) return;
     // Under libglvnd a function has an address in each library, and all lead to the current context's driver.
     void* known = nullptr;
-    if (entry->real.compare_exchange_strong(known, real) || known == real ||
-        os::Library::already_loaded("libGLdispatch.so.0")) {
+    if (entry->real.compare_exchange_strong(known, real) || known == real || has_libglvnd)
       given = entry->wrapper;
-    }
   });
   return given;
 }

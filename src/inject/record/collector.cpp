@@ -1,13 +1,19 @@
 #include "inject/record/collector.hpp"
 
 #include <cstdlib>
+#include <system_error>
+#include <unordered_set>
 
 #include "api/info.hpp"
+#include "device/nap_plan.hpp"
+#include "inject/debug_log.hpp"
 #include "inject/record/objects.hpp"
 #include "inject/record/samples.hpp"
 #include "inject/settings.hpp"
 #include "inject/threads.hpp"
 #include "os/fork_gate.hpp"
+#include "os/private_descriptors.hpp"
+#include "os/quiet_thread.hpp"
 
 namespace backstall::inject::record {
 namespace {
@@ -24,7 +30,10 @@ struct Collector {
   std::vector<TimedCommand> incoming;
   std::atomic<std::size_t> count{0};
   std::atomic<bool> started{false};
-  std::atomic<bool> closed{false};
+  std::atomic<bool> closed{false};  // For good.
+  std::mutex thread_mutex;          // Held while the thread is started or stopped.
+  os::QuietThread thread;
+  std::atomic<std::uint32_t> running{0};
   std::atomic<int> exit_handlers{0};
   std::atomic<os::ThreadId> turn{0};
   std::vector<TimedCommand> pending;  // Belongs to the thread whose turn it is.
@@ -72,7 +81,7 @@ void write_timing(const TimedCommand& command, cl_int status) {
   if (timing.start != 0 && timing.end >= timing.start)
     command.history->learn(static_cast<Nanos>(timing.end - timing.start));
   log->write(timing);
-  if (log->depth == 0) log->writer.drop_full_blocks();
+  if (log->depth == 0) log->writer.drop_full_extents();
 }
 
 enum class Thoroughness { kUpToFirstPending, kEveryEvent };
@@ -83,12 +92,12 @@ void collect(Collector& collector, Thoroughness thoroughness) {
     collector.pending.insert(collector.pending.end(), collector.incoming.begin(), collector.incoming.end());
     collector.incoming.clear();
   }
-  std::vector<Id> busy_queues;
+  std::unordered_set<Id> busy_queues;
   collector.count -= std::erase_if(collector.pending, [&](const TimedCommand& command) {
-    if (std::ranges::find(busy_queues, command.queue) != busy_queues.end()) return false;
+    if (busy_queues.contains(command.queue)) return false;
     const cl_int status = api::execution_status(driver, command.event);
     if (status > CL_COMPLETE) {
-      if (thoroughness == Thoroughness::kUpToFirstPending) busy_queues.push_back(command.queue);
+      if (thoroughness == Thoroughness::kUpToFirstPending) busy_queues.insert(command.queue);
       return false;
     }
     write_timing(command, status);
@@ -100,7 +109,7 @@ void collect(Collector& collector, Thoroughness thoroughness) {
 void run(Collector& collector) {
   mark_own_thread();
   Nanos next_sample = 0;
-  while (!collector.closed) {
+  while (collector.running != 0) {
     contained([&] {
       auto& process = per_process<ProcessLog>();
       const Nanos now = process.clock.now();
@@ -115,7 +124,35 @@ void run(Collector& collector) {
         collect(collector, Thoroughness::kUpToFirstPending);
       if (time_is_up) process.file.stop(trace::kTimeIsUp);
     });
-    os::nap(collector.count > 0 ? kCollectEvery : 2 * kCollectEvery);
+    os::sleep_on(collector.running, 1, collector.count > 0 ? kCollectEvery : 2 * kCollectEvery);
+  }
+}
+
+void stop_recorder_threads() {
+  // The driver may be holding the collector up, for as long as a call of the program's blocks.
+  constexpr Nanos kPatience = 500 * kMillisecond;
+  if (!exists_in_process<Collector>()) return;
+  auto& collector = per_process<Collector>();
+  const std::unique_lock lock(collector.thread_mutex, std::try_to_lock);
+  if (!lock || collector.running.exchange(0) == 0) return;
+  os::wake_all(collector.running);
+  collector.thread.join_within(kPatience);
+  os::stop_descriptor_helper();
+}
+
+void start_recorder_threads(Collector& collector) {
+  watch_this_thread();
+  const std::unique_lock lock(collector.thread_mutex, std::try_to_lock);
+  if (!lock || collector.running != 0 || collector.closed || !collector.thread.join_within(0)) return;
+  add_own_threads_stop(stop_recorder_threads);
+  collector.running = 1;
+  try {
+    os::start_descriptor_helper(mark_own_thread);
+    per_process<ProcessLog>().file.hold_open();
+    collector.thread = os::QuietThread("backstall", [&collector] { run(collector); });
+  } catch (const std::system_error& error) {
+    // Calls are still recorded, and their device times are collected at releases and at exit.
+    log_line({"the recorder has no thread of its own: ", error.what()});
   }
 }
 
@@ -124,11 +161,12 @@ void run(Collector& collector) {
 void start_collector(bool for_new_queue) {
   constexpr int kMostExitHandlers = 32;
   auto& collector = per_process<Collector>();
-  if (collector.closed || ((collector.started || is_forked_child) && !for_new_queue)) return;
-  if (collector.exit_handlers < kMostExitHandlers && std::atexit(stop_collector) == 0)
+  if (collector.closed || (is_forked_child && !collector.started && !for_new_queue)) return;
+  const bool is_first = !collector.started.exchange(true);
+  if ((is_first || for_new_queue) && collector.exit_handlers < kMostExitHandlers &&
+      std::atexit(stop_collector) == 0)
     ++collector.exit_handlers;
-  if (collector.started.exchange(true)) return;
-  os::start_quiet_thread("backstall", [&collector] { run(collector); }).detach();
+  if (collector.running == 0) start_recorder_threads(collector);
 }
 
 void forget_parent_collector() { is_forked_child = true; }
@@ -137,8 +175,13 @@ void stop_collector() noexcept {
   contained([] {
     auto& collector = per_process<Collector>();
     if (!collector.started) return;
-    if (!collector.closed.exchange(true)) with_events_settled(nullptr, [](cl_uint) {});
+    // A signal handler that calls exit may have interrupted this very thread while it held the lock.
+    const auto is_free = [&] { return std::unique_lock(collector.mutex, std::try_to_lock).owns_lock(); };
+    if (!collector.closed.exchange(true) &&
+        device::sleep_until({.give_up_after = 100 * kMillisecond}, is_free).ended)
+      with_events_settled(nullptr, [](cl_uint) {});
     sample_process();
+    stop_recorder_threads();
   });
 }
 
@@ -149,6 +192,7 @@ bool collector_has_room() {
 
 void collect_later(const TimedCommand& command) {
   auto& collector = per_process<Collector>();
+  if (collector.running == 0) start_recorder_threads(collector);
   const std::lock_guard lock(collector.mutex);
   collector.incoming.push_back(command);
   ++collector.count;

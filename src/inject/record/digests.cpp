@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "os/pages.hpp"
+#include "os/valgrind.hpp"
 
 namespace backstall::inject::record {
 namespace {
@@ -59,7 +60,8 @@ class Hasher {
 
   // Zero if some of the memory was gone.
   Hash result() {
-    const XXH128_hash_t hash = XXH3_128bits_digest(&state_);
+    XXH128_hash_t hash = XXH3_128bits_digest(&state_);
+    os::mark_as_defined(hash);
     return readable_ ? Hash{hash.low64, hash.high64} : Hash{};
   }
 
@@ -127,7 +129,6 @@ void digest_download(ThreadLog& log, Id owner, const api::HostRegion& destinatio
 void digest_transfer(ThreadLog& log, Id owner, trace::Transfer::Direction direction,
                      const api::HostRegion& host, Access access) {
   if (host.bytes() < kSmallestDigest) return;
-  const os::SavedErrno saved;
   if (direction == trace::Transfer::kToDevice) digest_upload(log, owner, host, access);
   if (direction == trace::Transfer::kToHost) digest_download(log, owner, host, access);
 }

@@ -141,6 +141,19 @@ cl_int release_settled(Object object) {
   return (next.*Release)(object);
 }
 
+std::atomic<bool> has_destructor_callbacks{false};
+
+cl_int set_destructor_callback(cl_mem memory, void (*callback)(cl_mem, void*), void* data) {
+  has_destructor_callbacks = true;
+  return next.clSetMemObjectDestructorCallback(memory, callback, data);
+}
+
+// On Intel's CPU runtime an event keeps its command's buffers alive, which only such a callback can tell.
+cl_int release_memory(cl_mem memory) {
+  return has_destructor_callbacks ? release_settled<&api::Table::clReleaseMemObject>(memory)
+                                  : next.clReleaseMemObject(memory);
+}
+
 }  // namespace
 
 cl_command_queue create_profiled_queue(decltype(&::clCreateCommandQueueWithProperties) create,
@@ -187,6 +200,8 @@ void install_disguise(api::Table& table) {
   table.clGetKernelInfo = get_info<&Table::clGetKernelInfo, CL_KERNEL_REFERENCE_COUNT>;
   table.clGetProgramInfo = get_info<&Table::clGetProgramInfo, CL_PROGRAM_REFERENCE_COUNT>;
   table.clReleaseCommandQueue = release_settled<&Table::clReleaseCommandQueue>;
+  table.clSetMemObjectDestructorCallback = set_destructor_callback;
+  table.clReleaseMemObject = release_memory;
   table.clReleaseContext = release_settled<&Table::clReleaseContext>;
 }
 

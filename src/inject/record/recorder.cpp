@@ -4,8 +4,6 @@
 #include "inject/record/disguise.hpp"
 #include "inject/record/extensions.hpp"
 #include "inject/record/recorded_call.hpp"
-#include "inject/record/samples.hpp"
-#include "inject/threads.hpp"
 
 namespace backstall::inject::record {
 namespace {
@@ -48,7 +46,6 @@ struct Recorder {
 void install_recorder(api::Table& table, bool as_layer) {
   driver = table;
   set_attached_as_layer(as_layer);
-  set_thread_exit_handler(sample_own_thread);
   install_disguise(table);
   api::wrap<Recorder>(table);
   recorded_table = table;

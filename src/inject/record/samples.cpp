@@ -59,7 +59,7 @@ struct Sampler {
 
 void sample_process() {
   auto& sampler = per_process<Sampler>();
-  if (sampler.process.file.stopped()) return;
+  if (!sampler.process.file.accepts_records()) return;
   const std::lock_guard lock(sampler.mutex);
   const Nanos now = sampler.process.clock.now();
   for (const os::ThreadId thread : os::list_threads())
@@ -69,14 +69,14 @@ void sample_process() {
   for (const FixInfo& fix : kFixes) {
     if (settings().enabled(fix.fix)) sampler.sample_fix(fix, now);
   }
-  sampler.writer.drop_full_blocks();
+  sampler.writer.drop_full_extents();
 }
 
 void sample_own_thread() {
   // A forked child that never used OpenCL leaves no file.
   if (!exists_in_process<Sampler>()) return;
   auto& sampler = per_process<Sampler>();
-  if (sampler.process.file.stopped()) return;
+  if (!sampler.process.file.accepts_records()) return;
   const std::lock_guard lock(sampler.mutex);
   sampler.sample_thread(this_thread_id(), sampler.threads[this_thread_id()], sampler.process.clock.now());
 }

@@ -30,7 +30,6 @@ Id module_id(ThreadLog& log, const os::Module& module) {
 
 // Takes the linker's lock, so ours must not be held: a library's constructor may be calling OpenCL.
 Id write_stack(ThreadLog& log, std::span<const std::uintptr_t> addresses) {
-  const os::SavedErrno saved;
   const auto own_code = reinterpret_cast<std::uintptr_t>(&record_stack);
   std::vector<trace::Frame> frames;
   os::Module module;

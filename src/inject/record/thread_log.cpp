@@ -12,27 +12,39 @@ bool attached_as_layer = false;
 
 void set_attached_as_layer(bool as_layer) { attached_as_layer = as_layer; }
 
-ProcessLog::ProcessLog() : clock(settings().clock), file(settings().spool) {
-  const std::string arguments = os::command_line();
-  file.write_first(
-      trace::Process{{}, os::current_process(), os::parent_process(), attached_as_layer ? 1U : 0U},
-      std::as_bytes(std::span(arguments)));
+ProcessLog::ProcessLog() : clock(settings().clock), file(settings().spool, attached_as_layer) {
   if (settings().duration > 0 && clock.now() > settings().duration) file.stop(trace::kTimeIsUp);
 }
 
 ThreadLog::ThreadLog(ProcessLog& owner) : process(owner), writer(owner.file, owner.clock, this_thread_id()) {}
 
 ThreadLog* ThreadLog::create() noexcept {
-  static const os::ThreadExitHook kExitHook([](void* log) {
-    own = nullptr;
-    delete static_cast<ThreadLog*>(log);
-  });
-  const os::SavedErrno saved;
+  static const os::ThreadExitHook kExitHook([](void* /*log*/) { destroy(); });
   contained([] {
-    own = new ThreadLog(per_process<ProcessLog>());
+    auto& process = per_process<ProcessLog>();
+    const std::lock_guard lock(process.threads_mutex);
+    own = &process.threads.emplace_front(process);
+    own->place_ = process.threads.begin();
     kExitHook.arm(own);
   });
   return own;
+}
+
+void ThreadLog::destroy() noexcept {
+  ThreadLog* log = std::exchange(own, nullptr);
+  if (log == nullptr) return;
+  contained([log] {
+    log->writer.finish();
+    const std::lock_guard lock(log->process.threads_mutex);
+    log->process.threads.erase(log->place_);
+  });
+}
+
+void record_error(std::string_view text) {
+  if (!exists_in_process<ProcessLog>()) return;
+  trace::ProcessFile& file = per_process<ProcessLog>().file;
+  file.note_trouble(trace::Trouble::kError, text);
+  if (stepped_aside()) file.stop(trace::kInternalError);
 }
 
 }  // namespace backstall::inject::record

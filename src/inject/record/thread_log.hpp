@@ -1,7 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <cerrno>
+#include <list>
+#include <mutex>
 
 #include "inject/guest.hpp"
 #include "os/stack.hpp"
@@ -11,32 +12,18 @@ namespace backstall::inject::record {
 
 using trace::Id;
 
-// This process's part of the recording.
-struct ProcessLog {
-  ProcessLog();
+struct ProcessLog;
 
-  Id new_id() { return ++last_id; }
-
-  os::RunClock clock;
-  trace::ProcessFile file;
-  std::atomic<Id> last_id{0};
-};
-
-// One thread's part of it.
+// One thread's part of the recording.
 struct ThreadLog {
   explicit ThreadLog(ProcessLog& owner);
 
-  // Null once the recording has stopped.
-  static ThreadLog* current() {
-    ThreadLog* log = own != nullptr ? own : create();
-    if (log == nullptr) return nullptr;
-    if (stepped_aside()) log->process.file.stop(ENOMEM);
-    return log->process.file.stopped() ? nullptr : log;
-  }
-  // In a forked child, whose mappings are still the parent's file.
+  // Null while the recording is stopped or paused.
+  static ThreadLog* current();
+  // In a forked child, whose mappings are still the parent's part of the file.
   static void forget() { own = nullptr; }
 
-  [[nodiscard]] Nanos now() const { return process.clock.now(); }
+  [[nodiscard]] Nanos now() const;
 
   template <class Record>
   void write(const Record& record, std::span<const std::byte> tail = {}) {
@@ -48,7 +35,7 @@ struct ThreadLog {
   }
 
   void enter_call() {
-    if (depth++ == 0) writer.drop_full_blocks();
+    if (depth++ == 0) writer.drop_full_extents();
   }
   void leave_call() { --depth; }
 
@@ -64,8 +51,36 @@ struct ThreadLog {
 
  private:
   static ThreadLog* create() noexcept;
+  static void destroy() noexcept;
+
+  std::list<ThreadLog>::iterator place_;
   static constinit thread_local inline ThreadLog* own = nullptr;
 };
+
+// This process's part of the recording.
+struct ProcessLog {
+  ProcessLog();
+
+  Id new_id() { return ++last_id; }
+
+  os::RunClock clock;
+  trace::ProcessFile file;
+  std::atomic<Id> last_id{0};
+  std::mutex threads_mutex;
+  std::list<ThreadLog> threads;
+};
+
+inline ThreadLog* ThreadLog::current() {
+  ThreadLog* log = own != nullptr ? own : create();
+  if (log == nullptr) return nullptr;
+  if (stepped_aside()) log->process.file.stop(trace::kInternalError);
+  return log->process.file.accepts_records() ? log : nullptr;
+}
+
+inline Nanos ThreadLog::now() const { return process.clock.now(); }
+
+// Keeps the text of an error of our own in the recording.
+void record_error(std::string_view text);
 
 void set_attached_as_layer(bool as_layer);
 

@@ -42,4 +42,6 @@ namespace {
   backstall_connect_gl(&stand_in);
 }
 
+[[gnu::destructor]] void close_real_library() { backstall_close(LIBRARY); }
+
 }  // namespace

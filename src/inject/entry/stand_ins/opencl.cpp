@@ -12,6 +12,9 @@ namespace {
 
 std::atomic<const api::Table*> top{nullptr};
 
+[[gnu::constructor]] void open_real_loader() { backstall_open_opencl(&top); }
+[[gnu::destructor]] void close_real_loader() { backstall_close("libOpenCL.so.1"); }
+
 [[gnu::noinline]] const api::Table& connect(const void* caller) noexcept {
   const api::Table* table = backstall_connect_opencl(&top, caller);
   top.store(table, std::memory_order_release);

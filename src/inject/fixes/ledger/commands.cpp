@@ -10,6 +10,9 @@
 namespace backstall::inject::fixes {
 namespace {
 
+// Each command searches its objects' lists of uses, so those must stay short.
+constexpr std::size_t kMaxQueuesPerObject = 64;
+
 // Keeps this thread's command out of the middle of another thread's staged transfer. That transfer depends
 // on nothing more, so it ends soon; the limit is for a driver that needs this very thread.
 void wait_for_reservation(const QueueBook& queue) {
@@ -33,7 +36,7 @@ cl_int finish(cl_command_queue handle) {
   const cl_int status = driver.clFinish(handle);
   if (status == CL_SUCCESS && queue) {
     const std::lock_guard lock(ledger().mutex);
-    queue->completed = std::max(queue->completed, enqueued);
+    ledger().note_completed(queue, enqueued);
     queue->signature = 0;
   }
   return status;
@@ -99,10 +102,10 @@ void CommandEntry::commit(std::uint64_t shape, bool has_ended, bool hands_over,
     queue_->signature = (queue_->signature ^ shape) * 0x100000001b3ULL + 1;
     if (has_ended && queue_->in_order) {
       // Another thread's command may have been counted first and yet run later.
-      queue_->completed =
-          std::max(queue_->completed, command == enqueued_before_ + 1 ? command : enqueued_before_);
+      books.note_completed(queue_, command == enqueued_before_ + 1 ? command : enqueued_before_);
       queue_->signature = 0;
     }
+    books.update_busy_queues(queue_);
     if (event != nullptr) books.hint_for(*event) = {*event, queue_->handle, command};
     for_each_memory(books, true, [&](MemoryBook& book) {
       const auto use = std::ranges::find(book.last_uses, queue_, &Use::queue);
@@ -111,6 +114,10 @@ void CommandEntry::commit(std::uint64_t shape, bool has_ended, bool hands_over,
         return;
       }
       std::erase_if(book.last_uses, [](const Use& old) { return !old.pending(); });
+      if (book.last_uses.size() >= kMaxQueuesPerObject) {
+        book.last_uses.clear();
+        book.entangled = true;
+      }
       book.last_uses.push_back({queue_, command});
     });
   });

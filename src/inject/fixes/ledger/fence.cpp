@@ -1,6 +1,7 @@
 #include "inject/fixes/ledger/fence.hpp"
 
 #include "device/sleeping_wait.hpp"
+#include "inject/unseen_calls.hpp"
 
 namespace backstall::inject::fixes {
 
@@ -12,12 +13,14 @@ Fence::Fence(std::span<const PinnedQueue> queues) {
 }
 
 Fence Fence::behind_all_work(const ContextBook& context) {
+  look_for_unseen_calls();
   std::vector<PinnedQueue> busy;
+  Fence fence;
   {
     const std::lock_guard lock(ledger().mutex);
-    pin_busy_queues(context, busy);
+    fence.sound_ = pin_busy_queues(context, busy);
   }
-  return Fence(busy);
+  return fence.sound_ ? Fence(busy) : std::move(fence);
 }
 
 bool Fence::passed() {
@@ -29,7 +32,7 @@ bool Fence::passed() {
     sound_ = status == CL_COMPLETE;
     if (sound_) {
       const std::lock_guard lock(ledger().mutex);
-      if (mark.queue->in_order) mark.queue->completed = std::max(mark.queue->completed, mark.enqueued);
+      if (mark.queue->in_order) ledger().note_completed(mark.queue, mark.enqueued);
     }
     marks_.pop_back();
   }
@@ -43,6 +46,30 @@ device::Observed Fence::sleep(const device::NapPlan& plan) {
 bool Fence::sleep_until_passed(const device::NapPlan& plan) {
   sleep(plan);
   return passed();
+}
+
+bool flush_queues_of(std::span<const cl_event> events) {
+  cl_context context = nullptr;
+  cl_command_queue flushed = nullptr;
+  bool all = true;
+  for (cl_event event : events) {
+    auto* owner = api::info<cl_context>(driver.clGetEventInfo, CL_EVENT_CONTEXT, event);
+    if (owner == nullptr || (context != nullptr && owner != context)) return false;
+    context = owner;
+    if (api::execution_status(driver, event) != CL_QUEUED) continue;
+    auto* handle = api::info<cl_command_queue>(driver.clGetEventInfo, CL_EVENT_COMMAND_QUEUE, event);
+    if (handle != nullptr && handle == flushed) continue;
+    // On Mesa's rusticl an event does not keep its queue alive, so only a queue that the program still holds
+    // may be touched. The test driver's habit "weak-queues" is the same.
+    std::optional<PinnedQueue> queue;
+    {
+      const std::lock_guard lock(ledger().mutex);
+      if (auto book = ledger().queue(handle); book && !has_unseen_calls()) queue.emplace(std::move(book));
+    }
+    all = queue && driver.clFlush(handle) == CL_SUCCESS && all;
+    flushed = handle;
+  }
+  return all;
 }
 
 }  // namespace backstall::inject::fixes

@@ -31,6 +31,10 @@ class Fence {
   bool sound_ = true;
 };
 
+// Flushes the queues that the events came from, as waiting for them would. False if that is not possible for
+// all, or if they are not all of one context. The ledger must be unlocked.
+bool flush_queues_of(std::span<const cl_event> events);
+
 // Longer than this, a wait of our own making counts as stuck.
 inline constexpr Nanos kLongestOwnWait = 10 * kSecond;
 

@@ -1,7 +1,9 @@
 #include "inject/fixes/ledger/ledger.hpp"
 
+#include "api/handle.hpp"
 #include "inject/settings.hpp"
 #include "inject/threads.hpp"
+#include "inject/unseen_calls.hpp"
 
 namespace backstall::inject::fixes {
 namespace {
@@ -41,9 +43,32 @@ EventHint& Ledger::hint_for(cl_event event) {
   return hints[(reinterpret_cast<std::uintptr_t>(event) * 0x9e3779b97f4a7c15ULL) >> 52];
 }
 
+void Ledger::note_completed(const std::shared_ptr<QueueBook>& queue, std::uint64_t commands) {
+  queue->completed = std::max(queue->completed, commands);
+  update_busy_queues(queue);
+}
+
+void Ledger::update_busy_queues(const std::shared_ptr<QueueBook>& queue) {
+  std::vector<std::shared_ptr<QueueBook>>& busy = queue->context->busy_queues;
+  const bool belongs = queue->busy() && queue->references > 0;
+  if (belongs == queue->place_among_busy.has_value()) return;
+  if (belongs) {
+    busy.push_back(queue);
+    queue->place_among_busy = busy.size() - 1;
+    ++busy_queue_count;
+  } else {
+    busy.back()->place_among_busy = queue->place_among_busy;
+    std::swap(busy[*queue->place_among_busy], busy.back());
+    queue->place_among_busy.reset();
+    busy.pop_back();
+    --busy_queue_count;
+  }
+}
+
 const char* reason_to_pass_through() {
-  if (stepped_aside()) return "Backstall ran out of memory";
+  if (stepped_aside()) return "Backstall had an internal error";
   if (inside_callback()) return "the call came from a callback";
+  if (look_for_unseen_calls()) return "calls can reach the driver without passing through Backstall";
   if (ledger().unset_user_event_count > 0) return "commands may be waiting for a user event";
   return nullptr;
 }
@@ -64,14 +89,15 @@ PinnedQueue::~PinnedQueue() {
   std::unique_lock lock(ledger().mutex);
   const bool owes_release = --queue_->pins == 0 && queue_->references == 0;
   lock.unlock();
-  if (owes_release) driver.clReleaseCommandQueue(queue_->handle);
+  if (owes_release) api::Queue(driver, queue_->handle).reset();
 }
 
-void pin_busy_queues(const ContextBook& context, std::vector<PinnedQueue>& pinned) {
-  pinned.reserve(pinned.size() + context.queues.size());
-  for (const std::shared_ptr<QueueBook>& queue : context.queues) {
-    if (queue->busy()) pinned.emplace_back(queue);
-  }
+bool pin_busy_queues(const ContextBook& context, std::vector<PinnedQueue>& pinned) {
+  constexpr std::size_t kMaxBusyQueues = 256;
+  if (context.busy_queues.size() > kMaxBusyQueues || has_unseen_calls()) return false;
+  pinned.reserve(pinned.size() + context.busy_queues.size());
+  for (const std::shared_ptr<QueueBook>& queue : context.busy_queues) pinned.emplace_back(queue);
+  return true;
 }
 
 void add_holder(Holder holder) { holders.at(holder_count++) = holder; }

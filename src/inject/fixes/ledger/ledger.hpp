@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -42,8 +43,8 @@ struct QueueBook;
 struct ContextBook {
   cl_context handle = nullptr;
   std::uint32_t references = 1;
-  std::vector<std::shared_ptr<QueueBook>> queues;
-  std::uint64_t live_bytes = 0;
+  // Those of its queues that the program holds and that may have work. There can be thousands of idle ones.
+  std::vector<std::shared_ptr<QueueBook>> busy_queues;
   bool closed = false;  // The program has released it, though its objects may live on.
   // Its commands may wait for later ones, or for the host.
   bool has_unknowable_work = false;
@@ -61,6 +62,8 @@ struct QueueBook {
   std::uint64_t completed = 0;  // Known for certain to have ended. More may have.
   std::uint64_t last_work = 0;  // The newest command that is no GL hand-over.
   std::uint64_t signature = 0;  // Of the work enqueued since the last wait.
+
+  std::optional<std::size_t> place_among_busy;
 
   os::ThreadId last_thread = 0;
   Nanos last_change_of_thread = 0;
@@ -110,6 +113,10 @@ struct Ledger {
   [[nodiscard]] std::shared_ptr<ContextBook> context(cl_context handle) const;
   MemoryBook* memory(cl_mem handle);
   EventHint& hint_for(cl_event event);
+  // The queue's first `commands` have ended.
+  void note_completed(const std::shared_ptr<QueueBook>& queue, std::uint64_t commands);
+  // After a change to the queue's commands or references.
+  void update_busy_queues(const std::shared_ptr<QueueBook>& queue);
 
   std::mutex mutex;
   std::unordered_map<cl_device_id, DeviceBook> devices;
@@ -119,6 +126,8 @@ struct Ledger {
   std::unordered_set<cl_event> unset_user_events;
   HostRanges driver_memory;  // Mapped, shared, or behind an object made with USE_HOST_PTR.
   std::array<EventHint, 4096> hints{};
+  std::size_t busy_queue_count = 0;
+  std::uint64_t live_bytes = 0;
 
   std::atomic<std::uint32_t> unset_user_event_count{0};
   // The program has extension functions that enqueue or allocate past the chain.
@@ -130,7 +139,8 @@ struct Ledger {
 
 inline Ledger& ledger() { return per_process<Ledger>(); }
 
-// Why a fix may not wait or hold back work of its own accord right now; null if it may.
+// Why a fix may not wait or hold back work of its own accord right now; null if it may. The ledger must be
+// unlocked.
 const char* reason_to_pass_through();
 
 void announce_activity();
@@ -153,8 +163,9 @@ class PinnedQueue {
   std::uint64_t enqueued_;
 };
 
-// With the ledger locked.
-void pin_busy_queues(const ContextBook& context, std::vector<PinnedQueue>& pinned);
+// With the ledger locked. False, with none pinned, if they are too many to visit in every call, or if some
+// may have been released unseen.
+[[nodiscard]] bool pin_busy_queues(const ContextBook& context, std::vector<PinnedQueue>& pinned);
 
 // When a fix must give back what it holds in a context.
 enum class Occasion {

@@ -44,6 +44,9 @@ template <Function F, class Result, class... Arguments>
 Result enqueue(Result (*real)(Arguments...), Arguments... arguments) {
   CommandEntry entry(api::queue_of(arguments...), api::argument<cl_kernel>(arguments...),
                      api::memory_arguments(arguments...));
+  // A native kernel is the program's own code, and may wait for its other threads.
+  if (F == Function::clEnqueueNativeKernel && entry.context() != nullptr)
+    expect_unknowable_work(entry.context());
   const api::Returned<Result> returned = invoke_with_room(entry.context(), real, arguments...);
   if (returned.status != CL_SUCCESS) return returned.value;
   // A blocking write may return as soon as the driver has a copy of the bytes, with earlier work still

@@ -41,13 +41,6 @@ DeviceBook* device_book(cl_device_id device) {
   return &book;
 }
 
-void expect_unknowable_work(cl_context context) {
-  call_holders(context, Occasion::kUnknowableWork);
-  amend_books([&](Ledger& books) {
-    if (const auto book = books.context(context)) book->has_unknowable_work = true;
-  });
-}
-
 cl_int retain_context(cl_context context) {
   amend_books([&](Ledger& books) {
     if (const auto book = books.context(context)) ++book->references;
@@ -89,7 +82,7 @@ cl_int release_queue(cl_command_queue queue) {
     const auto book = books.queue(queue);
     if (!book || --book->references > 0) return;
     left_to_a_pin = book->pins > 0;
-    std::erase(book->context->queues, book);
+    books.update_busy_queues(book);
     books.queues.erase(queue);
   });
   return left_to_a_pin ? CL_SUCCESS : driver.clReleaseCommandQueue(queue);
@@ -111,7 +104,7 @@ cl_int release_memory(cl_mem memory) {
     if (book->may_outlive_its_release()) outlook.emplace(*book);
     if (--book->references > 0) return;
     context = book->context;
-    context->live_bytes -= book->bytes;
+    books.live_bytes -= book->bytes;
     if (book->host_pointer != nullptr) books.driver_memory.remove(book->host_pointer);
     books.memories.erase(memory);
   });
@@ -185,6 +178,13 @@ cl_int get_queue_info(cl_command_queue queue, cl_command_queue_info name, std::s
 
 }  // namespace
 
+void expect_unknowable_work(cl_context context) {
+  call_holders(context, Occasion::kUnknowableWork);
+  amend_books([&](Ledger& books) {
+    if (const auto book = books.context(context)) book->has_unknowable_work = true;
+  });
+}
+
 void enter_context(cl_context context) {
   amend_books(
       [&](Ledger& books) { books.contexts[context] = std::make_shared<ContextBook>(ContextBook{context}); });
@@ -203,9 +203,7 @@ void enter_queue(cl_command_queue queue, cl_context context, cl_device_id device
   if ((type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) == 0) expect_unknowable_work(context);
   amend_books([&](Ledger& books) {
     book->context = books.context(context);
-    if (!book->context) return;
-    book->context->queues.push_back(book);
-    books.queues[queue] = book;
+    if (book->context) books.queues[queue] = book;
   });
 }
 
@@ -231,7 +229,7 @@ void enter_memory(cl_mem memory, bool foreign) {
     }
     book.context = books.context(context);
     if (!book.context) return;
-    book.context->live_bytes += book.bytes;
+    books.live_bytes += book.bytes;
     if (book.host_pointer != nullptr) books.driver_memory.add(book.host_pointer, size);
     books.memories.emplace(memory, std::move(book));
   });

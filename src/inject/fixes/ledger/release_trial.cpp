@@ -36,10 +36,9 @@ ReleaseOutlook::ReleaseOutlook(const MemoryBook& memory) {
   uses_are_newest = std::ranges::all_of(
       memory.last_uses, [](const Use& use) { return !use.pending() || use.is_newest_command(); });
   other_work_pending =
-      std::ranges::any_of(memory.context->queues, [&](const std::shared_ptr<QueueBook>& queue) {
+      std::ranges::any_of(memory.context->busy_queues, [&](const std::shared_ptr<QueueBook>& queue) {
         const auto use = std::ranges::find(memory.last_uses, queue, &Use::queue);
-        return queue->busy() &&
-               (use == memory.last_uses.end() || !use->is_newest_command() || !queue->in_order);
+        return use == memory.last_uses.end() || !use->is_newest_command() || !queue->in_order;
       });
 }
 

@@ -1,10 +1,12 @@
 // The fix `pool`: memory objects that are dropped and made again are reused.
 
+#include "api/info.hpp"
 #include "inject/fix_status.hpp"
 #include "inject/fixes/fixes.hpp"
 #include "inject/fixes/pool/recipe.hpp"
 #include "inject/fixes/pool/zeroing.hpp"
 #include "inject/threads.hpp"
+#include "inject/unseen_calls.hpp"
 
 namespace backstall::inject::fixes {
 namespace {
@@ -14,10 +16,7 @@ using api::Function;
 struct Pool {
   static inline api::Table next;
 
-  static constexpr bool wraps(Function function) {
-    return api::role_of(function) == api::Role::kAllocate ||
-           api::name_of(function).starts_with("clCreateCommandQueue");
-  }
+  static constexpr bool wraps(Function function) { return api::role_of(function) == api::Role::kAllocate; }
 
   template <Function F, class Result, class... Arguments>
   static Result call(Result (*real)(Arguments...), Arguments... arguments);
@@ -26,43 +25,93 @@ struct Pool {
 FixStatus& status() { return status_of(Fix::kPool); }
 Shelf& shelf() { return per_process<Shelf>(); }
 
-bool really_release(const std::vector<Shelved>& objects) {
-  for (const Shelved& shelved : objects) Pool::next.clReleaseMemObject(shelved.memory);
-  return !objects.empty();
+// Once there is one, nothing more is kept or reused.
+std::atomic<const char*> reason_to_stop{nullptr};
+
+bool stop_pooling(const char* reason) {
+  reason_to_stop = reason;
+  return status().stand_aside(reason);
 }
 
-// Where a release would have waited for the uses, so may we. Elsewhere a new object is quicker.
-bool uses_have_ended(Shelved& shelved) {
+bool may_pool() {
+  const char* reason = reason_to_pass_through();
+  if (reason == nullptr) reason = reason_to_stop;
+  return reason == nullptr || status().stand_aside(reason);
+}
+
+// Our release comes later than the program's did, so it could wait for work that the program's would not
+// have. That work may in turn be waiting for the host.
+bool can_be_released(const Shelved& shelved) {
+  const DeviceBook& device = *shelved.device;
+  if (cl_event fill = shelved.unfinished_fill.event.get();
+      fill != nullptr && device.releases_block != Verdict::kNo)
+    return api::has_ended(driver, fill);
+  if (device.releases_block != Verdict::kYes || device.releases_wait_for_context != Verdict::kYes)
+    return true;
+  Fence later_work = Fence::behind_all_work(*shelved.context);
+  const Nanos patience = reason_to_stop != nullptr ? kMillisecond : kLongestOwnWait;
+  return later_work.sleep_until_passed({.give_up_after = patience}) || !later_work.sound() ||
+         stop_pooling("queued work did not end, and a release would have waited for it");
+}
+
+// Keeping the memory is a lesser harm than a hang.
+bool really_release(Shelved shelved) {
+  const bool released = can_be_released(shelved);
+  if (released) {
+    Pool::next.clReleaseMemObject(shelved.memory);
+  } else {
+    shelf().put(std::move(shelved));
+  }
+  return released;
+}
+
+bool really_release(std::vector<Shelved> objects) {
+  bool any = false;
+  for (Shelved& shelved : objects) any = really_release(std::move(shelved)) || any;
+  return any;
+}
+
+bool is_idle(Shelved& shelved) {
+  constexpr Nanos kBriefly = 30 * kMicrosecond;
+  // Where a release would have waited for the uses, so may we. Elsewhere a new object is quicker.
   const bool may_wait = shelved.device->releases_block == Verdict::kYes;
-  return shelved.uses.sleep_until_passed({.give_up_after = may_wait ? kLongestOwnWait : 30 * kMicrosecond});
+  if (!shelved.uses.sleep_until_passed({.give_up_after = may_wait ? kLongestOwnWait : kBriefly}))
+    return status().stand_aside("queued work was still using the object");
+  // On a busy device the program would wait for the fill, and that for the program's own work.
+  return Fence::behind_all_work(*shelved.context).sleep_until_passed({.give_up_after = kBriefly}) ||
+         status().stand_aside("the device had work that the zero fill would have waited for");
+}
+
+// The last defence against a way to the driver that we know nothing of.
+bool has_no_other_holder(const Shelved& shelved) {
+  const auto only_ours = [&] {
+    return api::info<cl_uint>(driver.clGetMemObjectInfo, CL_MEM_REFERENCE_COUNT, shelved.memory) == 1;
+  };
+  // PoCL drops a command's reference a moment after the command has ended.
+  return device::sleep_until({.give_up_after = 200 * kMillisecond}, only_ours).ended ||
+         stop_pooling("the driver counts a reference to a released object that Backstall did not see");
 }
 
 cl_mem reuse(const Recipe& recipe) {
-  if (reason_to_pass_through() != nullptr) return nullptr;
-  std::optional<Shelved> shelved = shelf().take(recipe);
+  std::optional<Shelved> shelved = may_pool() ? shelf().take(recipe) : std::nullopt;
   if (!shelved) return nullptr;
-  if (!uses_have_ended(*shelved) || !zero(Pool::next, *shelved)) {
-    status().stand_aside("queued work was still using the object");
-    Pool::next.clReleaseMemObject(shelved->memory);
-    return nullptr;
+  if (is_idle(*shelved) && has_no_other_holder(*shelved) &&
+      (zero(*shelved) || stop_pooling("a zero fill failed, or did not end in time"))) {
+    status().count_action();
+    return shelved->memory;
   }
-  status().count_action();
-  return shelved->memory;
+  really_release(std::move(*shelved));
+  return nullptr;
 }
 
 std::uint64_t live_bytes() {
   const std::lock_guard lock(ledger().mutex);
-  std::uint64_t bytes = 0;
-  for (const auto& [handle, context] : ledger().contexts) bytes += context->live_bytes;
-  return bytes;
+  return ledger().live_bytes;
 }
 
 template <Function F, class Result, class... Arguments>
 Result Pool::call(Result (*real)(Arguments...), Arguments... arguments) {
-  if constexpr (std::is_same_v<Result, cl_command_queue>) {
-    contained([&] { settle_fills(api::nth<0>(arguments...)); });
-    return real(arguments...);
-  } else if constexpr (!std::is_same_v<Result, cl_mem>) {
+  if constexpr (!std::is_same_v<Result, cl_mem>) {
     contained([] { really_release(shelf().take_all(nullptr)); });
     return real(arguments...);
   } else {
@@ -72,7 +121,9 @@ Result Pool::call(Result (*real)(Arguments...), Arguments... arguments) {
       recipe = recipe_of<F>(arguments...);
       if (recipe) memory = reuse(*recipe);
       if (memory != nullptr || F == Function::clCreateSubBuffer || inside_callback()) return;
-      really_release(shelf().make_room(live_bytes(), most_bytes_of<F>(arguments...)));
+      const bool is_over = reason_to_stop != nullptr || look_for_unseen_calls();
+      really_release(is_over ? shelf().take_all(nullptr)
+                             : shelf().make_room(live_bytes(), most_bytes_of<F>(arguments...)));
     });
     if (memory == nullptr) {
       memory = real(arguments...);
@@ -112,10 +163,11 @@ bool shelve(cl_mem memory) {
       busy.emplace_back(use.queue);
     }
     shelved.recipe = *recipe;
-    shelved.bytes = book->bytes;
+    shelved.shape = book->shape;
+    shelved.context = book->context;
     shelved.device = book->last_uses.front().queue->device;
   }
-  if (const char* reason = reason_to_pass_through()) return status().stand_aside(reason);
+  if (!may_pool()) return false;
   shelved.uses = Fence(busy);
   if (!shelved.uses.sound()) return false;
   shelf().put(std::move(shelved));
@@ -133,9 +185,9 @@ bool give_back(cl_context context, Occasion occasion) {
     return false;
   const bool had_objects =
       really_release(shelf().take_all(occasion == Occasion::kOutOfMemory ? nullptr : context));
-  const bool references_matter = context != nullptr && occasion >= Occasion::kReferencesCounted;
-  return (references_matter && drop_zeroing_queue(context, occasion == Occasion::kContextEnds)) ||
-         had_objects;
+  const bool references_matter =
+      context != nullptr && (occasion == Occasion::kReferencesCounted || occasion == Occasion::kContextEnds);
+  return (references_matter && drop_zeroing_queue(context)) || had_objects;
 }
 
 }  // namespace

@@ -26,14 +26,14 @@ std::optional<Recipe> Shelf::take_back(cl_mem memory) {
 void Shelf::put(Shelved shelved) {
   const std::lock_guard lock(mutex_);
   shelved_.push_back(std::move(shelved));
-  shelved_bytes_ += shelved_.back().bytes;
+  shelved_bytes_ += shelved_.back().shape.bytes();
   raise_to(status_of(Fix::kPool).peak_device_bytes, shelved_bytes_);
 }
 
 Shelved Shelf::remove(const std::deque<Shelved>::iterator& place) {
   Shelved shelved = std::move(*place);
   shelved_.erase(place);
-  shelved_bytes_ -= shelved.bytes;
+  shelved_bytes_ -= shelved.shape.bytes();
   return shelved;
 }
 

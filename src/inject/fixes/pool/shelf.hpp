@@ -7,12 +7,19 @@
 
 namespace backstall::inject::fixes {
 
+struct UnfinishedFill {
+  std::shared_ptr<api::Queue> queue;  // Releasing it might wait for the fill.
+  api::Event event;
+};
+
 struct Shelved {
   Recipe recipe;
   cl_mem memory = nullptr;
-  std::uint64_t bytes = 0;
+  api::MemoryShape shape;
+  std::shared_ptr<ContextBook> context;
   DeviceBook* device = nullptr;
   Fence uses;
+  UnfinishedFill unfinished_fill;
 };
 
 // The objects that the program has released and we keep. It never calls the driver.

@@ -2,15 +2,14 @@
 
 #include "inject/fixes/pool/shelf.hpp"
 
+// The fill has ended before the program gets the object, as a queued one could land after commands that the
+// program gives in a way that we do not see. It goes into a queue of our own, so it holds up none of theirs.
 namespace backstall::inject::fixes {
 
-// Makes sure that every later command finds the object all zeros. No command may be using it. False on
-// failure.
-bool zero(const api::Table& next, const Shelved& shelved);
+// No command may be using the object. False if the fill failed, or has not ended within a second. In that
+// case the object keeps it as its `unfinished_fill`.
+bool zero(Shelved& shelved);
 
-// Before a new queue exists: a fill that went into the context's only queue must have ended.
-void settle_fills(cl_context context);
-
-bool drop_zeroing_queue(cl_context context, bool for_good);
+bool drop_zeroing_queue(cl_context context);
 
 }  // namespace backstall::inject::fixes

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "inject/fixes/sharing/window_system.hpp"
+#include "inject/gl/egl_error.hpp"
 
 namespace backstall::inject::fixes::sharing {
 namespace {
@@ -14,12 +15,21 @@ class Egl : public WindowSystem {
  public:
   explicit Egl(const GlAddress& address) : display_(address.display), shared_(address.context) {}
 
-  void* find(const char* gl_function) const override { return reinterpret_cast<void*>(find_(gl_function)); }
-  [[nodiscard]] void* current_context() const override { return current_(); }
+  void* find(const char* gl_function) const override {
+    const gl::SavedEglError saved;
+    return reinterpret_cast<void*>(find_(gl_function));
+  }
+  [[nodiscard]] void* current_context() const override {
+    const gl::SavedEglError saved;
+    return current_();
+  }
   // EGL keeps a context alive while it is current.
   void on_display_closing(std::function<void()> /*handler*/) override {}
 
-  void check_address() const override { static_cast<void>(ask(EGL_CONFIG_ID)); }
+  void check_address() const override {
+    const gl::SavedEglError saved;
+    static_cast<void>(ask(EGL_CONFIG_ID));
+  }
 
   void enter() override {
     const EGLint api = ask(EGL_CONTEXT_CLIENT_TYPE);

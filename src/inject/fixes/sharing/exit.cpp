@@ -30,11 +30,22 @@ void wind_down() {
   });
 }
 
+void suspend_private_contexts() {
+  auto& live = per_process<LiveGroups>();
+  std::unique_lock lock(live.mutex);
+  const std::vector<std::weak_ptr<Group>> groups = live.groups;
+  lock.unlock();
+  for (const auto& weak : groups) {
+    if (const auto group = weak.lock()) group->gl->suspend();
+  }
+}
+
 }  // namespace
 
 void wind_down_at_exit(const std::shared_ptr<Group>& group) {
   // Each time, so that it runs before the handlers of whatever this group has loaded.
   std::atexit(wind_down);
+  add_own_threads_stop(suspend_private_contexts);
   auto& live = per_process<LiveGroups>();
   const std::lock_guard lock(live.mutex);
   std::erase_if(live.groups, [](const auto& weak) { return weak.expired(); });

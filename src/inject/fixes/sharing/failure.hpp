@@ -1,8 +1,10 @@
 #pragma once
 
 #include <exception>
+#include <new>
 
 #include "api/opencl.hpp"
+#include "inject/guest.hpp"
 
 namespace backstall::inject::fixes::sharing {
 
@@ -17,22 +19,27 @@ inline void require(bool holds, cl_int code) {
 inline void succeed(cl_int status) { require(status == CL_SUCCESS, status); }
 
 template <class Work>
-cl_int outcome_of(Work&& work) noexcept {
+cl_int outcome_of(Work&& work, const char* file = __builtin_FILE(), int line = __builtin_LINE()) noexcept {
+  const os::SavedErrno saved;
+  const os::NoCancellation no_cancellation;
   try {
     work();
     return CL_SUCCESS;
   } catch (const Failure& failure) {
     return failure.code;
-  } catch (const std::exception&) {
-    return CL_OUT_OF_HOST_MEMORY;
+  } catch (const std::exception& error) {
+    report_error(error, file, line);
+    return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? CL_OUT_OF_HOST_MEMORY
+                                                                  : CL_OUT_OF_RESOURCES;
   }
 }
 
 // For the calls that return an object, and their error code through a pointer.
 template <class Make>
-auto made_by(cl_int* error, Make&& make) noexcept {
+auto made_by(cl_int* error, Make&& make, const char* file = __builtin_FILE(),
+             int line = __builtin_LINE()) noexcept {
   decltype(make()) object = nullptr;
-  const cl_int status = outcome_of([&] { object = make(); });
+  const cl_int status = outcome_of([&] { object = make(); }, file, line);
   if (error != nullptr) *error = status;
   return object;
 }

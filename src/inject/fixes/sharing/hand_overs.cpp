@@ -142,7 +142,7 @@ void release(const HandOver& call) {
     return;
   }
   chain.follow_queue();
-  device::flush_queues_of(next, call.waits.span());
+  flush_queues_of(call.waits.span());
   for (const Departure& departure : departures) chain.also_after(departure.fetched);
   const std::vector<EventRef> unordered = send_back(chain, group, departures);
   const EventRef landed = call.event != nullptr ? chain.mark() : chain.end();

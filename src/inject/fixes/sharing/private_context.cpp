@@ -15,7 +15,6 @@ PrivateContext::PrivateContext(const GlAddress& address)
 
 std::shared_ptr<PrivateContext> PrivateContext::start(const GlAddress& address) {
   auto context = std::make_shared<PrivateContext>(address);
-  os::start_quiet_thread("backstall-gl", [context] { context->serve(); }).detach();
   const cl_int status = outcome_of([&] {
     context->run([&] {
       // So that the threads which GL starts count as the driver's.
@@ -34,12 +33,36 @@ std::shared_ptr<PrivateContext> PrivateContext::start(const GlAddress& address) 
   return context;
 }
 
+void PrivateContext::wake_thread() {
+  suspending_ = false;
+  changed_.notify_all();
+  if (has_thread_ || stage_ == Stage::kEnded) return;
+  watch_this_thread();
+  worker_ = os::QuietThread("backstall-gl", [self = shared_from_this()] { self->serve(); });
+  has_thread_ = true;
+}
+
+// False if there is something to do after all.
+bool PrivateContext::leave_thread() {
+  if (!parked_.exchange(true)) system_->set_current(false);
+  const std::lock_guard lock(mutex_);
+  if (!suspending_) return false;
+  thread_ = 0;
+  has_thread_ = false;
+  changed_.notify_all();
+  return true;
+}
+
 void PrivateContext::serve() {
   mark_own_thread();
   thread_ = this_thread_id();
+  bool suspended = false;
   outcome_of([&] {
     std::vector<Task> tasks;
-    for (Nanos last_progress = 0; fetch(tasks, os::monotonic_time() - last_progress);) {
+    for (Nanos last_progress = 0;;) {
+      const Next step = fetch(tasks, os::monotonic_time() - last_progress);
+      suspended = step == Next::kSuspend && leave_thread();
+      if (suspended || step == Next::kEnd) return;
       if (parked_.exchange(false)) system_->set_current(true);
       const std::size_t before = tasks.size();
       for (Task& task : tasks) {
@@ -55,6 +78,7 @@ void PrivateContext::serve() {
       }
     }
   });
+  if (suspended) return;
   if (parked_) system_->set_current(true);
   packer_.reset();
   system_->leave();
@@ -63,23 +87,22 @@ void PrivateContext::serve() {
   changed_.notify_all();
 }
 
-// False when it is time to end.
-bool PrivateContext::fetch(std::vector<Task>& tasks, Nanos idle) {
+PrivateContext::Next PrivateContext::fetch(std::vector<Task>& tasks, Nanos idle) {
   std::unique_lock lock(mutex_);
   if (incoming_.empty() && !tasks.empty()) {
     // Event callbacks would spare us the polling, but wake late and spin on some drivers.
     changed_.wait_for(lock,
                       std::chrono::nanoseconds(std::clamp(idle / 32, 30 * kMicrosecond, 2 * kMillisecond)));
   } else {
-    changed_.wait(lock, [&] { return !incoming_.empty() || stage_ != Stage::kServing; });
+    changed_.wait(lock, [&] { return !incoming_.empty() || stage_ != Stage::kServing || suspending_; });
   }
   if (incoming_.empty() && (stage_ == Stage::kAbandoned || (stage_ == Stage::kRetiring && tasks.empty()))) {
     stage_ = Stage::kAbandoned;
-    return false;
+    return Next::kEnd;
   }
   std::ranges::move(incoming_, std::back_inserter(tasks));
   incoming_.clear();
-  return true;
+  return suspending_ && tasks.empty() ? Next::kSuspend : Next::kWork;
 }
 
 void PrivateContext::run(const std::function<void()>& work) {
@@ -98,12 +121,10 @@ void PrivateContext::run(const std::function<void()>& work) {
 }
 
 void PrivateContext::post(Task task) {
-  {
-    const std::lock_guard lock(mutex_);
-    require(stage_ < Stage::kAbandoned, CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
-    incoming_.push_back(std::move(task));
-  }
-  changed_.notify_all();
+  const std::lock_guard lock(mutex_);
+  require(stage_ < Stage::kAbandoned, CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
+  wake_thread();
+  incoming_.push_back(std::move(task));
 }
 
 void PrivateContext::tidy_later(std::function<void()> work) noexcept {
@@ -112,24 +133,35 @@ void PrivateContext::tidy_later(std::function<void()> work) noexcept {
     const std::lock_guard lock(mutex_);
     if (stage_ >= Stage::kAbandoned) return;
     incoming_.emplace_back([work = std::move(work)] { return work(), true; });
-    if (incoming_.size() >= kMostWaiting) changed_.notify_all();
+    if (incoming_.size() >= kMostWaiting) wake_thread();
   });
 }
 
 void PrivateContext::park() {
   parks_ = true;
+  if (parked_) return;
   post([] { return true; });
   if (thread_ != this_thread_id())
     device::sleep_until({.give_up_after = kSecond}, [&] { return parked_.load(); });
 }
 
-void PrivateContext::retire(bool may_wait) noexcept { end_at(Stage::kRetiring, may_wait); }
+void PrivateContext::suspend() {
+  std::unique_lock lock(mutex_);
+  if (stage_ != Stage::kServing || thread_ == this_thread_id()) return;
+  suspending_ = true;
+  changed_.notify_all();
+  if (changed_.wait_for(lock, std::chrono::seconds(1), [&] { return !has_thread_; })) worker_.join();
+}
+
+void PrivateContext::retire(bool may_wait) noexcept {
+  outcome_of([&] { end_at(Stage::kRetiring, may_wait); });
+}
 
 void PrivateContext::end_at(Stage stage, bool wait) {
   constexpr std::chrono::seconds kPatience(10);
   std::unique_lock lock(mutex_);
   stage_ = std::max(stage_, stage);
-  changed_.notify_all();
+  wake_thread();
   if (wait && thread_ != this_thread_id())
     changed_.wait_for(lock, kPatience, [&] { return stage_ == Stage::kEnded; });
 }

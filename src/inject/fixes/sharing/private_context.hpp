@@ -8,6 +8,7 @@
 #include "inject/fixes/sharing/packer.hpp"
 #include "inject/fixes/sharing/window_system.hpp"
 #include "os/clock.hpp"
+#include "os/quiet_thread.hpp"
 
 namespace backstall::inject::fixes::sharing {
 
@@ -31,6 +32,8 @@ class PrivateContext : public std::enable_shared_from_this<PrivateContext> {
   void tidy_later(std::function<void()> work) noexcept;
   // From now on the context is current only while it works. Returns once it is not, or after a second.
   void park();
+  // Ends the thread if it has nothing to do. The next task starts another.
+  void suspend();
   // The thread ends with its last task. Returns then, or at once if that may take long.
   void retire(bool may_wait) noexcept;
 
@@ -48,8 +51,13 @@ class PrivateContext : public std::enable_shared_from_this<PrivateContext> {
  private:
   enum class Stage { kServing, kRetiring, kAbandoned, kEnded };
 
+  enum class Next { kWork, kSuspend, kEnd };
+
+  // With the mutex locked.
+  void wake_thread();
   void serve();
-  bool fetch(std::vector<Task>& tasks, Nanos idle);
+  Next fetch(std::vector<Task>& tasks, Nanos idle);
+  bool leave_thread();
   void end_at(Stage stage, bool wait);
 
   void* shared_context_;
@@ -65,6 +73,9 @@ class PrivateContext : public std::enable_shared_from_this<PrivateContext> {
   std::condition_variable changed_;
   std::vector<Task> incoming_;
   Stage stage_ = Stage::kServing;
+  bool has_thread_ = false;
+  bool suspending_ = false;
+  os::QuietThread worker_;
 };
 
 }  // namespace backstall::inject::fixes::sharing

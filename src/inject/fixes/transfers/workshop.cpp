@@ -20,6 +20,12 @@ struct Tools {
   std::vector<Ring> rings;
 };
 
+// A crew that is at work belongs to a thread that still runs.
+void stop_crew() {
+  if (!exists_in_process<Tools>()) return;
+  if (const Workshop workshop; workshop) per_process<Tools>().crew.reset();
+}
+
 }  // namespace
 
 Workshop::Workshop() : held_(!per_process<Tools>().in_use.exchange(true)) {}
@@ -33,7 +39,9 @@ Workshop::~Workshop() {
 
 device::CopyCrew& Workshop::crew() const {
   auto& tools = per_process<Tools>();
+  watch_this_thread();
   if (!tools.crew) {
+    add_own_threads_stop(stop_crew);
     tools.crew.emplace(device::CopyCrew::suitable_size(), mark_own_thread);
     status_of(Fix::kTransfers).threads = static_cast<std::uint32_t>(tools.crew->size());
   }

@@ -5,6 +5,7 @@
 #include "inject/fix_status.hpp"
 #include "inject/fixes/ledger/ledger.hpp"
 #include "inject/threads.hpp"
+#include "inject/unseen_calls.hpp"
 
 namespace backstall::inject::fixes {
 namespace {
@@ -37,8 +38,7 @@ Nanos nap_after(Nanos idle) {
   const auto is_gpu = [](const auto& entry) { return entry.second.identity.is_gpu; };
   if (books.devices.empty() || !std::ranges::all_of(books.devices, is_gpu)) return 0;
   // While work is queued, a hand-over may be waiting for this thread.
-  const auto is_busy = [](const auto& entry) { return entry.second->busy(); };
-  if (!is_woken || books.bypassed || std::ranges::any_of(books.queues, is_busy))
+  if (!is_woken || books.bypassed || has_unseen_calls() || books.busy_queue_count > 0)
     return std::clamp(idle / 8, 100 * kMicrosecond, 2 * kMillisecond);
   return std::clamp(3 * idle, 500 * kMicrosecond, 16 * kMillisecond);
 }

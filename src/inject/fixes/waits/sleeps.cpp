@@ -8,6 +8,7 @@
 #include "inject/fixes/waits/forecast.hpp"
 #include "inject/fixes/waits/spin_verdict.hpp"
 #include "inject/threads.hpp"
+#include "inject/unseen_calls.hpp"
 
 namespace backstall::inject::fixes {
 namespace {
@@ -32,7 +33,12 @@ struct Wait {
     if (verdict != Verdict::kYes) return;
     forecast.emplace(*queue, commands_behind);
     enqueued = queue->enqueued;
-    if (sleeps() && queue->context->queues.size() > 1) pin_busy_queues(*queue->context, other_queues);
+    const ContextBook& context = *queue->context;
+    const bool others_are_busy = context.busy_queues.size() > (queue->place_among_busy ? 1 : 0);
+    if (sleeps() && others_are_busy && !pin_busy_queues(context, other_queues)) {
+      verdict = Verdict::kNo;
+      forecast.reset();
+    }
   }
 
   [[nodiscard]] bool sleeps() const { return forecast && !forecast->too_short_to_sleep(); }
@@ -102,7 +108,7 @@ cl_int sleeping_wait_for_events(const api::Table& next, api::List<cl_event> even
   Wait wait;
   bool slept = false;
   contained([&] {
-    if (stepped_aside() || inside_callback() || events.span().empty()) return;
+    if (stepped_aside() || inside_callback() || events.span().empty() || look_for_unseen_calls()) return;
     {
       Ledger& books = ledger();
       const std::lock_guard lock(books.mutex);
@@ -113,7 +119,7 @@ cl_int sleeping_wait_for_events(const api::Table& next, api::List<cl_event> even
       const std::uint64_t behind = book->enqueued - std::min(book->enqueued, hint.command);
       wait.prepare(std::move(book), behind);
     }
-    slept = wait.sleeps() && device::flush_queues_of(driver, events.span());
+    slept = wait.sleeps() && flush_queues_of(events.span());
     if (slept) wait.sleep_until_ended(events.span());
   });
   const auto real_wait = [&] { return next.clWaitForEvents(events.count, events.items); };
@@ -145,7 +151,7 @@ void sleep_before(const BlockingCall& call, std::optional<WriteTrial>& trial) {
   if (wait.forecast && !wait.sleeps() && !wait.forecast->is_due_for_a_check()) return;
 
   std::vector<cl_event> events(call.wait_list.span().begin(), call.wait_list.span().end());
-  if (!device::flush_queues_of(driver, events) || driver.clFlush(call.queue) != CL_SUCCESS) return;
+  if (!flush_queues_of(events) || driver.clFlush(call.queue) != CL_SUCCESS) return;
   const api::Event marker = behind_queue ? device::flushed_marker(driver, call.queue) : api::Event();
   if (marker) events.push_back(marker.get());
   if (events.empty()) return;
@@ -169,7 +175,7 @@ void sleep_before_release(cl_mem memory) {
     const ReleaseOutlook outlook(*book);
     if (!outlook.would_block() || should_sleep(*outlook.device) == Verdict::kNo) return;
     if (outlook.device->releases_wait_for_context == Verdict::kYes) {
-      pin_busy_queues(*book->context, queues);
+      if (!pin_busy_queues(*book->context, queues)) return;
     } else {
       // Only where a marker waits for nothing but the object's own uses.
       queues.reserve(book->last_uses.size());

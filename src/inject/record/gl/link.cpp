@@ -6,8 +6,6 @@
 #include "inject/record/gl/command.hpp"
 #include "inject/record/gl/names.hpp"
 #include "inject/record/gl/storage.hpp"
-#include "inject/record/samples.hpp"
-#include "inject/threads.hpp"
 
 namespace backstall::inject::record {
 namespace {
@@ -189,10 +187,7 @@ gl::Word record_time_only(ThreadLog& log, gl::Context* context, const gl::Call& 
 
 }  // namespace
 
-void install_gl_recorder() {
-  set_thread_exit_handler(sample_own_thread);
-  gl::set_group_end_handler(note_group_end);
-}
+void install_gl_recorder() { gl::set_group_end_handler(note_group_end); }
 
 gl::Word record_gl_call(gl::Context* context, const gl::Call& call) {
   ThreadLog* log = ThreadLog::current();

@@ -83,7 +83,7 @@ void TimerQueries::yield_name(const gl::Context& context, gl::Name name) {
 }
 
 void TimerQueries::give_up(const gl::Context& context) {
-  if (all_.empty() || context.bindings.in_primitive || context.current_handle() != context.handle) return;
+  if (all_.empty() || context.bindings.in_primitive || !context.is_current()) return;
   context.driver->delete_queries(static_cast<GLsizei>(all_.size()), all_.data());
   *this = {};
   given_up_ = true;

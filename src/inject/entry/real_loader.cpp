@@ -1,0 +1,83 @@
+#include "inject/entry/real_loader.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+
+#include "inject/entry/finalisers.hpp"
+#include "inject/entry/real_library.hpp"
+#include "inject/unseen_calls.hpp"
+#include "os/relink.hpp"
+
+namespace backstall::inject {
+namespace {
+
+constexpr const char* kLoaderName = "libOpenCL.so.1";
+
+// A loader under a name of its own, which the program links and we were preloaded in front of.
+os::Library renamed_loader(const std::string& requester) {
+  const void* own = os::Library::already_loaded(kLoaderName).symbol("clGetPlatformIDs");
+  for (const std::string& needed : os::libraries_needed_by(requester)) {
+    if (!needed.starts_with("libOpenCL")) continue;
+    const os::Library loader = os::Library::already_loaded(needed);
+    if (loader && loader.symbol("clGetPlatformIDs") != own) return os::Library::load(needed);
+  }
+  return {};
+}
+
+RealLibrary loader_behind(const std::string& stand_in, const std::string& requester) {
+  if (os::Library renamed = renamed_loader(requester)) return {std::move(renamed)};
+  RealLibrary loader =
+      open_real_library(stand_in.substr(stand_in.rfind('/') + 1), requester, stand_in, os::Scope::kLocal);
+  if (!loader.library) loader = open_real_library(kLoaderName, requester, stand_in, os::Scope::kLocal);
+  if (!loader.was_open) finalise_with_stand_in(kLoaderName, loader.library);
+  return loader;
+}
+
+// Afterwards the stand-in lacks what the loader lacks, and whoever opens the loader by its path gets the
+// stand-in's functions.
+void match_exports(const void* stand_in, const RealLoader& real, const void* loader) {
+  const std::vector<os::Export> theirs = os::exported_functions(loader);
+  std::vector<os::Export> shared;
+  std::vector<os::Export> lacking;
+  for (os::Export& ours : os::exported_functions(stand_in)) {
+    if (std::ranges::count(theirs, ours.name, &os::Export::name) > 0) {
+      shared.push_back(std::move(ours));
+    } else {
+      lacking.push_back({std::move(ours.name), nullptr});
+    }
+  }
+  if (shared.empty()) return;
+  os::move_exports(stand_in, lacking);
+  os::move_exports(loader, shared);
+
+  const auto is_unknown = [&](const os::Export& function) {
+    return !function.name.starts_with('_') &&
+           std::ranges::count(shared, function.name, &os::Export::name) == 0;
+  };
+  if (std::ranges::none_of(theirs, is_unknown)) return;
+  // The launcher keeps the stand-in away from such a loader, but does not know those of the program's
+  // children and plug-ins. This lets the linker find the other functions, where it binds them at their first
+  // call.
+  os::Library::load(real.path, os::Scope::kGlobal);
+  note_unseen_calls("the loader has functions that Backstall does not know");
+}
+
+}  // namespace
+
+const RealLoader& open_real_loader(const void* stand_in, const std::string& requester) {
+  // No lock, as the linker's may be held by a thread that is about to come here too. A thread that loses the
+  // race may have read the loader's exports after they were moved, and drops what it read.
+  static std::atomic<const RealLoader*> opened{nullptr};
+  const RealLoader* known = opened;
+  if (known != nullptr) return *known;
+  const RealLibrary loader = loader_behind(os::library_containing(stand_in), requester);
+  auto real = std::make_unique<RealLoader>(RealLoader{
+      api::table_of(loader.library), os::library_containing(loader.library.address()), loader.was_open});
+  if (!opened.compare_exchange_strong(known, real.get())) return *known;
+  known = real.release();
+  if (loader.library) match_exports(stand_in, *known, loader.library.address());
+  return *known;
+}
+
+}  // namespace backstall::inject
