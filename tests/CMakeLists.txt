@@ -43,7 +43,8 @@ target_compile_options(thin-wrapper PRIVATE -g)
 target_link_libraries(thin-wrapper PRIVATE OpenCL::OpenCL)
 
 file(GLOB scenario_sources CONFIGURE_DEPENDS programs/*_scenarios.cpp)
-add_test_program(scenarios programs/scenario_main.cpp programs/random_program.cpp ${scenario_sources})
+add_test_program(scenarios programs/scenario_main.cpp programs/process_state.cpp programs/random_program.cpp
+                 ${scenario_sources})
 target_link_libraries(scenarios PRIVATE example_support)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
@@ -58,6 +59,7 @@ foreach(suite IN LISTS suites)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT BACKSTALL_BIN=${PROJECT_BINARY_DIR}/bin)
 endforeach()
 # These judge how much of a core a thread uses, so they need the machine to themselves.
-set_tests_properties(test_commands test_findings test_fixes test_install test_opengl PROPERTIES RUN_SERIAL ON)
+set_tests_properties(test_commands test_findings test_fixes test_install test_opengl test_page test_reports
+                     PROPERTIES RUN_SERIAL ON)
 
 add_subfolders()

@@ -10,7 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PRESETS = ["asan", "tsan"]
 TARGETS = ["backstall", "scenarios", "test-driver", "fault-programs"]
-SUITES = ["test_faults", "test_random_programs"]
+SUITES = ["test_faults", "test_nothing_lost", "test_random_programs"]
 
 
 def passes(preset, suites):

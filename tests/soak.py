@@ -51,7 +51,8 @@ def main():
                 for name, launcher in launchers.items():
                     if launcher.poll() is not None:
                         sys.exit(f"the {name} program ended early")
-                    child = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()[0]
+                    # The signal witness is started before the program.
+                    child = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()[-1]
                     samples.setdefault(f"{name} program", []).append(holdings(child))
                     samples.setdefault(f"{name} launcher", []).append(holdings(launcher.pid))
         finally:

@@ -78,6 +78,12 @@ class Recording(GlCase):
             self.record(gl_scenario("state"), *options)
             self.assertEqual(self.last.stdout, plain)
 
+    def test_egls_error_stays_as_it_was(self):
+        expected = {"made current": 0, "its error": 0x3006, "read twice": 0x3000, "swapped": 0,
+                    "the swap's error": 0x300D, "after calls of OpenGL": 0x300D, "after a call of EGL": 0x3000}
+        for launcher in ([], self.recorder(), self.recorder("--fix=waits"), [BACKSTALL, "fix", "--"]):
+            self.assertEqual(said(self.run_command(launcher + gl_scenario("egl_errors")).stdout), expected)
+
     def test_device_time_comes_from_timer_queries(self):
         self.use_test_gpu(5)
         for word in ("finish", "embedded"):

@@ -13,6 +13,9 @@
 //   slow-copy        pageable memory moves at 0.5 GB/s
 //   late-memory      launches fail while buffers of more than 64 MiB in all exist
 //   small-memory     buffers beyond 64 MiB in all are refused
+//   weak-queues      neither an event nor a mapping keeps its queue alive, and a later use of it aborts
+//   endless-name     the device's name is longer than any string can be
+//   rusticl          the platform has that name
 //
 // Those that concern OpenGL are in gl_sharing.cpp.
 // It writes what it has counted to the file TEST_DRIVER_LOG at exit.
@@ -52,6 +55,8 @@ struct State {
   std::map<cl_mem, BufferState> buffers;
   std::map<const char*, std::size_t> pinned_ranges;
   std::set<cl_command_queue> queues;
+  std::map<cl_command_queue, int> queue_references;
+  std::map<void*, cl_command_queue> mapping_queues;
   std::map<cl_kernel, std::pair<cl_mem, cl_uint>> work_arguments;
   std::deque<cl_event> launches;
   std::size_t live_bytes = 0;
@@ -89,6 +94,13 @@ void spin_until_idle(cl_command_queue queue) {
   pocl.clReleaseEvent(marker);
 }
 
+cl_int get_platform_info(cl_platform_id owner, cl_platform_info name, std::size_t room, void* value,
+                         std::size_t* size) {
+  if (name == CL_PLATFORM_NAME && has("rusticl"))
+    return Reply{room, value, size}.send(std::as_bytes(std::span("rusticl")));
+  return pocl.clGetPlatformInfo(owner, name, room, value, size);
+}
+
 cl_int get_device_ids(cl_platform_id owner, cl_device_type type, cl_uint room, cl_device_id* devices,
                       cl_uint* count) {
   return pocl.clGetDeviceIDs(owner, has("gpu") && type == CL_DEVICE_TYPE_GPU ? CL_DEVICE_TYPE_CPU : type,
@@ -100,6 +112,8 @@ cl_int get_device_info(cl_device_id device, cl_device_info name, std::size_t roo
   const Reply reply{room, value, size};
   const cl_device_type gpu = CL_DEVICE_TYPE_GPU;
   if (name == CL_DEVICE_TYPE && has("gpu")) return reply.send(std::as_bytes(std::span(&gpu, 1)));
+  if (name == CL_DEVICE_NAME && has("endless-name") && size != nullptr)
+    return *size = SIZE_MAX / 2 + 2, CL_SUCCESS;
   if (name == CL_DEVICE_NAME) return reply.send(std::as_bytes(std::span("Test device")));
   if (name == CL_DRIVER_VERSION)
     return reply.send(std::as_bytes(std::span(habits.c_str(), habits.size() + 1)));
@@ -118,9 +132,47 @@ cl_context create_context(const cl_context_properties* properties, cl_uint count
   return pocl.clCreateContext(properties, count, devices, notify, data, error);
 }
 
+template <auto Real, class Properties>
+cl_command_queue create_queue(cl_context context, cl_device_id device, Properties properties, cl_int* error) {
+  cl_command_queue queue = (pocl.*Real)(context, device, properties, error);
+  locked([&] { return state.queue_references[queue] = 1; });
+  return queue;
+}
+
+cl_int retain_queue(cl_command_queue queue) {
+  locked([&] { return ++state.queue_references[queue]; });
+  return pocl.clRetainCommandQueue(queue);
+}
+
 cl_int release_queue(cl_command_queue queue) {
-  locked([&] { return state.queues.erase(queue); });
+  locked([&] {
+    if (--state.queue_references[queue] <= 0) state.queue_references.erase(queue);
+    return state.queues.erase(queue);
+  });
   return pocl.clReleaseCommandQueue(queue);
+}
+
+void use_queue(cl_command_queue queue) {
+  if (has("weak-queues") && !locked([&] { return state.queue_references.contains(queue); })) std::abort();
+}
+
+cl_int flush(cl_command_queue queue) {
+  use_queue(queue);
+  return pocl.clFlush(queue);
+}
+
+cl_int enqueue_marker(cl_command_queue queue, cl_uint count, const cl_event* waits, cl_event* event) {
+  use_queue(queue);
+  return pocl.clEnqueueMarkerWithWaitList(queue, count, waits, event);
+}
+
+cl_int get_event_info(cl_event event, cl_event_info name, std::size_t room, void* value, std::size_t* size) {
+  const cl_int status = pocl.clGetEventInfo(event, name, room, value, size);
+  // PoCL submits a command at once. Drivers that hold it back until a flush say that it is queued.
+  if (status == CL_SUCCESS && name == CL_EVENT_COMMAND_EXECUTION_STATUS && has("weak-queues"))
+    Reply{room, value, size}.amend<cl_int>(
+        [](cl_int stage) { return stage > CL_COMPLETE ? CL_QUEUED : stage; });
+  return status;
 }
 
 cl_int finish(cl_command_queue queue) {
@@ -183,6 +235,7 @@ void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map
   void* start =
       pocl.clEnqueueMapBuffer(queue, buffer, blocking, flags, offset, size, count, waits, event, error);
   const std::lock_guard lock(state.mutex);
+  if (has("weak-queues")) state.mapping_queues[start] = queue;
   if (state.buffers.contains(buffer) && state.buffers[buffer].pinned)
     state.pinned_ranges[static_cast<char*>(start)] = size;
   return start;
@@ -191,6 +244,8 @@ void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map
 cl_int unmap(cl_command_queue queue, cl_mem memory, void* start, cl_uint count, const cl_event* waits,
              cl_event* event) {
   locked([&] { return state.pinned_ranges.erase(static_cast<char*>(start)); });
+  if (const auto mapping = locked([&] { return state.mapping_queues.extract(start); }))
+    use_queue(mapping.mapped());
   return pocl.clEnqueueUnmapMemObject(queue, memory, start, count, waits, event);
 }
 
@@ -291,7 +346,15 @@ void take_over_pocl() {
   table.clGetDeviceIDs = get_device_ids;
   table.clGetDeviceInfo = get_device_info;
   table.clCreateContext = create_context;
+  table.clGetPlatformInfo = get_platform_info;
+  table.clCreateCommandQueue = create_queue<&cl_icd_dispatch::clCreateCommandQueue>;
+  table.clCreateCommandQueueWithProperties =
+      create_queue<&cl_icd_dispatch::clCreateCommandQueueWithProperties>;
+  table.clRetainCommandQueue = retain_queue;
   table.clReleaseCommandQueue = release_queue;
+  table.clFlush = flush;
+  table.clEnqueueMarkerWithWaitList = enqueue_marker;
+  table.clGetEventInfo = get_event_info;
   table.clFinish = finish;
   table.clWaitForEvents = wait_for_events;
   table.clCreateBuffer = create_buffer;
@@ -315,11 +378,6 @@ cl_int get_platforms(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
   if (room > 0 && platforms != nullptr) *platforms = platform;
   if (count != nullptr) *count = 1;
   return CL_SUCCESS;
-}
-
-cl_int get_platform_info(cl_platform_id owner, cl_platform_info name, std::size_t room, void* value,
-                         std::size_t* size) {
-  return pocl.clGetPlatformInfo(owner, name, room, value, size);
 }
 
 }  // namespace

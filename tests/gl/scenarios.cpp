@@ -270,6 +270,28 @@ void hands_over() {
   glFinish();
 }
 
+void egl_errors() {
+  const Counting counting;
+  EGLDisplay display = eglGetCurrentDisplay();
+  int not_a_context = 0;
+  // libepoxy calls EGL to look a function up at its first use.
+  count_once();
+  glFinish();
+  say("made current", eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, &not_a_context));
+  say("its error", eglGetError());
+  say("read twice", eglGetError());
+  say("swapped", eglSwapBuffers(display, EGL_NO_SURFACE));
+  say("the swap's error", eglGetError());
+  eglSwapBuffers(display, EGL_NO_SURFACE);
+  count_once();
+  glFinish();
+  say("after calls of OpenGL", eglGetError());
+  eglSwapBuffers(display, EGL_NO_SURFACE);
+  glFinish();
+  eglQueryString(display, EGL_VENDOR);
+  say("after a call of EGL", eglGetError());
+}
+
 void bad_shader() {
   const GlContext gl({.platform = Platform::kEgl});
   try {
@@ -282,10 +304,19 @@ void bad_shader() {
 }  // namespace
 
 int main(int count, char** words) {
-  const std::map<std::string, void (*)()> scenarios{
-      {"waits", waits}, {"timeouts", timeouts},       {"pipelined", pipelined},   {"state", state},
-      {"names", names}, {"storage", storage},         {"piles_up", piles_up},     {"churn", churn},
-      {"held", held},   {"from_opencl", from_opencl}, {"hands_over", hands_over}, {"bad_shader", bad_shader}};
+  const std::map<std::string, void (*)()> scenarios{{"waits", waits},
+                                                    {"timeouts", timeouts},
+                                                    {"pipelined", pipelined},
+                                                    {"state", state},
+                                                    {"names", names},
+                                                    {"storage", storage},
+                                                    {"piles_up", piles_up},
+                                                    {"churn", churn},
+                                                    {"held", held},
+                                                    {"from_opencl", from_opencl},
+                                                    {"hands_over", hands_over},
+                                                    {"bad_shader", bad_shader},
+                                                    {"egl_errors", egl_errors}};
   if (count < 2 || !scenarios.contains(words[1])) return 2;
   if (count > 2) word = words[2];
   return run_main(scenarios.at(words[1]));

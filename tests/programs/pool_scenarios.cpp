@@ -1,7 +1,11 @@
 // What the fix `pool` must leave as it is.
 
+#include <CL/cl_icd.h>
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include "scenario.hpp"
 
@@ -69,7 +73,9 @@ SCENARIO(remakes_with) {
     clEnqueueMapBuffer(session.queue(), first.get(), CL_TRUE, CL_MAP_READ, 0, 16, 0, nullptr, nullptr,
                        nullptr);
   session.sleep_until_done();
-  work_on_host(20);
+  // The driver's own thread drops the commands' references a moment after they have ended.
+  if (difference == "nothing" || difference == "callback")
+    pause_until([&] { return info<cl_uint>(clGetMemObjectInfo, first.get(), CL_MEM_REFERENCE_COUNT) == 1; });
   first.reset();
 
   Buffer second;
@@ -121,6 +127,67 @@ SCENARIO(drops_after_a_write) {
   data.reset();
   data = session.buffer(kMebibyte);
   say("finish", clFinish(session.queue()));
+}
+
+// The driver's functions, past every loader and layer.
+const cl_icd_dispatch& driver_of(const Session& session) {
+  return **reinterpret_cast<const cl_icd_dispatch* const*>(session.context());
+}
+
+Buffer used_buffer(const Session& session, char value) {
+  Buffer data = session.buffer(4096);
+  fill(session.queue(), data, 4096, value);
+  check(clFinish(session.queue()));
+  pause_until([&] { return info<cl_uint>(clGetMemObjectInfo, data.get(), CL_MEM_REFERENCE_COUNT) == 1; });
+  return data;
+}
+
+// retains_through LOADER: by that file's own function, or with "driver" by the driver's.
+SCENARIO(retains_through) {
+  const auto retain = word(0) == "driver" ? driver_of(session).clRetainMemObject
+                                          : reinterpret_cast<decltype(&clRetainMemObject)>(dlsym(
+                                                dlopen(word(0).c_str(), RTLD_NOW), "clRetainMemObject"));
+  Buffer first = used_buffer(session, 1);
+  check(retain(first.get()));
+  const Buffer keeper(first.get());
+  first.reset();
+  const Buffer second = session.buffer(4096);
+  fill(session.queue(), second, 4096, 2);
+  say("kept", count_of(read_all(session.queue(), keeper, 4096), 1));
+}
+
+// The first queue is busy while a new object gets its data through one that Backstall has not seen.
+SCENARIO(writes_through_an_unseen_queue) {
+  const Buffer scratch = session.buffer(sizeof(float));
+  std::ignore = used_buffer(session, 1);
+  session.enqueue_work(scratch, 100);
+  const Buffer data = session.buffer(4096);
+  const cl_icd_dispatch& driver = driver_of(session);
+  cl_command_queue unseen = driver.clCreateCommandQueue(session.context(), session.device(), 0, nullptr);
+  const std::vector<char> input(4096, 2);
+  check(driver.clEnqueueWriteBuffer(unseen, data.get(), CL_TRUE, 0, input.size(), input.data(), 0, nullptr,
+                                    nullptr));
+  check(driver.clReleaseCommandQueue(unseen));
+  check(clFinish(session.queue()));
+  say("kept", count_of(read_all(session.queue(), data, 4096), 2));
+}
+
+// The device is busy until the host has made its next object.
+SCENARIO(allocates_behind_a_native_kernel) {
+  static std::atomic<bool> may_end = false;
+  const auto other_queue = session.new_queue();
+  std::ignore = used_buffer(session, 1);
+  const auto wait_for_host = [](void*) { may_end.wait(false); };
+  check(clEnqueueNativeKernel(session.queue(), wait_for_host, nullptr, 0, 0, nullptr, nullptr, 0, nullptr,
+                              nullptr));
+  check(clFlush(session.queue()));
+  const Buffer data = session.buffer(4096);
+  may_end = true;
+  may_end.notify_all();
+  fill(other_queue.get(), data, 4096, 2);
+  check(clFinish(other_queue.get()));
+  check(clFinish(session.queue()));
+  say("kept", count_of(read_all(session.queue(), data, 4096), 2));
 }
 
 // An object that is never used raises the program's peak, but not the driver's.

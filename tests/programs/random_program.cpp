@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <optional>
 #include <random>
 #include <thread>
 
-#include "scenario.hpp"
+#include "process_state.hpp"
 
 namespace scenario {
 namespace {
@@ -41,9 +43,12 @@ class Actor {
     constexpr std::array kSteps{&Actor::remake,    &Actor::remake, &Actor::launch,   &Actor::launch,
                                 &Actor::launch,    &Actor::copy,   &Actor::transfer, &Actor::transfer,
                                 &Actor::rectangle, &Actor::map,    &Actor::wait,     &Actor::gate,
-                                &Actor::callback,  &Actor::view,   &Actor::misuse};
+                                &Actor::callback,  &Actor::view,   &Actor::misuse,   &Actor::look_at_thread,
+                                &Actor::cancel,    &Actor::remap,  &Actor::signal};
+    std::optional<Interruptions> interruptions;
+    if (below(3) == 0) interruptions.emplace();
     for (Object& object : objects_) make(object);
-    for (int step = 0; step < 60; ++step)
+    for (int step = 0; step < 70; ++step)
       (this->*kSteps.at(below(kSteps.size())))(objects_.at(below(objects_.size())));
     open_gate();
     for (Object& object : objects_) read(object, true);
@@ -222,6 +227,27 @@ class Actor {
                              0, nullptr, nullptr));
   }
 
+  void look_at_thread(Object& /*object*/) {
+    note(std::size_t{thread_state_changed_by_calls(session_, below(300))});
+  }
+
+  void cancel(Object& /*object*/) {
+    note(is_cancelled_only_after([this, rounds = below(300)] { make_quiet_calls(session_, rounds); }) ? 1
+                                                                                                      : 0);
+  }
+
+  void remap(Object& object) {
+    const auto read_into = [&](std::span<char> host) {
+      enqueue({&object}, true, [&](auto queue, auto... rest) {
+        return clEnqueueReadBuffer(queue, object.buffer.get(), CL_TRUE, 0, host.size(), host.data(), rest...);
+      });
+      note(std::hash<std::string_view>()({host.data(), host.size()}));
+    };
+    note(can_remap_after(object.size, read_into) ? 1 : 0);
+  }
+
+  void signal(Object& /*object*/) { note(deliveries_of_a_signal()); }
+
   Session& session_;
   std::span<const cl_command_queue> queues_;
   Owned<cl_kernel> kernel_;
@@ -258,11 +284,15 @@ SCENARIO(random_programs) {
         threads.emplace_back([&, actor_seed = random()] {
           result = Actor(own, program.get(), queues, actor_seed, results.size() == 1).act();
         });
+        // For a driver that crashes when two threads call it at once, as Clover does.
+        if (std::getenv("EXAMPLE_THREADS_IN_TURN") != nullptr) threads.back().join();
       }
     }
     for (const std::size_t result : results)
       say(("seed " + std::to_string(seed)).c_str(), static_cast<long long>(result >> 1));
+    say("open files", open_file_count());
   }
+  end_by(kWaysToEnd.at((number(0) + number(1)) % kWaysToEnd.size()));
 }
 
 }  // namespace

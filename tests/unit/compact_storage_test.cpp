@@ -40,7 +40,8 @@ TEST(ScaleFactors, AChangeLeavesTheOthersAtOne) {
 
 TEST(BusyTimes, AgreesWithCountingEachNanosecond) {
   constexpr Nanos kLength = 2000;
-  std::mt19937 random(1);
+  std::seed_seq seed{1};
+  std::mt19937 random(seed);
   const auto some_time = [&](Nanos from, Nanos longest) {
     return Interval{from, from + static_cast<Nanos>(random()) % longest};
   };
