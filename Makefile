@@ -1,6 +1,6 @@
 # A thin front on the CMake presets.
 
-.PHONY: all demo install package test lint bench property sanitize fuzz soak emulator piglit clean
+.PHONY: all demo install package test lint bench property sanitize fuzz soak drivers emulator piglit clean
 
 all:
 	@scripts/install-packages build
@@ -57,6 +57,13 @@ soak: all
 	cmake --preset default
 	cmake --build build --target scenarios
 	python3 tests/soak.py $(ARGS)
+
+drivers: all
+	@scripts/install-packages test drivers
+	scripts/install-drivers build/drivers
+	cmake --preset default
+	cmake --build --preset tests
+	python3 tests/drivers.py $(ARGS)
 
 # Intel's FPGA emulator is large and proprietary, so nothing else needs it.
 emulator: all

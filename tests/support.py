@@ -1,4 +1,4 @@
-"""Runs Backstall as a user would, on PoCL or on the test driver."""
+"""Runs Backstall as a user would, on PoCL, on the test driver, or on one that drivers.py chooses."""
 
 import contextlib
 import json
@@ -9,6 +9,7 @@ import tempfile
 import time
 import unittest
 from pathlib import Path
+from typing import NamedTuple
 
 from recording_file import chunks_of
 
@@ -102,8 +103,23 @@ def said(output):
     return {label: int(value) for label, _, value in (line.rpartition(" ") for line in output.splitlines())}
 
 
+def vendors_with(library, folder):
+    """Gives the value of OCL_ICD_VENDORS with which the loader finds only that driver."""
+    vendors = folder / "vendors"
+    vendors.mkdir(exist_ok=True)
+    (vendors / "only.icd").write_text(f"{library}\n")
+    return f"{vendors}/"
+
+
+class Driver(NamedTuple):
+    library: str
+    variables: dict
+
+
 class Case(unittest.TestCase):
     device_keys = {}
+    # A Driver that takes the place of the system's PoCL. Only then are tests skipped.
+    chosen_driver = None
 
     def setUp(self):
         folder = tempfile.TemporaryDirectory(prefix="backstall test ")
@@ -115,15 +131,16 @@ class Case(unittest.TestCase):
         self.addCleanup(home.cleanup)
         self.environment = environment_for_tests(home.name) | {"XDG_CACHE_HOME": str(self.folder / "cache"),
                                                                "TEST_DRIVER_LOG": str(self.folder / "driver.json")}
-        self.use_library("libpocl.so.2")
+        driver = self.chosen_driver or Driver("libpocl.so.2", {})
+        self.environment |= driver.variables
+        self.use_library(driver.library)
 
     def use_library(self, library):
-        vendors = self.folder / "vendors"
-        vendors.mkdir(exist_ok=True)
-        (vendors / "only.icd").write_text(f"{library}\n")
-        self.environment["OCL_ICD_VENDORS"] = f"{vendors}/"
+        self.environment["OCL_ICD_VENDORS"] = vendors_with(library, self.folder)
 
     def use_driver(self, habits):
+        if self.chosen_driver:
+            self.skipTest("it needs the test driver")
         self.use_library(TESTS / "libtest-driver.so")
         self.environment["TEST_DRIVER"] = habits
         if "gpu" in habits.split(","):
@@ -162,11 +179,32 @@ class Case(unittest.TestCase):
         return process
 
     def run_command(self, command, status=0, **options):
-        done = subprocess.run(command, env=self.environment, cwd=self.folder, text=True, errors="replace",
-                              capture_output=True, timeout=90, **options)
+        try:
+            done = subprocess.run(command, env=self.environment, cwd=self.folder, text=True, errors="replace",
+                                  capture_output=True, timeout=90, **options)
+        except subprocess.TimeoutExpired:
+            if self.chosen_driver and BACKSTALL not in command:
+                self.skipTest("without Backstall, its program hangs")
+            raise
         if status is not None:
+            if self.chosen_driver and done.returncode != status:
+                self.skip_if_plain_fails(command, done, options)
             self.assertEqual(done.returncode, status, done.stderr)
         return done
+
+    def skip_if_plain_fails(self, command, done, options):
+        """Skips the test if the command's program ends with the same wrong status without Backstall."""
+        if BACKSTALL in command:
+            if "--" not in command:
+                return
+            plain = self.run_command(command[command.index("--") + 1:], None, **options)
+            # `run` may pass a signal on as a shell does.
+            as_in_a_shell = 128 - plain.returncode if plain.returncode < 0 else plain.returncode
+            if done.returncode not in (plain.returncode, as_in_a_shell):
+                return
+            done = plain
+        last_words = "".join(done.stderr.splitlines()[-1:])
+        self.skipTest(f"without Backstall, its program ends with status {done.returncode}: {last_words}")
 
     def recorder(self, *options):
         return [BACKSTALL, "run", "-o", str(self.recording), *options, "--"]
