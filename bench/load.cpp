@@ -92,10 +92,21 @@ void churn(Session& session) {
   });
 }
 
+// queues COUNT: each is used once, and stays.
+void queues(Session& session) {
+  std::vector<Owned<cl_command_queue>> kept;
+  time_rounds(static_cast<int>(number(1)), 1, [&](int) {
+    cl_command_queue queue = kept.emplace_back(session.new_queue()).get();
+    const Buffer scratch = session.buffer(4096);
+    session.enqueue_work(scratch, 0, nullptr, queue);
+    check(clFinish(queue));
+  });
+}
+
 void run_load() {
-  const std::map<std::string, void (*)(Session&)> loads{{"describe", describe}, {"waits", waits},
-                                                        {"launches", launches}, {"arguments", arguments},
-                                                        {"image", image},       {"churn", churn}};
+  const std::map<std::string, void (*)(Session&)> loads{
+      {"describe", describe}, {"waits", waits}, {"launches", launches}, {"arguments", arguments},
+      {"image", image},       {"churn", churn}, {"queues", queues}};
   Session session;
   loads.at(words.at(0))(session);
 }

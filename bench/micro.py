@@ -43,6 +43,13 @@ def pool(bench: Bench) -> None:
     show_at_most("Create, use and release 64 KiB", 1000 * plain["each_s"], 1000 * pooled["each_s"], 0.03, " ms")
 
 
+def queues(bench: Bench) -> None:
+    """The fixes' cost for a call must not grow with the number of live queues."""
+    for count in (2000, 32000):
+        plain, fixed = bench.load_in_turn(bench.load("queues", count), bench.fixer())
+        show_slowdown(f"A launch on each of {count} live queues, fixed", plain["each_s"], fixed["each_s"], None)
+
+
 def calls(bench: Bench) -> None:
     thousands = 10000
     plain, recorded = bench.load_in_turn(bench.load("arguments", thousands), bench.recorder())

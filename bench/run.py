@@ -20,7 +20,8 @@ Section = Callable[[Bench], None]
 SECTIONS: dict[str, list[Section]] = {
     "gpu": [micro.waits, micro.launches, micro.transfers, micro.pool, predictions.predictions, programs.darktable,
             opengl.opengl, sharing.native_sharing, sharing.provided_sharing, library.diffusion, library.isosurface],
-    "cpu": [micro.calls, micro.analysis, predictions.predictions, programs.workloads, page.page, imports.imports],
+    "cpu": [micro.calls, micro.queues, micro.analysis, predictions.predictions, programs.workloads, page.page,
+            imports.imports],
 }
 NEED_WORKLOADS = (programs.darktable, programs.workloads)
 
