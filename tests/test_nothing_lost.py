@@ -11,6 +11,13 @@ from recording_file import BLOCKS, CHUNK_HEADER, FIXTURE, MANIFEST, chunks_of
 from support import ALL_FIXES, BACKSTALL, Case, ids, named, said, scenario, shell, wait_until
 
 
+def runs_backstall(pid):
+    try:
+        return os.path.samefile(f"/proc/{pid}/exe", BACKSTALL)
+    except OSError:
+        return False  # It has ended.
+
+
 class Recordings(Case):
     def test_the_analysis_can_be_interrupted(self):
         # The analysis cannot end while its report has no room in the pipe.
@@ -19,13 +26,13 @@ class Recordings(Case):
         run = self.start(self.recorder() + shell('"$@"; exit 3', *scenario("launches", 5, 0)), stderr=writer)
         os.close(writer)
 
-        def analysers():
+        def is_analysing():
             children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
-            return [pid for pid in children if os.path.realpath(f"/proc/{pid}/exe") == os.path.realpath(BACKSTALL)]
+            return any(runs_backstall(child) for child in children)
 
-        wait_until(lambda: self.recording.exists() and analysers())
+        wait_until(lambda: self.recording.exists() and is_analysing())
         run.send_signal(signal.SIGINT)
-        wait_until(lambda: not analysers())
+        wait_until(lambda: not is_analysing())
         with open(reader) as errors:
             self.assertIn(f"the analysis was interrupted; the recording is in {self.recording}", errors.read())
         run.communicate()

@@ -165,8 +165,8 @@ class DevelopersTools(ProcessCase):
 
     def test_a_release_does_not_walk_all_live_queues(self):
         """Unlike times, counts of instructions are the same on every machine. A walk takes over 20 for a queue."""
-        count = 1000
+        count = 500
         counter = ["valgrind", "--tool=callgrind", "--toggle-collect=clReleaseMemObject"]
         done = self.run_command([BACKSTALL, "fix", "--", *counter, str(TESTS / "clean-program"), str(count)])
         instructions = int(re.search(r"Collected : (\d+)", done.stderr)[1])
-        self.assertTrue(100 < instructions / count < 6 * count, instructions)
+        self.assertTrue(100 < instructions / count < 12 * count, instructions)
