@@ -67,14 +67,15 @@ List<T> list_of([[maybe_unused]] Arguments... arguments) {
   return {};
 }
 
-constexpr bool can_block(Role role) {
-  return role == Role::kTransfer || role == Role::kMap || role == Role::kPointerCopy;
+constexpr bool can_block(Operation operation) {
+  return operation == Operation::kTransfer || operation == Operation::kMap ||
+         operation == Operation::kPointerCopy;
 }
 
 // In calls that can block, the flag is the first cl_bool.
 template <Function F, class... Arguments>
 constexpr bool is_blocking(Arguments... arguments) {
-  return can_block(role_of(F)) && argument<cl_bool>(arguments...) != CL_FALSE;
+  return can_block(operation_of(F)) && argument<cl_bool>(arguments...) != CL_FALSE;
 }
 
 // What a call returned, and its error code, whichever way that came back.

@@ -6,7 +6,7 @@
 
 namespace backstall::api {
 
-enum class Role : std::uint8_t {
+enum class Operation : std::uint8_t {
   kQuick,     // Neither blocks nor allocates.
   kSetup,     // May load drivers and start their threads.
   kManage,    // Other host work that can take long.
@@ -22,20 +22,20 @@ enum class Role : std::uint8_t {
   kCommand,
 };
 
-constexpr bool enqueues(Role role) { return role >= Role::kLaunch; }
+constexpr bool enqueues(Operation operation) { return operation >= Operation::kLaunch; }
 
 // OpenCL's functions are numbered from 0, and OpenGL's from here, so that both lists can grow.
 inline constexpr std::uint16_t kFirstGlFunction = 320;
 
 // The enumerators are spelt as the functions are.
 enum class Function : std::uint16_t {
-#define CORE(name, role, parameters, version) name,
-#define EXTENSION(name, role) name,
+#define CORE(name, operation, parameters, version) name,
+#define EXTENSION(name, operation) name,
 #define PROVISIONAL(name) name,
 #include "api/opencl_functions.def"
   kEndOfOpenCl,
   kBeforeGl = kFirstGlFunction - 1,
-#define GL(name, role, effect) name,
+#define GL(name, operation, effect) name,
 #include "api/gl_functions.def"
   kNone
 };
@@ -46,18 +46,18 @@ inline constexpr auto kFunctionCount = static_cast<std::size_t>(Function::kNone)
 
 struct FunctionInfo {
   std::string_view name = "unknown function";
-  Role role = Role::kQuick;
+  Operation operation = Operation::kQuick;
 };
 
 inline constexpr auto kFunctions = [] {
   std::array<FunctionInfo, kFunctionCount + 1> all;
   std::size_t number = 0;
-#define CORE(name, role, parameters, version) all[number++] = {#name, Role::role};
-#define EXTENSION(name, role) all[number++] = {#name, Role::role};
-#define PROVISIONAL(name) all[number++] = {#name, Role::kQuick};
+#define CORE(name, operation, parameters, version) all[number++] = {#name, Operation::operation};
+#define EXTENSION(name, operation) all[number++] = {#name, Operation::operation};
+#define PROVISIONAL(name) all[number++] = {#name, Operation::kQuick};
 #include "api/opencl_functions.def"
   number = kFirstGlFunction;
-#define GL(name, role, effect) all[number++] = {#name, Role::role};
+#define GL(name, operation, effect) all[number++] = {#name, Operation::operation};
 #include "api/gl_functions.def"
   return all;
 }();
@@ -72,7 +72,9 @@ constexpr Function function_numbered(std::size_t number) {
 constexpr std::string_view name_of(Function function) {
   return kFunctions[static_cast<std::size_t>(function)].name;
 }
-constexpr Role role_of(Function function) { return kFunctions[static_cast<std::size_t>(function)].role; }
+constexpr Operation operation_of(Function function) {
+  return kFunctions[static_cast<std::size_t>(function)].operation;
+}
 
 // OpenGL's calls return no status. A recording gives these to the calls that told the program of a failure.
 inline constexpr int kGlOutOfMemory = 0x505;

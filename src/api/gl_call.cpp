@@ -77,7 +77,7 @@ std::size_t place_among_gl(Function function) {
 
 Effect effect_of(Function function) {
   static constexpr std::array kEffects{
-#define GL(name, role, effect) Effect::effect,
+#define GL(name, operation, effect) Effect::effect,
 #include "api/gl_functions.def"
   };
   return is_gl(function) ? kEffects.at(place_among_gl(function)) : Effect::kNone;

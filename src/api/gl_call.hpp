@@ -50,14 +50,14 @@ using Positions = std::array<std::int8_t, static_cast<std::size_t>(Parameter::kN
 const Positions& positions_of(Function function);
 
 struct Call {
-  static constexpr std::size_t kMostArguments = 15;
+  static constexpr std::size_t kMaxArguments = 15;
 
   Function function;
   Effect effect;
   const Positions& positions;
   Word (*invoker)(const Call&);
   void* real;
-  std::array<Word, kMostArguments> words;
+  std::array<Word, kMaxArguments> words;
 
   // Hands it to the driver.
   Word invoke() const { return invoker(*this); }  // NOLINT(modernize-use-nodiscard)

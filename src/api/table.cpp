@@ -45,8 +45,8 @@ void write_entry(Pointer& entry, Value value, bool present) {
 
 Table table_of(const os::Library& loader) {
   Table table{};
-#define CORE(name, role, parameters, version) assign(table.name, loader.symbol(#name));
-#define EXTENSION(name, role)
+#define CORE(name, operation, parameters, version) assign(table.name, loader.symbol(#name));
+#define EXTENSION(name, operation)
 #define PROVISIONAL(name)
 #include "api/opencl_functions.def"
   if (!loader) table.clGetPlatformIDs = no_platforms;
@@ -55,18 +55,18 @@ Table table_of(const os::Library& loader) {
 
 Table table_of(const Dispatch& dispatch, std::size_t entries) {
   Table table{};
-#define CORE(name, role, parameters, version) \
+#define CORE(name, operation, parameters, version) \
   assign(table.name, read_entry(dispatch.name, within(dispatch, entries, &dispatch.name)));
-#define EXTENSION(name, role)
+#define EXTENSION(name, operation)
 #define PROVISIONAL(name)
 #include "api/opencl_functions.def"
   return table;
 }
 
 void copy_into(Dispatch& dispatch, std::size_t entries, const Table& table) {
-#define CORE(name, role, parameters, version) \
+#define CORE(name, operation, parameters, version) \
   write_entry(dispatch.name, table.name, within(dispatch, entries, &dispatch.name));
-#define EXTENSION(name, role)
+#define EXTENSION(name, operation)
 #define PROVISIONAL(name)
 #include "api/opencl_functions.def"
 }

@@ -13,8 +13,8 @@ namespace backstall::api {
 
 // One way to reach OpenCL: a loader, or a link of the chain in front of one. No entry is null.
 struct Table {
-#define CORE(name, role, parameters, version) decltype(&::name) name;
-#define EXTENSION(name, role)
+#define CORE(name, operation, parameters, version) decltype(&::name) name;
+#define EXTENSION(name, operation)
 #define PROVISIONAL(name)
 #include "api/opencl_functions.def"
 };
@@ -38,12 +38,12 @@ void copy_into(Dispatch& dispatch, std::size_t entries, const Table& table);
 
 template <Function F>
 struct Entry;
-#define CORE(name, role, parameters, version)     \
-  template <>                                     \
-  struct Entry<Function::name> {                  \
-    static constexpr auto kMember = &Table::name; \
+#define CORE(name, operation, parameters, version) \
+  template <>                                      \
+  struct Entry<Function::name> {                   \
+    static constexpr auto kMember = &Table::name;  \
   };
-#define EXTENSION(name, role)
+#define EXTENSION(name, operation)
 #define PROVISIONAL(name)
 #include "api/opencl_functions.def"
 
@@ -63,8 +63,8 @@ void wrap_entry(Result (*&entry)(Arguments...)) {
 template <class Link>
 void wrap(Table& table) {
   Link::next = table;
-#define CORE(name, role, parameters, version) wrap_entry<Link, Function::name>(table.name);
-#define EXTENSION(name, role)
+#define CORE(name, operation, parameters, version) wrap_entry<Link, Function::name>(table.name);
+#define EXTENSION(name, operation)
 #define PROVISIONAL(name)
 #include "api/opencl_functions.def"
 }

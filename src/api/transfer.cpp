@@ -6,11 +6,11 @@ namespace backstall::api {
 namespace {
 
 // Bounds that keep the sums below from overflowing. No real transfer comes near them.
-constexpr std::size_t kMostBytes = std::size_t{1} << 38;
-constexpr std::size_t kMostRows = std::size_t{1} << 24;
+constexpr std::size_t kMaxBytes = std::size_t{1} << 38;
+constexpr std::size_t kMaxRows = std::size_t{1} << 24;
 
 bool is_modest(const Triple& values) {
-  return values[0] < kMostBytes && values[1] < kMostRows && values[2] < kMostRows;
+  return values[0] < kMaxBytes && values[1] < kMaxRows && values[2] < kMaxRows;
 }
 
 struct Pitches {
@@ -21,7 +21,7 @@ struct Pitches {
       : row(row_pitch != 0 ? row_pitch : row_bytes), slice(slice_pitch != 0 ? slice_pitch : row * rows) {}
 
   [[nodiscard]] bool hold(std::size_t row_bytes, std::size_t rows) const {
-    return row < kMostBytes && slice < kMostBytes && row >= row_bytes && slice >= row * rows &&
+    return row < kMaxBytes && slice < kMaxBytes && row >= row_bytes && slice >= row * rows &&
            slice % row == 0;
   }
   [[nodiscard]] std::size_t offset_of(const Triple& place) const {

@@ -49,7 +49,7 @@ struct Transfer {
 // Nothing if a pointer that it needs is null.
 template <Function F, class... Arguments>
 std::optional<Transfer> transfer_of(Arguments... arguments) {
-  static_assert(role_of(F) == Role::kTransfer);
+  static_assert(operation_of(F) == Operation::kTransfer);
   const auto triple = [](const std::size_t* values) { return Triple{values[0], values[1], values[2]}; };
   Transfer transfer{.to_device = kHas<const void*, Arguments...>,
                     .memory = nth<1>(arguments...),

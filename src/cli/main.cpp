@@ -127,7 +127,7 @@ std::uint64_t max_size_from(const std::string& text) {
   const std::uint64_t size = model::parse_byte_size(text).value_or(0);
   if (size == 0) throw UsageError("--max-size: '" + text + "' is not a size such as 500M or 2G");
   // The rest of what a file may hold is for its manifest.
-  return std::min(size, trace::kMostUnpackedBytes - trace::ChunkHeader::kMostBytes);
+  return std::min(size, trace::kMaxUnpackedBytes - trace::ChunkHeader::kMaxBytes);
 }
 
 int dispatch(const CLI::App& command, Arguments& arguments, const std::vector<std::string>& after_dashes) {

@@ -32,7 +32,7 @@ void add_device_figures(model::Run& run) {
   for (const model::Index index : findings::devices_worth_measuring(run)) {
     const std::string& key = run.devices[index].key;
     if (run.manifest.device_figures.contains(key)) continue;
-    std::optional<device::Figures> figures = device::cached_figures(key);
+    std::optional<device::DeviceCalibration> figures = device::cached_calibration(key);
     // Measuring beside a program that still runs would disturb both, and other ranks may.
     if (!figures && run.manifest.outcome && !run.manifest.rank)
       figures = measure_and_cache(key, 10 * kSecond).figures;
@@ -56,7 +56,7 @@ void note_outliving_processes(model::Run& run) {
 }
 
 // The notes that were packed had to do without knowing which processes are in the recording.
-void revise_family_notes(const FamilyWatch& family, model::Run& run) {
+void revise_family_notes(const ProcessTreeMonitor& family, model::Run& run) {
   std::set<std::uint32_t> recorded;
   for (const model::Process& process : run.processes) recorded.insert(process.pid);
   for (const std::string& note : family.notes({})) std::erase(run.manifest.notes, note);
@@ -64,7 +64,7 @@ void revise_family_notes(const FamilyWatch& family, model::Run& run) {
 }
 
 // Adds to the packed recording what can only be found out on this machine, and prints the report.
-Analysis analyse(const Destination& destination, const FamilyWatch& family) {
+Analysis analyse(const Destination& destination, const ProcessTreeMonitor& family) {
   std::optional<report::ProgressBar> bar(std::in_place, "Backstall is analysing");
   model::Run run = model::load_run(*destination.open(), [&](double done) { bar->show(done / 2); });
   std::erase(run.manifest.notes, kNotAnalysed);
@@ -118,7 +118,7 @@ Analysis run_step(os::Job& job, const char* name, const Destination& destination
 }
 
 // Packs the recording first, as that is quick and all the rest can be done again from it.
-Analysis finish_recording(os::Job& job, Destination& destination, const FamilyWatch& family,
+Analysis finish_recording(os::Job& job, Destination& destination, const ProcessTreeMonitor& family,
                           trace::Manifest manifest) {
   for (std::string& note : family.notes({})) manifest.notes.push_back(std::move(note));
   if (!manifest.outcome)
@@ -179,7 +179,7 @@ int run(const RunOptions& options) {
   std::vector<int> still_needed = os::descriptors_leading_to(destination.output());
   still_needed.push_back(2);
   os::close_inherited_descriptors(still_needed);
-  FamilyWatch family(static_cast<std::uint32_t>(program), program_file, settings.spool.folder);
+  ProcessTreeMonitor family(static_cast<std::uint32_t>(program), program_file, settings.spool.folder);
   manifest.outcome = settings.duration > 0 ? job.wait_for(settings.duration + kGrace) : job.wait();
   manifest.wall = manifest.outcome ? settings.clock.now() : settings.duration;
   family.stop();

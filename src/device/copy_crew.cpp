@@ -11,7 +11,7 @@
 
 namespace backstall::device {
 
-CopyCrew::CopyCrew(int threads, const Task& on_start) {
+ThreadPool::ThreadPool(int threads, const Task& on_start) {
   threads_.reserve(static_cast<std::size_t>(threads));
   try {
     while (size() < threads) {
@@ -25,7 +25,7 @@ CopyCrew::CopyCrew(int threads, const Task& on_start) {
   }
 }
 
-CopyCrew::~CopyCrew() {
+ThreadPool::~ThreadPool() {
   {
     const std::lock_guard lock(mutex_);
     closing_ = true;
@@ -34,12 +34,12 @@ CopyCrew::~CopyCrew() {
   threads_.clear();
 }
 
-int CopyCrew::suitable_size() {
+int ThreadPool::suitable_size() {
   // Twelve saturate the bus of a current card.
   return std::clamp(os::usable_cores() * 3 / 4, 1, 12);
 }
 
-void CopyCrew::post(Task task) {
+void ThreadPool::post(Task task) {
   if (threads_.empty()) return task();
   {
     const std::lock_guard lock(mutex_);
@@ -49,12 +49,12 @@ void CopyCrew::post(Task task) {
   posted_.notify_one();
 }
 
-void CopyCrew::wait_until_idle() {
+void ThreadPool::wait_until_idle() {
   std::unique_lock lock(mutex_);
   idle_.wait(lock, [this] { return unfinished_ == 0; });
 }
 
-void CopyCrew::work() {
+void ThreadPool::work() {
   std::unique_lock lock(mutex_);
   while (true) {
     posted_.wait(lock, [this] { return closing_ || !tasks_.empty(); });

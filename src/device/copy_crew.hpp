@@ -11,15 +11,15 @@
 namespace backstall::device {
 
 // A few threads that run tasks in the order given, and sleep when there is none.
-class CopyCrew {
+class ThreadPool {
  public:
   using Task = std::function<void()>;
 
   // Each thread first runs `on_start`. Where the system refuses threads, the crew is smaller.
-  explicit CopyCrew(int threads, const Task& on_start = {});
-  CopyCrew(const CopyCrew&) = delete;
-  CopyCrew& operator=(const CopyCrew&) = delete;
-  ~CopyCrew();
+  explicit ThreadPool(int threads, const Task& on_start = {});
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
 
   // How many threads suit this machine, leaving the program some cores.
   static int suitable_size();

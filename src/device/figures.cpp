@@ -11,27 +11,27 @@ namespace {
 
 struct Field {
   std::string_view name;
-  std::int64_t Figures::*member;
+  std::int64_t DeviceCalibration::*member;
 };
 
 constexpr std::array kFields{
-    Field{"wait_cpu_percent", &Figures::wait_cpu_percent},
-    Field{"waits_spin", &Figures::waits_spin},
-    Field{"release_waits", &Figures::release_waits},
-    Field{"round_trip_ns", &Figures::round_trip_ns},
-    Field{"launch_ns", &Figures::launch_ns},
-    Field{"pageable_write_bytes_per_s", &Figures::pageable_write_bytes_per_s},
-    Field{"pageable_read_bytes_per_s", &Figures::pageable_read_bytes_per_s},
-    Field{"pinned_write_bytes_per_s", &Figures::pinned_write_bytes_per_s},
-    Field{"pinned_read_bytes_per_s", &Figures::pinned_read_bytes_per_s},
-    Field{"small_allocation_ns", &Figures::small_allocation_ns},
-    Field{"large_allocation_ns", &Figures::large_allocation_ns},
-    Field{"small_reuse_ns", &Figures::small_reuse_ns},
+    Field{"wait_cpu_percent", &DeviceCalibration::wait_cpu_percent},
+    Field{"waits_spin", &DeviceCalibration::waits_spin},
+    Field{"release_waits", &DeviceCalibration::release_waits},
+    Field{"round_trip_ns", &DeviceCalibration::round_trip_ns},
+    Field{"launch_ns", &DeviceCalibration::launch_ns},
+    Field{"pageable_write_bytes_per_s", &DeviceCalibration::pageable_write_bytes_per_s},
+    Field{"pageable_read_bytes_per_s", &DeviceCalibration::pageable_read_bytes_per_s},
+    Field{"pinned_write_bytes_per_s", &DeviceCalibration::pinned_write_bytes_per_s},
+    Field{"pinned_read_bytes_per_s", &DeviceCalibration::pinned_read_bytes_per_s},
+    Field{"small_allocation_ns", &DeviceCalibration::small_allocation_ns},
+    Field{"large_allocation_ns", &DeviceCalibration::large_allocation_ns},
+    Field{"small_reuse_ns", &DeviceCalibration::small_reuse_ns},
 };
 
 }  // namespace
 
-std::string to_text(const Figures& figures) {
+std::string to_text(const DeviceCalibration& figures) {
   std::string text;
   for (const Field& field : kFields) {
     text += std::string(field.name) + "=" + std::to_string(figures.*field.member) + "\n";
@@ -39,9 +39,9 @@ std::string to_text(const Figures& figures) {
   return text;
 }
 
-std::optional<Figures> parse_figures(std::string_view text) {
+std::optional<DeviceCalibration> parse_calibration(std::string_view text) {
   const std::string lines = "\n" + std::string(text);
-  Figures figures;
+  DeviceCalibration figures;
   for (const Field& field : kFields) {
     const std::string label = "\n" + std::string(field.name) + "=";
     const std::size_t place = lines.find(label);
@@ -55,7 +55,7 @@ std::optional<Figures> parse_figures(std::string_view text) {
   return figures;
 }
 
-std::string figures_path(const std::string& device_key) {
+std::string calibration_path(const std::string& device_key) {
   const char* cache = std::getenv("XDG_CACHE_HOME");
   const char* home = std::getenv("HOME");
   const std::string file = "/backstall/" + device_key + ".txt";
@@ -63,8 +63,8 @@ std::string figures_path(const std::string& device_key) {
   return home != nullptr && *home != '\0' ? std::string(home) + "/.cache" + file : std::string();
 }
 
-std::optional<Figures> cached_figures(const std::string& device_key) {
-  return parse_figures(os::read_small_file(figures_path(device_key)).value_or(""));
+std::optional<DeviceCalibration> cached_calibration(const std::string& device_key) {
+  return parse_calibration(os::read_small_file(calibration_path(device_key)).value_or(""));
 }
 
 }  // namespace backstall::device

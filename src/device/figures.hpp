@@ -11,7 +11,7 @@ namespace backstall::device {
 enum class ReleaseWaits : std::int64_t { kNothing, kOwnUses, kWholeContext };
 
 // What `doctor` measured on one device and driver. Whole numbers, as the program's locale must not matter.
-struct Figures {
+struct DeviceCalibration {
   std::int64_t wait_cpu_percent = 0;
   std::int64_t waits_spin = 0;
   std::int64_t release_waits = 0;  // A ReleaseWaits.
@@ -29,7 +29,7 @@ struct Figures {
   static constexpr std::int64_t kSmallAllocationBytes = 64 << 10;
   static constexpr std::int64_t kLargeAllocationBytes = 64 << 20;
 
-  bool operator==(const Figures&) const = default;
+  bool operator==(const DeviceCalibration&) const = default;
 };
 
 // Staging copies every byte once more, so pinned memory has to win clearly.
@@ -37,12 +37,12 @@ constexpr bool staging_pays(double pageable_rate, double pinned_rate) {
   return pinned_rate >= 1.6 * pageable_rate;
 }
 
-std::string to_text(const Figures& figures);
+std::string to_text(const DeviceCalibration& figures);
 // Nothing unless every figure is there.
-std::optional<Figures> parse_figures(std::string_view text);
+std::optional<DeviceCalibration> parse_calibration(std::string_view text);
 
 // Empty if the user has no cache folder.
-std::string figures_path(const std::string& device_key);
-std::optional<Figures> cached_figures(const std::string& device_key);
+std::string calibration_path(const std::string& device_key);
+std::optional<DeviceCalibration> cached_calibration(const std::string& device_key);
 
 }  // namespace backstall::device

@@ -25,17 +25,17 @@ Nanos nap_towards(Nanos remaining, Nanos slice) {
 
 }  // namespace
 
-Nanos NapPlan::nap_at(Nanos elapsed) const {
+Nanos BackoffSchedule::sleep_at(Nanos elapsed) const {
   const Nanos proportional =
-      std::clamp(elapsed / kNapsPerWait, std::min(shortest_nap, kLongestNap), kLongestNap);
+      std::clamp(elapsed / kNapsPerWait, std::min(min_sleep, kLongestNap), kLongestNap);
   if (expected == 0) return elapsed < spin_first ? 0 : proportional;
   if (elapsed < expected - kSpinBefore) return nap_towards(expected - kSpinBefore - elapsed, slice);
   const Nanos overdue = elapsed - expected;
   return overdue < kSpinAfter ? 0 : std::min(overdue / 3, proportional);
 }
 
-NapPlan WaitHistory::plan() const {
-  NapPlan plan;
+BackoffSchedule WaitHistory::plan() const {
+  BackoffSchedule plan;
   if (empty()) return plan;
   std::array<Nanos, 8> copy = recent_;
   const std::span sorted = std::span(copy).first(std::min(count_, copy.size()));
@@ -43,14 +43,13 @@ NapPlan WaitHistory::plan() const {
   const Nanos shortest = sorted.front();
   // The longest quarter may be the scheduler's doing.
   const Nanos typical_longest = sorted[sorted.size() - 1 - sorted.size() / 4];
-  if (sorted.size() >= 2 && shortest >= kShortestSleepableWait / 2 &&
-      typical_longest <= shortest + shortest / 6) {
+  if (sorted.size() >= 2 && shortest >= kMinSleepableWait / 2 && typical_longest <= shortest + shortest / 6) {
     plan.expected = shortest;
     // A wrong forecast loses one slice. That grows with the time that right ones have covered since the last.
     plan.slice = std::clamp(std::max(shortest / 8, foreseen_ / 32), 500 * kMicrosecond, kLongestSlice);
   }
   // For a given mean delay, naps of one length take the fewest wake-ups.
-  plan.shortest_nap = std::max(mean_ / kNapsPerWait, 25 * kMicrosecond);
+  plan.min_sleep = std::max(mean_ / kNapsPerWait, 25 * kMicrosecond);
   if (mean_ < kMillisecond) {
     plan.spin_first = kMillisecond / 2;
   } else {
@@ -65,7 +64,7 @@ void WaitHistory::add(Nanos duration) {
   mean_ += (duration - mean_) / static_cast<Nanos>(std::min<std::size_t>(count_, 32));
 }
 
-void WaitHistory::add(const NapPlan& plan, const Observed& observed) {
+void WaitHistory::add(const BackoffSchedule& plan, const Observed& observed) {
   const bool was_right = plan.expected > 0 && observed.last_seen_pending >= plan.expected - 2 * kLastApproach;
   foreseen_ = was_right ? std::min(foreseen_ + plan.expected, kSecond) : 0;
   // Sleeping past the end on the last approach says only that the forecast is a little long.

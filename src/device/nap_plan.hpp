@@ -9,18 +9,18 @@
 namespace backstall::device {
 
 // Sleeping through a shorter wait costs more time than it saves CPU.
-inline constexpr Nanos kShortestSleepableWait = 250 * kMicrosecond;
+inline constexpr Nanos kMinSleepableWait = 250 * kMicrosecond;
 
 // When to look at unfinished work, and when to sleep.
-struct NapPlan {
+struct BackoffSchedule {
   Nanos expected = 0;  // 0 if the length cannot be foreseen.
   Nanos slice = 0;     // The longest nap on the way there.
   Nanos spin_first = 100 * kMicrosecond;
-  Nanos shortest_nap = 60 * kMicrosecond;
+  Nanos min_sleep = 60 * kMicrosecond;
   Nanos give_up_after = std::numeric_limits<Nanos>::max();
 
   // 0 means: look again at once.
-  [[nodiscard]] Nanos nap_at(Nanos elapsed) const;
+  [[nodiscard]] Nanos sleep_at(Nanos elapsed) const;
 };
 
 // The work ended between these two times after the start of the wait.
@@ -36,13 +36,13 @@ class WaitHistory {
   [[nodiscard]] bool empty() const { return count_ == 0; }
   // Whether the driver's own wait is the better one.
   [[nodiscard]] bool too_short_to_sleep() const {
-    return count_ >= recent_.size() && mean_ < kShortestSleepableWait;
+    return count_ >= recent_.size() && mean_ < kMinSleepableWait;
   }
   [[nodiscard]] Nanos mean() const { return mean_; }
-  [[nodiscard]] NapPlan plan() const;
+  [[nodiscard]] BackoffSchedule plan() const;
 
   void add(Nanos duration);
-  void add(const NapPlan& plan, const Observed& observed);
+  void add(const BackoffSchedule& plan, const Observed& observed);
 
  private:
   std::array<Nanos, 8> recent_{};
@@ -69,7 +69,7 @@ class WaitHistories {
 };
 
 template <class Done>
-Observed sleep_until(const NapPlan& plan, Done&& done) {
+Observed sleep_until(const BackoffSchedule& plan, Done&& done) {
   const Nanos start = os::monotonic_time();
   Observed observed;
   while (!done()) {
@@ -78,7 +78,7 @@ Observed sleep_until(const NapPlan& plan, Done&& done) {
       observed.ended = false;
       break;
     }
-    os::nap(plan.nap_at(observed.last_seen_pending));
+    os::sleep_for(plan.sleep_at(observed.last_seen_pending));
   }
   observed.seen_done = os::monotonic_time() - start;
   return observed;

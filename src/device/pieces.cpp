@@ -4,15 +4,15 @@
 
 namespace backstall::device {
 
-std::vector<Piece> cut_into_pieces(const api::Triple& region, std::size_t element_size,
-                                   std::size_t most_bytes) {
+std::vector<Chunk> split_into_chunks(const api::Triple& region, std::size_t element_size,
+                                     std::size_t most_bytes) {
   api::Triple step{};
   std::size_t room = most_bytes / element_size;
   for (std::size_t axis = 0; axis < 3; ++axis) {
     step.at(axis) = std::clamp<std::size_t>(room, 1, region.at(axis));
     room /= region.at(axis);
   }
-  std::vector<Piece> pieces;
+  std::vector<Chunk> pieces;
   std::size_t offset = 0;
   for (std::size_t z = 0; z < region[2]; z += step[2]) {
     for (std::size_t y = 0; y < region[1]; y += step[1]) {
@@ -27,7 +27,7 @@ std::vector<Piece> cut_into_pieces(const api::Triple& region, std::size_t elemen
   return pieces;
 }
 
-api::Transfer transfer_of_piece(const api::Transfer& whole, const Piece& piece, const void* packed) {
+api::Transfer transfer_of_chunk(const api::Transfer& whole, const Chunk& piece, const void* packed) {
   api::Transfer part = whole;
   part.pointer = packed;
   part.region = piece.region;

@@ -2,7 +2,8 @@
 
 namespace backstall::device {
 
-Observed sleep_until_ended(const api::Table& cl, std::span<const cl_event> events, const NapPlan& plan) {
+Observed sleep_until_ended(const api::Table& cl, std::span<const cl_event> events,
+                           const BackoffSchedule& plan) {
   return sleep_until(plan, [&] {
     for (; !events.empty(); events = events.subspan(1)) {
       const cl_int status = api::execution_status(cl, events.front());

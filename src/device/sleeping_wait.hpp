@@ -20,6 +20,7 @@ inline api::Event flushed_marker(const api::Table& cl, cl_command_queue queue) {
 
 // Returns when all have ended, or one has failed. That is no synchronisation point: follow it with a real
 // wait.
-Observed sleep_until_ended(const api::Table& cl, std::span<const cl_event> events, const NapPlan& plan);
+Observed sleep_until_ended(const api::Table& cl, std::span<const cl_event> events,
+                           const BackoffSchedule& plan);
 
 }  // namespace backstall::device

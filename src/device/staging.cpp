@@ -20,8 +20,8 @@ class Conveyor {
         queue_(queue),
         transfer_(transfer),
         host_(transfer.host(shape)),
-        pieces_(cut_into_pieces(transfer.region, host_.row_bytes / transfer.region[0], stage.piece_bytes)),
-        slots_(stage.ring.size() / stage.piece_bytes) {}
+        pieces_(split_into_chunks(transfer.region, host_.row_bytes / transfer.region[0], stage.chunk_bytes)),
+        slots_(stage.ring.size() / stage.chunk_bytes) {}
   Conveyor(const Conveyor&) = delete;
   Conveyor& operator=(const Conveyor&) = delete;
   // After a failure, neither the crew nor the driver may still be using the ring.
@@ -41,7 +41,7 @@ class Conveyor {
       while (entered < std::min(pieces_.size(), left_ + slots_.size()) && !failed_)
         start_step(entered++, copy_first);
       if (std::exchange(unflushed_, false) && stage_.cl.clFlush(queue_) != CL_SUCCESS) failed_ = true;
-      if (entered + passed + left_ == before) os::nap(kIdleNap);
+      if (entered + passed + left_ == before) os::sleep_for(kIdleNap);
     }
     return failed_ ? std::nullopt : std::optional(std::move(events_));
   }
@@ -56,7 +56,7 @@ class Conveyor {
 
   Slot& slot_of(std::size_t piece) { return slots_[piece % slots_.size()]; }
   [[nodiscard]] std::byte* memory_of(std::size_t piece) const {
-    return stage_.ring.data() + piece % slots_.size() * stage_.piece_bytes;
+    return stage_.ring.data() + piece % slots_.size() * stage_.chunk_bytes;
   }
 
   void start_step(std::size_t piece, bool is_copy) {
@@ -67,7 +67,7 @@ class Conveyor {
       return;
     }
     slot.moved = api::Event(stage_.cl);
-    const api::Transfer part = transfer_of_piece(transfer_, pieces_[piece], memory_of(piece));
+    const api::Transfer part = transfer_of_chunk(transfer_, pieces_[piece], memory_of(piece));
     if (part.enqueue(stage_.cl, queue_, false, slot.moved.receive()) != CL_SUCCESS) failed_ = true;
     unflushed_ = true;
   }
@@ -101,7 +101,7 @@ class Conveyor {
   cl_command_queue queue_;
   const api::Transfer& transfer_;
   api::HostRegion host_;
-  std::vector<Piece> pieces_;
+  std::vector<Chunk> pieces_;
   std::vector<Slot> slots_;
   StagedEvents events_;
   std::size_t left_ = 0;
@@ -117,7 +117,7 @@ std::optional<StagedEvents> run_staged(const Stage& stage, cl_command_queue queu
 }
 
 // Asking for huge pages here would split the program's mapping, after which its mremap fails.
-void start_prefaulting(CopyCrew& crew, const api::HostRegion& destination) {
+void start_prefaulting(ThreadPool& crew, const api::HostRegion& destination) {
   // Each unbroken run takes a system call, which for a short one costs as much as its faults.
   constexpr std::uint64_t kShortestRun = 16 << 10;
   constexpr std::uint64_t kShare = 4 << 20;

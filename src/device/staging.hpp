@@ -8,15 +8,15 @@
 
 namespace backstall::device {
 
-inline constexpr std::size_t kStagingPieceBytes = std::size_t{1} << 20;
-inline constexpr std::size_t kStagingRingBytes = 32 * kStagingPieceBytes;
+inline constexpr std::size_t kStagingChunkBytes = std::size_t{1} << 20;
+inline constexpr std::size_t kStagingRingBytes = 32 * kStagingChunkBytes;
 
 // The pinned ring and the threads that one transfer at a time goes through.
 struct Stage {
   const api::Table& cl;
   std::span<std::byte> ring;
-  CopyCrew& crew;
-  std::size_t piece_bytes = kStagingPieceBytes;
+  ThreadPool& crew;
+  std::size_t chunk_bytes = kStagingChunkBytes;
 };
 
 struct StagedEvents {
@@ -32,6 +32,6 @@ std::optional<StagedEvents> run_staged(const Stage& stage, cl_command_queue queu
 
 // Has the crew fault in the pages of a destination that was never touched. Its contents stay as they are.
 // Returns at once: the crew must be idle again before the memory may go away.
-void start_prefaulting(CopyCrew& crew, const api::HostRegion& destination);
+void start_prefaulting(ThreadPool& crew, const api::HostRegion& destination);
 
 }  // namespace backstall::device

@@ -11,7 +11,7 @@ using namespace model;
 
 namespace {
 
-constexpr std::size_t kLeastCycles = 16;
+constexpr std::size_t kMinCycles = 16;
 
 struct Cycle {
   Index created;
@@ -48,7 +48,7 @@ bool keep_avoidable(const Run& run, ObjectKind& kind) {
     if (releases[reusable] <= created_at(index)) kind.objects[reusable++] = index;
   }
   kind.objects.truncate(reusable);
-  return reusable >= kLeastCycles && reusable * 2 >= releases.size();
+  return reusable >= kMinCycles && reusable * 2 >= releases.size();
 }
 
 // Sorts objects into kinds by `key_of`, and adds the kinds that churn.
@@ -60,7 +60,7 @@ void add_churned_kinds(const Run& run, ObjectKind all, KeyOf key_of, std::vector
     const std::span alike(rest.begin(),
                           std::ranges::find_if(rest, [&](Index each) { return key_of(each) != key; }));
     rest = rest.subspan(alike.size());
-    if (alike.size() < kLeastCycles) continue;
+    if (alike.size() < kMinCycles) continue;
     ObjectKind kind{all.is_memory};
     kind.objects.append(alike);
     if (keep_avoidable(run, kind)) kinds.push_back(std::move(kind));
@@ -93,13 +93,14 @@ class UsualCosts {
       return {std::max<Nanos>(in_call - sum.call / sum.count, 0),
               std::max<Nanos>(command.duration() - sum.device / sum.count, 0)};
     }
-    const std::optional<device::Figures> figures = run_.figures_of(run_.device_of(command));
+    const std::optional<device::DeviceCalibration> figures = run_.calibration_of(run_.device_of(command));
     if (!figures) return {0, 0};
     // Below this size the C library keeps freed pages, and a CPU device's first touch costs nothing.
-    const bool is_large = allocation.bytes >= device::Figures::kLargeAllocationBytes / 2;
-    const Nanos whole = is_large ? scaled(figures->large_allocation_ns,
-                                          share_of(allocation.bytes, device::Figures::kLargeAllocationBytes))
-                                 : figures->small_allocation_ns;
+    const bool is_large = allocation.bytes >= device::DeviceCalibration::kLargeAllocationBytes / 2;
+    const Nanos whole =
+        is_large ? scaled(figures->large_allocation_ns,
+                          share_of(allocation.bytes, device::DeviceCalibration::kLargeAllocationBytes))
+                 : figures->small_allocation_ns;
     const Nanos in_call_excess = std::max<Nanos>(in_call - figures->launch_ns, 0);
     const bool faults_on_device = is_large && !run_.devices[run_.device_of(command)].is_gpu;
     return {in_call_excess, faults_on_device ? std::clamp<Nanos>(whole - already_seen - in_call_excess, 0,
@@ -212,8 +213,8 @@ class Reuse {
 
 }  // namespace
 
-void find_allocation_churn(const Subject& subject, Findings& findings) {
-  const Run& run = subject.run;
+void find_allocation_churn(const AnalysisContext& context, Findings& findings) {
+  const Run& run = context.run;
   const std::vector<ObjectKind> kinds = churned_kinds(run);
   if (kinds.empty()) return;
   const UsualCosts usual(run);
@@ -260,7 +261,7 @@ void find_allocation_churn(const Subject& subject, Findings& findings) {
       .evidence = {{"kind", std::string(is_memory ? "memory" : "kernel")},
                    {"count", count},
                    {"cost_s", to_seconds(total)}},
-      .remedy = [reuse = std::move(reuse)](WhatIf& changes) { reuse.apply(changes); },
+      .what_if = [reuse = std::move(reuse)](WhatIf& changes) { reuse.apply(changes); },
   });
   findings.back().tables.emplace_back("kinds", std::move(rows));
 }

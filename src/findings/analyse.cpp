@@ -21,13 +21,13 @@ constexpr std::array kRules{
 
 void predict_savings(const model::Run& run, Findings& findings) {
   if (std::ranges::none_of(findings,
-                           [](const Finding& finding) { return static_cast<bool>(finding.remedy); }))
+                           [](const Finding& finding) { return static_cast<bool>(finding.what_if); }))
     return;
   model::WhatIf changes(run);
   model::WhatIf::Outcome before = changes.replay();
   for (Finding& finding : findings) {
-    if (!finding.remedy) continue;
-    std::exchange(finding.remedy, {})(changes);
+    if (!finding.what_if) continue;
+    std::exchange(finding.what_if, {})(changes);
     const model::WhatIf::Outcome after = changes.replay();
     finding.saves.wall = std::max<Nanos>(before.end - after.end, 0);
     finding.saves.cpu = std::max<Nanos>(before.cpu - after.cpu, 0);
@@ -36,26 +36,26 @@ void predict_savings(const model::Run& run, Findings& findings) {
 }
 
 // In shares of the run. People mind wall time most, then a busy core, then memory.
-double weight_of(const Finding& finding, const Subject& subject) {
+double weight_of(const Finding& finding, const AnalysisContext& context) {
   if (finding.is_failure) return std::numeric_limits<double>::max();
   const Saving& saves = finding.saves;
-  return model::share_of(saves.wall.value_or(0) + saves.cpu.value_or(0) / 4, subject.run.wall) +
-         model::share_of(saves.bytes.value_or(0), subject.memory.held_peak.bytes) / 10;
+  return model::share_of(saves.wall.value_or(0) + saves.cpu.value_or(0) / 4, context.run.wall) +
+         model::share_of(saves.bytes.value_or(0), context.memory.held_peak.bytes) / 10;
 }
 
 }  // namespace
 
-Findings analyse(const Subject& subject) {
+Findings analyse(const AnalysisContext& context) {
   Findings findings;
-  for (const auto rule : kRules) rule(subject, findings);
-  predict_savings(subject.run, findings);
+  for (const auto rule : kRules) rule(context, findings);
+  predict_savings(context.run, findings);
   // What a fix has left is not for that fix to cure.
   for (Finding& finding : findings) {
-    const auto applied = std::ranges::find(subject.run.fixes, finding.fix, &model::FixOutcome::name);
-    if (applied != subject.run.fixes.end()) finding.fix.clear();
+    const auto applied = std::ranges::find(context.run.fixes, finding.fix, &model::FixOutcome::name);
+    if (applied != context.run.fixes.end()) finding.fix.clear();
   }
   std::ranges::stable_sort(findings, std::greater(),
-                           [&](const Finding& finding) { return weight_of(finding, subject); });
+                           [&](const Finding& finding) { return weight_of(finding, context); });
   return findings;
 }
 
@@ -74,7 +74,8 @@ std::vector<model::Index> devices_worth_measuring(const model::Run& run) {
       time[device] += run.calls[use.call].duration + use.duration();
   }
   for (const model::Call& call : run.calls) {
-    if (call.role() != api::Role::kWait || call.awaited == model::kNone || call.duration > 50 * kMicrosecond)
+    if (call.operation() != api::Operation::kWait || call.awaited == model::kNone ||
+        call.duration > 50 * kMicrosecond)
       continue;
     if (const model::Index device = run.device_of(run.commands[call.awaited]); device != model::kNone)
       time[device] += call.duration;

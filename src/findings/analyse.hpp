@@ -5,7 +5,7 @@
 namespace backstall::findings {
 
 // All findings, each with its saving, the largest first.
-Findings analyse(const Subject& subject);
+Findings analyse(const AnalysisContext& context);
 
 // The devices whose measured figures would let the findings say more.
 std::vector<model::Index> devices_worth_measuring(const model::Run& run);

@@ -9,16 +9,15 @@ using namespace model;
 
 namespace {
 
-constexpr std::size_t kMostHoldups = 4;
+constexpr std::size_t kMaxHoldups = 4;
 
 template <class Named>
 std::string first_names(const std::vector<Named>& all, const std::vector<std::size_t>& chosen) {
-  constexpr std::size_t kMostNames = 3;
+  constexpr std::size_t kMaxNames = 3;
   std::string names;
-  for (std::size_t i = 0; i < std::min(chosen.size(), kMostNames); ++i)
+  for (std::size_t i = 0; i < std::min(chosen.size(), kMaxNames); ++i)
     names += (i == 0 ? "" : (i + 1 == chosen.size() ? " and " : ", ")) + all[chosen[i]].name;
-  return chosen.size() > kMostNames ? fmt::format("{} and {} more", names, chosen.size() - kMostNames)
-                                    : names;
+  return chosen.size() > kMaxNames ? fmt::format("{} and {} more", names, chosen.size() - kMaxNames) : names;
 }
 
 // The kernel's name, if several copies of it are as slow and nothing else is.
@@ -55,13 +54,13 @@ std::string holdup_title(const Pipeline& pipeline, const Flow& flow, const Holdu
                   " of the time"
             : "runs at the limit of its bandwidth");
   }
-  const std::string subject = first_names(pipeline.stages, holdup.stages) +
+  const std::string context = first_names(pipeline.stages, holdup.stages) +
                               (holdup.stages.size() > 1 ? " hold up the pipeline" : " holds up the pipeline");
   if (pipeline.emulated) {
-    return fmt::format("{}: busy for {} of CPU time, and the next slowest, {}, for {}", subject,
+    return fmt::format("{}: busy for {} of CPU time, and the next slowest, {}, for {}", context,
                        time_text(busy), next, time_text(next_busy));
   }
-  return fmt::format("{}: busy for {} of the time, and the next slowest, {}, for {}", subject,
+  return fmt::format("{}: busy for {} of the time, and the next slowest, {}, for {}", context,
                      percent_text(std::min(share_of(busy, holdup.window), 1.0)), next,
                      percent_text(share_of(next_busy, holdup.window)));
 }
@@ -167,12 +166,12 @@ void find_unequal_ends(const Pipeline& pipeline, Findings& findings) {
 
 }  // namespace
 
-void find_channel_stalls(const Subject& subject, Findings& findings) {
-  const Pipeline& pipeline = subject.run.pipeline;
+void find_channel_stalls(const AnalysisContext& context, Findings& findings) {
+  const Pipeline& pipeline = context.run.pipeline;
   Flow flow = flow_of(pipeline);
   std::ranges::stable_sort(flow.holdups, std::greater(),
                            [](const Holdup& holdup) { return holdup.window - holdup.cured_window; });
-  flow.holdups.resize(std::min(flow.holdups.size(), kMostHoldups));
+  flow.holdups.resize(std::min(flow.holdups.size(), kMaxHoldups));
   for (const Holdup& holdup : flow.holdups) findings.push_back(holdup_finding(pipeline, flow, holdup));
   find_unequal_ends(pipeline, findings);
 }

@@ -9,7 +9,7 @@ using namespace model;
 
 namespace {
 
-constexpr double kLeastWindowRatio = 1.2;
+constexpr double kMinWindowRatio = 1.2;
 
 struct UnevenChannel {
   const Channel* channel;
@@ -81,8 +81,8 @@ Fields window_fields(const UnevenChannel& uneven) {
 
 }  // namespace
 
-void find_channel_windows(const Subject& subject, Findings& findings) {
-  const Pipeline& pipeline = subject.run.pipeline;
+void find_channel_windows(const AnalysisContext& context, Findings& findings) {
+  const Pipeline& pipeline = context.run.pipeline;
   // There the user has seen no other tool's figures to be misled by.
   if (pipeline.emulated) return;
   const Flow flow = flow_of(pipeline);
@@ -92,7 +92,7 @@ void find_channel_windows(const Subject& subject, Findings& findings) {
     if (!channel.has_both_ends()) continue;
     UnevenChannel uneven{&channel, &flow.channels[index], &*channel.writer, &*channel.reader};
     if (uneven.shorter->window > uneven.longer->window) std::swap(uneven.shorter, uneven.longer);
-    if (uneven.ratio() >= kLeastWindowRatio) all.push_back(uneven);
+    if (uneven.ratio() >= kMinWindowRatio) all.push_back(uneven);
   }
   if (all.empty()) return;
   std::ranges::stable_sort(all, std::greater(), &UnevenChannel::ratio);

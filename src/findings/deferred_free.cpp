@@ -30,9 +30,9 @@ Value driver_peak_of(const MemoryUse& memory) {
   return memory.driver_peak ? Value(memory.driver_peak->bytes) : Value();
 }
 
-void find_held_by_queued_work(const Subject& subject, Findings& findings) {
-  const Run& run = subject.run;
-  const MemoryUse& memory = subject.memory;
+void find_held_by_queued_work(const AnalysisContext& context, Findings& findings) {
+  const Run& run = context.run;
+  const MemoryUse& memory = context.memory;
   const std::uint64_t peak = memory.held_peak.bytes;
   const std::uint64_t excess = peak - std::min(peak, memory.owned_peak.bytes);
   if (!matters_beside(peak, excess)) return;
@@ -70,10 +70,10 @@ void find_held_by_queued_work(const Subject& subject, Findings& findings) {
 }
 
 // The driver's figure is the whole device's, so only as much of it counts as the program had let go of.
-void find_held_by_driver(const Subject& subject, Findings& findings) {
+void find_held_by_driver(const AnalysisContext& context, Findings& findings) {
   constexpr std::uint64_t kDriversOwnNeeds = 64 << 20;
-  const Run& run = subject.run;
-  const MemoryUse& memory = subject.memory;
+  const Run& run = context.run;
+  const MemoryUse& memory = context.memory;
   if (!memory.driver_peak) return;
   const plan::Peak driver = *memory.driver_peak;
   // An OpenCL context takes hundreds of megabytes that no allocation explains.
@@ -110,9 +110,9 @@ void find_held_by_driver(const Subject& subject, Findings& findings) {
 
 }  // namespace
 
-void find_deferred_frees(const Subject& subject, Findings& findings) {
-  find_held_by_queued_work(subject, findings);
-  find_held_by_driver(subject, findings);
+void find_deferred_frees(const AnalysisContext& context, Findings& findings) {
+  find_held_by_queued_work(context, findings);
+  find_held_by_driver(context, findings);
 }
 
 }  // namespace backstall::findings

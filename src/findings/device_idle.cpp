@@ -11,7 +11,7 @@ using namespace model;
 namespace {
 
 constexpr Nanos kLongHostWork = 200 * kMicrosecond;
-constexpr std::uint32_t kMostInLockstep = 4;
+constexpr std::uint32_t kMaxInLockstep = 4;
 
 // One round of a thread: it enqueues, waits, does something else, and enqueues again.
 struct Round {
@@ -23,7 +23,7 @@ struct Round {
   Nanos own_time = 0;   // Backstall's, in the whole round.
   const Call* last = nullptr;
   const Call* first = nullptr;
-  std::array<Index, kMostInLockstep> enqueues{};
+  std::array<Index, kMaxInLockstep> enqueues{};
 };
 
 struct Pattern {
@@ -36,9 +36,9 @@ struct Pattern {
 
 class Rounds {
  public:
-  explicit Rounds(const Subject& subject)
-      : subject_(subject),
-        run_(subject.run),
+  explicit Rounds(const AnalysisContext& context)
+      : context_(context),
+        run_(context.run),
         rounds_(run_.threads.size()),
         unconfirmed_(run_.threads.size()) {
     for (const Index index : run_.calls_by_start) {
@@ -73,7 +73,7 @@ class Rounds {
         round = {};
       }
       if (round.first == nullptr) round.first = &call;
-      if (round.commands < kMostInLockstep) round.enqueues.at(round.commands) = index;
+      if (round.commands < kMaxInLockstep) round.enqueues.at(round.commands) = index;
       ++round.commands;
       round.device_time += command.duration();
       round.host_needs_result = round.host_needs_result || command.transfer != kNone || call.hands_over();
@@ -91,7 +91,7 @@ class Rounds {
     if (next.hands_over() || api::is_gl(next.function) != api::is_gl(wait.function) || !run_.swaps.empty())
       return;
     const Nanos span = next.start - round.first->start - round.own_time;
-    const Nanos busy_after = subject_.device_busy.within({wait.end(), next.start});
+    const Nanos busy_after = context_.device_busy.within({wait.end(), next.start});
     if (round.host_time >= kLongHostWork) {
       // Work on mapped memory cannot begin before the map has ended.
       const bool works_on_a_mapping = next.function == api::Function::clEnqueueUnmapMemObject;
@@ -104,8 +104,8 @@ class Rounds {
     const bool timed_by_us = run_.commands[wait.awaited].timed && round.device_time < kLongHostWork;
     const Nanos idle = span - round.device_time - round.host_time - (timed_by_us ? kTimingCost : 0);
     if (api::is_gl(wait.function) && run_.renders_in_software(run_.process_of(wait))) return;
-    if (wait.role() != api::Role::kWait || round.host_needs_result || round.commands > kMostInLockstep ||
-        busy_after > 0)
+    if (wait.operation() != api::Operation::kWait || round.host_needs_result ||
+        round.commands > kMaxInLockstep || busy_after > 0)
       return;
     if (round.device_time >= kLongHostWork || idle > kMillisecond) return;
     lockstep.waits.push_back(round.wait);
@@ -131,7 +131,7 @@ class Rounds {
     pending = {};
   }
 
-  const Subject& subject_;
+  const AnalysisContext& context_;
   const Run& run_;
   std::vector<Round> rounds_;
   std::vector<Unconfirmed> unconfirmed_;
@@ -140,8 +140,8 @@ class Rounds {
 // A launch has to wake an idle driver, and is slower for it than one in a stream.
 void speed_up_to_a_stream(const Run& run, std::span<const Index> enqueues, WhatIf& changes) {
   if (enqueues.empty()) return;
-  const std::optional<device::Figures> figures =
-      run.figures_of(run.device_of(run.commands[run.calls[enqueues.front()].command]));
+  const std::optional<device::DeviceCalibration> figures =
+      run.calibration_of(run.device_of(run.commands[run.calls[enqueues.front()].command]));
   for (const Index call : enqueues) {
     changes.set(call, WhatIf::kInAStream);
     if (figures)
@@ -158,7 +158,7 @@ std::vector<Interval> moments_of(const Run& run, const Pattern& pattern) {
 }
 
 Finding finding_of(const Run& run, Pattern pattern, std::string title, const char* name,
-                   WhatIf::Flag remedy) {
+                   WhatIf::Flag what_if) {
   return {
       .id = "device-idle",
       .title = std::move(title),
@@ -167,23 +167,23 @@ Finding finding_of(const Run& run, Pattern pattern, std::string title, const cha
       .evidence = {{"pattern", std::string(name)},
                    {"count", pattern.waits.size()},
                    {"idle_s", to_seconds(pattern.idle)}},
-      .remedy =
-          [&run, remedy, waits = std::move(pattern.waits),
+      .what_if =
+          [&run, what_if, waits = std::move(pattern.waits),
            enqueues = std::move(pattern.enqueues)](WhatIf& changes) {
             speed_up_to_a_stream(run, enqueues, changes);
-            for (const Index wait : waits) changes.set(wait, remedy);
+            for (const Index wait : waits) changes.set(wait, what_if);
           },
   };
 }
 
 }  // namespace
 
-void find_idle_device(const Subject& subject, Findings& findings) {
-  const Run& run = subject.run;
-  Rounds rounds(subject);
+void find_idle_device(const AnalysisContext& context, Findings& findings) {
+  const Run& run = context.run;
+  Rounds rounds(context);
   Pattern& starved = rounds.starved;
   if (starved.waits.size() >= 8 && matters_in(run, starved.idle) &&
-      share_of(starved.idle, subject.device_busy.span().length()) >= 0.2) {
+      share_of(starved.idle, context.device_busy.span().length()) >= 0.2) {
     std::string title = fmt::format("The device stood idle for {} while the host worked, after each of {}",
                                     time_text(starved.idle), count_text(starved.waits.size(), "wait"));
     Finding finding =

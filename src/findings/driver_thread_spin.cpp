@@ -38,9 +38,10 @@ Nanos time_with_work(const Run& run, Index process) {
       if (is_ours) times.add(work_for(run, *command));
     }
     if (!is_ours) continue;
-    const api::Role role = call.role();
-    const bool manages = role == api::Role::kManage && !api::is_gl(call.function);
-    if (role == api::Role::kBuild || role == api::Role::kSetup || manages || !call.returned)
+    const api::Operation operation = call.operation();
+    const bool manages = operation == api::Operation::kManage && !api::is_gl(call.function);
+    if (operation == api::Operation::kBuild || operation == api::Operation::kSetup || manages ||
+        !call.returned)
       times.add({call.start, call.end()});
     // Where the device is the CPU, a wait outlasts all of its work, whatever our estimates say.
     if (!has_cpu_device) continue;
@@ -90,9 +91,9 @@ bool is_woken_by_acquires(const Run& run, const Thread& thread) {
 
 }  // namespace
 
-void find_driver_thread_spin(const Subject& subject, Findings& findings) {
-  constexpr Nanos kLeastBurn = 50 * kMillisecond;
-  const Run& run = subject.run;
+void find_driver_thread_spin(const AnalysisContext& context, Findings& findings) {
+  constexpr Nanos kMinBurn = 50 * kMillisecond;
+  const Run& run = context.run;
   std::vector<std::optional<Nanos>> excused(run.processes.size());
   std::vector<Fields> rows;
   const Thread* worst = nullptr;
@@ -100,13 +101,13 @@ void find_driver_thread_spin(const Subject& subject, Findings& findings) {
   Nanos total = 0;
   for (const Thread& thread : run.threads) {
     const Nanos own_cpu = thread.cpu.value_or(0) - thread.callback_cpu;
-    if (thread.origin != trace::ThreadOrigin::kDriver || own_cpu < kLeastBurn ||
+    if (thread.origin != trace::ThreadOrigin::kDriver || own_cpu < kMinBurn ||
         may_be_doing_gl_work(run, thread))
       continue;
     std::optional<Nanos>& with_work = excused[thread.process];
     if (!with_work) with_work = time_with_work(run, thread.process);
     const Nanos burn = own_cpu - *with_work;
-    if (burn < kLeastBurn || burn < run.wall / 10) continue;
+    if (burn < kMinBurn || burn < run.wall / 10) continue;
     total += burn;
     if (burn > worst_burn) {
       worst = &thread;

@@ -14,13 +14,13 @@ namespace {
 // Programs find out what a driver can do by making queries that fail, so those are no finding.
 bool failure_matters(const Call& call) {
   const std::string_view name = api::name_of(call.function);
-  return call.role() == api::Role::kBuild || call.role() == api::Role::kAllocate ||
-         api::is_gl(call.function) || api::enqueues(call.role()) || name.starts_with("clCreateKernel") ||
+  return call.operation() == api::Operation::kBuild || call.operation() == api::Operation::kAllocate ||
+         api::is_gl(call.function) || api::enqueues(call.operation()) || name.starts_with("clCreateKernel") ||
          name == "clCreateContext" || name.starts_with("clCreateCommandQueue");
 }
 
 const char* advice_for(const Call& call, std::string_view error) {
-  if (call.role() == api::Role::kBuild)
+  if (call.operation() == api::Operation::kBuild)
     return "Mend what the build log names. Many programs fall back to the CPU after this, without a word.";
   if (error == "CL_MEM_OBJECT_ALLOCATION_FAILURE" || error == "CL_OUT_OF_RESOURCES" ||
       error == "CL_INVALID_BUFFER_SIZE" || call.status == api::kGlOutOfMemory) {
@@ -33,22 +33,23 @@ const char* advice_for(const Call& call, std::string_view error) {
 
 }  // namespace
 
-void find_failed_calls(const Subject& subject, Findings& findings) {
-  constexpr std::size_t kMostFindings = 8;
-  const Run& run = subject.run;
+void find_failed_calls(const AnalysisContext& context, Findings& findings) {
+  constexpr std::size_t kMaxFindings = 8;
+  const Run& run = context.run;
   // By function, error, and whether it failed later, on the device.
   std::map<std::tuple<api::Function, int, bool>, ReallocVector<Index>> groups;
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
     if (call.status != 0 && failure_matters(call))
       groups[{call.function, call.status, false}].push_back(index);
-    if (call.role() == api::Role::kLaunch && call.command != kNone && run.commands[call.command].failed) {
+    if (call.operation() == api::Operation::kLaunch && call.command != kNone &&
+        run.commands[call.command].failed) {
       groups[{call.function, run.error_of(call.command), true}].push_back(index);
     }
   }
   std::size_t count = 0;
   for (const auto& [kind, calls] : groups) {
-    if (++count > kMostFindings) break;
+    if (++count > kMaxFindings) break;
     const auto [function, code, on_device] = kind;
     const std::string error =
         api::error_name(code).empty() ? fmt::format("error {}", code) : std::string(api::error_name(code));

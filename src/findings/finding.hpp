@@ -35,12 +35,12 @@ struct Finding {
 
   Saving saves;
   // Removes the waste from a replay of the run, which then gives the saving in time.
-  std::function<void(model::WhatIf&)> remedy;
+  std::function<void(model::WhatIf&)> what_if;
 };
 
 // The run, and what several findings derive from it.
-struct Subject {
-  explicit Subject(const model::Run& subject_run) : run(subject_run), memory(run), device_busy(run) {}
+struct AnalysisContext {
+  explicit AnalysisContext(const model::Run& subject_run) : run(subject_run), memory(run), device_busy(run) {}
 
   const model::Run& run;
   model::MemoryUse memory;
@@ -58,23 +58,23 @@ inline bool matters_beside(std::uint64_t peak_bytes, std::uint64_t waste) {
 using Findings = std::vector<Finding>;
 
 // One file each. A rule adds its findings to the list.
-void find_failed_calls(const Subject& subject, Findings& findings);
-void find_tile_overlap(const Subject& subject, Findings& findings);
-void find_round_trips(const Subject& subject, Findings& findings);
-void find_repeated_uploads(const Subject& subject, Findings& findings);
-void find_rebuilds(const Subject& subject, Findings& findings);
-void find_allocation_churn(const Subject& subject, Findings& findings);
-void find_pageable_transfers(const Subject& subject, Findings& findings);
-void find_hidden_waits(const Subject& subject, Findings& findings);
-void find_interop_cost(const Subject& subject, Findings& findings);
-void find_idle_device(const Subject& subject, Findings& findings);
-void find_spin_waits(const Subject& subject, Findings& findings);
-void find_driver_thread_spin(const Subject& subject, Findings& findings);
-void find_leaks(const Subject& subject, Findings& findings);
-void find_deferred_frees(const Subject& subject, Findings& findings);
-void find_held_memory(const Subject& subject, Findings& findings);
-void find_channel_stalls(const Subject& subject, Findings& findings);
-void find_channel_windows(const Subject& subject, Findings& findings);
-void find_in_logged_filters(const Subject& subject, Findings& findings);
+void find_failed_calls(const AnalysisContext& context, Findings& findings);
+void find_tile_overlap(const AnalysisContext& context, Findings& findings);
+void find_round_trips(const AnalysisContext& context, Findings& findings);
+void find_repeated_uploads(const AnalysisContext& context, Findings& findings);
+void find_rebuilds(const AnalysisContext& context, Findings& findings);
+void find_allocation_churn(const AnalysisContext& context, Findings& findings);
+void find_pageable_transfers(const AnalysisContext& context, Findings& findings);
+void find_hidden_waits(const AnalysisContext& context, Findings& findings);
+void find_interop_cost(const AnalysisContext& context, Findings& findings);
+void find_idle_device(const AnalysisContext& context, Findings& findings);
+void find_spin_waits(const AnalysisContext& context, Findings& findings);
+void find_driver_thread_spin(const AnalysisContext& context, Findings& findings);
+void find_leaks(const AnalysisContext& context, Findings& findings);
+void find_deferred_frees(const AnalysisContext& context, Findings& findings);
+void find_held_memory(const AnalysisContext& context, Findings& findings);
+void find_channel_stalls(const AnalysisContext& context, Findings& findings);
+void find_channel_windows(const AnalysisContext& context, Findings& findings);
+void find_in_logged_filters(const AnalysisContext& context, Findings& findings);
 
 }  // namespace backstall::findings

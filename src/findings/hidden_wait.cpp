@@ -62,8 +62,8 @@ Wording wording_of(Cause cause) {
 }
 
 Cause cause_of(const Run& run, const Call& call) {
-  if (call.role() == api::Role::kRelease) return Cause::kRelease;
-  if (call.role() == api::Role::kAllocate) return Cause::kAllocation;
+  if (call.operation() == api::Operation::kRelease) return Cause::kRelease;
+  if (call.operation() == api::Operation::kAllocate) return Cause::kAllocation;
   const bool behind_its_own_turn = call.awaited == call.command ||
                                    call.awaited == run.commands[call.command].previous ||
                                    run.commands[call.command].unordered;
@@ -72,8 +72,8 @@ Cause cause_of(const Run& run, const Call& call) {
 
 }  // namespace
 
-void find_hidden_waits(const Subject& subject, Findings& findings) {
-  const Run& run = subject.run;
+void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
+  const Run& run = context.run;
   std::map<std::pair<Cause, bool>, ReallocVector<Index>> by_cause;
   for (Index index = 0; index < run.calls.size(); ++index) {
     const Call& call = run.calls[index];
@@ -96,7 +96,7 @@ void find_hidden_waits(const Subject& subject, Findings& findings) {
     }
     // Behind a deep queue any slow call ends with some command. On a full one, the host waits much of the
     // time.
-    if (!matters_in(run, waited) || (cause == Cause::kFullQueue && waited < subject.device_busy.total() / 10))
+    if (!matters_in(run, waited) || (cause == Cause::kFullQueue && waited < context.device_busy.total() / 10))
       continue;
     const std::string function(api::name_of(
         std::ranges::max_element(by_function, {}, [](const auto& each) { return each.second; })->first));
@@ -115,7 +115,7 @@ void find_hidden_waits(const Subject& subject, Findings& findings) {
                      {"count", calls.size()},
                      {"wait_s", to_seconds(waited)},
                      {"cpu_s", to_seconds(cpu)}},
-        .remedy =
+        .what_if =
             [cause, calls = std::move(calls)](WhatIf& changes) {
               // No queue is endless: that wait can only be slept through.
               for (const Index call : calls)

@@ -14,7 +14,7 @@ using namespace model;
 
 namespace {
 
-constexpr double kLeastShareOfFrame = 0.05;
+constexpr double kMinShareOfFrame = 0.05;
 
 // The acquires and releases of one process.
 class HandOvers {
@@ -51,7 +51,7 @@ class HandOvers {
 
   void follow_command(const Call& call) {
     const Command& command = run_.commands[call.command];
-    if (call.role() == api::Role::kOrder) return;
+    if (call.operation() == api::Operation::kOrder) return;
     if (call.hands_over()) return follow_hand_over(call, command);
     work_.add({command.start, command.end});
     work_or_hand_over_.add({command.start, command.end});
@@ -115,8 +115,8 @@ std::string advice_on(const HandOvers& found) {
 
 }  // namespace
 
-void find_interop_cost(const Subject& subject, Findings& findings) {
-  const Run& run = subject.run;
+void find_interop_cost(const AnalysisContext& context, Findings& findings) {
+  const Run& run = context.run;
   std::set<Index> processes;
   for (const Command& command : run.commands) {
     if (run.calls[command.call].hands_over()) processes.insert(run.process_of(run.calls[command.call]));
@@ -125,7 +125,7 @@ void find_interop_cost(const Subject& subject, Findings& findings) {
     HandOvers found(run, process);
     const Nanos cost = found.cost();
     const double share = share_of(cost, found.span());
-    if (found.rounds < 4 || share < kLeastShareOfFrame || !matters_in(run, cost)) continue;
+    if (found.rounds < 4 || share < kMinShareOfFrame || !matters_in(run, cost)) continue;
     const auto rounds = static_cast<Nanos>(found.rounds);
     const Nanos gl_wait = found.wait_for_gl() / rounds;
     Finding finding{
@@ -147,7 +147,7 @@ void find_interop_cost(const Subject& subject, Findings& findings) {
     };
     // What the rest of the advice would save depends on how the program is rebuilt.
     if (!found.extra_calls.empty()) {
-      finding.remedy = [calls = std::move(found.extra_calls)](WhatIf& changes) {
+      finding.what_if = [calls = std::move(found.extra_calls)](WhatIf& changes) {
         for (const Index call : calls) changes.remove_call(call);
       };
     }

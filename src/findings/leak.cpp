@@ -72,26 +72,27 @@ const char* function_that_frees(const Run& run, const Allocation& allocation) {
 }
 
 ReallocVector<Index> leaked_allocations(const Run& run) {
-  constexpr std::size_t kLeastCount = 16;
+  constexpr std::size_t kMinCount = 16;
   ReallocVector<Index> allocations;
   for (Index index = 0; index < run.allocations.size(); ++index) {
     const Allocation& allocation = run.allocations[index];
     // OpenGL's objects end with their last context, which is as late as the end of the process.
-    if (allocation.released != kNone && run.calls[allocation.released].role() != api::Role::kManage) continue;
+    if (allocation.released != kNone && run.calls[allocation.released].operation() != api::Operation::kManage)
+      continue;
     // Data that the program comes back to much later is not lost.
     const bool comes_back =
         allocation.last_use != kNone && allocation.last_use - allocation.first_use > run.commands.size() / 4;
     if (!comes_back) allocations.push_back(index);
   }
-  return growing(run, std::move(allocations), kLeastCount,
+  return growing(run, std::move(allocations), kMinCount,
                  [&](Index index) { return run.allocations[index].created; });
 }
 
 }  // namespace
 
-void find_leaks(const Subject& subject, Findings& findings) {
-  constexpr std::size_t kLeastSyncs = 100;
-  const Run& run = subject.run;
+void find_leaks(const AnalysisContext& context, Findings& findings) {
+  constexpr std::size_t kMinSyncs = 100;
+  const Run& run = context.run;
   ReallocVector<Index> events;
   ReallocVector<Index> semaphores;
   ReallocVector<Index> fences;
@@ -103,22 +104,22 @@ void find_leaks(const Subject& subject, Findings& findings) {
     if (object.released || object.kind == Object::Kind::kKernel || object.created == kNone) continue;
     (object.kind == Object::Kind::kUserEvent ? events : semaphores).push_back(object.created);
   }
-  report(run, findings, "event", "event", "clReleaseEvent", growing(run, std::move(events), kLeastSyncs),
+  report(run, findings, "event", "event", "clReleaseEvent", growing(run, std::move(events), kMinSyncs),
          std::nullopt);
   report(run, findings, "sync", "semaphore", "clReleaseSemaphoreKHR",
-         growing(run, std::move(semaphores), kLeastSyncs), std::nullopt);
+         growing(run, std::move(semaphores), kMinSyncs), std::nullopt);
 
-  report(run, findings, "sync", "fence", "glDeleteSync", growing(run, std::move(fences), kLeastSyncs),
+  report(run, findings, "sync", "fence", "glDeleteSync", growing(run, std::move(fences), kMinSyncs),
          std::nullopt);
 
-  const std::uint64_t saved = subject.memory.owned_peak.bytes - peak_without_leaks(subject);
+  const std::uint64_t saved = context.memory.owned_peak.bytes - peak_without_leaks(context);
   const ReallocVector<Index> leaked = leaked_allocations(run);
   if (leaked.empty()) return;
   ReallocVector<Index> calls;
   std::uint64_t bytes = 0;
   for (const Index index : leaked) {
     calls.push_back(run.allocations[index].created);
-    bytes += subject.memory.owned[index].bytes;
+    bytes += context.memory.owned[index].bytes;
   }
   report(run, findings, "memory", "memory object", function_that_frees(run, run.allocations[leaked.back()]),
          calls, bytes);
@@ -126,10 +127,10 @@ void find_leaks(const Subject& subject, Findings& findings) {
   findings.back().saves.bytes = saved;
 }
 
-std::uint64_t peak_without_leaks(const Subject& subject) {
-  const ReallocVector<Index> leaked = leaked_allocations(subject.run);
-  if (leaked.empty()) return subject.memory.owned_peak.bytes;
-  const MemoryUse& memory = subject.memory;
+std::uint64_t peak_without_leaks(const AnalysisContext& context) {
+  const ReallocVector<Index> leaked = leaked_allocations(context.run);
+  if (leaked.empty()) return context.memory.owned_peak.bytes;
+  const MemoryUse& memory = context.memory;
   std::vector<bool> is_leaked(memory.owned.count);
   for (const Index index : leaked) is_leaked[index] = true;
   const auto without_leak = [&](Index index) {

@@ -5,6 +5,6 @@
 namespace backstall::findings {
 
 // The peak of what the program owns, had it released what the finding `leak` names.
-std::uint64_t peak_without_leaks(const Subject& subject);
+std::uint64_t peak_without_leaks(const AnalysisContext& context);
 
 }  // namespace backstall::findings

@@ -13,7 +13,7 @@ using namespace model;
 
 namespace {
 
-constexpr std::size_t kMostLoggedFindings = 4;
+constexpr std::size_t kMaxLoggedFindings = 4;
 
 Place logged_place(const std::string& filter, std::size_t line) {
   return {filter.empty() ? fmt::format("line {} of the log", line)
@@ -22,7 +22,7 @@ Place logged_place(const std::string& filter, std::size_t line) {
 
 void find_fallbacks(const Imported& log, Findings& findings) {
   for (const Fallback& fallback :
-       std::span(log.fallbacks).first(std::min(log.fallbacks.size(), kMostLoggedFindings))) {
+       std::span(log.fallbacks).first(std::min(log.fallbacks.size(), kMaxLoggedFindings))) {
     findings.push_back({
         .id = "failed-call",
         .title = fmt::format(
@@ -49,12 +49,12 @@ std::optional<Nanos> overlap_time(const Tiling& tiling) {
 void find_logged_overlap(const Run& run, Findings& findings) {
   std::vector<const Tiling*> wasteful;
   for (const Tiling& tiling : run.imported->tilings) {
-    if (tiling.failed || tiling.work_ratio.value_or(1) < kLeastWorkRatio) continue;
+    if (tiling.failed || tiling.work_ratio.value_or(1) < kMinWorkRatio) continue;
     if (overlap_time(tiling).value_or(kSecond) >= 5 * kMillisecond) wasteful.push_back(&tiling);
   }
   std::ranges::stable_sort(wasteful, std::greater(),
                            [](const Tiling* tiling) { return overlap_time(*tiling); });
-  wasteful.resize(std::min(wasteful.size(), kMostLoggedFindings));
+  wasteful.resize(std::min(wasteful.size(), kMaxLoggedFindings));
   for (const Tiling* tiling : wasteful) {
     Finding finding = describe_overlap({.image = tiling->image,
                                         .halo = tiling->halo,
@@ -118,11 +118,11 @@ void find_likely_spin(const Run& run, Findings& findings) {
 
 }  // namespace
 
-void find_in_logged_filters(const Subject& subject, Findings& findings) {
-  if (!subject.run.imported) return;
-  find_fallbacks(*subject.run.imported, findings);
-  find_logged_overlap(subject.run, findings);
-  find_likely_spin(subject.run, findings);
+void find_in_logged_filters(const AnalysisContext& context, Findings& findings) {
+  if (!context.run.imported) return;
+  find_fallbacks(*context.run.imported, findings);
+  find_logged_overlap(context.run, findings);
+  find_likely_spin(context.run, findings);
 }
 
 }  // namespace backstall::findings

@@ -9,13 +9,13 @@ namespace backstall::findings {
 
 using namespace model;
 
-void find_held_memory(const Subject& subject, Findings& findings) {
-  constexpr std::size_t kMostRows = 16;
-  const Run& run = subject.run;
-  const MemoryUse& memory = subject.memory;
+void find_held_memory(const AnalysisContext& context, Findings& findings) {
+  constexpr std::size_t kMaxRows = 16;
+  const Run& run = context.run;
+  const MemoryUse& memory = context.memory;
   const std::uint64_t reachable = memory.needed_peak.bytes;
   // What leaks and queued work hold is named by their own findings.
-  const std::uint64_t owned = peak_without_leaks(subject);
+  const std::uint64_t owned = peak_without_leaks(context);
   const std::uint64_t excess = owned - std::min(owned, reachable);
   // A program that ran nothing, or whose recording was cut off, has not shown what it needs.
   const bool cut_off =
@@ -34,7 +34,7 @@ void find_held_memory(const Subject& subject, Findings& findings) {
     if (memory.needed[index].begin == memory.needed[index].end) never_used += allocation.bytes;
   }
   for (const AllocationGroup& group : group_allocations(run, std::move(unneeded))) {
-    if (rows.size() == kMostRows) break;
+    if (rows.size() == kMaxRows) break;
     rows.push_back({{"kind", describe(run, run.allocations[group.example])},
                     {"count", std::uint64_t{group.count}},
                     {"bytes", group.bytes}});

@@ -23,7 +23,7 @@ struct Lane {
 
 // By the device's figures, or else by the program's own pinned transfers. 0 if neither is there.
 double pinned_rate(const Run& run, Index device, bool upload, const Lane& lane) {
-  if (const std::optional<device::Figures> figures = run.figures_of(device)) {
+  if (const std::optional<device::DeviceCalibration> figures = run.calibration_of(device)) {
     const auto pinned =
         static_cast<double>(upload ? figures->pinned_write_bytes_per_s : figures->pinned_read_bytes_per_s);
     const auto pageable = static_cast<double>(upload ? figures->pageable_write_bytes_per_s
@@ -38,9 +38,9 @@ double pinned_rate(const Run& run, Index device, bool upload, const Lane& lane) 
 
 }  // namespace
 
-void find_pageable_transfers(const Subject& subject, Findings& findings) {
+void find_pageable_transfers(const AnalysisContext& context, Findings& findings) {
   constexpr double kFarBelow = 2;
-  const Run& run = subject.run;
+  const Run& run = context.run;
   std::map<std::pair<Index, bool>, Lane> lanes;
   for (Index index = 0; index < run.transfers.size(); ++index) {
     const Transfer& transfer = run.transfers[index];
@@ -97,7 +97,7 @@ void find_pageable_transfers(const Subject& subject, Findings& findings) {
                    {"bytes_per_s", rate},
                    {"pinned_bytes_per_s", reachable_rate},
                    {"page_faults", page_faults}},
-      .remedy =
+      .what_if =
           [&run, factors = std::move(factors)](WhatIf& changes) {
             for (const auto& [command, factor] : factors) {
               changes.scale_command(command, factor);

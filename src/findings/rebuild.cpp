@@ -9,8 +9,8 @@ namespace backstall::findings {
 
 using namespace model;
 
-void find_rebuilds(const Subject& subject, Findings& findings) {
-  const Run& run = subject.run;
+void find_rebuilds(const AnalysisContext& context, Findings& findings) {
+  const Run& run = context.run;
   std::set<std::pair<Index, std::uint64_t>> built;
   std::set<std::pair<Index, std::uint64_t>> built_again;
   std::vector<Index> calls;
@@ -35,7 +35,7 @@ void find_rebuilds(const Subject& subject, Findings& findings) {
       .where = places.heaviest(run),
       .moments = places.moments(),
       .evidence = {{"count", calls.size()}, {"programs", built_again.size()}, {"build_s", to_seconds(time)}},
-      .remedy =
+      .what_if =
           [calls](WhatIf& changes) {
             for (const Index call : calls) changes.remove_call(call);
           },

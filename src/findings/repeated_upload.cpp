@@ -9,8 +9,8 @@ namespace backstall::findings {
 
 using namespace model;
 
-void find_repeated_uploads(const Subject& subject, Findings& findings) {
-  const Run& run = subject.run;
+void find_repeated_uploads(const AnalysisContext& context, Findings& findings) {
+  const Run& run = context.run;
   ReallocVector<Index> calls;
   PlaceTally places;
   Nanos time = 0;
@@ -39,7 +39,7 @@ void find_repeated_uploads(const Subject& subject, Findings& findings) {
       .moments = places.moments(),
       .evidence =
           {{"count", calls.size()}, {"bytes", bytes}, {"copy_s", to_seconds(time)}, {"unchecked", unchecked}},
-      .remedy =
+      .what_if =
           [calls = std::move(calls)](WhatIf& changes) {
             for (const Index call : calls) changes.remove_call(call);
           },

@@ -9,8 +9,8 @@ namespace backstall::findings {
 
 using namespace model;
 
-void find_round_trips(const Subject& subject, Findings& findings) {
-  const Run& run = subject.run;
+void find_round_trips(const AnalysisContext& context, Findings& findings) {
+  const Run& run = context.run;
   ReallocVector<Index> calls;
   PlaceTally places;
   Nanos time = 0;
@@ -48,7 +48,7 @@ void find_round_trips(const Subject& subject, Findings& findings) {
                    {"bytes", bytes},
                    {"bytes_between_apis", bytes_between_apis},
                    {"copy_s", to_seconds(time)}},
-      .remedy =
+      .what_if =
           [calls = std::move(calls)](WhatIf& changes) {
             for (const Index call : calls) changes.remove_call(call);
           },

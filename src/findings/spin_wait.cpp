@@ -51,8 +51,8 @@ bool came_after_the_work(const Run& run, const Call& call) {
 
 }  // namespace
 
-void find_spin_waits(const Subject& subject, Findings& findings) {
-  const Run& run = subject.run;
+void find_spin_waits(const AnalysisContext& context, Findings& findings) {
+  const Run& run = context.run;
   const std::vector<bool> only_wait = processes_whose_waits_only_wait(run);
   struct Sum {
     Nanos waited = 0;
@@ -62,7 +62,7 @@ void find_spin_waits(const Subject& subject, Findings& findings) {
   std::map<api::Function, Sum> by_function;
   for (Index index = 0; index < run.calls.size(); ++index) {
     const Call& call = run.calls[index];
-    if (call.hidden_wait || call.waited < device::kShortestSleepableWait || call.cpu < 0) continue;
+    if (call.hidden_wait || call.waited < device::kMinSleepableWait || call.cpu < 0) continue;
     if (came_after_the_work(run, call)) continue;
     const Index process = run.process_of(call);
     if (api::is_gl(call.function) ? run.renders_in_software(process) : !only_wait[process]) continue;
@@ -108,7 +108,7 @@ void find_spin_waits(const Subject& subject, Findings& findings) {
                    {"wait_s", to_seconds(all.waited)},
                    {"cpu_s", to_seconds(all.cpu)}},
       .tables = {{"calls", rows}},
-      .remedy =
+      .what_if =
           [calls = std::move(all.calls)](WhatIf& changes) {
             for (const Index call : calls) changes.set(call, WhatIf::kSleeps);
           },

@@ -69,8 +69,8 @@ TileWork work_on(const Run& run, const TiledImage& image) {
   return work;
 }
 
-std::uint64_t peak_during(const Subject& subject, Interval span) {
-  const plan::Lifetimes& owned = subject.memory.owned;
+std::uint64_t peak_during(const AnalysisContext& context, Interval span) {
+  const plan::Lifetimes& owned = context.memory.owned;
   const auto if_in_span = [&](Index index) {
     const plan::Lifetime lifetime = owned[index];
     return lifetime.begin < span.end && lifetime.end > span.begin ? lifetime : plan::Lifetime{};
@@ -87,8 +87,8 @@ struct Case {
   PlaceTally places;
 };
 
-Finding finding_of(const Subject& subject, Case& found) {
-  const Run& run = subject.run;
+Finding finding_of(const AnalysisContext& context, Case& found) {
+  const Run& run = context.run;
   const TiledImage& image = found.image;
   Finding finding = describe_overlap(
       {.image = image.size,
@@ -100,10 +100,10 @@ Finding finding_of(const Subject& subject, Case& found) {
        .unit = image.unit,
        .work_ratio = image.work_ratio,
        .times = found.times,
-       .memory = peak_during(subject, found.span)});
+       .memory = peak_during(context, found.span)});
   finding.where = found.places.heaviest(run);
   finding.moments = {found.span};
-  finding.remedy = [&run, factors = std::move(found.factors)](WhatIf& changes) {
+  finding.what_if = [&run, factors = std::move(found.factors)](WhatIf& changes) {
     for (const auto& [command, factor] : factors) {
       changes.scale_command(command, factor);
       if (run.commands[command].transfer != kNone) changes.scale_call(run.commands[command].call, factor);
@@ -172,13 +172,13 @@ Finding describe_overlap(const OverlapFacts& facts) {
   return finding;
 }
 
-void find_tile_overlap(const Subject& subject, Findings& findings) {
-  constexpr std::size_t kMostFindings = 4;
-  const Run& run = subject.run;
+void find_tile_overlap(const AnalysisContext& context, Findings& findings) {
+  constexpr std::size_t kMaxFindings = 4;
+  const Run& run = context.run;
   std::map<std::tuple<std::size_t, std::uint64_t, std::uint64_t, double>, Case> cases;
   std::set<Index> claimed;
   for (TiledImage& image : find_tiled_images(run)) {
-    if (image.work_ratio < kLeastWorkRatio) continue;
+    if (image.work_ratio < kMinWorkRatio) continue;
     const TileWork work = work_on(run, image);
     Case& found = cases[{image.tiles.size(), image.size.width, image.size.height, image.work_ratio}];
     for (const Index command : work.scaled) {
@@ -194,12 +194,12 @@ void find_tile_overlap(const Subject& subject, Findings& findings) {
   std::vector<Case*> ranked;
   for (auto& [layout, found] : cases) {
     // Beside the device's time, as compiling can take far longer than the tiles of a small image.
-    if (found.waste >= kMillisecond && found.waste >= subject.device_busy.total() / 50)
+    if (found.waste >= kMillisecond && found.waste >= context.device_busy.total() / 50)
       ranked.push_back(&found);
   }
   std::ranges::stable_sort(ranked, std::greater(), &Case::waste);
-  ranked.resize(std::min(ranked.size(), kMostFindings));
-  for (Case* found : ranked) findings.push_back(finding_of(subject, *found));
+  ranked.resize(std::min(ranked.size(), kMaxFindings));
+  for (Case* found : ranked) findings.push_back(finding_of(context, *found));
 }
 
 }  // namespace backstall::findings

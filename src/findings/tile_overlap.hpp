@@ -5,7 +5,7 @@
 
 namespace backstall::findings {
 
-inline constexpr double kLeastWorkRatio = 1.05;
+inline constexpr double kMinWorkRatio = 1.05;
 
 struct OverlapFacts {
   plan::Extent image;

@@ -12,7 +12,7 @@ namespace {
 using model::Index;
 using model::kNone;
 
-constexpr std::size_t kMostOpenGroups = 16;
+constexpr std::size_t kMaxOpenGroups = 16;
 constexpr std::size_t kNeighboursTried = 256;
 constexpr std::uint64_t kSmallestTile = 4096;
 
@@ -78,7 +78,7 @@ std::vector<Group> group_neighbours(const model::Run& run) {
       group = open.end();
     }
     if (group == open.end()) {
-      if (open.size() == kMostOpenGroups) close(open.begin());
+      if (open.size() == kMaxOpenGroups) close(open.begin());
       group = open.insert(open.end(), {process, {}, {}});
     }
     group->uploads.push_back(index);

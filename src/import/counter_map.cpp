@@ -11,8 +11,8 @@
 namespace backstall::imports {
 namespace {
 
-constexpr std::size_t kMostMapBytes = 64 << 20;
-constexpr std::size_t kMostMapEntries = 200'000;
+constexpr std::size_t kMaxMapBytes = 64 << 20;
+constexpr std::size_t kMaxMapEntries = 200'000;
 
 std::string_view profiler_section_of(std::string_view bytes) {
   elf_version(EV_CURRENT);
@@ -46,12 +46,12 @@ std::string attribute_of(const pugi::xml_node& node, const char* name) {
 }
 
 CounterMap::Instance instance_of(const pugi::xml_node& node) {
-  constexpr std::size_t kMostAttributes = 16;
+  constexpr std::size_t kMaxAttributes = 16;
   const pugi::xml_node debug = node.child("DEBUG");
   CounterMap::Instance instance{attribute_of(node, "name"), source_place(debug.attribute("file").value(),
                                                                          debug.attribute("line").value())};
   const std::string attributes = attribute_of(node, "attribute");
-  for (std::string_view rest = attributes; !rest.empty() && instance.attributes.size() < kMostAttributes;
+  for (std::string_view rest = attributes; !rest.empty() && instance.attributes.size() < kMaxAttributes;
        rest = after(rest, ";"))
     instance.attributes.emplace_back(rest.substr(0, rest.find(';')));
   return instance;
@@ -62,8 +62,8 @@ CounterMap::Instance instance_of(const pugi::xml_node& node) {
 CounterMap read_counter_map(std::string_view bytes) {
   std::string storage;
   const std::string_view text = decode(is_elf(bytes) ? profiler_section_of(bytes) : bytes, storage);
-  if (text.size() > kMostMapBytes ||
-      std::ranges::count(text, '<') > static_cast<std::ptrdiff_t>(10 * kMostMapEntries))
+  if (text.size() > kMaxMapBytes ||
+      std::ranges::count(text, '<') > static_cast<std::ptrdiff_t>(10 * kMaxMapEntries))
     throw std::runtime_error("its counter map is larger than 64 MiB, or has more than 2,000,000 elements");
   const std::string xml = unquoted_document(text, "<PROFILER");
   pugi::xml_document document;
@@ -80,7 +80,7 @@ CounterMap read_counter_map(std::string_view bytes) {
   std::map<std::pair<std::string, std::string>, std::size_t> instances;
   const pugi::xml_node root = document.child("PROFILER");
   const auto require_room = [&] {
-    if (map.instances.size() + map.counters.size() >= 2 * kMostMapEntries)
+    if (map.instances.size() + map.counters.size() >= 2 * kMaxMapEntries)
       throw std::runtime_error("its counter map has more than 400,000 instances and counters");
   };
   for (const pugi::xml_node& node : root.child("MODULEINST_LIST").children("MODULEINST")) {

@@ -11,10 +11,10 @@
 namespace backstall::imports {
 namespace {
 
-constexpr std::size_t kMostTilings = 10'000;
-constexpr std::size_t kMostTiledImages = 1'000'000;
-constexpr std::size_t kMostLoggedTiles = 100'000;
-constexpr std::size_t kMostTilingNotes = 3;
+constexpr std::size_t kMaxTilings = 10'000;
+constexpr std::size_t kMaxTiledImages = 1'000'000;
+constexpr std::size_t kMaxLoggedTiles = 100'000;
+constexpr std::size_t kMaxTilingNotes = 3;
 
 bool tells_of_tiling(const LogLine& line) {
   return line.tag.starts_with("default_process_tiling") ||
@@ -211,7 +211,7 @@ class DarktableReader {
       if (!tile) return contains(line.rest, "origin") || line_.may_be_cut ? reject("a tile") : void();
       tile->time = line.time;
       if (tiling == nullptr || !tiling->continues_with(*tile)) tiling = &start_tiling(line);
-      if (tiling->tiles.size() == kMostLoggedTiles)
+      if (tiling->tiles.size() == kMaxLoggedTiles)
         throw LineError(line_.number, "one image has more than 100,000 tiles");
       tiling->tiles.push_back(*tile);
     } else if (contains(line.rest, "for image with")) {
@@ -244,18 +244,18 @@ class DarktableReader {
   }
 
   void close_tiling(OpenTilings::iterator open) {
-    if (++tilings_ > kMostTiledImages)
+    if (++tilings_ > kMaxTiledImages)
       throw LineError(line_.number, "there are more than 1,000,000 tiled images");
     std::string note;
     model::Tiling tiling = tiling_of(open->second, note);
     open_.erase(open);
-    if (!note.empty() && ++tiling_notes_ <= kMostTilingNotes) builder_.note(std::move(note));
+    if (!note.empty() && ++tiling_notes_ <= kMaxTilingNotes) builder_.note(std::move(note));
     const std::string key = fmt::format("{} {} {} {} {} {} {} {}", tiling.filter, tiling.image.width,
                                         tiling.image.height, tiling.tiles, tiling.work_ratio.value_or(0),
                                         tiling.on_gpu, tiling.failed, tiling.wall.has_value());
     const auto known = tiling_numbers_.find(key);
     if (known == tiling_numbers_.end()) {
-      if (imported_.tilings.size() == kMostTilings)
+      if (imported_.tilings.size() == kMaxTilings)
         throw LineError(line_.number, "there are more than 10,000 different tilings");
       tiling_numbers_[key] = imported_.tilings.size();
       imported_.tilings.push_back(std::move(tiling));
@@ -313,9 +313,9 @@ class DarktableReader {
     imported_.proof_command = "backstall run -- darktable-cli IMAGE OUT.jpg";
     if (no_opencl_line_ != 0)
       builder_.warn(no_opencl_line_, "says that OpenCL is not available, so every filter runs on the CPU");
-    if (tiling_notes_ > kMostTilingNotes)
+    if (tiling_notes_ > kMaxTilingNotes)
       builder_.note("Lines are missing for " +
-                    model::count_text(tiling_notes_ - kMostTilingNotes, "more tiling") + ".");
+                    model::count_text(tiling_notes_ - kMaxTilingNotes, "more tiling") + ".");
     if (gaps_ > 0) {
       builder_.note(fmt::format(
           "This is an excerpt with {}: the totals lack what was left out{}.", model::count_text(gaps_, "gap"),

@@ -9,8 +9,8 @@
 namespace backstall::imports {
 namespace {
 
-constexpr std::uint64_t kMostTilesAcross = 1000;
-constexpr std::uint64_t kMostRectangles = 512;
+constexpr std::uint64_t kMaxTilesAcross = 1000;
+constexpr std::uint64_t kMaxRectangles = 512;
 
 // One direction of a regular grid.
 struct GridAxis {
@@ -53,7 +53,7 @@ GridAxis axis_of(const LoggedTiling& logged, const AxisView& view) {
     return axis;
   }
   if (axis.tile == 0 && logged.overlap && axis.stride > 0) axis.tile = axis.stride + 2 * *logged.overlap;
-  if (axis.stride == 0 || axis.stride > axis.tile || axis.image / axis.stride > kMostTilesAcross) return axis;
+  if (axis.stride == 0 || axis.stride > axis.tile || axis.image / axis.stride > kMaxTilesAcross) return axis;
   axis.halo = (axis.tile - axis.stride) / 2;
   // More are announced, but none runs once one has reached the edge.
   for (std::uint64_t origin = 0; origin < axis.image; origin += axis.stride) {
@@ -76,7 +76,7 @@ void take_logged_tiles(const LoggedTiling& logged, model::Tiling& tiling) {
     const plan::Rectangle& tile = logged.tiles[i].area;
     area += static_cast<double>(tile.size.area());
     if (tile.size.area() > tiling.largest_tile.area()) tiling.largest_tile = tile.size;
-    if (logged.tiles.size() <= kMostRectangles) tiling.rectangles.push_back(tile);
+    if (logged.tiles.size() <= kMaxRectangles) tiling.rectangles.push_back(tile);
     if (i == 0) continue;
     const plan::Rectangle& before = logged.tiles[i - 1].area;
     if (tile.x > before.x && before.right() > tile.x) tiling.halo.width = (before.right() - tile.x) / 2;
@@ -93,7 +93,7 @@ void take_grid(const GridAxis& across, const GridAxis& down, model::Tiling& tili
   tiling.largest_tile = {across.lengths.front(), down.lengths.front()};
   tiling.work_ratio =
       total_of(across.lengths) * total_of(down.lengths) / static_cast<double>(tiling.image.area());
-  for (std::size_t i = 0; i < tiling.tiles && tiling.tiles <= kMostRectangles; ++i) {
+  for (std::size_t i = 0; i < tiling.tiles && tiling.tiles <= kMaxRectangles; ++i) {
     const std::size_t column = i / down.lengths.size();
     const std::size_t row = i % down.lengths.size();
     tiling.rectangles.push_back(

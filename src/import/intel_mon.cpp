@@ -21,9 +21,9 @@ struct MonRow {
 };
 
 MonRow parse_mon_row(const Row& row, Numbers& numbers) {
-  constexpr std::uint64_t kMostDevices = 1024;
+  constexpr std::uint64_t kMaxDevices = 1024;
   MonRow parsed{numbers.count(row, 0), row[2], numbers.count(row, 3), numbers.count(row, 4), row.size()};
-  if (parsed.device >= kMostDevices) throw LineError(row.line(), "its first field is no number of a device");
+  if (parsed.device >= kMaxDevices) throw LineError(row.line(), "its first field is no number of a device");
   if (parsed.end != 0 && parsed.end < parsed.start) throw LineError(row.line(), "it ends before it starts");
   if (parsed.name.starts_with('.') && row.size() <= 6) return parsed;
   const bool off = row[5].starts_with('-');
@@ -88,7 +88,7 @@ class CounterSumming {
   explicit CounterSumming(const IntelTimeline& timeline) : timeline_(timeline) {}
 
   void add(const MonRow& parsed, const Row& row, Numbers& numbers) {
-    constexpr std::size_t kMostSums = 4'000'000;
+    constexpr std::size_t kMaxSums = 4'000'000;
     const std::size_t count = row.size() - parsed.first_counter;
     if (count == 0) return;
     std::uint64_t start = parsed.start;
@@ -101,7 +101,7 @@ class CounterSumming {
     CounterSums& sums = rows_[{parsed.device, std::string(parsed.name)}];
     if (sums.values.empty()) {
       kept_ += count;
-      if (kept_ > kMostSums) throw LineError(row.line(), "the kernels have more than 4,000,000 counters");
+      if (kept_ > kMaxSums) throw LineError(row.line(), "the kernels have more than 4,000,000 counters");
       sums = {row.line(), std::vector<std::uint64_t>(count),
               parsed.name == kAutorunRow ? 0 : timeline_.duration_of(parsed.device, parsed.name)};
     }

@@ -10,8 +10,8 @@ namespace backstall::imports {
 
 void IntelTimeline::add(std::uint64_t device, std::string_view name, std::uint64_t start, std::uint64_t end,
                         bool autorun) {
-  constexpr std::size_t kMostEntries = 8'000'000;
-  if (entries_.size() == kMostEntries)
+  constexpr std::size_t kMaxEntries = 8'000'000;
+  if (entries_.size() == kMaxEntries)
     throw std::runtime_error("it has more than 8,000,000 launches and transfers");
   entries_.push_back({static_cast<std::uint32_t>(device), names_.number_of(name), start, end, autorun});
   origin_ = std::min(origin_, start);

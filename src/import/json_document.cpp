@@ -5,9 +5,9 @@
 namespace backstall::imports {
 namespace {
 
-constexpr std::size_t kMostJsonBytes = 128 << 20;
-constexpr std::size_t kMostJsonSigns = 5'000'000;
-constexpr std::size_t kMostJsonDepth = 128;
+constexpr std::size_t kMaxJsonBytes = 128 << 20;
+constexpr std::size_t kMaxJsonSigns = 5'000'000;
+constexpr std::size_t kMaxJsonDepth = 128;
 
 // Returns whether it was whole.
 bool end_at_last_closed_value(std::string& document) {
@@ -21,11 +21,11 @@ bool end_at_last_closed_value(std::string& document) {
     if (in_string && letter == '\\') ++i;
     in_string = in_string != (letter == '"');
     if (in_string || std::string_view("{}[],:").find(letter) == std::string_view::npos) continue;
-    if (++signs > kMostJsonSigns)
+    if (++signs > kMaxJsonSigns)
       throw LineError(line_number_at(document, i),
                       "the JSON has more than 5,000,000 brackets, commas and colons");
     if (letter == '{' || letter == '[') closers.insert(0, 1, letter == '{' ? '}' : ']');
-    if (closers.size() > kMostJsonDepth)
+    if (closers.size() > kMaxJsonDepth)
       throw LineError(line_number_at(document, i), "the JSON is nested more than 128 deep");
     if (letter != '}' && letter != ']') continue;
     closers.erase(0, 1);
@@ -40,7 +40,7 @@ bool end_at_last_closed_value(std::string& document) {
 }  // namespace
 
 nlohmann::json parse_json_document(std::string_view text, RunBuilder& builder) {
-  if (text.size() > kMostJsonBytes) throw std::runtime_error("it is JSON and larger than 128 MiB");
+  if (text.size() > kMaxJsonBytes) throw std::runtime_error("it is JSON and larger than 128 MiB");
   std::string document = unquoted_document(text, "{");
   const std::size_t last_line = line_number_at(document, document.find_last_not_of(" \r\n"));
   const bool whole = end_at_last_closed_value(document);

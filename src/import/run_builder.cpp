@@ -9,16 +9,16 @@
 namespace backstall::imports {
 namespace {
 
-constexpr std::size_t kMostNames = 20'000;
+constexpr std::size_t kMaxNames = 20'000;
 constexpr std::size_t kLongestName = 4096;
-constexpr std::size_t kMostWarnings = 10;
-constexpr std::size_t kMostSpans = 2'000'000;
+constexpr std::size_t kMaxWarnings = 10;
+constexpr std::size_t kMaxSpans = 2'000'000;
 
 }  // namespace
 
 std::uint32_t NameTable::number_of(std::string_view name) {
   if (const auto found = numbers_.find(name); found != numbers_.end()) return found->second;
-  if (names_.size() == kMostNames)
+  if (names_.size() == kMaxNames)
     throw std::runtime_error("it has more than 20,000 different names of one kind");
   if (name.size() > kLongestName)
     throw std::runtime_error("the name " + excerpt(name) + " is longer than 4,096 bytes");
@@ -31,7 +31,7 @@ RunBuilder::RunBuilder(const char* format, const char* title) {
 }
 
 void RunBuilder::warn(std::string sentence) {
-  if (++warnings_ <= kMostWarnings) run_.warnings.push_back(std::move(sentence));
+  if (++warnings_ <= kMaxWarnings) run_.warnings.push_back(std::move(sentence));
 }
 
 void RunBuilder::warn(std::size_t line, const std::string& rest_of_sentence) {
@@ -39,7 +39,7 @@ void RunBuilder::warn(std::size_t line, const std::string& rest_of_sentence) {
 }
 
 void RunBuilder::add_span(std::string_view track, std::string_view name, Nanos start, Nanos end) {
-  if (++spans_ <= kMostSpans)
+  if (++spans_ <= kMaxSpans)
     imported().spans.push_back({tracks_.number_of(track), span_names_.number_of(name), start, end});
 }
 
@@ -50,9 +50,9 @@ std::size_t RunBuilder::stage(const std::string& name, const std::string& kernel
 }
 
 model::Run RunBuilder::finish(Nanos origin) && {
-  if (warnings_ > kMostWarnings)
-    run_.warnings.push_back(model::count_text(warnings_ - kMostWarnings, "more warning") + " left out.");
-  if (spans_ > kMostSpans) note("The timeline stops after 2,000,000 entries; the totals have them all.");
+  if (warnings_ > kMaxWarnings)
+    run_.warnings.push_back(model::count_text(warnings_ - kMaxWarnings, "more warning") + " left out.");
+  if (spans_ > kMaxSpans) note("The timeline stops after 2,000,000 entries; the totals have them all.");
   model::Imported& result = imported();
   result.tracks = tracks_.names();
   result.span_names = span_names_.names();

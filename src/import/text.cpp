@@ -8,8 +8,8 @@
 namespace backstall::imports {
 namespace {
 
-constexpr std::size_t kMostTextBytes = 512 << 20;
-constexpr std::size_t kMostLineBytes = 1 << 20;
+constexpr std::size_t kMaxTextBytes = 512 << 20;
+constexpr std::size_t kMaxLineBytes = 1 << 20;
 
 // Gives the end of the one to four bytes that it wrote.
 char* put_utf8(char* out, std::uint32_t code) {
@@ -24,7 +24,7 @@ char* put_utf8(char* out, std::uint32_t code) {
 }
 
 std::string from_utf16(std::string_view bytes, bool big_endian) {
-  if (bytes.size() > kMostTextBytes / 2) throw std::runtime_error("it is UTF-16 and larger than 256 MiB");
+  if (bytes.size() > kMaxTextBytes / 2) throw std::runtime_error("it is UTF-16 and larger than 256 MiB");
   const auto unit = [&](std::size_t i) -> std::uint32_t {
     return static_cast<std::uint8_t>(bytes[i + (big_endian ? 0 : 1)]) << 8 |
            static_cast<std::uint8_t>(bytes[i + (big_endian ? 1 : 0)]);
@@ -111,7 +111,7 @@ void undo_typography(std::string_view line, std::string& plain) {
 }  // namespace
 
 std::string_view decode(std::string_view bytes, std::string& storage) {
-  if (bytes.size() > kMostTextBytes) throw std::runtime_error("it is no recording, and larger than 512 MiB");
+  if (bytes.size() > kMaxTextBytes) throw std::runtime_error("it is no recording, and larger than 512 MiB");
   const bool big_endian = bytes.starts_with("\xfe\xff") || has_zeros_at(bytes, 0);
   if (big_endian || bytes.starts_with("\xff\xfe") || has_zeros_at(bytes, 1))
     bytes = storage = from_utf16(bytes, big_endian);
@@ -122,9 +122,9 @@ std::string_view decode(std::string_view bytes, std::string& storage) {
 
 Lines::Lines(std::string_view text)
     : rest_(text),
-      separator_(text.substr(0, kMostLineBytes).find('\n') < text.size() - 1 || !contains(text, "\r")
-                     ? '\n'
-                     : '\r') {}
+      separator_(text.substr(0, kMaxLineBytes).find('\n') < text.size() - 1 || !contains(text, "\r") ? '\n'
+                                                                                                     : '\r') {
+}
 
 bool Lines::next(Line& line) {
   while (!rest_.empty()) {
@@ -132,7 +132,7 @@ bool Lines::next(Line& line) {
     line.may_be_cut = text.size() == rest_.size();
     line.number = ++number_;
     rest_.remove_prefix(std::min(text.size() + 1, rest_.size()));
-    if (text.size() > kMostLineBytes) throw LineError(number_, "it is longer than 1 MiB");
+    if (text.size() > kMaxLineBytes) throw LineError(number_, "it is longer than 1 MiB");
     if (text.ends_with('\n')) text.remove_suffix(1);
     if (may_have_typography(text)) {
       undo_typography(text, plain_);
@@ -176,13 +176,13 @@ std::string_view after(std::string_view text, std::string_view mark) {
 }
 
 std::string excerpt(std::string_view text) {
-  constexpr std::size_t kMostLetters = 40;
-  return '"' + std::string(text.substr(0, kMostLetters)) + (text.size() > kMostLetters ? "...\"" : "\"");
+  constexpr std::size_t kMaxLetters = 40;
+  return '"' + std::string(text.substr(0, kMaxLetters)) + (text.size() > kMaxLetters ? "...\"" : "\"");
 }
 
 std::string source_place(std::string_view path, std::string_view line) {
-  constexpr std::size_t kMostLetters = 256;
-  std::string place(path.substr(path.find_last_of("/\\") + 1, kMostLetters));
+  constexpr std::size_t kMaxLetters = 256;
+  std::string place(path.substr(path.find_last_of("/\\") + 1, kMaxLetters));
   return place.empty() || line.empty() ? place : place.append(":").append(line.substr(0, 10));
 }
 

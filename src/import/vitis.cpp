@@ -165,8 +165,8 @@ class VitisReader {
   // A monitor sits on a link. Stall is data that is not taken, starve a taker without data. A FIFO is called
   // PIPE.
   void read_stream(const std::string& device) {
-    constexpr std::size_t kMostStreams = 20'000;
-    if (++streams_ > kMostStreams) throw LineError(row_.line(), "there are more than 20,000 streams");
+    constexpr std::size_t kMaxStreams = 20'000;
+    if (++streams_ > kMaxStreams) throw LineError(row_.line(), "there are more than 20,000 streams");
     const std::uint64_t transfers = count(4);
     const double bytes = static_cast<double>(transfers) * real(6) * 1000;
     const Nanos window = real(5) > 0 ? time_of(bytes / (real(5) * 1e6)) : 0;
@@ -194,8 +194,8 @@ class VitisReader {
   }
 
   void read_memory_port(const std::string& device) {
-    constexpr std::size_t kMostPorts = 20'000;
-    if (pipeline_.ports.size() == kMostPorts)
+    constexpr std::size_t kMaxPorts = 20'000;
+    if (pipeline_.ports.size() == kMaxPorts)
       throw LineError(row_.line(), "there are more than 20,000 memory ports");
     pipeline_.ports.push_back({.stage = stage_of(device, cell(0)),
                                .memory = std::string(cell(1)),

@@ -15,17 +15,17 @@ struct FixStatuses {
 }  // namespace
 
 void FixStatus::log_first_action() const {
-  contained([this] { log_line({name, ": acts for the first time"}); });
+  catch_all([this] { log_line({name, ": acts for the first time"}); });
 }
 
 void FixStatus::change_reason(const char* reason) {
-  stood_aside_because.store(reason, std::memory_order_relaxed);
+  skip_reason.store(reason, std::memory_order_relaxed);
   if (log_path().empty() || *reason == '\0') return;
   // Two reasons may take turns in a loop, so each is logged once.
   for (std::atomic<const char*>& logged : logged_reasons) {
     const char* known = nullptr;
     if (logged.compare_exchange_strong(known, reason))
-      contained([&] { log_line({name, ": stands aside, as ", reason}); });
+      catch_all([&] { log_line({name, ": stands aside, as ", reason}); });
     if (known == nullptr || known == reason) return;
   }
 }

@@ -13,7 +13,7 @@ namespace backstall::inject {
 struct FixStatus {
   std::string_view name;
   std::atomic<std::uint64_t> acted{0};
-  std::atomic<const char*> stood_aside_because{""};
+  std::atomic<const char*> skip_reason{""};
   std::atomic<std::uint64_t> peak_device_bytes{0};
   std::atomic<std::uint64_t> peak_pinned_bytes{0};
   std::atomic<std::uint32_t> threads{0};
@@ -22,9 +22,9 @@ struct FixStatus {
   void count_action() {
     if (acted.fetch_add(1, std::memory_order_relaxed) == 0) log_first_action();
   }
-  // `reason` must be a literal. Always false, for `return status.stand_aside(...)`.
-  bool stand_aside(const char* reason) {
-    if (stood_aside_because.load(std::memory_order_relaxed) != reason) change_reason(reason);
+  // `reason` must be a literal. Always false, for `return status.skip(...)`.
+  bool skip(const char* reason) {
+    if (skip_reason.load(std::memory_order_relaxed) != reason) change_reason(reason);
     return false;
   }
 

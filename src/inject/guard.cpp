@@ -17,7 +17,7 @@ struct Relay {
 
   static void CL_CALLBACK run(Leading... leading, void* owned) {
     const std::unique_ptr<Relay> relay(static_cast<Relay*>(owned));
-    const InsideCallback inside;
+    const CallbackScope inside;
     relay->callback(leading..., relay->user_data);
   }
 
@@ -35,13 +35,15 @@ struct Relay {
 struct Guard {
   static inline api::Table next;
 
-  static constexpr bool wraps(Function function) { return api::role_of(function) != api::Role::kQuick; }
+  static constexpr bool wraps(Function function) {
+    return api::operation_of(function) != api::Operation::kQuick;
+  }
 
   template <Function F, class Result, class... Arguments>
   static Result call(Result (*real)(Arguments...), Arguments... arguments) {
-    const InsideDriver inside(F);
-    if constexpr (api::role_of(F) == api::Role::kSetup) {
-      const DriverStartUp start_up(F);
+    const DriverCallScope inside(F);
+    if constexpr (api::operation_of(F) == api::Operation::kSetup) {
+      const DriverStartUpScope start_up(F);
       return real(arguments...);
     } else {
       return real(arguments...);
@@ -51,7 +53,7 @@ struct Guard {
 
 cl_int set_event_callback(cl_event event, cl_int when, void (*callback)(cl_event, cl_int, void*),
                           void* user_data) {
-  const InsideDriver inside(Function::clSetEventCallback);
+  const DriverCallScope inside(Function::clSetEventCallback);
   return Relay<cl_event, cl_int>::set(callback, user_data, [&](auto function, void* data) {
     return Guard::next.clSetEventCallback(event, when, function, data);
   });

@@ -9,11 +9,11 @@
 // The rules for code that lives in someone else's process.
 namespace backstall::inject {
 
-inline std::atomic<bool> had_trouble{false};
+inline std::atomic<bool> internal_error{false};
 
 // After an error of our own, what we know of the program's objects may be wrong. So the recorder stops and
 // the fixes pass calls through.
-inline bool stepped_aside() { return had_trouble.load(std::memory_order_relaxed); }
+inline bool disabled() { return internal_error.load(std::memory_order_relaxed); }
 
 // Puts the error's text, and the place that caught it, into the log and the recording.
 void report_error(const std::exception& error, const char* file, int line) noexcept;
@@ -23,14 +23,14 @@ void set_error_handler(void (*handler)(std::string_view text));
 // Runs our own work on a thread of the program's. It leaves errno as it was, is no cancellation point, and
 // lets none of its exceptions reach the program. False if it threw.
 template <class Work>
-bool contained(Work&& work, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+bool catch_all(Work&& work, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
   const os::SavedErrno saved;
   const os::NoCancellation no_cancellation;
   try {
     work();
     return true;
   } catch (const std::exception& error) {
-    had_trouble = true;
+    internal_error = true;
     report_error(error, file, line);
     return false;
   }

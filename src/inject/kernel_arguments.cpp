@@ -77,7 +77,7 @@ class Kernels {
 
 cl_kernel added(cl_kernel kernel, cl_kernel original = nullptr) {
   if (kernel == nullptr) return kernel;
-  contained([&] {
+  catch_all([&] {
     const std::span<const cl_mem> inherited = arguments_of(original).values;
     if (original != nullptr && !arguments_of(original).known) return;
     std::vector<cl_mem> values(inherited.begin(), inherited.end());
@@ -105,12 +105,12 @@ cl_int create_kernels(cl_program program, cl_uint room, cl_kernel* kernels, cl_u
 }
 
 cl_int retain_kernel(cl_kernel kernel) {
-  contained([&] { per_process<Kernels>().count_reference(kernel, true); });
+  catch_all([&] { per_process<Kernels>().count_reference(kernel, true); });
   return next.clRetainKernel(kernel);
 }
 
 cl_int release_kernel(cl_kernel kernel) {
-  contained([&] { per_process<Kernels>().count_reference(kernel, false); });
+  catch_all([&] { per_process<Kernels>().count_reference(kernel, false); });
   return next.clReleaseKernel(kernel);
 }
 

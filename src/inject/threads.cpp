@@ -26,7 +26,7 @@ constinit thread_local OwnThread self;
 
 struct Registry {
   std::mutex mutex;
-  std::unordered_map<os::ThreadId, ThreadFacts> threads;
+  std::unordered_map<os::ThreadId, ThreadInfo> threads;
   std::atomic<std::uint32_t> version{1};  // Rises when a running thread is found to be the driver's.
   std::array<std::atomic<int>, api::kFunctionCount> start_ups_watched{};
 };
@@ -38,7 +38,7 @@ std::atomic<void (*)()> yield_handler{nullptr};
 
 template <class Change>
 void amend_own_facts(Change&& change) {
-  contained([&] {
+  catch_all([&] {
     auto& registry = per_process<Registry>();
     const std::lock_guard lock(registry.mutex);
     change(registry.threads[this_thread_id()]);
@@ -47,10 +47,10 @@ void amend_own_facts(Change&& change) {
 
 ThreadOrigin own_origin() {
   if (self.origin != ThreadOrigin::kUnknown) return self.origin;
-  contained([] {
+  catch_all([] {
     const std::uint32_t version = per_process<Registry>().version.load(std::memory_order_relaxed);
     if (std::exchange(self.checked_at_version, version) != version) {
-      const ThreadFacts facts = facts_about(this_thread_id());
+      const ThreadInfo facts = thread_info(this_thread_id());
       self.origin = facts.origin;
       self.started_in = facts.started_in;
     }
@@ -59,7 +59,7 @@ ThreadOrigin own_origin() {
 }
 
 void thread_ends(void* /*unused*/) {
-  contained([] {
+  catch_all([] {
     if (auto* handler = exit_handler.load()) handler();
     auto& registry = per_process<Registry>();
     const std::lock_guard lock(registry.mutex);
@@ -82,7 +82,7 @@ void thread_starts(std::uint32_t inherited) {
   self.origin = static_cast<ThreadOrigin>(inherited >> 16);
   self.started_in = self.origin == ThreadOrigin::kDriver ? api::function_numbered(inherited & 0xffff)
                                                          : api::Function::kNone;
-  amend_own_facts([](ThreadFacts& facts) { facts = {self.origin, self.started_in}; });
+  amend_own_facts([](ThreadInfo& facts) { facts = {self.origin, self.started_in}; });
   watch_this_thread();
 }
 
@@ -90,22 +90,22 @@ bool thread_yields() {
   constexpr std::uint32_t kYieldsPerReport = 256;
   if (own_origin() != ThreadOrigin::kDriver || self.callbacks > 0) return false;
   if (++self.unreported_yields == kYieldsPerReport) {
-    amend_own_facts([](ThreadFacts& facts) { facts.yields += std::exchange(self.unreported_yields, 0); });
+    amend_own_facts([](ThreadInfo& facts) { facts.yields += std::exchange(self.unreported_yields, 0); });
   }
   auto* handler = yield_handler.load(std::memory_order_relaxed);
   // An OpenGL driver's threads get their work from calls that we do not see, so nothing would wake them.
-  return handler != nullptr && !api::is_gl(self.started_in) && contained(handler);
+  return handler != nullptr && !api::is_gl(self.started_in) && catch_all(handler);
 }
 
 void watch_new_modules() { os::hook_threads({before_thread_start, thread_starts, thread_yields}); }
 
 }  // namespace
 
-ThreadFacts facts_about(os::ThreadId thread) {
+ThreadInfo thread_info(os::ThreadId thread) {
   auto& registry = per_process<Registry>();
   const std::lock_guard lock(registry.mutex);
   const auto found = registry.threads.find(thread);
-  return found != registry.threads.end() ? found->second : ThreadFacts{};
+  return found != registry.threads.end() ? found->second : ThreadInfo{};
 }
 
 os::ThreadId this_thread_id() {
@@ -115,7 +115,7 @@ os::ThreadId this_thread_id() {
 
 void mark_own_thread() {
   self.origin = ThreadOrigin::kBackstall;
-  amend_own_facts([](ThreadFacts& facts) { facts = {ThreadOrigin::kBackstall}; });
+  amend_own_facts([](ThreadInfo& facts) { facts = {ThreadOrigin::kBackstall}; });
 }
 
 bool inside_callback() {
@@ -147,7 +147,7 @@ void add_own_threads_stop(void (*stop)()) {
 
 void stop_own_threads() {
   for (const std::atomic<void (*)()>& slot : own_threads_stops) {
-    if (auto* stop = slot.load()) contained(stop);
+    if (auto* stop = slot.load()) catch_all(stop);
   }
 }
 
@@ -159,13 +159,13 @@ void forget_own_thread() {
   watched_threads = self.watched ? 1 : 0;
 }
 
-InsideDriver::InsideDriver(api::Function function) : outer_(std::exchange(self.calling, function)) {}
-InsideDriver::~InsideDriver() { self.calling = outer_; }
+DriverCallScope::DriverCallScope(api::Function function) : outer_(std::exchange(self.calling, function)) {}
+DriverCallScope::~DriverCallScope() { self.calling = outer_; }
 
-DriverStartUp::DriverStartUp(api::Function function) : function_(function) {
+DriverStartUpScope::DriverStartUpScope(api::Function function) : function_(function) {
   // Drivers load early, and some programs query their platform in every loop.
   constexpr int kMaxListingsPerFunction = 32;
-  contained([&] {
+  catch_all([&] {
     watch_new_modules();
     std::atomic<int>& watched =
         per_process<Registry>().start_ups_watched.at(static_cast<std::size_t>(function));
@@ -175,8 +175,8 @@ DriverStartUp::DriverStartUp(api::Function function) : function_(function) {
   });
 }
 
-DriverStartUp::~DriverStartUp() {
-  contained([&] {
+DriverStartUpScope::~DriverStartUpScope() {
+  catch_all([&] {
     watch_new_modules();
     if (threads_before_.empty()) return;
     auto& registry = per_process<Registry>();
@@ -184,7 +184,7 @@ DriverStartUp::~DriverStartUp() {
       if (std::ranges::find(threads_before_, thread) != threads_before_.end()) continue;
       // A thread that the program started meanwhile has said so, or is about to.
       const std::lock_guard lock(registry.mutex);
-      ThreadFacts& facts = registry.threads[thread];
+      ThreadInfo& facts = registry.threads[thread];
       if (facts.origin != ThreadOrigin::kUnknown) continue;
       facts.origin = ThreadOrigin::kDriver;
       facts.started_in = function_;
@@ -193,12 +193,12 @@ DriverStartUp::~DriverStartUp() {
   });
 }
 
-InsideCallback::InsideCallback() : cpu_before_(os::thread_cpu_time()) { ++self.callbacks; }
+CallbackScope::CallbackScope() : cpu_before_(os::thread_cpu_time()) { ++self.callbacks; }
 
-InsideCallback::~InsideCallback() {
+CallbackScope::~CallbackScope() {
   if (--self.callbacks > 0) return;
   amend_own_facts(
-      [cpu = os::thread_cpu_time() - cpu_before_](ThreadFacts& facts) { facts.callback_cpu += cpu; });
+      [cpu = os::thread_cpu_time() - cpu_before_](ThreadInfo& facts) { facts.callback_cpu += cpu; });
 }
 
 }  // namespace backstall::inject

@@ -11,14 +11,14 @@ namespace backstall::inject {
 
 using trace::ThreadOrigin;
 
-struct ThreadFacts {
+struct ThreadInfo {
   ThreadOrigin origin = ThreadOrigin::kUnknown;
   api::Function started_in = api::Function::kNone;
   Nanos callback_cpu = 0;
   std::uint32_t yields = 0;
 };
 
-ThreadFacts facts_about(os::ThreadId thread);
+ThreadInfo thread_info(os::ThreadId thread);
 os::ThreadId this_thread_id();
 void mark_own_thread();
 
@@ -44,24 +44,24 @@ void set_driver_yield_handler(void (*handler)());
 void forget_own_thread();
 
 // Spans a call into the driver.
-class InsideDriver {
+class DriverCallScope {
  public:
-  explicit InsideDriver(api::Function function);
-  InsideDriver(const InsideDriver&) = delete;
-  InsideDriver& operator=(const InsideDriver&) = delete;
-  ~InsideDriver();
+  explicit DriverCallScope(api::Function function);
+  DriverCallScope(const DriverCallScope&) = delete;
+  DriverCallScope& operator=(const DriverCallScope&) = delete;
+  ~DriverCallScope();
 
  private:
   api::Function outer_;
 };
 
 // Spans a call that may load drivers, whose first threads start before their imports can be caught.
-class DriverStartUp {
+class DriverStartUpScope {
  public:
-  explicit DriverStartUp(api::Function function);
-  DriverStartUp(const DriverStartUp&) = delete;
-  DriverStartUp& operator=(const DriverStartUp&) = delete;
-  ~DriverStartUp();
+  explicit DriverStartUpScope(api::Function function);
+  DriverStartUpScope(const DriverStartUpScope&) = delete;
+  DriverStartUpScope& operator=(const DriverStartUpScope&) = delete;
+  ~DriverStartUpScope();
 
  private:
   api::Function function_;
@@ -69,12 +69,12 @@ class DriverStartUp {
 };
 
 // Spans one of the program's callbacks.
-class InsideCallback {
+class CallbackScope {
  public:
-  InsideCallback();
-  InsideCallback(const InsideCallback&) = delete;
-  InsideCallback& operator=(const InsideCallback&) = delete;
-  ~InsideCallback();
+  CallbackScope();
+  CallbackScope(const CallbackScope&) = delete;
+  CallbackScope& operator=(const CallbackScope&) = delete;
+  ~CallbackScope();
 
  private:
   Nanos cpu_before_;

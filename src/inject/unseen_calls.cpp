@@ -31,7 +31,7 @@ bool look_for_unseen_calls() {
   if (has_unseen_calls() || loads == loads_at_last_look) return has_unseen_calls();
   int loaders = 0;
   bool looked = false;
-  contained([&] {
+  catch_all([&] {
     looked = os::for_each_image([&](const auto& image) { loaders += is_a_real_loader(image) ? 1 : 0; });
   });
   if (loaders > 1) note_unseen_calls("the process has a second OpenCL loader");
@@ -40,7 +40,7 @@ bool look_for_unseen_calls() {
 }
 
 void note_unseen_calls(const char* reason) {
-  if (!calls_may_go_unseen.exchange(true)) contained([&] { log_line({"calls may go unseen, as ", reason}); });
+  if (!calls_may_go_unseen.exchange(true)) catch_all([&] { log_line({"calls may go unseen, as ", reason}); });
 }
 
 }  // namespace backstall::inject

@@ -51,7 +51,7 @@ class PipelineAssembly {
   }
 
   void add_end(std::size_t process, const trace::RecordView& view) {
-    constexpr std::uint64_t kMostCount = std::uint64_t{1} << 60;
+    constexpr std::uint64_t kMaxCount = std::uint64_t{1} << 60;
     const auto record = view.as<trace::ChannelEnd>();
     const auto thread = threads_.find({process, record.stage});
     if (thread == threads_.end()) return;
@@ -67,8 +67,8 @@ class PipelineAssembly {
     trace::Tail tail = view.tail<trace::ChannelEnd>();
     tail.next_text();
     if (!end) end = ChannelEnd{stage, tail.next_text(), 0, 0};
-    end->items = std::min(*end->items + record.items, kMostCount);
-    end->bytes = std::min(*end->bytes + record.items * record.item_bytes, kMostCount);
+    end->items = std::min(*end->items + record.items, kMaxCount);
+    end->bytes = std::min(*end->bytes + record.items * record.item_bytes, kMaxCount);
     end->blocked = counted_sum(end->blocked, record.blocked);
 
     // An autorun kernel always ends in a wait. Another that does is stuck.

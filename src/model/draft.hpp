@@ -29,7 +29,7 @@ struct NamedWait {
 
 // A run as it is read. Threads' records come in any order, so references are still keys, in the fields that
 // will hold indexes. A command's own key is in its field `previous`, which is not yet in use.
-struct Draft {
+struct UnresolvedRun {
   enum class Kind : std::uint8_t {
     kUnknown,
     kCommand,
@@ -65,8 +65,8 @@ struct Draft {
 inline Nanos bounded(Nanos time) { return std::clamp<Nanos>(time, -1, Nanos{1} << 54); }
 
 // The steps from a recording to a run, in order.
-Draft read_records(const trace::Recording& recording, const std::function<void(double)>& progress);
-void resolve_references(Draft& draft);
+UnresolvedRun read_records(const trace::Recording& recording, const std::function<void(double)>& progress);
+void resolve_references(UnresolvedRun& draft);
 void place_on_host_clock(Run& run, ReallocVector<DeviceStamps> stamps);
 void find_awaited_commands(Run& run, std::span<const NamedWait> waits);
 void estimate_untimed_commands(Run& run);

@@ -103,7 +103,7 @@ void close_the_run(Run& run) {
 
 Run load_run(const trace::Recording& recording, const std::function<void(double)>& progress) {
   constexpr double kReadingShare = 0.8;
-  Draft draft = read_records(recording, [&](double done) {
+  UnresolvedRun draft = read_records(recording, [&](double done) {
     if (progress) progress(kReadingShare * done);
   });
   Run& run = draft.run;

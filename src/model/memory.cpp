@@ -122,7 +122,7 @@ void MemoryUse::follow_uses() {
         ends.last_to_end = index;
       ends.needed = std::max<Nanos>({ends.needed, call.end() + 1, orders_all ? 0 : command.end});
       // A mapping is in use until it is unmapped.
-      if (call.role() == api::Role::kMap && index == run_.allocations[use].last_use)
+      if (call.operation() == api::Operation::kMap && index == run_.allocations[use].last_use)
         ends.needed = owned_until(use);
     }
   }

@@ -51,9 +51,9 @@ std::string place_of(const Run& run, Index stack) {
 }
 
 void PlaceTally::add(const Call& call, double weight) {
-  constexpr std::size_t kMostMoments = 8;
+  constexpr std::size_t kMaxMoments = 8;
   if (call.stack != kNone) weights_[call.stack] += weight;
-  if (heaviest_calls_.size() == kMostMoments) {
+  if (heaviest_calls_.size() == kMaxMoments) {
     if (weight <= heaviest_calls_.back().first) return;
     heaviest_calls_.pop_back();
   }
@@ -70,9 +70,9 @@ std::vector<Interval> PlaceTally::moments() const {
 }
 
 std::vector<Place> PlaceTally::heaviest(const Run& run) const {
-  constexpr std::size_t kMostPlaces = 3;
-  constexpr std::size_t kMostCallers = 4;
-  constexpr double kLeastShare = 0.05;
+  constexpr std::size_t kMaxPlaces = 3;
+  constexpr std::size_t kMaxCallers = 4;
+  constexpr double kMinShare = 0.05;
   struct Site {
     Place place;
     double weight = 0;
@@ -83,7 +83,7 @@ std::vector<Place> PlaceTally::heaviest(const Run& run) const {
   for (const auto& [stack, weight] : weights_) {
     std::vector<std::string> frames = frames_of(run, stack);
     if (frames.empty()) continue;
-    frames.resize(std::min(frames.size(), 1 + kMostCallers));
+    frames.resize(std::min(frames.size(), 1 + kMaxCallers));
     Site& site = by_name[frames.front()];
     site.weight += weight;
     total += weight;
@@ -97,7 +97,7 @@ std::vector<Place> PlaceTally::heaviest(const Run& run) const {
   std::ranges::stable_sort(sites, std::greater(), &Site::weight);
   std::vector<Place> places;
   for (Site& site : sites) {
-    if (places.size() < kMostPlaces && (places.empty() || site.weight >= kLeastShare * total))
+    if (places.size() < kMaxPlaces && (places.empty() || site.weight >= kMinShare * total))
       places.push_back(std::move(site.place));
   }
   return places;

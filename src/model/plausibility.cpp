@@ -6,15 +6,15 @@ namespace backstall::model {
 
 bool is_whole(const trace::RecordView& record) {
   // By kind.
-  constexpr std::array<std::uint8_t, 24> kLeastBytes{0,  16, 56, 40, 40, 104, 32, 8,  24, 16, 56, 8,
-                                                     16, 16, 8,  40, 8,  8,   16, 40, 16, 8,  8,  24};
+  constexpr std::array<std::uint8_t, 24> kMinBytes{0,  16, 56, 40, 40, 104, 32, 8,  24, 16, 56, 8,
+                                                   16, 16, 8,  40, 8,  8,   16, 40, 16, 8,  8,  24};
   const auto kind = static_cast<std::size_t>(record.header.kind);
-  return kind >= kLeastBytes.size() || record.bytes.size() >= kLeastBytes.at(kind);
+  return kind >= kMinBytes.size() || record.bytes.size() >= kMinBytes.at(kind);
 }
 
 void require_plausible_sums(const Run& run) {
   // 18 years, and 512 PiB.
-  constexpr double kMostSum = 0x1p59;
+  constexpr double kMaxSum = 0x1p59;
   double time = 0;
   double bytes = 0;
   const auto add = [](double& sum, auto amount) { sum += static_cast<double>(amount); };
@@ -24,7 +24,7 @@ void require_plausible_sums(const Run& run) {
   for (const Process& process : run.processes) add(time, process.cpu.value_or(0));
   for (const Transfer& transfer : run.transfers) add(bytes, transfer.host.bytes());
   for (const Allocation& allocation : run.allocations) add(bytes, allocation.bytes);
-  if (std::max(time, bytes) > kMostSum)
+  if (std::max(time, bytes) > kMaxSum)
     throw std::runtime_error(
         "the recording is damaged: its times add up to more than 18 years, or its sizes to 512 PiB");
 }

@@ -13,9 +13,9 @@ using trace::Kind;
 using trace::RecordView;
 
 // Bounds for values from the file, so that sums of them cannot overflow.
-constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 48;
-constexpr trace::Id kMostIds = 1U << 28;
-constexpr std::size_t kMostArguments = 1024;
+constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 48;
+constexpr trace::Id kMaxIds = 1U << 28;
+constexpr std::size_t kMaxArguments = 1024;
 constexpr std::size_t kMaxInternalErrors = 8;
 // Calls that are nested more deeply count as this deep.
 constexpr std::size_t kMaxDepth = 7;
@@ -24,7 +24,7 @@ constexpr std::uint32_t kQuickCallOverhead = 40;
 
 class RecordReader {
  public:
-  explicit RecordReader(Draft& draft) : draft_(draft), run_(draft.run) {}
+  explicit RecordReader(UnresolvedRun& draft) : draft_(draft), run_(draft.run) {}
 
   void read(std::uint32_t process, const trace::Block& block) {
     if (run_.processes.empty() || process != process_number_) start_process(process);
@@ -48,7 +48,7 @@ class RecordReader {
       auto fix = std::ranges::find(run_.fixes, name, &FixOutcome::name);
       if (fix == run_.fixes.end()) fix = run_.fixes.insert(fix, FixOutcome{name});
       fix->acted += state.acted;
-      if (!state.stood_aside_because.empty()) fix->stood_aside_because = state.stood_aside_because;
+      if (!state.skip_reason.empty()) fix->skip_reason = state.skip_reason;
       fix->peak_device_bytes = std::max(fix->peak_device_bytes, state.peak_device_bytes);
       fix->peak_pinned_bytes = std::max(fix->peak_pinned_bytes, state.peak_pinned_bytes);
       fix->threads = std::max(fix->threads, state.threads);
@@ -78,7 +78,7 @@ class RecordReader {
     run_.processes.back().last_seen = std::max(run_.processes.back().last_seen, time);
   }
   [[nodiscard]] Key key(trace::Id id) const {
-    return id != 0 && id < kMostIds - key_base_ ? key_base_ + id : 0;
+    return id != 0 && id < kMaxIds - key_base_ ? key_base_ + id : 0;
   }
   Key new_key(trace::Id id) {
     highest_key_ = std::max(highest_key_, key(id));
@@ -86,7 +86,7 @@ class RecordReader {
   }
 
   template <class List>
-  auto& define(List& all, trace::Id id, Draft::Kind kind, typename List::value_type value) {
+  auto& define(List& all, trace::Id id, UnresolvedRun::Kind kind, typename List::value_type value) {
     draft_.definitions.push_back({new_key(id), kind, static_cast<Index>(all.size())});
     all.push_back(std::move(value));
     return all.back();
@@ -195,7 +195,7 @@ class RecordReader {
     const auto record = view.as<trace::Transfer>();
     const api::HostRegion host{record.host_address, record.row_bytes,      record.rows,
                                record.slices,       record.host_row_pitch, record.host_slice_pitch};
-    if (host.rows == 0 || host.slices == 0 || host.row_bytes > kMostBytes / host.rows / host.slices) return;
+    if (host.rows == 0 || host.slices == 0 || host.row_bytes > kMaxBytes / host.rows / host.slices) return;
     run_.transfers.push_back({call, key(record.owner), key(record.memory), record.direction,
                               record.pinned != 0, std::max<std::uint16_t>(record.element_size, 1),
                               thread_->page_faults[level_of(view.header.depth)], host});
@@ -247,8 +247,8 @@ class RecordReader {
       }
       case Kind::kAllocation: {
         const auto record = view.as<trace::Allocation>();
-        const std::uint64_t bytes = std::min(record.bytes, kMostBytes);
-        define(run_.allocations, record.id, Draft::Kind::kAllocation,
+        const std::uint64_t bytes = std::min(record.bytes, kMaxBytes);
+        define(run_.allocations, record.id, UnresolvedRun::Kind::kAllocation,
                {.created = call,
                 .parent = key(record.parent),
                 .extent = extent_index(record.extent, bytes),
@@ -289,12 +289,12 @@ class RecordReader {
       case Kind::kSync: {
         const auto record = view.as<trace::Sync>();
         const bool is_event = record.type == trace::Sync::kUserEvent;
-        define(run_.objects, record.id, Draft::Kind::kObject,
+        define(run_.objects, record.id, UnresolvedRun::Kind::kObject,
                {is_event ? Object::Kind::kUserEvent : Object::Kind::kSemaphore, kNone, call_index});
         return;
       }
       case Kind::kKernel:
-        define(run_.objects, view.as<trace::Kernel>().id, Draft::Kind::kObject,
+        define(run_.objects, view.as<trace::Kernel>().id, UnresolvedRun::Kind::kObject,
                {Object::Kind::kKernel, kernel_name(view.tail<trace::Kernel>().next_text()), call_index});
         return;
       case Kind::kLabel:
@@ -304,7 +304,7 @@ class RecordReader {
       case Kind::kFreeMemory: {
         const auto record = view.as<trace::FreeMemory>();
         return run_.free_memory.push_back(
-            {bounded(record.time), key(record.queue), std::min(record.bytes, kMostBytes)});
+            {bounded(record.time), key(record.queue), std::min(record.bytes, kMaxBytes)});
       }
       default:
         describe(view);
@@ -318,25 +318,26 @@ class RecordReader {
       case Kind::kDevice: {
         const auto record = view.as<trace::Device>();
         trace::Tail tail = view.tail<trace::Device>();
-        define(run_.devices, record.id, Draft::Kind::kDevice,
+        define(run_.devices, record.id, UnresolvedRun::Kind::kDevice,
                {process(), tail.next_text(), tail.next_text(), tail.next_text(), tail.next_text(),
                 record.is_gpu != 0, record.compute_units});
         return;
       }
       case Kind::kQueue: {
         const auto record = view.as<trace::Queue>();
-        define(run_.queues, record.id, Draft::Kind::kQueue,
+        define(run_.queues, record.id, UnresolvedRun::Kind::kQueue,
                {key(record.device), record.out_of_order == 0, record.is_gl_context != 0});
         return;
       }
       case Kind::kModule: {
         trace::Tail tail = view.tail<trace::Module>();
-        define(run_.modules, view.as<trace::Module>().id, Draft::Kind::kModule,
+        define(run_.modules, view.as<trace::Module>().id, UnresolvedRun::Kind::kModule,
                {tail.next_text(), tail.next_text()});
         return;
       }
       case Kind::kStack: {
-        std::vector<Frame>& frames = define(run_.stacks, view.as<trace::Stack>().id, Draft::Kind::kStack, {});
+        std::vector<Frame>& frames =
+            define(run_.stacks, view.as<trace::Stack>().id, UnresolvedRun::Kind::kStack, {});
         for (trace::Tail tail = view.tail<trace::Stack>(); !tail.empty();) {
           const auto frame = tail.next<trace::Frame>();
           frames.push_back({key(frame.module), frame.offset});
@@ -350,7 +351,7 @@ class RecordReader {
         current.parent_pid = record.parent_pid;
         current.through_layer = record.through_layer != 0;
         for (trace::Tail tail = view.tail<trace::Process>();
-             !tail.empty() && current.arguments.size() < kMostArguments;)
+             !tail.empty() && current.arguments.size() < kMaxArguments;)
           current.arguments.push_back(tail.next_text());
         while (!current.arguments.empty() && current.arguments.back().empty()) current.arguments.pop_back();
         return;
@@ -376,7 +377,7 @@ class RecordReader {
     }
   }
 
-  Draft& draft_;
+  UnresolvedRun& draft_;
   Run& run_;
   std::uint32_t process_number_ = 0;
   Key key_base_ = 0;
@@ -392,8 +393,8 @@ class RecordReader {
 
 }  // namespace
 
-Draft read_records(const trace::Recording& recording, const std::function<void(double)>& progress) {
-  Draft draft;
+UnresolvedRun read_records(const trace::Recording& recording, const std::function<void(double)>& progress) {
+  UnresolvedRun draft;
   draft.run.manifest = recording.manifest();
   for (const std::string& name : draft.run.manifest.fixes) draft.run.fixes.push_back({name});
   RecordReader reader(draft);

@@ -13,10 +13,10 @@ constexpr Nanos kLongPause = 200 * kMicrosecond;
 
 // The usual time from the end of a command to the start of one that was already queued behind it.
 Nanos usual_handover(const Run& run) {
-  constexpr std::size_t kMostSamples = 4096;
+  constexpr std::size_t kMaxSamples = 4096;
   std::vector<Nanos> gaps;
   for (const Command& command : run.commands) {
-    if (!command.timed || command.previous == kNone || gaps.size() == kMostSamples) continue;
+    if (!command.timed || command.previous == kNone || gaps.size() == kMaxSamples) continue;
     const Command& previous = run.commands[command.previous];
     if (previous.timed && run.calls[command.call].end() < previous.end)
       gaps.push_back(std::max<Nanos>(command.start - previous.end, 0));
@@ -124,7 +124,8 @@ class Replay {
     const bool awaits_own = call.command != kNone && call.awaited == call.command;
     const Nanos ready = call.command != kNone ? play_command(index, start, scale) : 0;
     if (!waits) {
-      const Nanos waited = call.awaited == kNone && call.role() == api::Role::kWait ? call.waited : 0;
+      const Nanos waited =
+          call.awaited == kNone && call.operation() == api::Operation::kWait ? call.waited : 0;
       return {start + waited + (awaits_own ? 0 : scaled(call.duration - call.waited, scale)), waited};
     }
     const Nanos awaited_end = run_.commands[call.awaited].end;
@@ -132,8 +133,9 @@ class Replay {
     // If it did not have to wait then, its time does not come on top of a wait now.
     const Nanos end = awaited_end > call.start ? std::max(start, ends_[call.awaited]) + tail
                                                : std::max(start + tail, ends_[call.awaited]);
-    const Nanos waited =
-        call.role() == api::Role::kWait ? end - start : (awaits_own ? ready : ends_[call.awaited]) - start;
+    const Nanos waited = call.operation() == api::Operation::kWait
+                             ? end - start
+                             : (awaits_own ? ready : ends_[call.awaited]) - start;
     return {end, std::clamp<Nanos>(waited, 0, end - start)};
   }
 

@@ -11,35 +11,35 @@ namespace {
 
 class Directory {
  public:
-  explicit Directory(const Draft& draft) {
+  explicit Directory(const UnresolvedRun& draft) {
     const ReallocVector<Command>& commands = draft.run.commands;
     // Ids are handed out one after the other, so a far larger one is damage.
     const std::size_t most = 4 * (commands.size() + draft.definitions.size()) + (1 << 20);
-    const auto add = [&](Key key, Draft::Kind kind, Index index) {
+    const auto add = [&](Key key, UnresolvedRun::Kind kind, Index index) {
       if (key == 0 || key > most) return;
       while (key >= kinds_.size()) {
-        kinds_.push_back(Draft::Kind::kUnknown);
+        kinds_.push_back(UnresolvedRun::Kind::kUnknown);
         indexes_.push_back(kNone);
       }
       kinds_[key] = kind;
       indexes_[key] = index;
     };
-    for (Index i = 0; i < commands.size(); ++i) add(commands[i].previous, Draft::Kind::kCommand, i);
-    for (const Draft::Definition& definition : draft.definitions)
+    for (Index i = 0; i < commands.size(); ++i) add(commands[i].previous, UnresolvedRun::Kind::kCommand, i);
+    for (const UnresolvedRun::Definition& definition : draft.definitions)
       add(definition.key, definition.kind, definition.index);
   }
 
-  [[nodiscard]] Index find(Key key, Draft::Kind kind) const {
+  [[nodiscard]] Index find(Key key, UnresolvedRun::Kind kind) const {
     return key < kinds_.size() && kinds_[key] == kind ? indexes_[key] : kNone;
   }
-  void resolve(Index& field, Draft::Kind kind) const { field = find(field, kind); }
+  void resolve(Index& field, UnresolvedRun::Kind kind) const { field = find(field, kind); }
 
  private:
-  ReallocVector<Draft::Kind> kinds_;
+  ReallocVector<UnresolvedRun::Kind> kinds_;
   ReallocVector<Index> indexes_;
 };
 
-void put_in_order(Draft& draft) {
+void put_in_order(UnresolvedRun& draft) {
   Run& run = draft.run;
   // The index breaks ties, so that calls and their commands agree on one order.
   const auto by_call = [&](Index call) { return std::pair(run.calls[call].start, call); };
@@ -54,21 +54,22 @@ void put_in_order(Draft& draft) {
   sort(run.commands, [&](const Command& command) { return by_call(command.call); });
 }
 
-void resolve_allocations(Draft& draft, const Directory& directory) {
+void resolve_allocations(UnresolvedRun& draft, const Directory& directory) {
   Run& run = draft.run;
-  for (const Draft::Release& release : draft.releases) {
-    if (const Index command = directory.find(release.key, Draft::Kind::kCommand); command != kNone) {
+  for (const UnresolvedRun::Release& release : draft.releases) {
+    if (const Index command = directory.find(release.key, UnresolvedRun::Kind::kCommand); command != kNone) {
       run.commands[command].event_alive = false;
-    } else if (const Index object = directory.find(release.key, Draft::Kind::kObject); object != kNone) {
+    } else if (const Index object = directory.find(release.key, UnresolvedRun::Kind::kObject);
+               object != kNone) {
       run.objects[object].released = true;
       run.objects[object].released_by = release.call;
-    } else if (const Index allocation = directory.find(release.key, Draft::Kind::kAllocation);
+    } else if (const Index allocation = directory.find(release.key, UnresolvedRun::Kind::kAllocation);
                allocation != kNone) {
       run.allocations[allocation].released = release.call;
     }
   }
   for (Allocation& allocation : run.allocations)
-    directory.resolve(allocation.parent, Draft::Kind::kAllocation);
+    directory.resolve(allocation.parent, UnresolvedRun::Kind::kAllocation);
   for (Allocation& allocation : run.allocations) {
     // An image of a sub-buffer is as deep as views go.
     for (int step = 0;
@@ -85,8 +86,8 @@ void resolve_commands(Run& run, const Directory& directory) {
     Command& command = run.commands[index];
     Call& call = run.calls[command.call];
     call.command = index;
-    directory.resolve(command.queue, Draft::Kind::kQueue);
-    const Index kernel = directory.find(command.kernel, Draft::Kind::kObject);
+    directory.resolve(command.queue, UnresolvedRun::Kind::kQueue);
+    const Index kernel = directory.find(command.kernel, UnresolvedRun::Kind::kObject);
     command.kernel = kernel != kNone ? run.objects[kernel].kernel : kNone;
     const bool is_ordered =
         command.queue != kNone && run.queues[command.queue].in_order && !command.unordered;
@@ -94,13 +95,13 @@ void resolve_commands(Run& run, const Directory& directory) {
 
     Index* link = run.links.data() + command.first_link;
     for (Index& wait : std::span(link, command.wait_count)) {
-      directory.resolve(wait, Draft::Kind::kCommand);
+      directory.resolve(wait, UnresolvedRun::Kind::kCommand);
       if (wait >= index) wait = kNone;
     }
     const bool maps =
-        call.role() == api::Role::kMap || call.function == api::Function::clEnqueueUnmapMemObject;
+        call.operation() == api::Operation::kMap || call.function == api::Function::clEnqueueUnmapMemObject;
     for (Index& use : std::span(link + command.wait_count, command.use_count)) {
-      directory.resolve(use, Draft::Kind::kAllocation);
+      directory.resolve(use, UnresolvedRun::Kind::kAllocation);
       if (use == kNone) continue;
       if (run.allocations[use].parent != kNone) use = run.allocations[use].parent;
       Allocation& allocation = run.allocations[use];
@@ -111,7 +112,7 @@ void resolve_commands(Run& run, const Directory& directory) {
   }
 }
 
-void resolve_transfers(Draft& draft, const Directory& directory) {
+void resolve_transfers(UnresolvedRun& draft, const Directory& directory) {
   Run& run = draft.run;
   std::ranges::sort(draft.digests, {}, &trace::Digest::owner);
   for (Index index = 0; index < run.transfers.size(); ++index) {
@@ -121,8 +122,8 @@ void resolve_transfers(Draft& draft, const Directory& directory) {
       transfer.sample = digest->sample;
       transfer.hash = digest->full;
     }
-    directory.resolve(transfer.command, Draft::Kind::kCommand);
-    directory.resolve(transfer.allocation, Draft::Kind::kAllocation);
+    directory.resolve(transfer.command, UnresolvedRun::Kind::kCommand);
+    directory.resolve(transfer.allocation, UnresolvedRun::Kind::kAllocation);
     if (transfer.command != kNone) {
       run.commands[transfer.command].transfer = index;
     } else if (transfer.allocation != kNone) {
@@ -131,14 +132,14 @@ void resolve_transfers(Draft& draft, const Directory& directory) {
   }
 }
 
-void resolve_gl(Draft& draft, const Directory& directory) {
+void resolve_gl(UnresolvedRun& draft, const Directory& directory) {
   Run& run = draft.run;
   for (Index label = 0; label < draft.labelled.size(); ++label) {
-    const Index allocation = directory.find(draft.labelled[label], Draft::Kind::kAllocation);
+    const Index allocation = directory.find(draft.labelled[label], UnresolvedRun::Kind::kAllocation);
     if (allocation != kNone) run.allocations[allocation].label = label;
   }
   for (FreeMemory& reading : run.free_memory) {
-    const Index queue = directory.find(reading.device, Draft::Kind::kQueue);
+    const Index queue = directory.find(reading.device, UnresolvedRun::Kind::kQueue);
     reading.device = queue != kNone ? run.queues[queue].device : kNone;
   }
   std::erase_if(run.free_memory, [](const FreeMemory& reading) { return reading.device == kNone; });
@@ -150,24 +151,24 @@ void resolve_gl(Draft& draft, const Directory& directory) {
 
 }  // namespace
 
-void resolve_references(Draft& draft) {
+void resolve_references(UnresolvedRun& draft) {
   put_in_order(draft);
   const Directory directory(draft);
   Run& run = draft.run;
-  for (Call& call : run.calls) directory.resolve(call.stack, Draft::Kind::kStack);
+  for (Call& call : run.calls) directory.resolve(call.stack, UnresolvedRun::Kind::kStack);
   for (Queue& queue : run.queues) {
-    directory.resolve(queue.device, Draft::Kind::kDevice);
+    directory.resolve(queue.device, UnresolvedRun::Kind::kDevice);
     if (queue.device != kNone) run.devices[queue.device].is_gl = queue.is_gl_context;
   }
   for (std::vector<Frame>& frames : run.stacks) {
-    for (Frame& frame : frames) directory.resolve(frame.module, Draft::Kind::kModule);
+    for (Frame& frame : frames) directory.resolve(frame.module, UnresolvedRun::Kind::kModule);
     std::erase_if(frames, [](const Frame& frame) { return frame.module == kNone; });
   }
-  for (DeviceStamps& stamps : draft.stamps) directory.resolve(stamps.command, Draft::Kind::kCommand);
+  for (DeviceStamps& stamps : draft.stamps) directory.resolve(stamps.command, UnresolvedRun::Kind::kCommand);
   for (NamedWait& wait : draft.waits) {
-    directory.resolve(wait.queue, Draft::Kind::kQueue);
+    directory.resolve(wait.queue, UnresolvedRun::Kind::kQueue);
     for (Index& event : std::span(run.links).subspan(wait.first_link, wait.event_count))
-      directory.resolve(event, Draft::Kind::kCommand);
+      directory.resolve(event, UnresolvedRun::Kind::kCommand);
   }
   resolve_allocations(draft, directory);
   resolve_commands(run, directory);

@@ -98,7 +98,7 @@ struct Call {
   std::int16_t status = 0;
 
   [[nodiscard]] Nanos end() const { return start + duration; }
-  [[nodiscard]] api::Role role() const { return api::role_of(function); }
+  [[nodiscard]] api::Operation operation() const { return api::operation_of(function); }
   [[nodiscard]] bool hands_over() const {
     return function == api::Function::clEnqueueAcquireGLObjects ||
            function == api::Function::clEnqueueReleaseGLObjects;
@@ -221,7 +221,7 @@ struct FunctionTotals {
 struct FixOutcome {
   std::string name;
   std::uint64_t acted = 0;
-  std::string stood_aside_because;
+  std::string skip_reason;
   std::uint64_t peak_device_bytes = 0;
   std::uint64_t peak_pinned_bytes = 0;
   std::uint32_t threads = 0;
@@ -290,7 +290,7 @@ struct Run {
   }
   // A software renderer may do its work inside any call.
   [[nodiscard]] bool renders_in_software(Index process) const;
-  [[nodiscard]] std::optional<device::Figures> figures_of(Index device) const;
+  [[nodiscard]] std::optional<device::DeviceCalibration> calibration_of(Index device) const;
   [[nodiscard]] std::uint64_t call_count() const;
   // It asked for platforms, and never got any.
   [[nodiscard]] bool found_no_driver() const;

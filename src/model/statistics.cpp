@@ -28,10 +28,10 @@ bool Ratio::is_measurable() const {
 
 Ratio paired_ratio(std::span<const double> before, std::span<const double> after) {
   // A time that was too short for the system to count.
-  constexpr double kLeast = 1e-6;
+  constexpr double kMin = 1e-6;
   std::vector<double> logs(before.size());
   for (std::size_t i = 0; i < logs.size(); ++i)
-    logs[i] = std::log(std::max(after[i], kLeast) / std::max(before[i], kLeast));
+    logs[i] = std::log(std::max(after[i], kMin) / std::max(before[i], kMin));
   const auto count = static_cast<double>(logs.size());
   const double mean = std::accumulate(logs.begin(), logs.end(), 0.0) / count;
   if (logs.size() < 2) return {std::exp(mean), std::nullopt};

@@ -8,7 +8,7 @@
 namespace backstall::model {
 namespace {
 
-using api::Role;
+using api::Operation;
 
 constexpr Nanos kShortestBlock = 50 * kMicrosecond;
 constexpr Nanos kClockSlack = 30 * kMicrosecond;
@@ -24,7 +24,8 @@ Index later_of(const Run& run, Index first, Index second) {
 }
 
 bool is_plain_wait(const Run& run, const Call& call) {
-  return call.role() == Role::kWait || (call.command != kNone && run.commands[call.command].blocking);
+  return call.operation() == Operation::kWait ||
+         (call.command != kNone && run.commands[call.command].blocking);
 }
 
 // Finds the calls that returned only once a command had ended.
@@ -120,9 +121,10 @@ class HiddenWaits {
   }
 
   void examine(Index index, const Call& call) {
-    const bool copies =
-        call.role() == Role::kTransfer || call.role() == Role::kMap || call.role() == Role::kPointerCopy;
-    const bool may_drain = call.role() == Role::kRelease || call.role() == Role::kAllocate;
+    const bool copies = call.operation() == Operation::kTransfer || call.operation() == Operation::kMap ||
+                        call.operation() == Operation::kPointerCopy;
+    const bool may_drain =
+        call.operation() == Operation::kRelease || call.operation() == Operation::kAllocate;
     if (!may_drain && call.command == kNone) return;
     if (busy_until_[run_.process_of(call)] <= call.start + kShortestBlock) return;
     // A release of an object that others still refer to is no occasion.
@@ -210,7 +212,7 @@ void find_awaited_commands(Run& run, std::span<const NamedWait> waits) {
 
 void measure_waits(Run& run) {
   for (Call& call : run.calls) {
-    if (call.role() == Role::kWait) {
+    if (call.operation() == Operation::kWait) {
       call.waited = call.duration;
     } else if (is_plain_wait(run, call)) {
       const Command& command = run.commands[call.command];

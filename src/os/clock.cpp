@@ -47,10 +47,10 @@ Nanos monotonic_time() { return read_clock(CLOCK_MONOTONIC); }
 Nanos thread_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
 Nanos process_cpu_time() { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
 
-void nap(Nanos duration) {
+void sleep_for(Nanos duration) {
   if (duration <= 0) return;
   const SavedErrno saved;
-  const int slack = duration < kLongestExactNap ? prctl(PR_GET_TIMERSLACK) : 0;
+  const int slack = duration < kMaxExactSleep ? prctl(PR_GET_TIMERSLACK) : 0;
   if (slack > 0) prctl(PR_SET_TIMERSLACK, 1UL);
   const timespec time{duration / kSecond, duration % kSecond};
   // The raw call is no cancellation point, which the call that naps may not have been either.
@@ -62,7 +62,7 @@ RunClock RunClock::start() {
 #if defined(__x86_64__)
   if (read_small_file("/sys/devices/system/clocksource/clocksource0/current_clocksource") == "tsc\n") {
     const ClockPair first = read_both_clocks();
-    nap(2 * kMillisecond);
+    sleep_for(2 * kMillisecond);
     const ClockPair last = read_both_clocks();
     if (last.ticks > first.ticks) {
       const __int128_t elapsed = last.time - first.time;

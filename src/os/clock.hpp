@@ -15,9 +15,9 @@ constexpr double to_seconds(Nanos time) { return static_cast<double>(time) / kSe
 constexpr Nanos from_seconds(double seconds) { return static_cast<Nanos>(seconds * kSecond); }
 // At most 18 years either way, as both numbers may come from a damaged file.
 inline Nanos scaled(Nanos time, double factor) {
-  constexpr double kMost = 0x1p59;
+  constexpr double kMax = 0x1p59;
   const double product = static_cast<double>(time) * factor;
-  return std::isnan(product) ? 0 : static_cast<Nanos>(std::clamp(product, -kMost, kMost));
+  return std::isnan(product) ? 0 : static_cast<Nanos>(std::clamp(product, -kMax, kMax));
 }
 
 }  // namespace backstall
@@ -29,8 +29,8 @@ Nanos thread_cpu_time();
 Nanos process_cpu_time();
 
 // Shorter naps go without the system's timer slack, usually 50 microseconds. A signal may end a nap early.
-inline constexpr Nanos kLongestExactNap = 600 * kMicrosecond;
-void nap(Nanos duration);
+inline constexpr Nanos kMaxExactSleep = 600 * kMicrosecond;
+void sleep_for(Nanos duration);
 
 // Time since an origin that all processes of a run share. It reads the processor's counter where
 // the kernel trusts it, which costs half of what the system's clock does.

@@ -18,7 +18,7 @@ bool wait_until_none(const std::atomic<int>& threads, Nanos patience) {
   const Nanos deadline = monotonic_time() + patience;
   while (threads > 0) {
     if (monotonic_time() >= deadline) return false;
-    nap(kMillisecond);
+    sleep_for(kMillisecond);
   }
   return true;
 }

@@ -16,13 +16,13 @@
 namespace backstall::os {
 namespace {
 
-enum class Role { kOrdinary, kShortLivedHelper, kLastingHelper };
-constinit thread_local Role own_role = Role::kOrdinary;
+enum class Operation { kOrdinary, kShortLivedHelper, kLastingHelper };
+constinit thread_local Operation own_role = Operation::kOrdinary;
 constinit thread_local bool owns_its_table = false;
 
 std::atomic<bool> is_in_another_program{false};
 
-void become_helper(Role role) {
+void become_helper(Operation role) {
   own_role = role;
   // Unlike unshare, this copies none of the program's descriptors, and containers allow it. It needs
   // Linux 5.9.
@@ -53,7 +53,7 @@ class LastingHelper {
     if (thread_) return;
     stopping_ = false;
     thread_ = QuietThread("backstall-files", [this, on_start] {
-      become_helper(Role::kLastingHelper);
+      become_helper(Operation::kLastingHelper);
       on_start();
       serve();
     });
@@ -110,7 +110,7 @@ bool run_on_short_lived_helper(Request& request) {
   if (is_only_thread()) return false;
   try {
     QuietThread("backstall-files", [&request] {
-      become_helper(Role::kShortLivedHelper);
+      become_helper(Operation::kShortLivedHelper);
       request.serve();
     }).join();
     return true;
@@ -124,7 +124,7 @@ bool run_on_short_lived_helper(Request& request) {
 void avoid_programs_descriptors() { is_in_another_program = true; }
 
 void with_private_descriptors(const std::function<void()>& work) {
-  if (!is_in_another_program || own_role != Role::kOrdinary) return work();
+  if (!is_in_another_program || own_role != Operation::kOrdinary) return work();
   const NoCancellation no_cancellation;
   // Many programs call exit from a signal handler, and our exit handlers need the helper too.
   const SignalsBlocked blocked;
@@ -136,7 +136,7 @@ void with_private_descriptors(const std::function<void()>& work) {
 }
 
 bool has_private_descriptors() { return owns_its_table; }
-bool is_short_lived_helper() { return own_role == Role::kShortLivedHelper; }
+bool is_short_lived_helper() { return own_role == Operation::kShortLivedHelper; }
 
 void start_descriptor_helper(void (*on_start)()) {
   if (lasting_helper == nullptr) lasting_helper = new LastingHelper(parents_helper);

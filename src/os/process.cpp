@@ -126,7 +126,7 @@ std::optional<Outcome> Child::wait_for(Nanos limit) {
   while (true) {
     if (const std::optional<Outcome> outcome = poll().outcome) return outcome;
     if (monotonic_time() >= deadline) return std::nullopt;
-    nap(2 * kMillisecond);
+    sleep_for(2 * kMillisecond);
   }
 }
 

@@ -95,7 +95,7 @@ std::vector<SignalWitness::Sorted> SignalWitness::sort_signals(const SignalReade
     return signal.code == SI_USER && !is_real_time(signal) && !was_witnessed(signal);
   };
   if (socket_ && std::ranges::any_of(caught, may_yet_be_witnessed)) {
-    nap(kMaxLag);
+    sleep_for(kMaxLag);
     gather(reader, caught);
   }
 

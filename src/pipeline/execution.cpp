@@ -60,9 +60,9 @@ class Execution {
         banks_(allocate_banks(schedule, queue)),
         table_(queue.allocate(schedule.table_room * sizeof(cl_uint))),
         spill_(allocate_spill(schedule.spill_bytes)),
-        piece_bytes_(std::min<std::size_t>(schedule.grid.page_bytes(), device::kStagingPieceBytes)),
-        ring_(queue, device::kStagingRingBytes / device::kStagingPieceBytes * piece_bytes_),
-        crew_(device::CopyCrew::suitable_size()),
+        piece_bytes_(std::min<std::size_t>(schedule.grid.page_bytes(), device::kStagingChunkBytes)),
+        ring_(queue, device::kStagingRingBytes / device::kStagingChunkBytes * piece_bytes_),
+        crew_(device::ThreadPool::suitable_size()),
         uploads_(Lane::Direction::kUp, ends(), upload_queue_, crew_, ring_.half(0), piece_bytes_),
         downloads_(Lane::Direction::kDown, ends(), download_queue_, crew_, ring_.half(1), piece_bytes_),
         launcher_(definition, schedule, queue, banks_, table_.get()) {}
@@ -103,9 +103,9 @@ class Execution {
   }
 
   // A piece takes tens of microseconds. The launches in the queue take far longer, or there are few.
-  [[nodiscard]] device::NapPlan nap_plan() const {
+  [[nodiscard]] device::BackoffSchedule nap_plan() const {
     const bool transferring = uploads_.busy() || downloads_.busy();
-    return {.spin_first = 0, .shortest_nap = (transferring ? 20 : 200) * kMicrosecond};
+    return {.spin_first = 0, .min_sleep = (transferring ? 20 : 200) * kMicrosecond};
   }
 
   bool advance() {
@@ -148,7 +148,7 @@ class Execution {
   std::unique_ptr<std::byte[]> spill_;
   std::size_t piece_bytes_;
   Ring ring_;
-  device::CopyCrew crew_;
+  device::ThreadPool crew_;
   Lane uploads_;
   Lane downloads_;
   Launcher launcher_;

@@ -2,26 +2,26 @@
 
 namespace backstall::pipeline {
 
-Lane::Lane(Direction direction, const MoveEnds& ends, const OrderedQueue& queue, device::CopyCrew& crew,
-           std::span<std::byte> ring, std::size_t piece_bytes)
+Lane::Lane(Direction direction, const MoveEnds& ends, const OrderedQueue& queue, device::ThreadPool& crew,
+           std::span<std::byte> ring, std::size_t chunk_bytes)
     : upward_(direction == Direction::kUp),
       ends_(ends),
       moves_(upward_ ? ends.schedule.uploads : ends.schedule.downloads),
       queue_(queue),
       crew_(crew),
-      piece_bytes_(piece_bytes),
-      pieces_(ring.size() / piece_bytes) {
+      piece_bytes_(chunk_bytes),
+      pieces_(ring.size() / chunk_bytes) {
   for (std::size_t index = 0; index < pieces_.size(); ++index)
-    pieces_[index].pinned = &ring[index * piece_bytes];
+    pieces_[index].pinned = &ring[index * chunk_bytes];
 }
 
 bool Lane::advance(const plan::StepCounts& done) {
-  const auto step_done = [](const Piece& each, bool is_copy) {
+  const auto step_done = [](const Chunk& each, bool is_copy) {
     return is_copy ? each.copied.load(std::memory_order_acquire) : settled(each.transferred);
   };
   const std::size_t before = entered_ + passed_ + left_;
   for (; left_ < passed_ && step_done(piece(left_), !upward_); ++left_) {
-    const Piece& leaving = piece(left_);
+    const Chunk& leaving = piece(left_);
     if (leaving.offset + leaving.bytes == ends_.schedule.bytes_of(*leaving.move)) ++ended_;
   }
   for (; passed_ < entered_ && step_done(piece(passed_), upward_); ++passed_)
@@ -38,7 +38,7 @@ bool Lane::enter(const plan::StepCounts& done) {
   if (!done.covers(move.after)) return false;
   const std::uint64_t remaining = ends_.schedule.bytes_of(move) - next_offset_;
   const std::uint64_t pieces = (remaining + piece_bytes_ - 1) / piece_bytes_;
-  Piece& entering = piece(entered_++);
+  Chunk& entering = piece(entered_++);
   entering.move = &move;
   entering.offset = next_offset_;
   // Even pieces, which begin at whole cache lines.
@@ -51,7 +51,7 @@ bool Lane::enter(const plan::StepCounts& done) {
   return true;
 }
 
-void Lane::start_step(Piece& piece, bool is_copy) {
+void Lane::start_step(Chunk& piece, bool is_copy) {
   if (is_copy) {
     piece.copied.store(false, std::memory_order_relaxed);
     crew_.post([this, &piece] { copy(piece); });
@@ -70,7 +70,7 @@ void Lane::start_step(Piece& piece, bool is_copy) {
   unflushed_ = true;
 }
 
-void Lane::copy(Piece& piece) const {
+void Lane::copy(Chunk& piece) const {
   const plan::PageMove& move = *piece.move;
   api::HostRegion host = ends_.definition.host(move.plane);
   std::uint64_t offset = move.top * host.row_bytes + piece.offset;

@@ -24,8 +24,8 @@ class Lane {
  public:
   enum class Direction { kUp, kDown };
 
-  Lane(Direction direction, const MoveEnds& ends, const OrderedQueue& queue, device::CopyCrew& crew,
-       std::span<std::byte> ring, std::size_t piece_bytes);
+  Lane(Direction direction, const MoveEnds& ends, const OrderedQueue& queue, device::ThreadPool& crew,
+       std::span<std::byte> ring, std::size_t chunk_bytes);
 
   // False if there was nothing to do.
   bool advance(const plan::StepCounts& done);
@@ -34,7 +34,7 @@ class Lane {
   [[nodiscard]] bool busy() const { return left_ < entered_; }
 
  private:
-  struct Piece {
+  struct Chunk {
     const plan::PageMove* move = nullptr;
     std::uint64_t offset = 0;
     std::uint64_t bytes = 0;
@@ -43,18 +43,18 @@ class Lane {
     api::Event transferred;
   };
 
-  Piece& piece(std::size_t number) { return pieces_[number % pieces_.size()]; }
+  Chunk& piece(std::size_t number) { return pieces_[number % pieces_.size()]; }
   bool enter(const plan::StepCounts& done);
-  void start_step(Piece& piece, bool is_copy);
-  void copy(Piece& piece) const;
+  void start_step(Chunk& piece, bool is_copy);
+  void copy(Chunk& piece) const;
 
   bool upward_;
   MoveEnds ends_;
   std::span<const plan::PageMove> moves_;
   const OrderedQueue& queue_;
-  device::CopyCrew& crew_;
+  device::ThreadPool& crew_;
   std::size_t piece_bytes_;
-  std::vector<Piece> pieces_;
+  std::vector<Chunk> pieces_;
 
   std::size_t next_move_ = 0;
   std::uint64_t next_offset_ = 0;

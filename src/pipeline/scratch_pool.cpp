@@ -159,14 +159,14 @@ void Scratch::Pool::shrink_through_host(Chunk& chunk) {
 }
 
 void Scratch::Pool::order(std::span<const Access> accesses) {
-  constexpr std::size_t kMostRemembered = 256;
+  constexpr std::size_t kMaxRemembered = 256;
   const auto conflicts = [this](const Access& later) {
     return std::ranges::any_of(unordered_, [&](const Access& earlier) {
       return earlier.chunk == later.chunk && (earlier.written || later.written) &&
              earlier.offset < later.offset + later.bytes && later.offset < earlier.offset + earlier.bytes;
     });
   };
-  if (unordered_.size() > kMostRemembered || std::ranges::any_of(accesses, conflicts)) {
+  if (unordered_.size() > kMaxRemembered || std::ranges::any_of(accesses, conflicts)) {
     device_->barrier();
     unordered_.clear();
   }

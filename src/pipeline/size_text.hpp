@@ -9,9 +9,9 @@ namespace backstall::pipeline {
 // Rounded up, so that a budget of that much is enough.
 inline std::string size_text(std::uint64_t bytes) {
   constexpr std::array kUnits{" bytes", " KiB", " MiB", " GiB"};
-  constexpr std::uint64_t kMostDigits = 9999;
+  constexpr std::uint64_t kMaxDigits = 9999;
   std::size_t unit = 0;
-  for (; bytes > kMostDigits && unit + 1 < kUnits.size(); ++unit) bytes = (bytes - 1) / 1024 + 1;
+  for (; bytes > kMaxDigits && unit + 1 < kUnits.size(); ++unit) bytes = (bytes - 1) / 1024 + 1;
   return std::to_string(bytes) + kUnits.at(unit);
 }
 

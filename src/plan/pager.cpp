@@ -129,7 +129,7 @@ class Pager {
     if (written) {
       page.written_by = now_ + 1;
       page.valid_rows = std::min(strips_[now_].bottom - page.top, rows_of(page));
-      if (role_of(page) == PlaneRole::kOutput && page.valid_rows == rows_of(page)) download(page);
+      if (operation_of(page) == PlaneRole::kOutput && page.valid_rows == rows_of(page)) download(page);
     }
     if (next_use == kNever) {
       vacate(page);
@@ -142,7 +142,7 @@ class Pager {
   bool bring_in(PageState& page) {
     Bank& bank = bank_of(page);
     if (bank.occupied == layout_.slots && !evict(bank, now_)) return false;
-    if (role_of(page) == PlaneRole::kInput) page.valid_rows = page.host_rows = rows_of(page);
+    if (operation_of(page) == PlaneRole::kInput) page.valid_rows = page.host_rows = rows_of(page);
     page.slot = take_slot(bank, page.host_rows > 0);
     if (page.host_rows == 0) return true;
     PageMove move = move_of(page, 0, page.host_rows);
@@ -193,7 +193,7 @@ class Pager {
 
   void download(PageState& page) {
     if (page.host_rows == page.valid_rows) return;
-    if (role_of(page) == PlaneRole::kIntermediate && !page.spill) page.spill = take_spill();
+    if (operation_of(page) == PlaneRole::kIntermediate && !page.spill) page.spill = take_spill();
     PageMove move = move_of(page, page.host_rows, page.valid_rows);
     move.after = {.uploads = page.spill.busy_until.uploads, .launches = page.written_by};
     schedule_.downloads.push_back(move);
@@ -226,7 +226,7 @@ class Pager {
   }
 
   [[nodiscard]] std::uint64_t place_of(const Slot& slot) const { return slot.index * grid_.page_bytes(); }
-  [[nodiscard]] PlaneRole role_of(const PageState& page) const { return graph_.planes[page.plane].role; }
+  [[nodiscard]] PlaneRole operation_of(const PageState& page) const { return graph_.planes[page.plane].role; }
   [[nodiscard]] std::uint32_t rows_of(const PageState& page) const {
     return std::min(1U << grid_.shift(page.plane), graph_.height - page.top);
   }

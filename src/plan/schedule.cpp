@@ -12,8 +12,8 @@ constexpr std::uint64_t kEntryBytes = sizeof(std::uint32_t);
 
 // Bounds the size of a schedule, and the time to make it.
 std::uint32_t thinnest_strip(const PassGraph& graph) {
-  constexpr std::uint32_t kMostStrips = 256;
-  return std::bit_ceil((graph.height + kMostStrips - 1) / kMostStrips);
+  constexpr std::uint32_t kMaxStrips = 256;
+  return std::bit_ceil((graph.height + kMaxStrips - 1) / kMaxStrips);
 }
 
 // From the tallest that still lets transfers overlap the work, down to the thinnest.

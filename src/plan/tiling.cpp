@@ -50,9 +50,9 @@ std::uint64_t covered_area(std::span<const Rectangle> rectangles) {
 }
 
 std::optional<TileLayout> best_layout(Extent image, Extent halo, std::uint64_t most_area) {
-  constexpr std::uint64_t kMostColumns = 4096;
+  constexpr std::uint64_t kMaxColumns = 4096;
   std::optional<TileLayout> best;
-  for (std::uint64_t columns = 1; columns <= std::min(image.width, kMostColumns) && image.height > 0;
+  for (std::uint64_t columns = 1; columns <= std::min(image.width, kMaxColumns) && image.height > 0;
        ++columns) {
     const std::uint64_t width = tile_length(image.width, halo.width, columns);
     const std::uint64_t rows =

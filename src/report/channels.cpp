@@ -27,14 +27,14 @@ class GraphDrawing {
   }
 
   void draw() {
-    constexpr std::size_t kMostLines = 60;
+    constexpr std::size_t kMaxLines = 60;
     screen_.line("Channels", kGraphIndent)
         .add(pipeline_.emulated ? "on the emulator; the times are the CPU's"
                                 : "with both ends on one window");
     std::size_t left_out = 0;
     for (const std::size_t stage : stages_in_flow_order(pipeline_)) {
       if (flow_.stages[stage].window == 0 && branches_[stage].empty()) continue;
-      if (lines_ < kMostLines || (flow_.stages[stage].at_fault && lines_ < 2 * kMostLines)) {
+      if (lines_ < kMaxLines || (flow_.stages[stage].at_fault && lines_ < 2 * kMaxLines)) {
         draw_stage(stage);
       } else {
         ++left_out;
@@ -60,7 +60,7 @@ class GraphDrawing {
   }
 
   void draw_stage(std::size_t index) {
-    constexpr std::size_t kMostBranches = 16;
+    constexpr std::size_t kMaxBranches = 16;
     const Stage& stage = pipeline_.stages[index];
     const StageFlow& state = flow_.stages[index];
     drawn_[index] = true;
@@ -73,10 +73,10 @@ class GraphDrawing {
     }
     if (state.at_fault) screen_.add_verbatim("  ◀ holds up the rest", Tone::kBad);
     const std::vector<std::size_t>& branches = branches_[index];
-    for (std::size_t i = 0; i < std::min(branches.size(), kMostBranches); ++i)
+    for (std::size_t i = 0; i < std::min(branches.size(), kMaxBranches); ++i)
       draw_channel(branches[i], i + 1 == branches.size());
-    if (branches.size() > kMostBranches)
-      start_line().add_verbatim(" └─ and " + count_text(branches.size() - kMostBranches, "more channel"));
+    if (branches.size() > kMaxBranches)
+      start_line().add_verbatim(" └─ and " + count_text(branches.size() - kMaxBranches, "more channel"));
   }
 
   void draw_channel(std::size_t index, bool is_last) {
@@ -114,13 +114,13 @@ class GraphDrawing {
 };
 
 void write_memory_ports(const Pipeline& pipeline, Screen& screen) {
-  constexpr std::size_t kMostPorts = 6;
+  constexpr std::size_t kMaxPorts = 6;
   std::vector<const MemoryPort*> ports;
   ports.reserve(pipeline.ports.size());
   for (const MemoryPort& port : pipeline.ports) ports.push_back(&port);
   std::ranges::stable_sort(ports, std::greater(),
                            [](const MemoryPort* port) { return std::pair(port->stalled, port->bytes); });
-  ports.resize(std::min(ports.size(), kMostPorts));
+  ports.resize(std::min(ports.size(), kMaxPorts));
   for (const MemoryPort* port : ports) {
     const Stage& stage = pipeline.stages[port->stage];
     screen.line(port == ports.front() ? "Ports" : "", kGraphIndent)

@@ -13,16 +13,16 @@ using findings::Value;
 using findings::value_or_null;
 
 constexpr std::size_t kImportedIndent = 9;
-constexpr std::size_t kMostImportedRows = 8;
+constexpr std::size_t kMaxImportedRows = 8;
 
 template <class Row, class Describe>
 void write_imported_rows(const char* label, const std::vector<Row>& rows, Screen& screen,
                          Describe&& describe) {
-  for (std::size_t i = 0; i < std::min(rows.size(), kMostImportedRows); ++i)
+  for (std::size_t i = 0; i < std::min(rows.size(), kMaxImportedRows); ++i)
     describe(rows[i], screen.line(i == 0 ? label : "", kImportedIndent));
-  if (rows.size() > kMostImportedRows) {
+  if (rows.size() > kMaxImportedRows) {
     screen.line({}, kImportedIndent)
-        .add(fmt::format("... and {} more in the JSON report", rows.size() - kMostImportedRows),
+        .add(fmt::format("... and {} more in the JSON report", rows.size() - kMaxImportedRows),
              Screen::Tone::kFaint);
   }
 }
@@ -30,7 +30,7 @@ void write_imported_rows(const char* label, const std::vector<Row>& rows, Screen
 void write_named_totals(const char* label, const std::vector<NamedTotal>& totals, const char* noun,
                         Screen& screen) {
   std::size_t width = 32;
-  for (std::size_t i = 0; i < std::min(totals.size(), kMostImportedRows); ++i)
+  for (std::size_t i = 0; i < std::min(totals.size(), kMaxImportedRows); ++i)
     width = std::max(width, totals[i].name.size());
   write_imported_rows(label, totals, screen, [&](const NamedTotal& total, Screen& line) {
     line.add_verbatim(fmt::format("{:<{}} {:>16}  {:>8}", total.name, width,

@@ -117,7 +117,7 @@ void add_actors(JsonObject& json, const Run& run) {
   json.set_objects("fixes", objects_of(run.fixes, [](const FixOutcome& fix) -> Fields {
                      return {{"name", fix.name},
                              {"acted", fix.acted},
-                             {"stood_aside_because", text_or_null(fix.stood_aside_because)},
+                             {"stood_aside_because", text_or_null(fix.skip_reason)},
                              {"peak_device_bytes", fix.peak_device_bytes},
                              {"peak_pinned_bytes", fix.peak_pinned_bytes},
                              {"threads", number(fix.threads)}};

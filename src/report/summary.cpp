@@ -10,7 +10,7 @@ namespace backstall::report {
 namespace {
 
 using namespace model;
-using api::Role;
+using api::Operation;
 
 // Where threads overlap, a moment counts for the first kind in this order.
 std::vector<Part> wall_parts_of(const Run& run) {
@@ -22,8 +22,9 @@ std::vector<Part> wall_parts_of(const Run& run) {
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
     std::size_t kind = 3;
-    if (call.role() == Role::kBuild) kind = 2;
-    if (call.role() == Role::kTransfer || call.role() == Role::kMap || call.role() == Role::kPointerCopy)
+    if (call.operation() == Operation::kBuild) kind = 2;
+    if (call.operation() == Operation::kTransfer || call.operation() == Operation::kMap ||
+        call.operation() == Operation::kPointerCopy)
       kind = 1;
     for (std::size_t set = 0; set < up_to_kind.size(); ++set) {
       up_to_kind.at(set).add({call.start, set >= kind ? call.end() : call.start + call.waited});
@@ -74,12 +75,12 @@ void sum_up_commands(Summary& summary) {
       {"kernels_s", "kernels"}, {"transfers_s", "transfers"}, {"other_s", "other commands"}};
   for (const std::string& name : run.kernel_names) summary.kernels.push_back({name});
   for (const Command& command : run.commands) {
-    const Role role = run.calls[command.call].role();
-    if (role == Role::kOrder) continue;
+    const Operation operation = run.calls[command.call].operation();
+    if (operation == Operation::kOrder) continue;
     ++summary.work_commands;
     summary.timed_commands += command.timed ? 1 : 0;
     const std::size_t kind = command.transfer != kNone ? 1 : 2;
-    summary.device_parts[role == Role::kLaunch ? 0 : kind].time += command.duration();
+    summary.device_parts[operation == Operation::kLaunch ? 0 : kind].time += command.duration();
     if (command.kernel == kNone) continue;
     KernelTotals& kernel = summary.kernels[command.kernel];
     ++kernel.count;

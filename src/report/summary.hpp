@@ -23,7 +23,7 @@ struct Summary : Totals {
   }
 
   const model::Run& run;
-  findings::Subject subject;
+  findings::AnalysisContext subject;
   findings::Findings findings;
 
   std::optional<Nanos> gpu_time;  // In calls, or with a device at work.

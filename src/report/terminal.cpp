@@ -30,9 +30,9 @@ std::size_t harmless_prefix(std::string_view text) {
     code = code << 6 | (static_cast<unsigned char>(byte) & 0x3fU);
   }
   // The least for two bytes also rules out the second set of control characters.
-  constexpr std::array<std::uint32_t, 5> kLeast{0, 0, 0xa0, 0x800, 0x10000};
+  constexpr std::array<std::uint32_t, 5> kMin{0, 0, 0xa0, 0x800, 0x10000};
   const bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  const bool is_character = code >= kLeast.at(length) && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
+  const bool is_character = code >= kMin.at(length) && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
   return is_character && !reorders ? length : 0;
 }
 

@@ -19,7 +19,7 @@ constexpr std::size_t kFindingIndent = 3;
 constexpr std::size_t kLabelWidth = 9;
 // The rest get one line each, so that the report stays on one screen.
 constexpr std::size_t kFindingsInFull = 4;
-constexpr std::size_t kMostRows = 4;
+constexpr std::size_t kMaxRows = 4;
 
 void write_heading(const Summary& summary, Screen& screen) {
   const Run& run = summary.run;
@@ -35,13 +35,13 @@ void write_heading(const Summary& summary, Screen& screen) {
 }
 
 void write_quotation(std::string_view text, Screen& screen) {
-  constexpr std::size_t kMostLines = 8;
+  constexpr std::size_t kMaxLines = 8;
   constexpr std::size_t kLongestLine = 200;
   for (std::size_t lines = 0; !text.empty();) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
     if (line.empty()) continue;
-    if (++lines > kMostLines) {
+    if (++lines > kMaxLines) {
       screen.line({}, kFindingIndent).add("| ... (all of it is in the JSON report)", Tone::kFaint);
       return;
     }
@@ -114,13 +114,13 @@ void write_tables(const Totals& summary, Screen& screen) {
     screen.line(place == 0 ? label : "", kLabelWidth)
         .add_verbatim(fmt::format("{:<32} {:>16}  {}", name, count, rest));
   };
-  for (std::size_t i = 0; i < std::min(summary.calls.size(), kMostRows); ++i) {
+  for (std::size_t i = 0; i < std::min(summary.calls.size(), kMaxRows); ++i) {
     const CallTotals& totals = summary.calls[i];
     row("Calls", i, totals.name, count_text(totals.count, "call"),
         fmt::format("{:>8}{}", time_text(totals.wall),
                     totals.cpu_measured == totals.count ? ", CPU " + time_text(totals.cpu) : ""));
   }
-  for (std::size_t i = 0; i < std::min(summary.kernels.size(), kMostRows); ++i) {
+  for (std::size_t i = 0; i < std::min(summary.kernels.size(), kMaxRows); ++i) {
     const KernelTotals& kernel = summary.kernels[i];
     row("Kernels", i, kernel.name, count_text(kernel.count, "launch"),
         fmt::format("{:>8}", kernel.timed > 0 ? time_text(kernel.device_time) : "not timed"));
@@ -132,7 +132,7 @@ void write_fixes(const Run& run, Screen& screen) {
     screen.line(&fix == &run.fixes.front() ? "Fixes" : "", kLabelWidth).add(fix.name + ":", Tone::kStrong);
     if (fix.acted == 0) {
       screen.add(" stood aside, as " +
-                 (fix.stood_aside_because.empty() ? "it met no call of its kind" : fix.stood_aside_because));
+                 (fix.skip_reason.empty() ? "it met no call of its kind" : fix.skip_reason));
       continue;
     }
     screen.add(" acted " + count_text(fix.acted, "time"));
@@ -146,7 +146,7 @@ void write_fixes(const Run& run, Screen& screen) {
 void write_unfinished_calls(const Summary& summary, Screen& screen) {
   const Run& run = summary.run;
   for (const Call* call :
-       std::span(summary.unfinished_calls).first(std::min(summary.unfinished_calls.size(), kMostRows))) {
+       std::span(summary.unfinished_calls).first(std::min(summary.unfinished_calls.size(), kMaxRows))) {
     const std::string place = place_of(run, call->stack);
     screen.line({}, 0).add(std::string(api::name_of(call->function)) +
                                (run.manifest.outcome ? " never returned" : " had not returned"),
@@ -154,9 +154,8 @@ void write_unfinished_calls(const Summary& summary, Screen& screen) {
     screen.add(fmt::format(": thread {} entered it at {}{}.", run.threads[call->thread].id,
                            time_text(call->start), place.empty() ? "" : ", from " + place));
   }
-  if (summary.unfinished_calls.size() > kMostRows) {
-    screen.line().add("Nor did " + count_text(summary.unfinished_calls.size() - kMostRows, "more call") +
-                      ".");
+  if (summary.unfinished_calls.size() > kMaxRows) {
+    screen.line().add("Nor did " + count_text(summary.unfinished_calls.size() - kMaxRows, "more call") + ".");
   }
 }
 

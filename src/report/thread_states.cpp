@@ -68,7 +68,7 @@ class StateWalk {
     read_samples_up_to(call.start);
     read({call.start, call.cpu_clock - call.cpu});
     // Going to sleep and waking up are much of a short wait, and are no spinning.
-    const bool is_mostly_overhead = call.slept && call.waited < device::kShortestSleepableWait;
+    const bool is_mostly_overhead = call.slept && call.waited < device::kMinSleepableWait;
     lane_.add(wait, call.cpu_while_waiting(), is_mostly_overhead ? Activity::kWorking : busy_wait);
     lane_.add({wait.end, call.end()}, call.cpu - call.cpu_while_waiting(), Activity::kWorking);
     last_ = {call.end(), call.cpu_clock};
@@ -82,7 +82,7 @@ class StateWalk {
  private:
   void enter_for_good(const Call& call, Activity busy_wait) {
     read_samples_up_to(call.start);
-    if (call.role() == api::Role::kWait) busy_ = busy_wait;
+    if (call.operation() == api::Operation::kWait) busy_ = busy_wait;
   }
 
   void read(ClockReading reading) {

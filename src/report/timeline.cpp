@@ -13,7 +13,7 @@ namespace {
 using namespace model;
 
 // More than a device runs at once. Past that, a span loses its part that overlaps.
-constexpr std::size_t kMostLanes = 32;
+constexpr std::size_t kMaxLanes = 32;
 
 // Where each kind of name begins among a timeline's names.
 struct NameRanges {
@@ -55,7 +55,7 @@ Span span_of(const Run& run, const Command& command, const NameRanges& names) {
   const Call& call = run.calls[command.call];
   Activity activity = Activity::kCommand;
   if (command.transfer != kNone) activity = Activity::kTransfer;
-  if (call.role() == api::Role::kLaunch) activity = Activity::kKernel;
+  if (call.operation() == api::Operation::kLaunch) activity = Activity::kKernel;
   if (command.failed) activity = Activity::kFailed;
   // The device's clock is not exact on the host's, and no command runs before it is enqueued.
   const Nanos begin = std::max(command.start, call.start);
@@ -136,7 +136,7 @@ std::vector<Track> imported_tracks(const Imported& imported, Index first_name) {
 void Track::place(Span span) {
   auto lane =
       std::ranges::find_if(lanes, [&](const Lane& each) { return each.back().time.end <= span.time.begin; });
-  if (lane == lanes.end() && lanes.size() < kMostLanes) {
+  if (lane == lanes.end() && lanes.size() < kMaxLanes) {
     lane = lanes.emplace(lane);
   } else if (lane == lanes.end()) {
     lane = std::ranges::min_element(lanes, {}, [](const Lane& each) { return each.back().time.end; });

@@ -31,7 +31,7 @@ bool ChunkReader::read_header_at(std::uint64_t offset) {
   const bool known = header_.type == ChunkHeader::kManifest || header_.type == ChunkHeader::kBlocks ||
                      (header_.type == ChunkHeader::kEnd && header_.size == 0);
   if (!known || ZSTD_getFrameContentSize(frame.data(), frame.size()) != header_.size ||
-      std::max(header_.size, header_.packed_size) > ChunkHeader::kMostBytes) {
+      std::max(header_.size, header_.packed_size) > ChunkHeader::kMaxBytes) {
     return false;
   }
   frame_start_ = offset + sizeof header_;

@@ -7,8 +7,8 @@
 namespace backstall::trace {
 
 // What a file may unpack to, so that a small one cannot take all of a reader's memory.
-inline constexpr std::uint64_t kMostUnpackedBytes = std::uint64_t{64} << 30;
-inline constexpr std::uint64_t kMostPackingRatio = 100;
+inline constexpr std::uint64_t kMaxUnpackedBytes = std::uint64_t{64} << 30;
+inline constexpr std::uint64_t kMaxPackingRatio = 100;
 inline constexpr std::uint64_t kBytesAtAnyRatio = 16 << 20;
 
 struct FileHeader {
@@ -19,7 +19,7 @@ struct FileHeader {
 };
 
 struct ChunkHeader {
-  static constexpr std::uint32_t kMostBytes = 64 << 20;
+  static constexpr std::uint32_t kMaxBytes = 64 << 20;
   enum Type : std::uint32_t { kManifest = 1, kBlocks = 2, kEnd = 3 };
   Type type;
   std::uint32_t process;

@@ -14,8 +14,8 @@ namespace {
 
 // Parsed JSON takes many times the memory of its text.
 void require_modest_json(std::string_view text) {
-  constexpr int kMostValues = 2'000'000;
-  constexpr int kMostDepth = 32;
+  constexpr int kMaxValues = 2'000'000;
+  constexpr int kMaxDepth = 32;
   int values = 0;
   int depth = 0;
   bool quoted = false;
@@ -28,8 +28,8 @@ void require_modest_json(std::string_view text) {
     }
     const bool opens = letter == '[' || letter == '{';
     if (letter == ']' || letter == '}') --depth;
-    if (opens && ++depth > kMostDepth) throw std::runtime_error("its manifest is nested more than 32 deep");
-    if ((opens || letter == ',') && ++values > kMostValues)
+    if (opens && ++depth > kMaxDepth) throw std::runtime_error("its manifest is nested more than 32 deep");
+    if ((opens || letter == ',') && ++values > kMaxValues)
       throw std::runtime_error("its manifest has more than 2,000,000 values");
   }
 }

@@ -28,7 +28,7 @@ class ChunkOutput {
   void write(ChunkHeader::Type type, std::uint32_t process, std::string_view content) {
     compress(content);
     // Readers refuse a file that unpacks to far more than its size. They pass over what follows a frame.
-    packed_.resize(std::max<std::size_t>(packed_.size(), content.size() / kMostPackingRatio + 1));
+    packed_.resize(std::max<std::size_t>(packed_.size(), content.size() / kMaxPackingRatio + 1));
     output_.write(bytes_of(ChunkHeader{type, process, static_cast<std::uint32_t>(packed_.size()),
                                        static_cast<std::uint32_t>(content.size())}));
     output_.write(packed_);

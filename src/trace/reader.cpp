@@ -55,7 +55,7 @@ class PackedRecording final : public Recording {
   // Refuses what is past the limits before anything is unpacked. Gives whether there are any blocks.
   [[nodiscard]] bool survey() const {
     // One chunk may be cut short, or have a damaged size.
-    const std::uint64_t most_packed = 2 * source_.size() + ChunkHeader::kMostBytes;
+    const std::uint64_t most_packed = 2 * source_.size() + ChunkHeader::kMaxBytes;
     std::uint64_t packed = 0;
     std::uint64_t unpacked = 0;
     bool has_blocks = false;
@@ -64,8 +64,8 @@ class PackedRecording final : public Recording {
       packed += chunks.header().packed_size;
       unpacked += chunks.header().size;
       if (packed > most_packed) throw std::runtime_error("it is damaged throughout");
-      if (unpacked > kMostUnpackedBytes) throw std::runtime_error("it unpacks to more than 64 GiB");
-      if (unpacked > kBytesAtAnyRatio + kMostPackingRatio * source_.size())
+      if (unpacked > kMaxUnpackedBytes) throw std::runtime_error("it unpacks to more than 64 GiB");
+      if (unpacked > kBytesAtAnyRatio + kMaxPackingRatio * source_.size())
         throw std::runtime_error("it unpacks to more than 100 times its size, which no recording does");
     }
     return has_blocks;

@@ -10,7 +10,7 @@ namespace backstall::trace {
 
 inline constexpr std::uint32_t kFormatVersion = 1;
 inline constexpr std::size_t kRecordAlignment = 8;
-inline constexpr std::size_t kMostRecordBytes = 65528;
+inline constexpr std::size_t kMaxRecordBytes = 65528;
 
 // Numbers an object or a command within its process. 0 is none, or one that is not known.
 using Id = std::uint32_t;

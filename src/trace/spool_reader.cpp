@@ -23,7 +23,7 @@ void for_each_stretch(const Source& file, std::uint64_t offset, Visitor&& visit)
   for (std::string storage; offset < file.size();) {
     const auto header = read_as<StretchHeader>(file.read(offset, sizeof(StretchHeader), storage));
     const bool started = header.magic == StretchHeader::kMagic && header.size >= kExtentUnit &&
-                         header.size <= ChunkHeader::kMostBytes;
+                         header.size <= ChunkHeader::kMaxBytes;
     if (started) visit(offset, header);
     offset += started ? header.size : kExtentUnit;
   }

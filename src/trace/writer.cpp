@@ -10,7 +10,7 @@ constexpr std::size_t kSmallestSpare = 256;
 }  // namespace
 
 std::string text_tail(std::initializer_list<std::string_view> texts) {
-  constexpr std::size_t kRoom = kMostRecordBytes - 256;
+  constexpr std::size_t kRoom = kMaxRecordBytes - 256;
   std::string tail;
   for (const std::string_view text : texts) {
     tail += text.substr(0, std::min(text.find('\0'), kRoom / texts.size()));

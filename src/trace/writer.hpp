@@ -46,7 +46,7 @@ class Writer {
   // The record can be amended until `drop_full_extents`. Null if the recording has stopped.
   template <class Record>
   Record* append(const Record& record, std::uint8_t depth = 0, std::span<const std::byte> tail = {}) {
-    tail = tail.first(std::min(tail.size(), kMostRecordBytes - sizeof record));
+    tail = tail.first(std::min(tail.size(), kMaxRecordBytes - sizeof record));
     const std::size_t size = record_size<Record>(tail.size());
     if (!make_room(size)) return nullptr;
     return put_record(std::exchange(extent_.next, extent_.next + size), record, depth, tail);

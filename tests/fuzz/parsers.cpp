@@ -125,8 +125,8 @@ void read_volume(std::string_view input) {
 
 // Those that take a line or a few.
 void read_small_texts(std::string_view input) {
-  if (const std::optional<device::Figures> figures = device::parse_figures(input))
-    require(device::parse_figures(to_text(*figures)) == figures);
+  if (const std::optional<device::DeviceCalibration> figures = device::parse_calibration(input))
+    require(device::parse_calibration(to_text(*figures)) == figures);
   require(model::parse_byte_size(input).value_or(0) <= std::uint64_t{1} << 62);
   const std::string text(input);
   std::ignore = cli::parse_hand_overs(text);

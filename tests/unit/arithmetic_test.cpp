@@ -45,7 +45,7 @@ TEST(Pieces, CoverTheRegionInOrderWithinTheirLimit) {
   for (const api::Triple& region :
        {api::Triple{1000, 1, 1}, api::Triple{30, 17, 1}, api::Triple{5, 4, 33}, api::Triple{90, 2, 2}}) {
     std::size_t offset = 0;
-    for (const device::Piece& piece : device::cut_into_pieces(region, 4, 256)) {
+    for (const device::Chunk& piece : device::split_into_chunks(region, 4, 256)) {
       EXPECT_EQ(piece.offset, offset);
       EXPECT_EQ(((piece.origin[2] * region[1] + piece.origin[1]) * region[0] + piece.origin[0]) * 4, offset);
       EXPECT_LE(piece.bytes, 256);
@@ -55,13 +55,13 @@ TEST(Pieces, CoverTheRegionInOrderWithinTheirLimit) {
   }
 }
 
-TEST(Figures, AreReadBackWholeOrNotAtAll) {
-  const device::Figures figures{
+TEST(DeviceCalibration, AreReadBackWholeOrNotAtAll) {
+  const device::DeviceCalibration figures{
       .wait_cpu_percent = 99, .release_waits = 2, .pinned_read_bytes_per_s = 55'000'000'000};
   const std::string text = device::to_text(figures);
-  EXPECT_EQ(device::parse_figures(text), figures);
-  EXPECT_FALSE(device::parse_figures(text.substr(0, text.size() - 1)));
-  EXPECT_FALSE(device::parse_figures("launch_ns=1,5\n" + text));
+  EXPECT_EQ(device::parse_calibration(text), figures);
+  EXPECT_FALSE(device::parse_calibration(text.substr(0, text.size() - 1)));
+  EXPECT_FALSE(device::parse_calibration("launch_ns=1,5\n" + text));
 }
 
 TEST(Statistics, NoiseIsNoDifferenceAndAClearChangeIs) {

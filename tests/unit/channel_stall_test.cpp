@@ -56,7 +56,7 @@ findings::Findings stalls_in(const Simulation& simulation) {
   model::Run run;
   run.pipeline = simulation.counters();
   findings::Findings found;
-  findings::find_channel_stalls(findings::Subject(run), found);
+  findings::find_channel_stalls(findings::AnalysisContext(run), found);
   return found;
 }
 

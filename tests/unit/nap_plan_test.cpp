@@ -18,11 +18,11 @@ struct Cost {
 Cost play(WaitHistory& history, const std::vector<Nanos>& lengths) {
   Cost cost;
   for (const Nanos length : lengths) {
-    const NapPlan plan = history.plan();
+    const BackoffSchedule plan = history.plan();
     Observed observed;
     for (; observed.seen_done < length;) {
       observed.last_seen_pending = observed.seen_done;
-      const Nanos nap = plan.nap_at(observed.seen_done);
+      const Nanos nap = plan.sleep_at(observed.seen_done);
       observed.seen_done += nap > 0 ? nap + 8 * kMicrosecond : kMicrosecond;
       (nap > 0 ? cost.naps : cost.spun) += nap > 0 ? 1 : kMicrosecond;
     }
@@ -33,7 +33,7 @@ Cost play(WaitHistory& history, const std::vector<Nanos>& lengths) {
   return cost;
 }
 
-TEST(NapPlan, SteadyWorkTakesAFewNapsAndEndsOnTime) {
+TEST(BackoffSchedule, SteadyWorkTakesAFewNapsAndEndsOnTime) {
   WaitHistory history;
   play(history, std::vector(30, 20 * kMillisecond));
   const Cost cost = play(history, std::vector(100, 20 * kMillisecond));
@@ -42,7 +42,7 @@ TEST(NapPlan, SteadyWorkTakesAFewNapsAndEndsOnTime) {
   EXPECT_LE(cost.late, cost.work / 1000);
 }
 
-TEST(NapPlan, RandomWorkEndsLittleLate) {
+TEST(BackoffSchedule, RandomWorkEndsLittleLate) {
   std::seed_seq seed{7};
   std::mt19937 random(seed);
   std::vector<Nanos> lengths(500);
@@ -55,7 +55,7 @@ TEST(NapPlan, RandomWorkEndsLittleLate) {
   EXPECT_LE(cost.naps, 500 * 70);
 }
 
-TEST(NapPlan, AWrongForecastCostsOneSliceAtMost) {
+TEST(BackoffSchedule, AWrongForecastCostsOneSliceAtMost) {
   WaitHistory history;
   play(history, std::vector(20, kSecond));
   EXPECT_LE(play(history, {kMillisecond}).late, 5 * kMillisecond);
@@ -63,7 +63,7 @@ TEST(NapPlan, AWrongForecastCostsOneSliceAtMost) {
   EXPECT_LE(play(history, {kSecond}).spun, kMillisecond);
 }
 
-TEST(NapPlan, TinyWaitsAreLeftToTheDriverUnlessLongOnesHideAmongThem) {
+TEST(BackoffSchedule, TinyWaitsAreLeftToTheDriverUnlessLongOnesHideAmongThem) {
   WaitHistory history;
   for (int i = 0; i < 100; ++i) history.add(20 * kMicrosecond);
   EXPECT_TRUE(history.too_short_to_sleep());
@@ -71,7 +71,7 @@ TEST(NapPlan, TinyWaitsAreLeftToTheDriverUnlessLongOnesHideAmongThem) {
   EXPECT_FALSE(history.too_short_to_sleep());
 }
 
-TEST(NapPlan, SleepingGivesUpAtItsLimit) {
+TEST(BackoffSchedule, SleepingGivesUpAtItsLimit) {
   EXPECT_FALSE(sleep_until({.give_up_after = kMillisecond}, [] { return false; }).ended);
 }
 

@@ -13,19 +13,19 @@ Lane lane_of_tiny_spans(Nanos count) {
   return lane;
 }
 
-TEST(Grain, KeepsApartWhatFits) {
+TEST(LevelOfDetail, KeepsApartWhatFits) {
   const Lane lane = lane_of_tiny_spans(100);
-  const Grain grain = Grain::to_fit(std::array{&lane}, {}, 100);
+  const LevelOfDetail grain = LevelOfDetail::to_fit(std::array{&lane}, {}, 100);
   EXPECT_EQ(grain.width, 0);
   EXPECT_EQ(grain.groups_of(lane).size(), 100U);
 }
 
-TEST(Grain, LosesNoSpanAndSparesEvidenceAndLongSpans) {
+TEST(LevelOfDetail, LosesNoSpanAndSparesEvidenceAndLongSpans) {
   Lane lane = lane_of_tiny_spans(100'000);
   lane.push_back({{kSecond, 2 * kSecond}, 3});
   const model::Interval evidence{50 * kMillisecond, 60 * kMillisecond};
   const std::vector<SpanGroup> groups =
-      Grain::to_fit(std::array{&std::as_const(lane)}, {evidence}, 400).groups_of(lane);
+      LevelOfDetail::to_fit(std::array{&std::as_const(lane)}, {evidence}, 400).groups_of(lane);
   EXPECT_LE(groups.size(), 400U);
   std::uint64_t count = 0;
   Nanos covered = 0;
@@ -42,7 +42,7 @@ TEST(Grain, LosesNoSpanAndSparesEvidenceAndLongSpans) {
   }));
 }
 
-TEST(Grain, ThinnedLevelsKeepThePeakAndTheEnd) {
+TEST(LevelOfDetail, ThinnedLevelsKeepThePeakAndTheEnd) {
   Levels levels;
   for (Nanos i = 0; i < 10'000; ++i) levels.push_back({i, i == 4321 ? 99U : i % 2 == 0});
   const Levels kept = thinned(levels, 50);

@@ -12,7 +12,7 @@
 namespace backstall::cli {
 namespace {
 
-using device::Figures;
+using device::DeviceCalibration;
 using findings::Fields;
 using model::time_text;
 using Tone = report::Screen::Tone;
@@ -24,7 +24,7 @@ constexpr std::array kReleaseTexts{"return at once", "block until the object's u
 
 double real(std::int64_t value) { return static_cast<double>(value); }
 
-std::vector<std::string> fixes_that_pay(const Figures& figures) {
+std::vector<std::string> fixes_that_pay(const DeviceCalibration& figures) {
   std::vector<std::string> fixes;
   if (figures.waits_spin != 0) fixes.emplace_back("waits");
   if (device::staging_pays(real(figures.pageable_write_bytes_per_s),
@@ -38,7 +38,7 @@ std::vector<std::string> fixes_that_pay(const Figures& figures) {
   return fixes;
 }
 
-void write_figures(const Figures& figures, const MeasuredSharing& sharing, report::Screen& screen) {
+void write_figures(const DeviceCalibration& figures, const MeasuredSharing& sharing, report::Screen& screen) {
   constexpr std::size_t kLabelWidth = 15;
   const auto row = [&](const char* label, const std::string& text) {
     screen.line(label, kLabelWidth, Tone::kPlain).add(text);
@@ -56,8 +56,9 @@ void write_figures(const Figures& figures, const MeasuredSharing& sharing, repor
   row("  Download", rates(figures.pageable_read_bytes_per_s, figures.pinned_read_bytes_per_s));
   row("  Allocation",
       fmt::format("{} more than reuse at {}, {} more at {}", time_text(figures.small_allocation_ns),
-                  model::bytes_text(Figures::kSmallAllocationBytes), time_text(figures.large_allocation_ns),
-                  model::bytes_text(Figures::kLargeAllocationBytes)));
+                  model::bytes_text(DeviceCalibration::kSmallAllocationBytes),
+                  time_text(figures.large_allocation_ns),
+                  model::bytes_text(DeviceCalibration::kLargeAllocationBytes)));
   write_sharing(sharing, screen, kLabelWidth);
   std::string paying;
   for (const std::string& fix : fixes_that_pay(figures)) paying += (paying.empty() ? "" : ", ") + fix;
@@ -72,7 +73,7 @@ report::JsonObject device_json(const device::Identity& identity, const Measured&
                            {"driver_version", identity.driver_version},
                            {"is_gpu", identity.is_gpu},
                            {"problem", report::text_or_null(measured.problem)}});
-  const Figures figures = measured.figures.value_or(Figures{});
+  const DeviceCalibration figures = measured.figures.value_or(DeviceCalibration{});
   const Fields fields{
       {"waits_spin", figures.waits_spin != 0},
       {"wait_cpu_share", real(figures.wait_cpu_percent) / 100},

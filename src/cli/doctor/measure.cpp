@@ -14,7 +14,7 @@
 namespace backstall::cli {
 namespace {
 
-using device::Figures;
+using device::DeviceCalibration;
 
 constexpr Nanos kKernelLength = 20 * kMillisecond;
 constexpr const char* kSource = R"(
@@ -40,10 +40,10 @@ class Experiments {
     check_step(status, "making a kernel");
   }
 
-  Figures run() {
+  DeviceCalibration run() {
     measure_allocations();
-    const api::Memory data = buffer(Figures::kSmallAllocationBytes);
-    fill(data, Figures::kSmallAllocationBytes);
+    const api::Memory data = buffer(DeviceCalibration::kSmallAllocationBytes);
+    fill(data, DeviceCalibration::kSmallAllocationBytes);
     measure_launches(data);
     const cl_uint steps = steps_for_long_kernel(data);
     measure_waits(data, steps);
@@ -87,11 +87,12 @@ class Experiments {
 
   // First, as some drivers allocate faster while another small buffer is alive.
   void measure_allocations() {
-    const Nanos small = usual_time(200, [&] { run_kernel(buffer(Figures::kSmallAllocationBytes), 0); });
-    const api::Memory kept_small = buffer(Figures::kSmallAllocationBytes);
+    const Nanos small =
+        usual_time(200, [&] { run_kernel(buffer(DeviceCalibration::kSmallAllocationBytes), 0); });
+    const api::Memory kept_small = buffer(DeviceCalibration::kSmallAllocationBytes);
     figures_.small_reuse_ns = usual_time(200, [&] { run_kernel(kept_small, 0); });
     figures_.small_allocation_ns = std::max<Nanos>(small - figures_.small_reuse_ns, 0);
-    constexpr std::size_t kSize = Figures::kLargeAllocationBytes;
+    constexpr std::size_t kSize = DeviceCalibration::kLargeAllocationBytes;
     const Nanos large = usual_time(9, [&] { fill(buffer(kSize), kSize); });
     const api::Memory kept_large = buffer(kSize);
     figures_.large_allocation_ns =
@@ -136,8 +137,8 @@ class Experiments {
     constexpr int kProofs = 3;
     int blocked = 0;
     for (int i = 0; i < 3 * kProofs && blocked < kProofs; ++i) {
-      api::Memory victim = buffer(Figures::kSmallAllocationBytes);
-      fill(victim, Figures::kSmallAllocationBytes);
+      api::Memory victim = buffer(DeviceCalibration::kSmallAllocationBytes);
+      fill(victim, DeviceCalibration::kSmallAllocationBytes);
       launch(in_use ? victim : other, steps);
       cl_.clFlush(queue_.get());
       const Nanos start = os::monotonic_time();
@@ -192,7 +193,7 @@ class Experiments {
   api::Queue queue_;
   api::Program program_;
   api::Kernel kernel_;
-  Figures figures_;
+  DeviceCalibration figures_;
 };
 
 }  // namespace

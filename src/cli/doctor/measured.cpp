@@ -56,8 +56,8 @@ MeasuredSharing measure_sharing(const std::string& device_key, Nanos limit) {
 Measured measure_and_cache(const std::string& device_key, Nanos limit) {
   Measured measured;
   try {
-    measured.figures = result_of({measuring(device_key)}, limit, device::parse_figures);
-    const std::filesystem::path path = device::figures_path(device_key);
+    measured.figures = result_of({measuring(device_key)}, limit, device::parse_calibration);
+    const std::filesystem::path path = device::calibration_path(device_key);
     if (path.empty())
       throw std::runtime_error("neither HOME nor XDG_CACHE_HOME is set, so the figures are not cached");
     std::filesystem::create_directories(path.parent_path());

@@ -7,7 +7,7 @@
 namespace backstall::cli {
 
 struct Measured {
-  std::optional<device::Figures> figures;
+  std::optional<device::DeviceCalibration> figures;
   std::string problem;  // Why there are none, or why they were not cached.
 };
 

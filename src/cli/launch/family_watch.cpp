@@ -12,7 +12,7 @@
 
 namespace backstall::cli {
 
-FamilyWatch::FamilyWatch(std::uint32_t program, const std::string& file, std::string spool)
+ProcessTreeMonitor::ProcessTreeMonitor(std::uint32_t program, const std::string& file, std::string spool)
     : spool_(std::move(spool)), members_{{program, {}}} {
   // The system cuts a process's name, and the program must not be listed under two.
   constexpr std::size_t kLongestName = 15;
@@ -25,13 +25,13 @@ FamilyWatch::FamilyWatch(std::uint32_t program, const std::string& file, std::st
   }
 }
 
-void FamilyWatch::stop() {
+void ProcessTreeMonitor::stop() {
   stopping_ = 1;
   os::wake_all(stopping_);
   thread_.join();
 }
 
-void FamilyWatch::watch() {
+void ProcessTreeMonitor::watch() {
   // Loading a driver takes longer than either. A large family is looked at less often, to spare the CPU.
   constexpr Nanos kLivelyPause = 10 * kMillisecond;
   constexpr Nanos kSettledPause = 50 * kMillisecond;
@@ -53,7 +53,7 @@ void FamilyWatch::watch() {
   }
 }
 
-void FamilyWatch::find_new_members() {
+void ProcessTreeMonitor::find_new_members() {
   const std::uint32_t newest = os::newest_process();
   // A process gets its number a moment before its parent lists it, so each change is worth two searches.
   const bool changed = std::exchange(newest_seen_, newest) != newest || newest == 0;
@@ -68,7 +68,7 @@ void FamilyWatch::find_new_members() {
   }
 }
 
-void FamilyWatch::examine(std::uint32_t process, const os::ProcessImage& image) {
+void ProcessTreeMonitor::examine(std::uint32_t process, const os::ProcessImage& image) {
   if (image.stack == 0 || image.only_forked) return;
   const std::optional<Obstacle> obstacle = obstacle_in(process);
   // The environment of a process that is ending or being replaced reads as empty.
@@ -76,13 +76,13 @@ void FamilyWatch::examine(std::uint32_t process, const os::ProcessImage& image) 
   if (obstacle && later && later->stack == image.stack) names_[*obstacle][image.name] = process;
 }
 
-std::optional<FamilyWatch::Obstacle> FamilyWatch::obstacle_in_file(const std::string& path) {
+std::optional<ProcessTreeMonitor::Obstacle> ProcessTreeMonitor::obstacle_in_file(const std::string& path) {
   const ProgramKind kind = kind_of_program(path);
   if (kind == ProgramKind::k32Bit) return Obstacle::k32Bit;
   return kind == ProgramKind::kStatic ? std::optional(Obstacle::kStatic) : std::nullopt;
 }
 
-std::optional<FamilyWatch::Obstacle> FamilyWatch::obstacle_in(std::uint32_t process) const {
+std::optional<ProcessTreeMonitor::Obstacle> ProcessTreeMonitor::obstacle_in(std::uint32_t process) const {
   if (const std::optional<Obstacle> obstacle = obstacle_in_file(os::executable_of(process))) return obstacle;
   const std::optional<std::string> environment = os::environment_of(process);
   if (!environment) return std::nullopt;
@@ -94,8 +94,8 @@ std::optional<FamilyWatch::Obstacle> FamilyWatch::obstacle_in(std::uint32_t proc
   return has(spool_entry + spool_ + '\0') ? std::nullopt : std::optional(Obstacle::kOtherBackstall);
 }
 
-std::vector<std::string> FamilyWatch::notes(const std::set<std::uint32_t>& recorded) const {
-  constexpr std::size_t kMostNames = 4;
+std::vector<std::string> ProcessTreeMonitor::notes(const std::set<std::uint32_t>& recorded) const {
+  constexpr std::size_t kMaxNames = 4;
   constexpr std::array kReasons{"a 32-bit program", "a statically linked program",
                                 "a process with a cleared environment",
                                 "a process that runs under another Backstall"};
@@ -108,7 +108,7 @@ std::vector<std::string> FamilyWatch::notes(const std::set<std::uint32_t>& recor
     if (names.empty()) continue;
     std::string list;
     std::size_t listed = 0;
-    for (auto name = names.begin(); name != names.end() && listed < kMostNames; ++name)
+    for (auto name = names.begin(); name != names.end() && listed < kMaxNames; ++name)
       list += (listed++ > 0 ? ", " : "") + *name;
     if (names.size() > listed) list += fmt::format(" and {} more", names.size() - listed);
     sentences.push_back(fmt::format("The recording lacks any GPU calls of {}: Backstall cannot record {}.",

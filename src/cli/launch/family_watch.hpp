@@ -11,13 +11,13 @@ namespace backstall::cli {
 
 // Looks over the program and its descendants for processes that Backstall cannot get into, as those leave no
 // record of their own.
-class FamilyWatch {
+class ProcessTreeMonitor {
  public:
   // `file` is the program's, which counts even if it has ended already.
-  FamilyWatch(std::uint32_t program, const std::string& file, std::string spool);
-  FamilyWatch(const FamilyWatch&) = delete;
-  FamilyWatch& operator=(const FamilyWatch&) = delete;
-  ~FamilyWatch() { stop(); }
+  ProcessTreeMonitor(std::uint32_t program, const std::string& file, std::string spool);
+  ProcessTreeMonitor(const ProcessTreeMonitor&) = delete;
+  ProcessTreeMonitor& operator=(const ProcessTreeMonitor&) = delete;
+  ~ProcessTreeMonitor() { stop(); }
 
   void stop();
   // After `stop`: a sentence on each kind of process that the recording lacks. Those that are `recorded` do

@@ -249,9 +249,9 @@ class ThreadCounters {
 int take_message(const void* message, const void* /*unused*/) {
   // Never destroyed: autorun kernels run on while the process exits.
   static constinit thread_local ThreadCounters* counters = nullptr;
-  if (stepped_aside()) return 0;
+  if (disabled()) return 0;
   const os::SavedErrno saved;
-  contained([&] {
+  catch_all([&] {
     if (counters == nullptr) counters = new ThreadCounters();
     counters->take(*static_cast<Message*>(const_cast<void*>(message)));
   });

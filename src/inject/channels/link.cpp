@@ -31,7 +31,7 @@ bool is_emulated(cl_context context) {
 
 std::optional<std::string> source_before_counting(cl_program program) {
   std::optional<std::string> source;
-  contained(
+  catch_all(
       [&] { source = original_source(api::info_text(below.clGetProgramInfo, CL_PROGRAM_SOURCE, program)); });
   return source;
 }
@@ -41,7 +41,7 @@ cl_program create_with_source(cl_context context, cl_uint count, const char** st
   // The driver checks the arguments.
   cl_program program = below.clCreateProgramWithSource(context, count, strings, lengths, status);
   if (program == nullptr) return nullptr;
-  contained([&] {
+  catch_all([&] {
     note_on_channels("");
     if (!is_emulated(context)) return;
     const auto source = countable_source(api::info_text(below.clGetProgramInfo, CL_PROGRAM_SOURCE, program));
@@ -58,7 +58,7 @@ cl_program create_with_binary(cl_context context, cl_uint count, const cl_device
                               cl_int* status) {
   cl_program program =
       below.clCreateProgramWithBinary(context, count, devices, lengths, binaries, binary_status, status);
-  contained([&] {
+  catch_all([&] {
     note_on_channels(
         program != nullptr && is_emulated(context)
             ? "A program came as a binary, whose channels cannot be counted; have it built from source."
@@ -97,7 +97,7 @@ cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devi
   if (!source_before_counting(program))
     return below.clBuildProgram(program, count, devices, options, callback, user_data);
   std::string counting;
-  contained([&] {
+  catch_all([&] {
     std::string wanted = std::string(options != nullptr ? options : "").append(kCountingOption) +
                          std::to_string(reinterpret_cast<std::uintptr_t>(&take_message)) +
                          "UL -DBACKSTALL_BUILD=" + std::to_string(++builds);
@@ -180,7 +180,7 @@ cl_int program_info(cl_program program, cl_program_info name, size_t room, void*
   if (!source) return below.clGetProgramInfo(program, name, room, value, size);
   if (name == CL_PROGRAM_SOURCE) return send_text(*source, {room, value, size});
   cl_int status = CL_OUT_OF_HOST_MEMORY;
-  contained([&] {
+  catch_all([&] {
     const Binaries* binaries = uncounted_binaries(program, *source);
     status = binaries != nullptr ? send_binaries(*binaries, name, {room, value, size})
                                  : below.clGetProgramInfo(program, name, room, value, size);
@@ -191,7 +191,7 @@ cl_int program_info(cl_program program, cl_program_info name, size_t room, void*
 cl_int program_build_info(cl_program program, cl_device_id device, cl_program_build_info name, size_t room,
                           void* value, size_t* size) {
   std::optional<cl_int> status;
-  contained([&] {
+  catch_all([&] {
     const std::string options = name == CL_PROGRAM_BUILD_OPTIONS ? build_options(program, device) : "";
     if (const std::size_t ours = options.rfind(kCountingOption); ours != std::string::npos)
       status = send_text(options.substr(0, ours), {room, value, size});

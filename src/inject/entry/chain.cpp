@@ -44,18 +44,18 @@ bool claim_chain(std::string_view loader) {
   return false;
 }
 
-[[gnu::destructor]] void move_out() {
+[[gnu::destructor]] void shut_down() {
   stop_own_threads();
-  contained(log_fix_totals);
+  catch_all(log_fix_totals);
 }
 
 }  // namespace
 
-void move_in() noexcept {
-  static std::atomic<bool> moved_in{false};
-  if (moved_in.exchange(true)) return;
+void init_once() noexcept {
+  static std::atomic<bool> initialised{false};
+  if (initialised.exchange(true)) return;
   os::avoid_programs_descriptors();
-  contained([] {
+  catch_all([] {
     // Our private unwinder must have run once before the program's exceptions can pass through our frames.
     os::StackWalk::from(__builtin_frame_address(0));
     os::add_valgrind_suppressions("valgrind.supp");
@@ -72,7 +72,7 @@ void move_in() noexcept {
 
 api::Table attach(const api::Table& driver, const Entrance& entrance) noexcept {
   api::Table top = driver;
-  const bool built = contained([&] {
+  const bool built = catch_all([&] {
     const bool records = settings().records();
     if ((!records && !settings().any_fix()) || !claim_chain(entrance.loader)) return;
     log_line({entrance.way == Way::kLayer ? "OpenCL: a layer of " : "OpenCL: in front of ", entrance.loader});
@@ -88,7 +88,7 @@ api::Table attach(const api::Table& driver, const Entrance& entrance) noexcept {
 
 bool attach_gl() noexcept {
   bool watches = false;
-  contained([&] {
+  catch_all([&] {
     if (!settings().concerns_gl()) return;
     const bool records = settings().records();
     if (records) record::install_gl_recorder();

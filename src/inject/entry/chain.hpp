@@ -17,7 +17,7 @@ struct Entrance {
 };
 
 // What every way in needs first. Later calls do nothing.
-void move_in() noexcept;
+void init_once() noexcept;
 
 // Puts the links that the settings ask for in front of `driver`. There is one chain a process: a loader that
 // also takes our layer, or a second loader, gets its table back unchanged.

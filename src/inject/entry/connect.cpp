@@ -41,8 +41,8 @@ std::uintptr_t do_nothing() { return 0; }
 using namespace backstall;
 
 void backstall_open_opencl(const void* stand_in) noexcept {
-  inject::move_in();
-  inject::contained([&] {
+  inject::init_once();
+  inject::catch_all([&] {
     // A preloaded stand-in is in processes that may never use OpenCL, or only through a loader of their own.
     if (os::library_containing(stand_in).ends_with(inject::kPreloadName)) return;
     inject::open_real_loader(stand_in, inject::requester_of("libOpenCL.so.1"));
@@ -50,9 +50,9 @@ void backstall_open_opencl(const void* stand_in) noexcept {
 }
 
 const api::Table* backstall_connect_opencl(const void* stand_in, const void* caller) noexcept {
-  inject::move_in();
+  inject::init_once();
   const inject::RealLoader* loader = nullptr;
-  inject::contained([&] { loader = &inject::open_real_loader(stand_in, os::library_containing(caller)); });
+  inject::catch_all([&] { loader = &inject::open_real_loader(stand_in, os::library_containing(caller)); });
   static const api::Table kTop =
       loader != nullptr
           ? inject::attach(loader->functions, {inject::Way::kStandIn, loader->path, loader->was_open})
@@ -62,9 +62,9 @@ const api::Table* backstall_connect_opencl(const void* stand_in, const void* cal
 
 void backstall_connect_gl(const BackstallGlStandIn* stand_in) noexcept {
   const os::SavedErrno saved;
-  inject::move_in();
+  inject::init_once();
   os::Library real;
-  inject::contained([&] {
+  inject::catch_all([&] {
     // Where the program can see our functions, it could have seen those of the real library's dependencies.
     const std::string own_path = os::library_containing(stand_in->targets);
     const bool is_global =
@@ -94,5 +94,5 @@ void backstall_connect_gl(const BackstallGlStandIn* stand_in) noexcept {
 }
 
 void backstall_close(const char* library) noexcept {
-  inject::contained([&] { inject::stand_in_ends(library); });
+  inject::catch_all([&] { inject::stand_in_ends(library); });
 }

@@ -33,21 +33,21 @@ void mend_layer_list() {
 cl_int init_layer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_entries,
                   const cl_icd_dispatch** own, const void* loader) {
   if (target == nullptr || own_entries == nullptr || own == nullptr) return CL_INVALID_VALUE;
-  move_in();
+  init_once();
   // Never freed: a loader may keep the pointer.
   auto* dispatch = new (std::nothrow) api::Dispatch{};
   if (dispatch == nullptr) return CL_OUT_OF_HOST_MEMORY;
   keep_reachable(dispatch);
   const std::size_t shared = std::min<std::size_t>(entries, kKnownEntries);
   std::memcpy(static_cast<void*>(dispatch), target, shared * sizeof(void*));
-  contained([&] {
+  catch_all([&] {
     const std::string path = os::library_containing(loader);
     api::copy_into(*dispatch, shared,
                    attach(api::table_of(*dispatch, shared), {Way::kLayer, path, entries > shared}));
     // Our threads call the loader, so the program's dlclose must not unload it.
     if (!path.empty()) os::Library::load(path);
   });
-  contained(mend_layer_list);
+  catch_all(mend_layer_list);
   *own_entries = static_cast<cl_uint>(shared);
   *own = dispatch;
   return CL_SUCCESS;

@@ -12,7 +12,7 @@ namespace backstall::inject::fixes {
 namespace {
 
 using api::Function;
-using api::Role;
+using api::Operation;
 
 // The objects of one context that the program has released and we have not.
 struct Held {
@@ -61,9 +61,9 @@ struct Releases {
   static inline api::Table next;
 
   static constexpr bool wraps(Function function) {
-    const Role role = api::role_of(function);
-    return (role == Role::kAllocate && function != Function::clCreateSubBuffer) || role == Role::kWait ||
-           api::can_block(role);
+    const Operation operation = api::operation_of(function);
+    return (operation == Operation::kAllocate && function != Function::clCreateSubBuffer) ||
+           operation == Operation::kWait || api::can_block(operation);
   }
 
   template <Function F, class Result, class... Arguments>
@@ -129,35 +129,35 @@ Result Releases::call(Result (*real)(Arguments...), Arguments... arguments) {
   const auto holds_any = [] {
     return exists_in_process<Holdings>() && per_process<Holdings>().any && !inside_callback();
   };
-  if constexpr (api::role_of(F) == Role::kAllocate) {
+  if constexpr (api::operation_of(F) == Operation::kAllocate) {
     // Contexts share the device's memory.
-    if (holds_any()) contained([] { drain(nullptr); });
+    if (holds_any()) catch_all([] { drain(nullptr); });
     return real(arguments...);
   } else {
     const Result result = real(arguments...);
-    if ((api::role_of(F) == Role::kWait || api::is_blocking<F>(arguments...)) && holds_any())
-      contained(drain_if_idle);
+    if ((api::operation_of(F) == Operation::kWait || api::is_blocking<F>(arguments...)) && holds_any())
+      catch_all(drain_if_idle);
     return result;
   }
 }
 
 // With the ledger locked.
 bool should_hold(const MemoryBook& memory, const ReleaseOutlook& outlook) {
-  constexpr Nanos kMostLost = 20 * kMillisecond;
+  constexpr Nanos kMaxLost = 20 * kMillisecond;
   if (!outlook.uses_pending && !outlook.would_block()) return false;
   if (!memory.may_outlive_its_release())
-    return status().stand_aside("the object has a callback, a view or a host pointer");
+    return status().skip("the object has a callback, a view or a host pointer");
   if (memory.context->closed || memory.context->has_unknowable_work || ledger().bypassed) {
-    return status().stand_aside("the program has work whose end Backstall cannot foresee");
+    return status().skip("the program has work whose end Backstall cannot foresee");
   }
   if (settings().forced(Fix::kReleases)) return true;
-  if (per_process<Holdings>().lost > kMostLost)
-    return status().stand_aside("holding releases made allocations wait longer");
-  return outlook.would_block() || status().stand_aside("no release was seen to block");
+  if (per_process<Holdings>().lost > kMaxLost)
+    return status().skip("holding releases made allocations wait longer");
+  return outlook.would_block() || status().skip("no release was seen to block");
 }
 
 bool hold(cl_mem memory) {
-  if (const char* reason = reason_to_pass_through()) return status().stand_aside(reason);
+  if (const char* reason = reason_to_pass_through()) return status().skip(reason);
   Held held;
   {
     const std::lock_guard lock(ledger().mutex);
@@ -183,7 +183,7 @@ bool hold(cl_mem memory) {
 
 cl_int release_memory(cl_mem memory) {
   bool held = false;
-  contained([&] { held = hold(memory); });
+  catch_all([&] { held = hold(memory); });
   return held ? CL_SUCCESS : Releases::next.clReleaseMemObject(memory);
 }
 

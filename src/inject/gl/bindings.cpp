@@ -9,9 +9,9 @@ namespace backstall::inject::gl {
 namespace {
 
 // Above every driver's limits; more can only come from calls that failed.
-constexpr std::size_t kMostSlots = 1024;
-constexpr std::size_t kMostGroups = 256;
-constexpr std::size_t kMostNewlyBound = 64;
+constexpr std::size_t kMaxSlots = 1024;
+constexpr std::size_t kMaxGroups = 256;
+constexpr std::size_t kMaxNewlyBound = 64;
 
 Name bound_at(const std::vector<Bindings::Slot>& slots, Enum target, std::uint32_t index) {
   const auto found = std::ranges::find_if(
@@ -67,11 +67,11 @@ void Bindings::bind(std::vector<Slot>& slots, Object::Kind kind, const Slot& slo
   }
   if (found != slots.end()) {
     found->name = slot.name;
-  } else if (slots.size() < kMostSlots) {
+  } else if (slots.size() < kMaxSlots) {
     slots.push_back(slot);
   }
   const Object object{kind, slot.name};
-  if (newly_bound.size() == kMostNewlyBound) newly_bound.clear();
+  if (newly_bound.size() == kMaxNewlyBound) newly_bound.clear();
   if (std::ranges::find(newly_bound, object) == newly_bound.end()) newly_bound.push_back(object);
 }
 
@@ -85,7 +85,7 @@ void Bindings::bind_each(std::vector<Slot>& slots, Object::Kind kind, Enum targe
   const std::uint64_t count = call.size(Parameter::kCount, 1);
   const std::uint64_t first = call.number(Parameter::kIndex);
   // The driver has not read the list of a call that it refused.
-  if (first + count > kMostSlots / 4) return;
+  if (first + count > kMaxSlots / 4) return;
   const std::span<const Name> names = call.names();
   for (std::uint32_t i = 0; i < count; ++i) {
     const Slot slot{target, static_cast<std::uint32_t>(first + i),
@@ -149,7 +149,7 @@ void Bindings::follow(const Call& call) {
     case Effect::kUseProgram: program = call.number(Parameter::kObject); break;
     case Effect::kUsePipeline: pipeline = call.number(Parameter::kObject); break;
     case Effect::kPushGroup:
-      if (debug_groups.size() < kMostGroups) debug_groups.push_back(text_of(call));
+      if (debug_groups.size() < kMaxGroups) debug_groups.push_back(text_of(call));
       break;
     case Effect::kPopGroup:
       if (!debug_groups.empty()) debug_groups.pop_back();

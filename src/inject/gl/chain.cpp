@@ -14,11 +14,11 @@ std::array<WindowSystem, 2> window_systems;
 
 // Drivers are loaded and start their threads in these.
 Word set_up(const Call& call) {
-  std::optional<DriverStartUp> start_up;
-  if (api::role_of(call.function) == api::Role::kSetup) start_up.emplace(call.function);
+  std::optional<DriverStartUpScope> start_up;
+  if (api::operation_of(call.function) == api::Operation::kSetup) start_up.emplace(call.function);
   const Word result = call.invoke();
   if (!concerns_contexts(call.effect)) return result;
-  contained([&] {
+  catch_all([&] {
     const bool is_egl = api::name_of(call.function).starts_with("egl");
     for (const auto& group : follow_contexts(call, result, window_systems.at(is_egl ? 1 : 0))) {
       if (group_end_handler != nullptr) group_end_handler(*group);
@@ -42,18 +42,19 @@ void set_window_system(const WindowSystem& system) { window_systems.at(system.is
 void set_group_end_handler(void (*handler)(ShareGroup&)) { group_end_handler = handler; }
 
 Word below_recorder(Context* context, const Call& call) {
-  if (concerns_contexts(call.effect) || api::role_of(call.function) == api::Role::kSetup) return set_up(call);
+  if (concerns_contexts(call.effect) || api::operation_of(call.function) == api::Operation::kSetup)
+    return set_up(call);
   return fix_link != nullptr && context != nullptr ? fix_link(context, call) : call.invoke();
 }
 
 Word enter(const Call& call) {
-  if (stepped_aside() || !is_programs_own_call()) return call.invoke();
-  const InsideDriver inside(call.function);
+  if (disabled() || !is_programs_own_call()) return call.invoke();
+  const DriverCallScope inside(call.function);
   Context* context = current_context();
   const Word result = recorder_link != nullptr ? recorder_link(context, call) : below_recorder(context, call);
   // A call about contexts may have ended this one.
   if (context == nullptr || concerns_contexts(call.effect)) return result;
-  contained([&] {
+  catch_all([&] {
     context->bindings.follow(call);
     if (call.effect == Effect::kChangeProgram || call.effect == Effect::kDeleteProgram)
       forget_program(*context, call.number(Parameter::kObject));

@@ -74,7 +74,7 @@ struct Wrappers;
 
 template <class Result, class... Arguments>
 struct Wrappers<Result(Arguments...)> {
-  static_assert(sizeof...(Arguments) <= Call::kMostArguments);
+  static_assert(sizeof...(Arguments) <= Call::kMaxArguments);
 
   template <Slot kSlot>
   static Result wrapper(Arguments... arguments) {
@@ -129,7 +129,7 @@ void note_libglvnd() { has_libglvnd = true; }
 void* hook_for(const char* name, void* real) noexcept {
   if (name == nullptr || real == nullptr) return real;
   void* given = real;
-  contained([&] {
+  catch_all([&] {
     EntryPoint* entry = entry_point_named(name);
     if (entry != nullptr && real == entry->wrapper) return;
     real = given = following_egl_error(name, real);

@@ -23,7 +23,7 @@ void CallRecord::start() {
   constexpr Nanos kUnknown = trace::Call::kUnknown;
   log_.enter_call();
   Id stack = 0;
-  if (pace_ == Pace::kMayBeSlow) contained([&] { stack = record_stack(log_); });
+  if (pace_ == Pace::kMayBeSlow) catch_all([&] { stack = record_stack(log_); });
   if (pace_ == Pace::kMayBeSlow || entered_ - log_.usage_read_at > kUsageStaysFresh) read_usage(log_);
   before_ = log_.usage;
   before_read_at_ = log_.usage_read_at;
@@ -61,7 +61,7 @@ void CallRecord::finish(int status) {
 }
 
 void CallRecord::add_stack() {
-  if (record_ != nullptr && record_->stack == 0) contained([&] { record_->stack = record_stack(log_); });
+  if (record_ != nullptr && record_->stack == 0) catch_all([&] { record_->stack = record_stack(log_); });
 }
 
 CallRecord::~CallRecord() {

@@ -19,7 +19,7 @@ namespace backstall::inject::record {
 namespace {
 
 // Bounds what the driver holds for our sake.
-constexpr std::size_t kMostPending = 8192;
+constexpr std::size_t kMaxPending = 8192;
 constexpr Nanos kCollectEvery = 10 * kMillisecond;
 constexpr Nanos kSampleEvery = 50 * kMillisecond;
 
@@ -50,7 +50,7 @@ class Turn {
       os::ThreadId nobody = 0;
       held_ = collector.turn.compare_exchange_strong(nobody, this_thread_id());
       if (held_ || os::monotonic_time() >= deadline) return;
-      os::nap(20 * kMicrosecond);
+      os::sleep_for(20 * kMicrosecond);
     }
   }
   Turn(const Turn&) = delete;
@@ -110,7 +110,7 @@ void run(Collector& collector) {
   mark_own_thread();
   Nanos next_sample = 0;
   while (collector.running != 0) {
-    contained([&] {
+    catch_all([&] {
       auto& process = per_process<ProcessLog>();
       const Nanos now = process.clock.now();
       const bool time_is_up = settings().duration > 0 && now >= settings().duration;
@@ -159,11 +159,11 @@ void start_recorder_threads(Collector& collector) {
 }  // namespace
 
 void start_collector(bool for_new_queue) {
-  constexpr int kMostExitHandlers = 32;
+  constexpr int kMaxExitHandlers = 32;
   auto& collector = per_process<Collector>();
   if (collector.closed || (is_forked_child && !collector.started && !for_new_queue)) return;
   const bool is_first = !collector.started.exchange(true);
-  if ((is_first || for_new_queue) && collector.exit_handlers < kMostExitHandlers &&
+  if ((is_first || for_new_queue) && collector.exit_handlers < kMaxExitHandlers &&
       std::atexit(stop_collector) == 0)
     ++collector.exit_handlers;
   if (collector.running == 0) start_recorder_threads(collector);
@@ -172,7 +172,7 @@ void start_collector(bool for_new_queue) {
 void forget_parent_collector() { is_forked_child = true; }
 
 void stop_collector() noexcept {
-  contained([] {
+  catch_all([] {
     auto& collector = per_process<Collector>();
     if (!collector.started) return;
     // A signal handler that calls exit may have interrupted this very thread while it held the lock.
@@ -187,7 +187,7 @@ void stop_collector() noexcept {
 
 bool collector_has_room() {
   const auto& collector = per_process<Collector>();
-  return collector.started && !collector.closed && collector.count < kMostPending;
+  return collector.started && !collector.closed && collector.count < kMaxPending;
 }
 
 void collect_later(const TimedCommand& command) {
@@ -205,7 +205,7 @@ void with_events_settled(cl_event event, const std::function<void(cl_uint)>& que
   cl_uint held = 0;
   if (turn) {
     // Nor may a callback ask about other events.
-    if (!inside_callback()) contained([&] { collect(collector, Thoroughness::kEveryEvent); });
+    if (!inside_callback()) catch_all([&] { collect(collector, Thoroughness::kEveryEvent); });
     const std::lock_guard lock(collector.mutex);
     held = static_cast<cl_uint>(std::ranges::count(collector.pending, event, &TimedCommand::event) +
                                 std::ranges::count(collector.incoming, event, &TimedCommand::event));

@@ -23,7 +23,7 @@ void append_event_ids(std::vector<Id>& ids, const Objects& objects, std::span<co
 
 CommandRecord::CommandRecord(ThreadLog& log, const Enqueue& enqueue, Nanos now) noexcept
     : log_(log), enqueue_(enqueue) {
-  contained([&] {
+  catch_all([&] {
     history_ = &per_process<FunctionHistories>().at(static_cast<std::size_t>(enqueue.function));
     auto& objects = per_process<Objects>();
     const std::lock_guard lock(objects.mutex);
@@ -37,7 +37,7 @@ CommandRecord::CommandRecord(ThreadLog& log, const Enqueue& enqueue, Nanos now) 
     // The program's own events are paid for already.
     timed_ = enqueue.event != nullptr;
     // Giving clEnqueueMarker an event could turn an error into success.
-    if (timed_ || api::role_of(enqueue.function) == api::Role::kOrder) return;
+    if (timed_ || api::operation_of(enqueue.function) == api::Operation::kOrder) return;
     timed_ = history_->recent_duration.load(std::memory_order_relaxed) >= SampleBudget::kInterval ||
              objects.timing_budget.admit(history_->times_timed, now);
   });

@@ -32,7 +32,7 @@ struct Disguised {
 
 void remember(cl_command_queue queue, std::optional<Request> given) {
   if (queue == nullptr) return;
-  contained([&] {
+  catch_all([&] {
     auto& disguised = per_process<Disguised>();
     const std::lock_guard lock(disguised.mutex);
     disguised.queues.erase(queue);
@@ -43,7 +43,7 @@ void remember(cl_command_queue queue, std::optional<Request> given) {
 
 std::optional<Request> request_for(cl_command_queue queue) {
   std::optional<Request> given;
-  contained([&] {
+  catch_all([&] {
     auto& disguised = per_process<Disguised>();
     const std::lock_guard lock(disguised.mutex);
     if (const auto found = disguised.queues.find(queue); found != disguised.queues.end())
@@ -161,7 +161,7 @@ cl_command_queue create_profiled_queue(decltype(&::clCreateCommandQueueWithPrope
                                        const cl_queue_properties* properties, cl_int* error) {
   Properties given;
   Properties profiled;
-  contained([&] {
+  catch_all([&] {
     for (const cl_queue_properties* pair = properties; pair != nullptr && *pair != 0; pair += 2) {
       given.insert(given.end(), pair, pair + 2);
     }

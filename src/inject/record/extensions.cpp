@@ -8,7 +8,7 @@ namespace backstall::inject::record {
 namespace {
 
 // Each driver has its own function of a name, so a name needs several wrappers.
-constexpr std::size_t kMostDrivers = 4;
+constexpr std::size_t kMaxDrivers = 4;
 
 // All parameters of the provisional functions are words, and no draft has more than this.
 // Passing on too many is harmless.
@@ -22,12 +22,12 @@ struct Extension;
 template <Function F, class Result, class... Arguments>
 struct Extension<F, Result (*)(Arguments...)> {
   using Pointer = Result (*)(Arguments...);
-  static inline std::array<std::atomic<void*>, kMostDrivers> reals{};
+  static inline std::array<std::atomic<void*>, kMaxDrivers> reals{};
   // Lets all drivers' wrappers share one instance of the recording code.
   static constinit thread_local inline Pointer chosen = nullptr;
 
   static Result into_driver(Arguments... arguments) {
-    const InsideDriver inside(F);
+    const DriverCallScope inside(F);
     if constexpr (F == Function::clCreateCommandQueueWithPropertiesKHR) {
       return create_profiled_queue(chosen, arguments...);
     } else {
@@ -46,8 +46,8 @@ struct Extension<F, Result (*)(Arguments...)> {
   }
 
   static void* wrap(void* real) {
-    constexpr std::array<Pointer, kMostDrivers> kWrappers{wrapper<0>, wrapper<1>, wrapper<2>, wrapper<3>};
-    for (std::size_t i = 0; i < kMostDrivers; ++i) {
+    constexpr std::array<Pointer, kMaxDrivers> kWrappers{wrapper<0>, wrapper<1>, wrapper<2>, wrapper<3>};
+    for (std::size_t i = 0; i < kMaxDrivers; ++i) {
       void* found = nullptr;
       if (reals.at(i).compare_exchange_strong(found, real) || found == real)
         return reinterpret_cast<void*>(kWrappers.at(i));
@@ -62,8 +62,8 @@ struct KnownExtension {
 };
 
 constexpr std::array kExtensions{
-#define CORE(name, role, parameters, version)
-#define EXTENSION(name, role) KnownExtension{#name, Extension<Function::name, decltype(&::name)>::wrap},
+#define CORE(name, operation, parameters, version)
+#define EXTENSION(name, operation) KnownExtension{#name, Extension<Function::name, decltype(&::name)>::wrap},
 #define PROVISIONAL(name) KnownExtension{#name, Extension<Function::name, AnyWords>::wrap},
 #include "api/opencl_functions.def"
 };

@@ -7,11 +7,11 @@
 #include "inject/record/objects.hpp"
 #include "inject/record/transfers.hpp"
 
-// The one wrapper that records every function. What it notes follows from the function's role and types.
+// The one wrapper that records every function. What it notes follows from the function's operation and types.
 namespace backstall::inject::record {
 
 using api::Function;
-using api::Role;
+using api::Operation;
 
 template <Function F, Function... Candidates>
 inline constexpr bool kIsOneOf = ((F == Candidates) || ...);
@@ -38,7 +38,7 @@ template <Function F, class... Arguments>
 Id before_call([[maybe_unused]] Arguments... arguments) {
   Id released = 0;
   if constexpr (api::name_of(F).starts_with("clRelease") || kFreesPointer<F>) {
-    contained([&] { released = note_release(counted_object(arguments...)); });
+    catch_all([&] { released = note_release(counted_object(arguments...)); });
   }
   return released;
 }
@@ -74,7 +74,7 @@ void note_created([[maybe_unused]] ThreadLog& log, [[maybe_unused]] Result objec
   } else if constexpr (F == Function::clSVMAlloc || F == Function::clHostMemAllocINTEL) {
     note_pointer(log, object, api::nth<2>(arguments...),
                  F == Function::clSVMAlloc ? trace::Allocation::kPointer : trace::Allocation::kHostPointer);
-  } else if constexpr (api::role_of(F) == Role::kAllocate) {
+  } else if constexpr (api::operation_of(F) == Operation::kAllocate) {
     note_pointer(log, object, api::nth<3>(arguments...), trace::Allocation::kPointer);
   }
 }
@@ -83,8 +83,9 @@ template <Function F, class Result, class... Arguments>
 void after_call(ThreadLog& log, Id released, const api::Returned<Result>& returned,
                 [[maybe_unused]] Arguments... arguments) {
   if (released != 0) log.write(trace::Released{{}, released});
-  if constexpr (api::role_of(F) == Role::kSetup) start_collector(std::is_same_v<Result, cl_command_queue>);
-  if constexpr (api::role_of(F) == Role::kBuild) {
+  if constexpr (api::operation_of(F) == Operation::kSetup)
+    start_collector(std::is_same_v<Result, cl_command_queue>);
+  if constexpr (api::operation_of(F) == Operation::kBuild) {
     note_build(log, api::argument<cl_program>(arguments..., returned.value),
                api::list_of<cl_device_id>(arguments...), api::argument<const char*>(arguments...),
                returned.status);
@@ -94,7 +95,7 @@ void after_call(ThreadLog& log, Id released, const api::Returned<Result>& return
     if (returned.value != nullptr) note_created<F>(log, returned.value, arguments...);
   } else if constexpr (api::name_of(F).starts_with("clRetain")) {
     note_retain(counted_object(arguments...));
-  } else if constexpr (api::role_of(F) == Role::kWait) {
+  } else if constexpr (api::operation_of(F) == Operation::kWait) {
     note_wait(log, api::queue_of(arguments...), api::list_of<cl_event>(arguments...));
   } else if constexpr (F == Function::clCreateKernelsInProgram) {
     if (cl_kernel* kernels = api::nth<2>(arguments...)) {
@@ -107,7 +108,7 @@ template <Function F, class Result, class... Arguments>
 void after_enqueue([[maybe_unused]] ThreadLog& log, [[maybe_unused]] const CommandRecord& command,
                    [[maybe_unused]] Result result, [[maybe_unused]] Arguments... arguments) {
   [[maybe_unused]] cl_mem memory = api::argument<cl_mem>(arguments...);
-  if constexpr (api::role_of(F) == Role::kTransfer) {
+  if constexpr (api::operation_of(F) == Operation::kTransfer) {
     if (const std::optional<api::Transfer> transfer = api::transfer_of<F>(arguments...)) {
       const bool has_wait_list = api::list_of<cl_event>(arguments...).count > 0;
       note_transfer(log, {command.id(), command.queue(), api::is_blocking<F>(arguments...), has_wait_list},
@@ -117,7 +118,7 @@ void after_enqueue([[maybe_unused]] ThreadLog& log, [[maybe_unused]] const Comma
     note_map(log, command.id(), memory, mapped_region<F>(result, element_size_of(memory), arguments...));
   } else if constexpr (F == Function::clEnqueueUnmapMemObject) {
     note_unmap(log, command.id(), memory, api::nth<2>(arguments...));
-  } else if constexpr (api::role_of(F) == Role::kPointerCopy) {
+  } else if constexpr (api::operation_of(F) == Operation::kPointerCopy) {
     note_pointer_copy(log, command.id(), api::nth<2>(arguments...), api::nth<3>(arguments...),
                       api::nth<4>(arguments...));
   } else if constexpr (F == Function::clEnqueueSVMFree) {
@@ -143,14 +144,15 @@ Result recorded_enqueue(ThreadLog& log, Result (*real)(Arguments...), Arguments.
     enqueue.global_size = {api::nth<2>(arguments...), api::nth<4>(arguments...)};
   }
   CallRecord call(
-      log, F, api::can_block(api::role_of(F)) ? CallRecord::Pace::kMayBeSlow : CallRecord::Pace::kSeldomSlow);
+      log, F,
+      api::can_block(api::operation_of(F)) ? CallRecord::Pace::kMayBeSlow : CallRecord::Pace::kSeldomSlow);
   CommandRecord command(log, enqueue, call.entered());
   api::replace(command.event_place(), arguments...);
   call.start();
   const api::Returned<Result> returned = api::invoke(real, arguments...);
   call.finish(returned.status);
   if (returned.status != CL_SUCCESS) return returned.value;
-  contained([&] {
+  catch_all([&] {
     command.write(call);
     after_enqueue<F>(log, command, returned.value, arguments...);
   });
@@ -169,7 +171,7 @@ Result recorded_other(ThreadLog& log, Result (*real)(Arguments...), Arguments...
   // A build's callback may release the program before we have read its log.
   api::Program kept;
   if (cl_program program = api::argument<cl_program>(arguments...);
-      api::role_of(F) == Role::kBuild &&
+      api::operation_of(F) == Operation::kBuild &&
       api::argument<void (*)(cl_program, void*)>(arguments...) != nullptr && program != nullptr &&
       driver.clRetainProgram(program) == CL_SUCCESS) {
     kept = api::Program(driver, program);
@@ -177,7 +179,7 @@ Result recorded_other(ThreadLog& log, Result (*real)(Arguments...), Arguments...
   call.start();
   const api::Returned<Result> returned = api::invoke(real, arguments...);
   call.finish(returned.status);
-  contained([&] { after_call<F>(log, released, returned, arguments...); });
+  catch_all([&] { after_call<F>(log, released, returned, arguments...); });
   return returned.get();
 }
 
@@ -209,9 +211,9 @@ template <Function F, class Result, class... Arguments>
 Result recorded_call(Result (*real)(Arguments...), Arguments... arguments) {
   ThreadLog* log = ThreadLog::current();
   if (log == nullptr) return real(arguments...);
-  if constexpr (api::enqueues(api::role_of(F))) {
+  if constexpr (api::enqueues(api::operation_of(F))) {
     return recorded_enqueue<F>(*log, real, arguments...);
-  } else if constexpr (api::role_of(F) != Role::kQuick) {
+  } else if constexpr (api::operation_of(F) != Operation::kQuick) {
     return recorded_other<F>(*log, real, arguments...);
   } else {
     if (goes_untimed<F>(*log)) return recorded_untimed<F>(*log, real, arguments...);
@@ -219,7 +221,7 @@ Result recorded_call(Result (*real)(Arguments...), Arguments... arguments) {
     QuickCallRecord call(*log, F);
     const api::Returned<Result> returned = api::invoke(real, arguments...);
     call.finish(returned.status);
-    contained([&] { after_call<F>(*log, released, returned, arguments...); });
+    catch_all([&] { after_call<F>(*log, released, returned, arguments...); });
     return returned.get();
   }
 }

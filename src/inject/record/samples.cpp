@@ -30,7 +30,7 @@ struct Sampler {
       last.time = now;
       return;
     }
-    const ThreadFacts facts = facts_about(thread);
+    const ThreadInfo facts = thread_info(thread);
     trace::ThreadSample sample{{},
                                thread,
                                now,
@@ -46,7 +46,7 @@ struct Sampler {
 
   void sample_fix(const FixInfo& fix, Nanos now) {
     const FixStatus& status = status_of(fix.fix);
-    const std::pair state{status.acted.load(), status.stood_aside_because.load()};
+    const std::pair state{status.acted.load(), status.skip_reason.load()};
     if (std::exchange(fixes.at(static_cast<std::size_t>(fix.fix)), state) == state) return;
     writer.append_texts(
         trace::FixState{

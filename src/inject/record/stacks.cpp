@@ -9,7 +9,7 @@
 namespace backstall::inject::record {
 namespace {
 
-constexpr std::size_t kMostStacks = 1 << 16;
+constexpr std::size_t kMaxStacks = 1 << 16;
 
 struct Stacks {
   std::mutex mutex;
@@ -52,7 +52,7 @@ Id id_of(ThreadLog& log, std::span<const std::uintptr_t> addresses) {
   {
     const std::lock_guard lock(stacks.mutex);
     if (const auto found = stacks.ids.find(hash); found != stacks.ids.end()) return found->second;
-    if (stacks.ids.size() >= kMostStacks) return 0;
+    if (stacks.ids.size() >= kMaxStacks) return 0;
   }
   const Id id = write_stack(log, addresses);
   const std::lock_guard lock(stacks.mutex);

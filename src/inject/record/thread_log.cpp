@@ -20,7 +20,7 @@ ThreadLog::ThreadLog(ProcessLog& owner) : process(owner), writer(owner.file, own
 
 ThreadLog* ThreadLog::create() noexcept {
   static const os::ThreadExitHook kExitHook([](void* /*log*/) { destroy(); });
-  contained([] {
+  catch_all([] {
     auto& process = per_process<ProcessLog>();
     const std::lock_guard lock(process.threads_mutex);
     own = &process.threads.emplace_front(process);
@@ -33,7 +33,7 @@ ThreadLog* ThreadLog::create() noexcept {
 void ThreadLog::destroy() noexcept {
   ThreadLog* log = std::exchange(own, nullptr);
   if (log == nullptr) return;
-  contained([log] {
+  catch_all([log] {
     log->writer.finish();
     const std::lock_guard lock(log->process.threads_mutex);
     log->process.threads.erase(log->place_);
@@ -44,7 +44,7 @@ void record_error(std::string_view text) {
   if (!exists_in_process<ProcessLog>()) return;
   trace::ProcessFile& file = per_process<ProcessLog>().file;
   file.note_trouble(trace::Trouble::kError, text);
-  if (stepped_aside()) file.stop(trace::kInternalError);
+  if (disabled()) file.stop(trace::kInternalError);
 }
 
 }  // namespace backstall::inject::record

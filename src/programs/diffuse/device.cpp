@@ -12,16 +12,16 @@ namespace backstall::diffuse {
 namespace {
 
 std::vector<cl_device_id> devices_of_type(const api::Table& cl, cl_device_type type) {
-  constexpr cl_uint kMost = 64;
-  std::array<cl_platform_id, kMost> platforms{};
+  constexpr cl_uint kMax = 64;
+  std::array<cl_platform_id, kMax> platforms{};
   cl_uint platform_count = 0;
-  if (cl.clGetPlatformIDs(kMost, platforms.data(), &platform_count) != CL_SUCCESS) return {};
+  if (cl.clGetPlatformIDs(kMax, platforms.data(), &platform_count) != CL_SUCCESS) return {};
   std::vector<cl_device_id> all;
-  for (cl_platform_id platform : std::span(platforms).first(std::min(platform_count, kMost))) {
-    std::array<cl_device_id, kMost> devices{};
+  for (cl_platform_id platform : std::span(platforms).first(std::min(platform_count, kMax))) {
+    std::array<cl_device_id, kMax> devices{};
     cl_uint count = 0;
-    if (cl.clGetDeviceIDs(platform, type, kMost, devices.data(), &count) == CL_SUCCESS)
-      all.insert(all.end(), devices.begin(), devices.begin() + std::min(count, kMost));
+    if (cl.clGetDeviceIDs(platform, type, kMax, devices.data(), &count) == CL_SUCCESS)
+      all.insert(all.end(), devices.begin(), devices.begin() + std::min(count, kMax));
   }
   return all;
 }

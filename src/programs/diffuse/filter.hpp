@@ -8,10 +8,10 @@
 
 namespace backstall::diffuse {
 
-inline constexpr int kMostScales = 10;
+inline constexpr int kMaxScales = 10;
 
 struct Settings {
-  int scales = kMostScales;
+  int scales = kMaxScales;
   int iterations = 10;
   double contrast = 0.25;
   double sharpen = 0.25;

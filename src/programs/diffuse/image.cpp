@@ -59,9 +59,9 @@ void pack_as(std::span<const Pixel> pixels, const ImageTraits& traits, std::byte
 Image::Image(std::uint64_t width, std::uint64_t height, ImageTraits traits)
     : width_(width), height_(height), traits_(std::move(traits)) {
   if (width == 0 || height == 0) throw std::runtime_error("the image has no pixels");
-  if (width > kLongestSide || height > kLongestSide || width * height > kMostPixels) {
+  if (width > kLongestSide || height > kLongestSide || width * height > kMaxPixels) {
     throw std::runtime_error(fmt::format("{} x {} is too large: the limits are {} pixels, and {} a side",
-                                         width, height, kMostPixels, kLongestSide));
+                                         width, height, kMaxPixels, kLongestSide));
   }
   if (const std::uint64_t available = os::available_memory(); width * height * sizeof(Pixel) > available) {
     throw std::runtime_error(fmt::format("{} x {} is too large for the {} MiB that the host has free", width,

@@ -26,7 +26,7 @@ struct Request {
 
 std::vector<Option> options_for(Request& request) {
   using Text = const std::string&;
-  constexpr int kMostIterations = 500;
+  constexpr int kMaxIterations = 500;
   Settings& settings = request.settings;
   return {
       {"output", "OUT", "The result: .tif, .tiff, .png or .pfm", [&](Text text) { request.output = text; },
@@ -34,9 +34,9 @@ std::vector<Option> options_for(Request& request) {
       {"budget", "SIZE", "The most device memory to use, such as 512M",
        [&](Text text) { settings.budget = parse_size(text); }},
       {"scales", "N", "From 1 to 10, each twice as wide as the last (10)",
-       [&](Text text) { settings.scales = static_cast<int>(parse_integer(text, 1, kMostScales)); }},
+       [&](Text text) { settings.scales = static_cast<int>(parse_integer(text, 1, kMaxScales)); }},
       {"iterations", "N", "From 1 to 500; each adds to the effect (10)",
-       [&](Text text) { settings.iterations = static_cast<int>(parse_integer(text, 1, kMostIterations)); }},
+       [&](Text text) { settings.iterations = static_cast<int>(parse_integer(text, 1, kMaxIterations)); }},
       {"contrast", "X", "Local contrast, from -1 to 1; below 0 it flattens (0.25)",
        [&](Text text) { settings.contrast = parse_number(text, -1, 1); }},
       {"sharpen", "X", "From -1 to 1; below 0 it smooths (0.25)",

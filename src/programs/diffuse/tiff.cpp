@@ -65,17 +65,17 @@ Block block_of(const TiffStream& tiff, const Image& image) {
   tiff.require(tile.width > 0 && tile.height > 0);
   // Each tile is decoded whole, however little of it is in the image.
   const std::uint64_t covered = ((image.width() - 1) / tile.width + 1) * tile.width *
-                                std::min(tile.height, kMostPixels) * ((image.height() - 1) / tile.height + 1);
+                                std::min(tile.height, kMaxPixels) * ((image.height() - 1) / tile.height + 1);
   if (tile.width > kLongestSide || covered > 4 * image.width() * image.height() + kLargestUsualTile)
     throw std::runtime_error("its tiles are far larger than the image");
   return tile;
 }
 
 void read_plain(const TiffStream& tiff, Image& image, const Progress& progress) {
-  constexpr std::size_t kMostSamples = 16;
+  constexpr std::size_t kMaxSamples = 16;
   const ImageTraits& traits = image.traits();
   const std::size_t samples = tiff.field<Short>(TIFFTAG_SAMPLESPERPIXEL);
-  if (samples < traits.channels() || samples > kMostSamples)
+  if (samples < traits.channels() || samples > kMaxSamples)
     throw std::runtime_error(fmt::format("it has {} samples a pixel", samples));
   const bool separate = tiff.field<Short>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
   const Block block = block_of(tiff, image);

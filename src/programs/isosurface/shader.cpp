@@ -85,9 +85,9 @@ void Shader::set_index(const char* uniform, std::int64_t value) const {
 }
 
 void Shader::dispatch(std::uint64_t items) const {
-  constexpr std::uint64_t kMostGroupsInARow = 65535;
+  constexpr std::uint64_t kMaxGroupsInARow = 65535;
   const std::uint64_t groups = divide_up(items, kGroup);
-  const std::uint64_t rows = divide_up(groups, kMostGroupsInARow);
+  const std::uint64_t rows = divide_up(groups, kMaxGroupsInARow);
   set_count("item_count", items);
   glUseProgram(program_);
   const auto issue = [&] {

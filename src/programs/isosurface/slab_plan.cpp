@@ -42,11 +42,11 @@ SlabPlan plan_slabs(const VolumeHeader& header, std::uint64_t budget, std::uint6
   constexpr std::uint64_t kSmallestMeshPart = 16 << 10;
   constexpr std::uint64_t kLargestMeshPart = 64 << 20;
   // With five triangles in each cell, they can still be counted in 32 bits.
-  constexpr std::uint64_t kMostSegments = UINT32_MAX / (5 * kSegment);
+  constexpr std::uint64_t kMaxSegments = UINT32_MAX / (5 * kSegment);
 
   const auto addressable = [&](const SlabSizes& sizes) {
     return std::max(sizes.volume, sizes.offsets) <= largest_range &&
-           (sizes.layers + 1) * sizes.segments_per_layer <= kMostSegments;
+           (sizes.layers + 1) * sizes.segments_per_layer <= kMaxSegments;
   };
   const auto footprint = [&](const SlabSizes& sizes) {
     return scratch.footprint(sizes.volume) + scratch.footprint(sizes.bits) +

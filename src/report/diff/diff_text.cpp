@@ -11,7 +11,7 @@ namespace {
 using namespace model;
 
 constexpr std::size_t kSectionWidth = 10;
-constexpr std::size_t kMostChanges = 8;
+constexpr std::size_t kMaxChanges = 8;
 
 Screen::Tone tone_of(Verdict verdict) {
   if (verdict == Verdict::kBetter || verdict == Verdict::kGone) return Screen::Tone::kGood;
@@ -46,16 +46,16 @@ void write_changes(const std::vector<Change>& changes, const char* label, const 
   for (const Change& change : changes) {
     const bool looks_alike = change.verdict == Verdict::kSame || change.verdict == Verdict::kUnknown;
     if (looks_alike && change.count[0] == change.count[1]) continue;
-    if (++changed > kMostChanges) continue;
+    if (++changed > kMaxChanges) continue;
     write_change(change, changed == 1 ? label : "", screen);
     if (change.count[0] && change.count[1] && change.count[0] != change.count[1])
       screen.add_verbatim(
           fmt::format(", {} -> {}", grouped(*change.count[0]), count_text(*change.count[1], noun)));
   }
   if (changed == 0) screen.line(label, kSectionWidth).add("no change", Screen::Tone::kFaint);
-  if (changed > kMostChanges) {
+  if (changed > kMaxChanges) {
     screen.line({}, kSectionWidth)
-        .add("and " + count_text(changed - kMostChanges, "smaller change") + "; the JSON has all",
+        .add("and " + count_text(changed - kMaxChanges, "smaller change") + "; the JSON has all",
              Screen::Tone::kFaint);
   }
 }

@@ -10,7 +10,7 @@ using namespace model;
 
 // Calls `visit` with each group's spans, until it returns false.
 template <class Visit>
-void for_each_group(const Grain& grain, const Lane& lane, Visit&& visit) {
+void for_each_group(const LevelOfDetail& grain, const Lane& lane, Visit&& visit) {
   std::vector<std::pair<std::size_t, std::size_t>> apart;
   for (const Interval& window : grain.evidence) {
     const Span* first =
@@ -46,11 +46,11 @@ const Span* most_typical(std::span<const Span> spans) {
 
 }  // namespace
 
-Grain Grain::to_fit(std::span<const Lane* const> lanes, std::vector<Interval> evidence,
-                    std::size_t most_groups) {
-  constexpr std::size_t kMostKeptApart = 1000;
+LevelOfDetail LevelOfDetail::to_fit(std::span<const Lane* const> lanes, std::vector<Interval> evidence,
+                                    std::size_t most_groups) {
+  constexpr std::size_t kMaxKeptApart = 1000;
   const std::size_t windows = std::max<std::size_t>(lanes.size() * evidence.size(), 1);
-  Grain grain{0, std::move(evidence), std::min(most_groups / 4 / windows, kMostKeptApart)};
+  LevelOfDetail grain{0, std::move(evidence), std::min(most_groups / 4 / windows, kMaxKeptApart)};
   const auto fits = [&] {
     std::size_t groups = 0;
     for (const Lane* lane : lanes)
@@ -68,7 +68,7 @@ Grain Grain::to_fit(std::span<const Lane* const> lanes, std::vector<Interval> ev
   return grain;
 }
 
-std::vector<SpanGroup> Grain::groups_of(const Lane& lane) const {
+std::vector<SpanGroup> LevelOfDetail::groups_of(const Lane& lane) const {
   std::vector<SpanGroup> groups;
   for_each_group(*this, lane, [&](std::span<const Span> spans) {
     SpanGroup group{{spans.front().time.begin, spans.back().time.end}, most_typical(spans), spans.size()};

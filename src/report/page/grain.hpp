@@ -13,10 +13,10 @@ struct SpanGroup {
 };
 
 // How coarse a timeline must be to fit into a page.
-struct Grain {
+struct LevelOfDetail {
   // The finest that leaves at most `most_groups`, but for a few in each lane.
-  static Grain to_fit(std::span<const Lane* const> lanes, std::vector<model::Interval> evidence,
-                      std::size_t most_groups);
+  static LevelOfDetail to_fit(std::span<const Lane* const> lanes, std::vector<model::Interval> evidence,
+                              std::size_t most_groups);
 
   [[nodiscard]] std::vector<SpanGroup> groups_of(const Lane& lane) const;
 

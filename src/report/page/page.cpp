@@ -13,13 +13,13 @@
 namespace backstall::report {
 namespace {
 
-constexpr std::size_t kMostReportBytes = 5'000'000;
+constexpr std::size_t kMaxReportBytes = 5'000'000;
 
 // The page's tables come from the JSON report, which gets less room until it fits.
 JsonObject report_that_fits(const Merged& merged, std::vector<std::string>& reductions) {
   JsonObject report = to_json(merged);
   std::size_t most_rows = 1 << 15;
-  for (; report.compact_size() > kMostReportBytes && most_rows > 4; report.shorten(most_rows, 64 * most_rows))
+  for (; report.compact_size() > kMaxReportBytes && most_rows > 4; report.shorten(most_rows, 64 * most_rows))
     most_rows /= 2;
   if (most_rows < 1 << 15) {
     reductions.push_back(

@@ -16,11 +16,11 @@ using namespace model;
 using Integers = std::vector<std::int64_t>;
 
 // A page's room. A slice takes 30 to 80 bytes.
-constexpr std::size_t kMostSlices = 120'000;
-constexpr std::size_t kMostTracks = 160;
-constexpr std::size_t kMostLevels = 20'000;
-constexpr std::size_t kMostFrames = 20'000;
-constexpr std::size_t kMostTextBytes = 1 << 20;
+constexpr std::size_t kMaxSlices = 120'000;
+constexpr std::size_t kMaxTracks = 160;
+constexpr std::size_t kMaxLevels = 20'000;
+constexpr std::size_t kMaxFrames = 20'000;
+constexpr std::size_t kMaxTextBytes = 1 << 20;
 
 // The texts that slices name by number. The first is the empty one.
 class TextTable {
@@ -57,7 +57,7 @@ class TextTable {
 // Writes lanes as rows of integers.
 class SliceWriter {
  public:
-  SliceWriter(const Run& run, const Timeline& timeline, const Grain& grain, TextTable& texts)
+  SliceWriter(const Run& run, const Timeline& timeline, const LevelOfDetail& grain, TextTable& texts)
       : run_(run),
         timeline_(timeline),
         grain_(grain),
@@ -149,7 +149,7 @@ class SliceWriter {
 
   const Run& run_;
   const Timeline& timeline_;
-  const Grain& grain_;
+  const LevelOfDetail& grain_;
   TextTable& texts_;
   std::vector<std::int64_t> track_of_thread_;
   std::map<Index, std::int64_t> sites_;  // By stack.
@@ -169,7 +169,7 @@ std::size_t keep_fullest_tracks(Timeline& timeline, std::size_t most) {
   });
 }
 
-Grain grain_for(const Summary& summary, const Timeline& timeline, std::size_t most_slices) {
+LevelOfDetail grain_for(const Summary& summary, const Timeline& timeline, std::size_t most_slices) {
   std::vector<const Lane*> lanes;
   for (const Track& track : timeline.tracks) {
     if (!track.states.empty()) lanes.push_back(&track.states);
@@ -178,7 +178,7 @@ Grain grain_for(const Summary& summary, const Timeline& timeline, std::size_t mo
   std::vector<Interval> evidence;
   for (const findings::Finding& finding : summary.findings)
     std::ranges::copy(moments_of(finding, summary.run), std::back_inserter(evidence));
-  return Grain::to_fit(lanes, std::move(evidence), most_slices);
+  return LevelOfDetail::to_fit(lanes, std::move(evidence), most_slices);
 }
 
 Integers level_rows(const Levels& levels) {
@@ -208,11 +208,11 @@ std::size_t share_of_room(std::size_t room, std::size_t sharers) {
 void add_timeline(JsonObject& json, const Summary& summary, std::size_t sharers,
                   std::vector<std::string>& reductions) {
   Timeline timeline(summary);
-  if (const std::size_t left_out = keep_fullest_tracks(timeline, share_of_room(kMostTracks, sharers));
+  if (const std::size_t left_out = keep_fullest_tracks(timeline, share_of_room(kMaxTracks, sharers));
       left_out > 0)
     reductions.push_back(
         fmt::format("The timeline leaves out the {} with the least in them.", count_text(left_out, "row")));
-  const Grain grain = grain_for(summary, timeline, share_of_room(kMostSlices, sharers));
+  const LevelOfDetail grain = grain_for(summary, timeline, share_of_room(kMaxSlices, sharers));
   if (grain.width > 0) {
     reductions.push_back(
         fmt::format("The timeline is aggregated: what lies within {} is one block, except where a finding's "
@@ -220,7 +220,7 @@ void add_timeline(JsonObject& json, const Summary& summary, std::size_t sharers,
                     "The Perfetto format keeps every span.",
                     time_text(grain.width)));
   }
-  TextTable texts(share_of_room(kMostTextBytes, sharers));
+  TextTable texts(share_of_room(kMaxTextBytes, sharers));
   SliceWriter slices(summary.run, timeline, grain, texts);
   json.set_objects("tracks",
                    objects_of(timeline.tracks, [&](const Track& track) { return slices.track_json(track); }));
@@ -244,15 +244,15 @@ JsonObject run_view_json(const Member& member, std::size_t sharers) {
   add_timeline(json, summary, sharers, reductions);
 
   const Levels held = levels_of(summary.subject.memory.held);
-  json.set_integers("held", level_rows(thinned(held, share(kMostLevels))));
+  json.set_integers("held", level_rows(thinned(held, share(kMaxLevels))));
   json.set_integers("needed",
-                    level_rows(thinned(levels_of(summary.subject.memory.needed), share(kMostLevels))));
-  if (held.size() > share(kMostLevels))
+                    level_rows(thinned(levels_of(summary.subject.memory.needed), share(kMaxLevels))));
+  if (held.size() > share(kMaxLevels))
     reductions.emplace_back("Device memory is aggregated: each step shows its highest level.");
 
   ReallocVector<ShownFrame> frames;
   for_each_frame(member.run, [&](const ShownFrame& frame) { frames.push_back(frame); });
-  const std::size_t step = frames.size() / (share(kMostFrames) + 1) + 1;
+  const std::size_t step = frames.size() / (share(kMaxFrames) + 1) + 1;
   json.set_integers("frames", frame_rows(frames, step));
   if (step > 1)
     reductions.push_back(fmt::format("Frames are aggregated: the longest of every {} is shown.", step));

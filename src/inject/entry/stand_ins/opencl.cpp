@@ -60,10 +60,10 @@ struct Signature<R (*)(Arguments...)> {
 #define EACH_14(use, name) EACH_13(use, name), use(name, 13)
 // clang-format on
 
-#define CORE(name, role, parameters, version)                                                                \
+#define CORE(name, operation, parameters, version)                                                           \
   extern "C" [[gnu::visibility("default")]] SIGNATURE(name)::Result name(EACH_##parameters(DECLARE, name)) { \
     return backstall::inject::chain(__builtin_return_address(0)).name(EACH_##parameters(PASS, name));        \
   }
-#define EXTENSION(name, role)
+#define EXTENSION(name, operation)
 #define PROVISIONAL(name)
 #include "api/opencl_functions.def"

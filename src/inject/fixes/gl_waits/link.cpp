@@ -94,10 +94,10 @@ Word sleeping_client_wait(gl::Context& context, WaitBook& book, const Call& call
   constexpr Nanos kMargin = 6 * kMillisecond;
   const Word timeout = call.get(Parameter::kTimeout);
   const std::uint64_t key = book.fence_signature + 1;
-  if (timeout < static_cast<Word>(device::kShortestSleepableWait)) return call.invoke();
+  if (timeout < static_cast<Word>(device::kMinSleepableWait)) return call.invoke();
   if (!book.sleeper.would_sleep(key)) return book.sleeper.wait(key, 0, {}, [&] { return call.invoke(); });
   std::optional<PolledFence> polled;
-  if (!contained([&] { polled.emplace(context, call.get(Parameter::kSync)); })) return call.invoke();
+  if (!catch_all([&] { polled.emplace(context, call.get(Parameter::kSync)); })) return call.invoke();
   // The first look has the program's flags, so it flushes if that was asked for, and fails as the call would.
   const Nanos start = os::monotonic_time();
   Call look = call;
@@ -146,7 +146,7 @@ bool reads_newest_work(gl::Context& context, const WaitBook& book, const Call& c
 
 Word sleeping_read_back(gl::Context& context, WaitBook& book, const Call& call) {
   int* drains = nullptr;
-  if (!reads_newest_work(context, book, call) || !contained([&] { drains = &book.drains[call.function]; }) ||
+  if (!reads_newest_work(context, book, call) || !catch_all([&] { drains = &book.drains[call.function]; }) ||
       *drains < 0)
     return call.invoke();
   book.has_new_work = false;
@@ -171,25 +171,26 @@ Word sleeping_read_back(gl::Context& context, WaitBook& book, const Call& call) 
 
 bool may_sleep_in(const gl::Context& context) {
   FixStatus& status = status_of(Fix::kWaits);
-  if (context.driver->fence_sync == nullptr) return status.stand_aside("the OpenGL context has no fences");
+  if (context.driver->fence_sync == nullptr) return status.skip("the OpenGL context has no fences");
   if (context.driver->is_software && !settings().forced(Fix::kWaits))
-    return status.stand_aside("a software renderer may be working in its waits");
+    return status.skip("a software renderer may be working in its waits");
   return context.takes_our_calls();
 }
 
 }  // namespace
 
 Word sleep_in_gl_waits(gl::Context* context, const Call& call) {
-  const api::Role role = api::role_of(call.function);
+  const api::Operation operation = api::operation_of(call.function);
   if (call.effect == Effect::kDeleteFence)
     return PolledFence::hand_over_deletion(*context, call.get(Parameter::kSync)) ? 0 : call.invoke();
-  if (role != api::Role::kWait && !api::enqueues(role)) return call.invoke();
+  if (operation != api::Operation::kWait && !api::enqueues(operation)) return call.invoke();
   WaitBook* book = nullptr;
   const bool reads_back = gl::reads_back(context->bindings, call);
   const bool is_work =
-      role == api::Role::kLaunch || (role == api::Role::kCommand && call.effect != Effect::kUnmap) ||
+      operation == api::Operation::kLaunch ||
+      (operation == api::Operation::kCommand && call.effect != Effect::kUnmap) ||
       (!reads_back && (call.effect == Effect::kReadPixels || call.effect == Effect::kReadTexture));
-  const bool booked = contained([&] {
+  const bool booked = catch_all([&] {
     book = &context->fixed.as<WaitBook>();
     if (is_work) follow_work(*context, *book, call);
     if (call.effect == Effect::kFence) book->fence_signature = std::exchange(book->signature, 0);

@@ -7,14 +7,14 @@ namespace backstall::inject::fixes {
 bool GlSleeper::would_sleep(std::uint64_t key) {
   if (should_sleep(spins_) != Verdict::kYes) return false;
   return !histories_.of(key).too_short_to_sleep() ||
-         status_of(Fix::kWaits).stand_aside("the waits are too short to sleep through");
+         status_of(Fix::kWaits).skip("the waits are too short to sleep through");
 }
 
 gl::Word GlSleeper::wait(std::uint64_t key, Nanos limit, const std::function<bool()>& done,
                          const std::function<gl::Word()>& real_wait) {
   device::WaitHistory& history = histories_.of(key);
   if (would_sleep(key)) {
-    device::NapPlan plan = history.plan();
+    device::BackoffSchedule plan = history.plan();
     plan.give_up_after = limit;
     const device::Observed observed = device::sleep_until(plan, done);
     if (observed.ended) history.add(plan, observed);
@@ -27,7 +27,7 @@ gl::Word GlSleeper::wait(std::uint64_t key, Nanos limit, const std::function<boo
   const gl::Word result = real_wait();
   const Nanos wall = os::monotonic_time() - start;
   history.add(wall);
-  if (on_trial && wall >= device::kShortestSleepableWait) {
+  if (on_trial && wall >= device::kMinSleepableWait) {
     evidence_.add(wall, os::thread_cpu_time() - cpu_before);
     spins_ = evidence_.verdict(true);
   }

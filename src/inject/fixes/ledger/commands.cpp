@@ -27,7 +27,7 @@ void wait_for_reservation(const QueueBook& queue) {
 cl_int finish(cl_command_queue handle) {
   std::shared_ptr<QueueBook> queue;
   std::uint64_t enqueued = 0;
-  contained([&] {
+  catch_all([&] {
     announce_activity();
     const std::lock_guard lock(ledger().mutex);
     queue = ledger().queue(handle);
@@ -43,7 +43,7 @@ cl_int finish(cl_command_queue handle) {
 }
 
 cl_int wait_for_events(cl_uint count, const cl_event* events) {
-  contained(announce_activity);
+  catch_all(announce_activity);
   return driver.clWaitForEvents(count, events);
 }
 
@@ -63,7 +63,7 @@ void CommandEntry::for_each_memory(Ledger& books, bool call_succeeded, Visitor&&
 CommandEntry::CommandEntry(cl_command_queue queue, cl_kernel kernel,
                            const api::MemoryArguments& memory) noexcept
     : memory_(memory) {
-  contained([&] {
+  catch_all([&] {
     if (kernel != nullptr) {
       const KernelArguments arguments = arguments_of(kernel);
       kernel_arguments_ = arguments.values;
@@ -89,7 +89,7 @@ CommandEntry::CommandEntry(cl_command_queue queue, cl_kernel kernel,
 
 void CommandEntry::commit(std::uint64_t shape, bool has_ended, bool hands_over,
                           const cl_event* event) noexcept {
-  contained([&] {
+  catch_all([&] {
     Ledger& books = ledger();
     const std::lock_guard lock(books.mutex);
     if (!queue_) {

@@ -39,11 +39,11 @@ bool Fence::passed() {
   return sound_;
 }
 
-device::Observed Fence::sleep(const device::NapPlan& plan) {
+device::Observed Fence::sleep(const device::BackoffSchedule& plan) {
   return device::sleep_until(plan, [this] { return passed() || !sound_; });
 }
 
-bool Fence::sleep_until_passed(const device::NapPlan& plan) {
+bool Fence::sleep_until_passed(const device::BackoffSchedule& plan) {
   sleep(plan);
   return passed();
 }

@@ -18,8 +18,8 @@ class Fence {
   [[nodiscard]] bool sound() const { return sound_; }
   // Never blocks. Tells the ledger what has ended.
   bool passed();
-  device::Observed sleep(const device::NapPlan& plan);
-  bool sleep_until_passed(const device::NapPlan& plan);
+  device::Observed sleep(const device::BackoffSchedule& plan);
+  bool sleep_until_passed(const device::BackoffSchedule& plan);
 
  private:
   struct Mark {

@@ -66,7 +66,7 @@ void Ledger::update_busy_queues(const std::shared_ptr<QueueBook>& queue) {
 }
 
 const char* reason_to_pass_through() {
-  if (stepped_aside()) return "Backstall had an internal error";
+  if (disabled()) return "Backstall had an internal error";
   if (inside_callback()) return "the call came from a callback";
   if (look_for_unseen_calls()) return "calls can reach the driver without passing through Backstall";
   if (ledger().unset_user_event_count > 0) return "commands may be waiting for a user event";
@@ -106,7 +106,7 @@ bool call_holders(cl_context context, Occasion occasion) {
   bool any = false;
   // From the top: what the pool gives back, `releases` may then be holding.
   for (std::size_t i = holder_count; i-- > 0;)
-    contained([&] { any = holders.at(i)(context, occasion) || any; });
+    catch_all([&] { any = holders.at(i)(context, occasion) || any; });
   return any;
 }
 

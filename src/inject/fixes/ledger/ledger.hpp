@@ -26,7 +26,7 @@ enum class Verdict : std::uint8_t { kUnknown, kNo, kYes };
 struct DeviceBook {
   cl_device_id handle = nullptr;
   device::Identity identity;
-  std::optional<device::Figures> cached;
+  std::optional<device::DeviceCalibration> cached;
 
   std::atomic<Verdict> waits_spin{Verdict::kUnknown};
   std::atomic<Verdict> releases_block{Verdict::kUnknown};

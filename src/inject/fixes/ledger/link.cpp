@@ -7,7 +7,7 @@ namespace backstall::inject::fixes {
 namespace {
 
 using api::Function;
-using api::Role;
+using api::Operation;
 
 // If memory that we hold may be the cause of a failure, gives it back and tries once more.
 template <class Result, class... Arguments>
@@ -35,7 +35,7 @@ std::uint64_t shape_of_work([[maybe_unused]] Arguments... arguments) {
 
 template <Function F, class... Arguments>
 bool maps_for_reading([[maybe_unused]] Arguments... arguments) {
-  if constexpr (api::role_of(F) == Role::kMap && api::kHas<cl_mem, Arguments...>)
+  if constexpr (api::operation_of(F) == Operation::kMap && api::kHas<cl_mem, Arguments...>)
     return (api::nth<3>(arguments...) & CL_MAP_READ) != 0;
   return false;
 }
@@ -52,11 +52,11 @@ Result enqueue(Result (*real)(Arguments...), Arguments... arguments) {
   // A blocking write may return as soon as the driver has a copy of the bytes, with earlier work still
   // running.
   const bool has_ended = api::is_blocking<F>(arguments...) && !api::kHas<const void*, Arguments...> &&
-                         (api::role_of(F) != Role::kMap || maps_for_reading<F>(arguments...));
+                         (api::operation_of(F) != Operation::kMap || maps_for_reading<F>(arguments...));
   constexpr bool kHandsOver =
       F == Function::clEnqueueAcquireGLObjects || F == Function::clEnqueueReleaseGLObjects;
   entry.commit(shape_of_work<F>(arguments...), has_ended, kHandsOver, api::argument<cl_event*>(arguments...));
-  contained([&] {
+  catch_all([&] {
     [[maybe_unused]] cl_mem memory = api::argument<cl_mem>(arguments...);
     if constexpr (std::is_pointer_v<Result>) {
       enter_mapping(memory, mapped_region<F>(returned.value, element_size_in_books(memory), arguments...));
@@ -83,14 +83,14 @@ struct LedgerLink {
   static inline api::Table next;
 
   static constexpr bool wraps(Function function) {
-    const Role role = api::role_of(function);
-    return api::enqueues(role) || role == Role::kAllocate || role == Role::kSetup;
+    const Operation operation = api::operation_of(function);
+    return api::enqueues(operation) || operation == Operation::kAllocate || operation == Operation::kSetup;
   }
 
   template <Function F, class Result, class... Arguments>
   static Result call(Result (*real)(Arguments...), Arguments... arguments) {
     [[maybe_unused]] cl_context context = api::argument<cl_context>(arguments...);
-    if constexpr (api::enqueues(api::role_of(F))) {
+    if constexpr (api::enqueues(api::operation_of(F))) {
       return enqueue<F>(real, arguments...);
     } else if constexpr (std::is_same_v<Result, cl_mem>) {
       cl_mem memory = invoke_with_room(context, real, arguments...).value;
@@ -99,11 +99,11 @@ struct LedgerLink {
       if (memory == nullptr) return memory;
       const bool foreign =
           api::name_of(F).starts_with("clCreateFrom") || (properties != nullptr && *properties != 0);
-      contained([&] { enter_memory(memory, foreign); });
+      catch_all([&] { enter_memory(memory, foreign); });
       return memory;
     } else {
       const Result result = real(arguments...);
-      contained([&] { enter<F>(result, context, arguments...); });
+      catch_all([&] { enter<F>(result, context, arguments...); });
       return result;
     }
   }

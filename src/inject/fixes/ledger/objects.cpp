@@ -9,7 +9,7 @@ namespace {
 
 template <class Change>
 void amend_books(Change&& change) {
-  contained([&] {
+  catch_all([&] {
     const std::lock_guard lock(ledger().mutex);
     change(ledger());
   });
@@ -24,7 +24,7 @@ DeviceBook* device_book(cl_device_id device) {
     if (const auto found = books.devices.find(device); found != books.devices.end()) return &found->second;
   }
   device::Identity identity = device::identify(driver, device, settings().user_layers);
-  const std::optional<device::Figures> cached = device::cached_figures(identity.key);
+  const std::optional<device::DeviceCalibration> cached = device::cached_calibration(identity.key);
   const std::lock_guard lock(books.mutex);
   const auto [entry, is_new] = books.devices.try_emplace(device);
   DeviceBook& book = entry->second;
@@ -147,7 +147,7 @@ cl_int set_user_event_status(cl_event event, cl_int new_status) {
     books.unset_user_events.erase(event);
     books.unset_user_event_count = static_cast<std::uint32_t>(books.unset_user_events.size());
   });
-  contained(announce_activity);
+  catch_all(announce_activity);
   return status;
 }
 

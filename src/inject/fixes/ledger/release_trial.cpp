@@ -7,7 +7,7 @@
 namespace backstall::inject::fixes {
 namespace {
 
-constexpr int kMostTrials = 64;
+constexpr int kMaxTrials = 64;
 constexpr Nanos kClearlyBlocked = 500 * kMicrosecond;
 // A marker ends a little after the command before it.
 constexpr Nanos kMarkerLag = 300 * kMicrosecond;
@@ -48,7 +48,7 @@ bool ReleaseOutlook::would_block() const {
 }
 
 bool wants_release_trial(const ReleaseOutlook& outlook) {
-  if (outlook.device == nullptr || outlook.device->release_trials >= kMostTrials) return false;
+  if (outlook.device == nullptr || outlook.device->release_trials >= kMaxTrials) return false;
   if (outlook.device->releases_block == Verdict::kUnknown)
     return outlook.uses_pending || outlook.other_work_pending;
   return outlook.device->releases_block == Verdict::kYes && outlook.other_work_pending &&
@@ -58,7 +58,7 @@ bool wants_release_trial(const ReleaseOutlook& outlook) {
 cl_int release_on_trial(cl_mem memory, const ContextBook& context, const ReleaseOutlook& outlook) {
   Fence fence;
   const bool has_work =
-      contained([&] { fence = Fence::behind_all_work(context); }) && !fence.passed() && fence.sound();
+      catch_all([&] { fence = Fence::behind_all_work(context); }) && !fence.passed() && fence.sound();
   ++outlook.device->release_trials;
   if (!has_work) return driver.clReleaseMemObject(memory);
 

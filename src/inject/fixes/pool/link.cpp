@@ -16,7 +16,9 @@ using api::Function;
 struct Pool {
   static inline api::Table next;
 
-  static constexpr bool wraps(Function function) { return api::role_of(function) == api::Role::kAllocate; }
+  static constexpr bool wraps(Function function) {
+    return api::operation_of(function) == api::Operation::kAllocate;
+  }
 
   template <Function F, class Result, class... Arguments>
   static Result call(Result (*real)(Arguments...), Arguments... arguments);
@@ -30,13 +32,13 @@ std::atomic<const char*> reason_to_stop{nullptr};
 
 bool stop_pooling(const char* reason) {
   reason_to_stop = reason;
-  return status().stand_aside(reason);
+  return status().skip(reason);
 }
 
 bool may_pool() {
   const char* reason = reason_to_pass_through();
   if (reason == nullptr) reason = reason_to_stop;
-  return reason == nullptr || status().stand_aside(reason);
+  return reason == nullptr || status().skip(reason);
 }
 
 // Our release comes later than the program's did, so it could wait for work that the program's would not
@@ -76,10 +78,10 @@ bool is_idle(Shelved& shelved) {
   // Where a release would have waited for the uses, so may we. Elsewhere a new object is quicker.
   const bool may_wait = shelved.device->releases_block == Verdict::kYes;
   if (!shelved.uses.sleep_until_passed({.give_up_after = may_wait ? kLongestOwnWait : kBriefly}))
-    return status().stand_aside("queued work was still using the object");
+    return status().skip("queued work was still using the object");
   // On a busy device the program would wait for the fill, and that for the program's own work.
   return Fence::behind_all_work(*shelved.context).sleep_until_passed({.give_up_after = kBriefly}) ||
-         status().stand_aside("the device had work that the zero fill would have waited for");
+         status().skip("the device had work that the zero fill would have waited for");
 }
 
 // The last defence against a way to the driver that we know nothing of.
@@ -112,12 +114,12 @@ std::uint64_t live_bytes() {
 template <Function F, class Result, class... Arguments>
 Result Pool::call(Result (*real)(Arguments...), Arguments... arguments) {
   if constexpr (!std::is_same_v<Result, cl_mem>) {
-    contained([] { really_release(shelf().take_all(nullptr)); });
+    catch_all([] { really_release(shelf().take_all(nullptr)); });
     return real(arguments...);
   } else {
     std::optional<Recipe> recipe;
     cl_mem memory = nullptr;
-    contained([&] {
+    catch_all([&] {
       recipe = recipe_of<F>(arguments...);
       if (recipe) memory = reuse(*recipe);
       if (memory != nullptr || F == Function::clCreateSubBuffer || inside_callback()) return;
@@ -130,7 +132,7 @@ Result Pool::call(Result (*real)(Arguments...), Arguments... arguments) {
     } else if (cl_int* error = api::argument<cl_int*>(arguments...)) {
       *error = CL_SUCCESS;
     }
-    contained([&] {
+    catch_all([&] {
       if (memory != nullptr && recipe) shelf().lend(memory, *recipe);
       shelf().note_live_bytes(live_bytes());
     });
@@ -149,17 +151,16 @@ bool shelve(cl_mem memory) {
     // An object that was never used has cost the driver next to nothing.
     if (book == nullptr || !recipe || book->last_uses.empty()) return false;
     if (!book->may_outlive_its_release())
-      return status().stand_aside("the object has a callback, a view or a mapping");
+      return status().skip("the object has a callback, a view or a mapping");
     if (book->context->closed || book->context->has_unknowable_work || ledger().bypassed) {
-      return status().stand_aside("the program may use objects where Backstall cannot see it");
+      return status().skip("the program may use objects where Backstall cannot see it");
     }
     busy.reserve(book->last_uses.size());
     for (const Use& use : book->last_uses) {
       if (!use.pending()) continue;
-      if (use.queue->references == 0) return status().stand_aside("the object's queue is gone");
+      if (use.queue->references == 0) return status().skip("the object's queue is gone");
       // A marker that ends early would cost a result here, and drivers' out-of-order queues are little used.
-      if (!use.queue->in_order)
-        return status().stand_aside("an out-of-order queue may still be using the object");
+      if (!use.queue->in_order) return status().skip("an out-of-order queue may still be using the object");
       busy.emplace_back(use.queue);
     }
     shelved.recipe = *recipe;
@@ -176,7 +177,7 @@ bool shelve(cl_mem memory) {
 
 cl_int release_memory(cl_mem memory) {
   bool shelved = false;
-  contained([&] { shelved = shelve(memory); });
+  catch_all([&] { shelved = shelve(memory); });
   return shelved ? CL_SUCCESS : Pool::next.clReleaseMemObject(memory);
 }
 

@@ -8,7 +8,7 @@ namespace backstall::inject::fixes {
 namespace {
 
 // Keeps the search short, and the hidden overhead of tiny objects small.
-constexpr std::size_t kMostShelved = 256;
+constexpr std::size_t kMaxShelved = 256;
 
 }  // namespace
 
@@ -54,7 +54,7 @@ std::vector<Shelved> Shelf::make_room(std::uint64_t live_bytes, std::uint64_t by
   const std::uint64_t programs_own =
       live_bytes - std::min(live_bytes, shelved_bytes_) + std::min(bytes, program_peak_);
   while (!shelved_.empty() &&
-         (programs_own + shelved_bytes_ > program_peak_ || shelved_.size() > kMostShelved)) {
+         (programs_own + shelved_bytes_ > program_peak_ || shelved_.size() > kMaxShelved)) {
     evicted.push_back(remove(shelved_.begin()));
   }
   return evicted;

@@ -35,7 +35,7 @@ auto names_of(const std::vector<const Transit*>& transits, Name name) {
 EventRef change_owner(Chain& chain, decltype(&::clEnqueueAcquireExternalMemObjectsKHR) enqueue,
                       const std::vector<const Transit*>& transits) {
   const auto buffers = names_of(transits, [](const Transit& transit) { return transit.cl.get(); });
-  const InsideDriver inside(api::Function::clEnqueueAcquireExternalMemObjectsKHR);
+  const DriverCallScope inside(api::Function::clEnqueueAcquireExternalMemObjectsKHR);
   return chain.then(enqueue, static_cast<cl_uint>(buffers.size()), buffers.data());
 }
 
@@ -52,7 +52,7 @@ std::unique_ptr<Bridge> Bridge::build(cl_context context, const std::shared_ptr<
   std::unique_ptr<Bridge> bridge;
   outcome_of([&] {
     gl->run([&] { require(gl_imports_on(gl->gl(), uuid), CL_INVALID_DEVICE); });
-    const InsideDriver inside(api::Function::clCreateContext);
+    const DriverCallScope inside(api::Function::clCreateContext);
     bridge = std::make_unique<Bridge>(context, platform_of(devices[0]), gl, uuid);
   });
   return bridge;
@@ -126,7 +126,7 @@ Bridge::Semaphore Bridge::new_semaphore() {
 }
 
 Bridge::Semaphore Bridge::idle_semaphore(Semaphores& used) {
-  constexpr std::size_t kMostInFlight = 256;
+  constexpr std::size_t kMaxInFlight = 256;
   Semaphore oldest;
   std::size_t in_flight = 0;
   {
@@ -146,7 +146,7 @@ Bridge::Semaphore Bridge::idle_semaphore(Semaphores& used) {
     const std::lock_guard lock(mutex_);
     used.push_front(std::move(oldest));
   }
-  require(in_flight < kMostInFlight, CL_OUT_OF_RESOURCES);
+  require(in_flight < kMaxInFlight, CL_OUT_OF_RESOURCES);
   return new_semaphore();
 }
 
@@ -175,7 +175,7 @@ bool Bridge::sleep_until_passed(const GlFence& fence) {
   constexpr int kSkippedAfterLongWork = 100;
   const Nanos start = os::monotonic_time();
   Nanos pending_at = usual_sleep_ - usual_sleep_ / 8;
-  for (os::nap(usual_sleep_); !gl_->gl().has_passed(fence.get()); os::nap(kNap)) {
+  for (os::sleep_for(usual_sleep_); !gl_->gl().has_passed(fence.get()); os::sleep_for(kNap)) {
     pending_at = os::monotonic_time() - start;
     if (pending_at < kLongestSleep) continue;
     sleeps_to_skip_ = kSkippedAfterLongWork;
@@ -187,7 +187,7 @@ bool Bridge::sleep_until_passed(const GlFence& fence) {
 }
 
 EventRef Bridge::cross(Chain& chain, const Crossing& crossing) {
-  const InsideDriver inside(api::Function::clEnqueueWaitSemaphoresKHR);
+  const DriverCallScope inside(api::Function::clEnqueueWaitSemaphoresKHR);
   const Gl& gl = gl_->gl();
   if (crossing.caller_sleeps && sleeps_to_skip_ > 0) --sleeps_to_skip_;
   const bool sleeps = crossing.caller_sleeps && sleeps_to_skip_ == 0;

@@ -23,7 +23,7 @@ Reprieves& reprieves() {
 void release_unless_spared(cl_event event) {
   if (Reprieves& all = reprieves(); all.count > 0) {
     const std::lock_guard lock(all.mutex);
-    if (all.count > 0 && contained([&] { all.spared.push_back(event); })) return;
+    if (all.count > 0 && catch_all([&] { all.spared.push_back(event); })) return;
   }
   next.clReleaseEvent(event);
 }

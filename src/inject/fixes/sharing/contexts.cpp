@@ -84,7 +84,7 @@ cl_context provide(const Request& request, Create&& create) {
   enter(&Books::contexts, context.get(), group);
   FixStatus& report = status_of(Fix::kSharing);
   report.count_action();
-  report.stand_aside(group->bridge ? "" : "there is no bridge through Vulkan, so copies go through the host");
+  report.skip(group->bridge ? "" : "there is no bridge through Vulkan, so copies go through the host");
   const std::lock_guard lock(books().mutex);
   books().served_devices.insert(devices.begin(), devices.end());
   return context.detach();
@@ -96,10 +96,10 @@ cl_context create_shared(const cl_context_properties* properties, cl_int* error,
                          ListDevices&& list_devices) {
   std::optional<Request> request;
   std::vector<cl_device_id> devices;
-  contained([&] {
+  catch_all([&] {
     if (request.emplace(properties).address.context != nullptr) devices = list_devices(request->platform);
   });
-  if (devices.empty() || std::ranges::count(devices, nullptr) > 0 || stepped_aside())
+  if (devices.empty() || std::ranges::count(devices, nullptr) > 0 || disabled())
     return create(properties, error);
   return made_by(error, [&] {
     FixStatus& report = status_of(Fix::kSharing);
@@ -107,14 +107,13 @@ cl_context create_shared(const cl_context_properties* properties, cl_int* error,
     if (std::ranges::all_of(devices, driver_may_share)) {
       api::Context native(next, create(properties, &refusal));
       if (native && really_shares(native.get(), devices)) {
-        report.stand_aside("the driver shares with OpenGL by itself");
+        report.skip("the driver shares with OpenGL by itself");
         return native.detach();
       }
     }
     cl_context context = nullptr;
     const cl_int status = outcome_of([&] { context = provide(*request, create); });
-    if (status != CL_SUCCESS)
-      report.stand_aside("it could not join the share group of the program's GL context");
+    if (status != CL_SUCCESS) report.skip("it could not join the share group of the program's GL context");
     const bool ours_says_more =
         refusal == CL_SUCCESS || refusal == CL_INVALID_OPERATION || request->has_user_sync;
     require(status == CL_SUCCESS, ours_says_more ? status : refusal);
@@ -159,7 +158,7 @@ cl_int get_gl_context_info(const cl_context_properties* properties, cl_gl_contex
     }
     require(!request.has_others, CL_INVALID_VALUE);
     request.check();
-    const InsideDriver inside(api::Function::clGetGLContextInfoKHR);
+    const DriverCallScope inside(api::Function::clGetGLContextInfoKHR);
     open_window_system(request.address)->check_address();
     if (name == CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR) {
       std::stable_partition(devices.begin(), devices.end(), driver_may_share);

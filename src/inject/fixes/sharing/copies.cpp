@@ -147,7 +147,7 @@ void carry_out(cl_command_queue queue, std::vector<Order>& orders) {
     if (order.shared->transit && queue != nullptr && group.bridge_is_open()) bridged.push_back(&order);
   }
   if (!bridged.empty() && outcome_of([&] { fetch_over_bridge(queue, group, bridged); }) != CL_SUCCESS)
-    status_of(Fix::kSharing).stand_aside(kBridgeFailed);
+    status_of(Fix::kSharing).skip(kBridgeFailed);
   for (Order& order : orders) {
     if (order.fetched) continue;
     // Behind a command that waits for the program, the copy would hold up uses in other queues.
@@ -231,7 +231,7 @@ std::vector<EventRef> send_back(Chain& chain, Group& group, const std::vector<De
   bool caller_waits = false;
   const auto send = [&] { caller_waits = send_over_bridge(chain, group, bridged); };
   if ((!bridged.empty() || !over_bridge.empty()) && outcome_of(send) != CL_SUCCESS) {
-    status_of(Fix::kSharing).stand_aside(kBridgeFailed);
+    status_of(Fix::kSharing).skip(kBridgeFailed);
     std::ranges::move(std::exchange(bridged, {}), std::back_inserter(hosted));
   }
   if (!caller_waits) {

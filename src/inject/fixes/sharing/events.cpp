@@ -33,7 +33,7 @@ cl_event create_event_from_fence(cl_context context, cl_GLsync programs, cl_int*
     if (!group) return native_event_from_fence(context, programs);
     const Gl* gl = &group->gl->gl();
     if (group->gl->caller() != PrivateContext::Caller::kHasNoContext) {
-      const InsideDriver inside(api::Function::clCreateEventFromGLsyncKHR);
+      const DriverCallScope inside(api::Function::clCreateEventFromGLsyncKHR);
       gl->Flush();
     }
     // The program may delete its fence at once, so one of ours stands behind it.
@@ -57,7 +57,7 @@ cl_event create_event_from_fence(cl_context context, cl_GLsync programs, cl_int*
 
 cl_event create_user_event(cl_context context, cl_int* error) {
   cl_event event = next.clCreateUserEvent(context, error);
-  contained([&] {
+  catch_all([&] {
     const std::shared_ptr<Group> group = event != nullptr ? look_up(&Books::contexts, context) : nullptr;
     if (!group) return;
     ++group->unset_user_events;
@@ -81,7 +81,7 @@ cl_int set_user_event_status(cl_event event, cl_int new_status) {
     if (group && entry->awaited) --group->awaited_user_events;
   }
   std::optional<EventReprieve> reprieve;
-  if (group && new_status < CL_COMPLETE) contained([&] { reprieve.emplace(); });
+  if (group && new_status < CL_COMPLETE) catch_all([&] { reprieve.emplace(); });
   const cl_int status = next.clSetUserEventStatus(event, new_status);
   reprieve.reset();
   if (group && status == CL_SUCCESS) outcome_of([&] { await_landings(*group); });

@@ -20,7 +20,7 @@ void wind_down() {
       const std::lock_guard lock(live.mutex);
       groups.swap(live.groups);
     }
-    const InsideDriver inside(api::Function::clReleaseContext);
+    const DriverCallScope inside(api::Function::clReleaseContext);
     for (const auto& weak : groups) {
       const auto group = weak.lock();
       if (!group) continue;

@@ -28,8 +28,8 @@ bool promises_events(cl_device_id device) {
   return books().served_devices.contains(device);
 }
 
-template <class Query, class Subject>
-void send_extensions(Query query, cl_uint name, Subject subject, bool versioned, bool with_events,
+template <class Query, class AnalysisContext>
+void send_extensions(Query query, cl_uint name, AnalysisContext subject, bool versioned, bool with_events,
                      const api::Reply& reply) {
   std::size_t size = 0;
   succeed(query(subject, name, 0, nullptr, &size));
@@ -73,12 +73,12 @@ cl_int get_platform_info(cl_platform_id platform, cl_platform_info name, std::si
 
 void* ours_or(void* drivers, const char* wanted) {
   const std::string_view name = wanted != nullptr ? wanted : "";
-#define CORE(function, role, parameters, version)                                    \
+#define CORE(function, operation, parameters, version)                               \
   if constexpr (std::string_view(#function).find("GL") != std::string_view::npos &&  \
                 std::string_view(#function).find("EGL") == std::string_view::npos) { \
     if (name == #function) return reinterpret_cast<void*>(provided.function);        \
   }
-#define EXTENSION(function, role)
+#define EXTENSION(function, operation)
 #define PROVISIONAL(function)
 #include "api/opencl_functions.def"
   const bool takes_memory_objects =

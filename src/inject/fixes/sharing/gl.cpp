@@ -38,9 +38,9 @@ bool Gl::has_extension(std::string_view name) const {
 
 bool Gl::had_error() const {
   // A lost context may report errors for ever.
-  constexpr int kMostFlags = 8;
+  constexpr int kMaxFlags = 8;
   int errors = 0;
-  while (errors < kMostFlags && GetError() != GL_NO_ERROR) ++errors;
+  while (errors < kMaxFlags && GetError() != GL_NO_ERROR) ++errors;
   return errors > 0;
 }
 

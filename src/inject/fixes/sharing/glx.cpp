@@ -34,7 +34,7 @@ struct ClosingHandlers {
 };
 
 int display_closes(Display* display, XExtCodes* /*codes*/) {
-  contained([&] {
+  catch_all([&] {
     std::vector<std::function<void()>> due;
     {
       auto& handlers = per_process<ClosingHandlers>();

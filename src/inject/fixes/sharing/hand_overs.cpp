@@ -66,7 +66,7 @@ void acquire(const HandOver& call) {
 
   Arrival arrival;
   if (!call.objects.empty()) {
-    const InsideDriver inside(api::Function::clEnqueueAcquireGLObjects);
+    const DriverCallScope inside(api::Function::clEnqueueAcquireGLObjects);
     arrival.in_gl = group.gl->fence_callers_work();
     // Without an event, only a use of an object can tell whether GL has finished.
     gl_is_awaited |=
@@ -111,7 +111,7 @@ std::vector<Departure> depart(const SharedList& objects) {
 }
 
 void sleep_until_landed(const Group& group, cl_event landed) {
-  device::NapPlan plan;
+  device::BackoffSchedule plan;
   {
     const std::lock_guard lock(ledger().mutex);
     const auto book = ledger().context(group.context);
@@ -124,7 +124,7 @@ void sleep_until_landed(const Group& group, cl_event landed) {
 void hold_up_caller(Group& group, const EventRef& landed) {
   if (inside_callback() || group.gl->caller() == PrivateContext::Caller::kHasNoContext) return;
   if (!group.gated()) return sleep_until_landed(group, landed.get());
-  status_of(Fix::kSharing).stand_aside("a release waited for a user event, so it could not hold up OpenGL");
+  status_of(Fix::kSharing).skip("a release waited for a user event, so it could not hold up OpenGL");
   std::pair<os::ThreadId, EventRef> entry(this_thread_id(), landed);
   const std::lock_guard lock(books().mutex);
   group.unawaited_landings.push_back(std::move(entry));

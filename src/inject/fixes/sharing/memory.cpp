@@ -37,7 +37,7 @@ bool device_has_format(cl_context context, cl_mem_flags flags, const GlObject& o
 GlObject checked_object(const Group& group, cl_mem_flags flags, const GlName& name) {
   {
     // Another context sees an object only once its maker has flushed.
-    const InsideDriver inside(api::Function::clCreateFromGLTexture);
+    const DriverCallScope inside(api::Function::clCreateFromGLTexture);
     if (group.gl->caller() != PrivateContext::Caller::kHasNoContext) group.gl->gl().Flush();
   }
   GlObject object;
@@ -114,7 +114,7 @@ cl_mem share_texture(cl_context context, cl_mem_flags flags, cl_GLenum target, c
 }
 
 cl_mem entered_view(cl_mem view, cl_mem parent) {
-  contained([&] {
+  catch_all([&] {
     SharedEntry entry = view != nullptr ? look_up(&Books::memories, parent) : SharedEntry{};
     if (entry.shared) enter(&Books::memories, view, SharedEntry{std::move(entry.shared), true});
   });

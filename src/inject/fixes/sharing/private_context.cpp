@@ -18,7 +18,7 @@ std::shared_ptr<PrivateContext> PrivateContext::start(const GlAddress& address) 
   const cl_int status = outcome_of([&] {
     context->run([&] {
       // So that the threads which GL starts count as the driver's.
-      const InsideDriver inside(api::Function::clCreateContext);
+      const DriverCallScope inside(api::Function::clCreateContext);
       context->system_->enter();
       require(context->gl_.version().at_least(32, 31), CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
       context->packer_.emplace(context->gl_);
@@ -128,12 +128,12 @@ void PrivateContext::post(Task task) {
 }
 
 void PrivateContext::tidy_later(std::function<void()> work) noexcept {
-  constexpr std::size_t kMostWaiting = 64;
+  constexpr std::size_t kMaxWaiting = 64;
   outcome_of([&] {
     const std::lock_guard lock(mutex_);
     if (stage_ >= Stage::kAbandoned) return;
     incoming_.emplace_back([work = std::move(work)] { return work(), true; });
-    if (incoming_.size() >= kMostWaiting) wake_thread();
+    if (incoming_.size() >= kMaxWaiting) wake_thread();
   });
 }
 

@@ -11,7 +11,7 @@ namespace backstall::inject::fixes::sharing {
 namespace {
 
 using api::Function;
-using api::Role;
+using api::Operation;
 
 struct Command {
   cl_command_queue queue;
@@ -86,7 +86,7 @@ std::vector<EventRef> prepare(const Command& command) {
 
 template <Function F, class... Arguments>
 bool writes_first([[maybe_unused]] Arguments... arguments) {
-  if constexpr (api::role_of(F) == Role::kMap && api::kHas<cl_mem, Arguments...>) {
+  if constexpr (api::operation_of(F) == Operation::kMap && api::kHas<cl_mem, Arguments...>) {
     return api::nth<3>(arguments...) != CL_MAP_READ;
   } else {
     return api::name_of(F).starts_with("clEnqueueWrite") || api::name_of(F).starts_with("clEnqueueFill");
@@ -96,7 +96,7 @@ bool writes_first([[maybe_unused]] Arguments... arguments) {
 struct Uses {
   static inline api::Table next;
 
-  static constexpr bool wraps(Function function) { return api::enqueues(api::role_of(function)); }
+  static constexpr bool wraps(Function function) { return api::enqueues(api::operation_of(function)); }
 
   template <Function F, class Result, class... Arguments>
   static Result call(Result (*real)(Arguments...), Arguments... arguments) {

@@ -18,7 +18,7 @@ struct Transfers {
   static inline api::Table next;
 
   static constexpr bool wraps(api::Function function) {
-    return api::role_of(function) == api::Role::kTransfer;
+    return api::operation_of(function) == api::Operation::kTransfer;
   }
 
   template <api::Function F, class... Arguments>
@@ -49,7 +49,7 @@ std::optional<Candidate> candidate_for(cl_command_queue handle, const api::Trans
     obstacle = "the object lives in host memory";
   if (books.driver_memory.overlaps(host)) obstacle = "the host memory is the driver's already";
   if (obstacle == nullptr) return Candidate{queue, memory->shape, memory->last_uses.empty()};
-  status().stand_aside(obstacle);
+  status().skip(obstacle);
   return std::nullopt;
 }
 
@@ -90,12 +90,12 @@ bool stage(cl_command_queue handle, const api::Transfer& transfer, api::List<cl_
            cl_event* event) {
   const std::optional<Candidate> candidate = candidate_for(handle, transfer);
   if (!candidate || !wait_list.well_formed()) return false;
-  if (const char* reason = reason_to_pass_through()) return status().stand_aside(reason);
+  if (const char* reason = reason_to_pass_through()) return status().skip(reason);
   QueueBook& queue = *candidate->queue;
   const Verdict verdict = staging_verdict(*queue.device, transfer.to_device);
   if (verdict == Verdict::kNo) return false;
   const Workshop workshop;
-  if (!workshop) return status().stand_aside("another thread's transfer was being staged");
+  if (!workshop) return status().skip("another thread's transfer was being staged");
 
   const api::HostRegion host = transfer.host(candidate->shape);
   const auto prepare = [&] {
@@ -105,20 +105,20 @@ bool stage(cl_command_queue handle, const api::Transfer& transfer, api::List<cl_
   if (verdict == Verdict::kYes) prepare();
   if (!wait_for_earlier_work(queue, wait_list)) return false;
   const Reservation reservation(queue);
-  if (!reservation) return status().stand_aside("other threads use the queue");
+  if (!reservation) return status().skip("other threads use the queue");
   if (verdict == Verdict::kUnknown) {
     if (try_staging(Transfers::next, queue, transfer, candidate->shape) != Verdict::kYes) return false;
     prepare();
   }
   const device::Stage stage{Transfers::next, workshop.ring(queue.context->handle, queue.device->handle),
                             workshop.crew()};
-  if (stage.ring.empty()) return status().stand_aside("there was no pinned memory to be had");
+  if (stage.ring.empty()) return status().skip("there was no pinned memory to be had");
   stage.crew.wait_until_idle();
 
   const Nanos start = os::monotonic_time();
   std::optional<device::StagedEvents> events = device::run_staged(stage, handle, transfer, candidate->shape);
   if (!events || Transfers::next.clFinish(handle) != CL_SUCCESS)
-    return status().stand_aside("the driver refused a piece");
+    return status().skip("the driver refused a piece");
   // A first use includes the driver's allocation.
   if (!candidate->first_use)
     report_staged(*queue.device, transfer.to_device, host.bytes(), os::monotonic_time() - start);
@@ -134,7 +134,7 @@ template <api::Function F, class... Arguments>
 cl_int Transfers::call(cl_int (*real)(Arguments...), Arguments... arguments) {
   bool staged = false;
   if (api::is_blocking<F>(arguments...)) {
-    contained([&] {
+    catch_all([&] {
       const std::optional<api::Transfer> transfer = api::transfer_of<F>(arguments...);
       staged = transfer && stage(api::queue_of(arguments...), *transfer, api::list_of<cl_event>(arguments...),
                                  api::argument<cl_event*>(arguments...));

@@ -7,7 +7,7 @@
 namespace backstall::inject::fixes {
 namespace {
 
-constexpr std::size_t kMostRings = (std::size_t{64} << 20) / device::kStagingRingBytes;
+constexpr std::size_t kMaxRings = (std::size_t{64} << 20) / device::kStagingRingBytes;
 
 struct Ring {
   cl_context context;
@@ -16,7 +16,7 @@ struct Ring {
 
 struct Tools {
   std::atomic<bool> in_use{false};
-  std::optional<device::CopyCrew> crew;
+  std::optional<device::ThreadPool> crew;
   std::vector<Ring> rings;
 };
 
@@ -37,12 +37,12 @@ Workshop::~Workshop() {
   tools.in_use = false;
 }
 
-device::CopyCrew& Workshop::crew() const {
+device::ThreadPool& Workshop::crew() const {
   auto& tools = per_process<Tools>();
   watch_this_thread();
   if (!tools.crew) {
     add_own_threads_stop(stop_crew);
-    tools.crew.emplace(device::CopyCrew::suitable_size(), mark_own_thread);
+    tools.crew.emplace(device::ThreadPool::suitable_size(), mark_own_thread);
     status_of(Fix::kTransfers).threads = static_cast<std::uint32_t>(tools.crew->size());
   }
   return *tools.crew;
@@ -52,7 +52,7 @@ std::span<std::byte> Workshop::ring(cl_context context, cl_device_id device) con
   std::vector<Ring>& rings = per_process<Tools>().rings;
   const auto known = std::ranges::find(rings, context, &Ring::context);
   if (known != rings.end()) return known->memory->bytes();
-  if (rings.size() >= kMostRings) return {};
+  if (rings.size() >= kMaxRings) return {};
   rings.push_back(
       {context, std::make_unique<device::PinnedMemory>(driver, context, device, device::kStagingRingBytes)});
   raise_to(status_of(Fix::kTransfers).peak_pinned_bytes, rings.size() * device::kStagingRingBytes);

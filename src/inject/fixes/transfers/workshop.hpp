@@ -16,7 +16,7 @@ class Workshop {
   ~Workshop();
   explicit operator bool() const { return held_; }
 
-  device::CopyCrew& crew() const;
+  device::ThreadPool& crew() const;
   // Empty if there is no pinned memory to be had.
   std::span<std::byte> ring(cl_context context, cl_device_id device) const;
 

@@ -9,7 +9,7 @@ namespace backstall::inject::fixes {
 namespace {
 
 constexpr std::size_t kTrialBytes = std::size_t{4} << 20;
-constexpr int kMostDisappointments = 4;
+constexpr int kMaxDisappointments = 4;
 
 struct Worth {
   Verdict verdict = Verdict::kUnknown;
@@ -46,15 +46,15 @@ double rate_of(const api::Table& cl, cl_command_queue queue, const api::Transfer
 
 Verdict staging_verdict(const DeviceBook& device, bool to_device) {
   if (settings().forced(Fix::kTransfers)) return Verdict::kYes;
-  static const bool kHasCores = device::CopyCrew::suitable_size() > 1;
+  static const bool kHasCores = device::ThreadPool::suitable_size() > 1;
   std::unique_lock lock(ledger().mutex);
   const Verdict verdict = worth_of(device, to_device).verdict;
   lock.unlock();
   FixStatus& status = status_of(Fix::kTransfers);
-  if (verdict == Verdict::kNo) status.stand_aside("pinned memory is not much faster on this device");
+  if (verdict == Verdict::kNo) status.skip("pinned memory is not much faster on this device");
   // Where the kernels run on these cores too, one more copying thread is no gain.
   if (verdict == Verdict::kUnknown && !device.identity.is_gpu && !kHasCores) {
-    status.stand_aside("the device shares its few cores with the copying threads");
+    status.skip("the device shares its few cores with the copying threads");
     return Verdict::kNo;
   }
   return verdict;
@@ -63,8 +63,8 @@ Verdict staging_verdict(const DeviceBook& device, bool to_device) {
 Verdict try_staging(const api::Table& cl, const QueueBook& queue, const api::Transfer& transfer,
                     const api::MemoryShape& shape) {
   const api::HostRegion host = transfer.host(shape);
-  const device::Piece piece =
-      device::cut_into_pieces(transfer.region, host.row_bytes / transfer.region[0], kTrialBytes).front();
+  const device::Chunk piece =
+      device::split_into_chunks(transfer.region, host.row_bytes / transfer.region[0], kTrialBytes).front();
   const device::PinnedMemory pinned(driver, queue.context->handle, queue.device->handle, piece.bytes);
   std::vector<std::byte> pageable(piece.bytes);
   double pageable_rate = 0;
@@ -78,8 +78,8 @@ Verdict try_staging(const api::Table& cl, const QueueBook& queue, const api::Tra
       std::ranges::copy(pageable, pinned.bytes().begin());
     }
     pageable_rate =
-        rate_of(cl, queue.handle, device::transfer_of_piece(transfer, piece, pageable.data()), piece.bytes);
-    pinned_rate = rate_of(cl, queue.handle, device::transfer_of_piece(transfer, piece, pinned.bytes().data()),
+        rate_of(cl, queue.handle, device::transfer_of_chunk(transfer, piece, pageable.data()), piece.bytes);
+    pinned_rate = rate_of(cl, queue.handle, device::transfer_of_chunk(transfer, piece, pinned.bytes().data()),
                           piece.bytes);
   }
   const bool pays = pageable_rate > 0 && device::staging_pays(pageable_rate, pinned_rate);
@@ -96,7 +96,7 @@ void report_staged(const DeviceBook& device, bool to_device, std::uint64_t bytes
   // The trial's bytes were in the caches, so its rate is a high mark.
   const bool slower = static_cast<double>(bytes) < 0.6 * worth.pageable_rate * to_seconds(duration);
   worth.disappointments = slower ? worth.disappointments + 1 : 0;
-  if (worth.disappointments >= kMostDisappointments) worth.verdict = Verdict::kNo;
+  if (worth.disappointments >= kMaxDisappointments) worth.verdict = Verdict::kNo;
 }
 
 }  // namespace backstall::inject::fixes

@@ -25,7 +25,7 @@ constinit thread_local Loop loop;
 
 bool serves_opencl() {
   static thread_local const bool kServes =
-      api::name_of(facts_about(this_thread_id()).started_in).starts_with("cl");
+      api::name_of(thread_info(this_thread_id()).started_in).starts_with("cl");
   return kServes;
 }
 

@@ -27,8 +27,8 @@ Forecast::Forecast(QueueBook& queue, std::uint64_t commands_behind)
   const device::WaitHistory& best = of_work.empty() ? of_queue : of_work;
   // With plenty queued behind it, waking late leaves the device no less busy.
   const Nanos cushion = of_queue.mean() * static_cast<Nanos>(std::min<std::uint64_t>(commands_behind, 1024));
-  if (cushion / 8 >= device::kShortestSleepableWait / 2) {
-    plan_ = {.spin_first = 0, .shortest_nap = std::min(cushion / 8, 2 * kMillisecond)};
+  if (cushion / 8 >= device::kMinSleepableWait / 2) {
+    plan_ = {.spin_first = 0, .min_sleep = std::min(cushion / 8, 2 * kMillisecond)};
   } else {
     too_short_ = best.too_short_to_sleep();
     if (!too_short_) plan_ = best.plan();

@@ -14,7 +14,7 @@ class Forecast {
   [[nodiscard]] bool too_short_to_sleep() const { return too_short_; }
   // Now and then, where a wait is not measured anyway, to see whether it is still short.
   [[nodiscard]] bool is_due_for_a_check() const { return due_for_check_; }
-  [[nodiscard]] const device::NapPlan& plan() const { return plan_; }
+  [[nodiscard]] const device::BackoffSchedule& plan() const { return plan_; }
 
   // These two lock the ledger themselves.
   void learn(Nanos duration) const;
@@ -23,7 +23,7 @@ class Forecast {
  private:
   std::uint64_t queue_key_;
   std::uint64_t work_key_;
-  device::NapPlan plan_;
+  device::BackoffSchedule plan_;
   bool too_short_ = false;
   bool due_for_check_ = false;
 };

@@ -74,7 +74,7 @@ void LaunchOnFullQueue::finish() noexcept {
       duration >= kBlockedLaunch && (cpu_before_ < 0 || os::thread_cpu_time() - cpu_before_ > duration / 3);
   streak.blocked = blocked ? streak.blocked + 1 : 0;
   streak.quick = blocked ? 0 : std::min(streak.quick + 1, kQuickInARowToStop);
-  if (streak.congested || streak.blocked >= kBlockedInARowToStart) contained([&] { relieve(duration); });
+  if (streak.congested || streak.blocked >= kBlockedInARowToStart) catch_all([&] { relieve(duration); });
 }
 
 void LaunchOnFullQueue::relieve(Nanos duration) {
@@ -91,7 +91,7 @@ void LaunchOnFullQueue::relieve(Nanos duration) {
     // The limit matters: the queued work may itself be waiting for a later launch.
     const Nanos limit = std::min(128 * duration, std::max(25 * kMillisecond, 24 * duration));
     device::sleep_until_ended(driver, {&guard, 1},
-                              {.spin_first = 0, .shortest_nap = 6 * duration, .give_up_after = limit});
+                              {.spin_first = 0, .min_sleep = 6 * duration, .give_up_after = limit});
     status_of(Fix::kWaits).count_action();
     streak.blocked = 0;
   }

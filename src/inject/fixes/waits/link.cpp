@@ -10,12 +10,12 @@ namespace backstall::inject::fixes {
 namespace {
 
 using api::Function;
-using api::Role;
+using api::Operation;
 
 // A map is checked like the read that would fetch the same bytes.
 template <Function F, class... Arguments>
 std::optional<api::Transfer> geometry_of([[maybe_unused]] Arguments... arguments) {
-  if constexpr (api::role_of(F) == Role::kTransfer) {
+  if constexpr (api::operation_of(F) == Operation::kTransfer) {
     return api::transfer_of<F>(arguments...);
   } else if constexpr (api::kHas<cl_mem, Arguments...>) {
     api::Transfer map{.to_device = (api::nth<3>(arguments...) & CL_MAP_READ) == 0};
@@ -37,13 +37,13 @@ struct Waits {
   static inline api::Table next;
 
   static constexpr bool wraps(Function function) {
-    return api::can_block(api::role_of(function)) || api::role_of(function) == Role::kLaunch;
+    return api::can_block(api::operation_of(function)) || api::operation_of(function) == Operation::kLaunch;
   }
 
   template <Function F, class Result, class... Arguments>
   static Result call(Result (*real)(Arguments...), Arguments... arguments) {
     cl_command_queue queue = api::queue_of(arguments...);
-    if constexpr (api::role_of(F) == Role::kLaunch) {
+    if constexpr (api::operation_of(F) == Operation::kLaunch) {
       LaunchOnFullQueue launch(queue);
       const cl_int status = real(arguments...);
       if (status == CL_SUCCESS) launch.finish();
@@ -52,7 +52,7 @@ struct Waits {
       cl_mem memory = api::argument<cl_mem>(arguments...);
       std::optional<WriteTrial> trial;
       if (api::is_blocking<F>(arguments...) && (memory != nullptr || !api::kHas<cl_mem, Arguments...>)) {
-        contained([&] {
+        catch_all([&] {
           sleep_before({queue, api::list_of<cl_event>(arguments...), memory, geometry_of<F>(arguments...)},
                        trial);
         });
@@ -69,7 +69,7 @@ cl_int wait_for_events(cl_uint count, const cl_event* events) {
 }
 
 cl_int release_memory(cl_mem memory) {
-  contained([&] { sleep_before_release(memory); });
+  catch_all([&] { sleep_before_release(memory); });
   return Waits::next.clReleaseMemObject(memory);
 }
 

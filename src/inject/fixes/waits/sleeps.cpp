@@ -15,7 +15,7 @@ namespace {
 
 bool may_act() {
   const char* reason = reason_to_pass_through();
-  return reason == nullptr || status_of(Fix::kWaits).stand_aside(reason);
+  return reason == nullptr || status_of(Fix::kWaits).skip(reason);
 }
 
 // One wait on one queue's work.
@@ -61,10 +61,10 @@ struct Wait {
       return real_wait();
     }
     if (!forecast) return real_wait();
-    status_of(Fix::kWaits).stand_aside("the waits are too short to sleep through");
+    status_of(Fix::kWaits).skip("the waits are too short to sleep through");
     const Nanos start = os::monotonic_time();
     const cl_int status = real_wait();
-    contained([&] { forecast->learn(os::monotonic_time() - start); });
+    catch_all([&] { forecast->learn(os::monotonic_time() - start); });
     return status;
   }
 };
@@ -85,7 +85,7 @@ bool will_be_accepted(Ledger& books, const BlockingCall& call, const QueueBook& 
 cl_int sleeping_finish(const api::Table& next, cl_command_queue queue) {
   Wait wait;
   api::Event marker;
-  contained([&] {
+  catch_all([&] {
     if (!may_act()) return;
     {
       const std::lock_guard lock(ledger().mutex);
@@ -107,8 +107,8 @@ cl_int sleeping_finish(const api::Table& next, cl_command_queue queue) {
 cl_int sleeping_wait_for_events(const api::Table& next, api::List<cl_event> events) {
   Wait wait;
   bool slept = false;
-  contained([&] {
-    if (stepped_aside() || inside_callback() || events.span().empty() || look_for_unseen_calls()) return;
+  catch_all([&] {
+    if (disabled() || inside_callback() || events.span().empty() || look_for_unseen_calls()) return;
     {
       Ledger& books = ledger();
       const std::lock_guard lock(books.mutex);
@@ -189,7 +189,7 @@ void sleep_before_release(cl_mem memory) {
     forecast.emplace(*queues.front().book(), 0);
   }
   if (forecast->too_short_to_sleep() && !forecast->is_due_for_a_check()) return;
-  device::NapPlan plan = forecast->plan();
+  device::BackoffSchedule plan = forecast->plan();
   plan.give_up_after = kLongestOwnWait;
   const device::Observed observed = Fence(queues).sleep(plan);
   forecast->learn(observed);

@@ -24,7 +24,7 @@ struct Trials {
 bool has_workers_of_its_own(const DeviceBook& device, const Evidence& evidence) {
   std::uint32_t candidates = 0;
   for (const os::ThreadId thread : os::list_threads()) {
-    const ThreadOrigin origin = facts_about(thread).origin;
+    const ThreadOrigin origin = thread_info(thread).origin;
     if (thread != this_thread_id() && (origin == ThreadOrigin::kDriver || origin == ThreadOrigin::kUnknown))
       ++candidates;
   }
@@ -41,10 +41,10 @@ SpinTrial::SpinTrial(DeviceBook& device)
 
 SpinTrial::~SpinTrial() {
   const Nanos wall = os::monotonic_time() - start_;
-  if (wall < device::kShortestSleepableWait) return;
+  if (wall < device::kMinSleepableWait) return;
   const Nanos own_cpu = os::thread_cpu_time() - thread_cpu_;
   const Nanos others_cpu = device_.identity.is_gpu ? 0 : os::process_cpu_time() - process_cpu_ - own_cpu;
-  contained([&] {
+  catch_all([&] {
     auto& trials = per_process<Trials>();
     const std::lock_guard lock(trials.mutex);
     Evidence& sum = trials.evidence[&device_];
@@ -62,8 +62,8 @@ Verdict SpinEvidence::verdict(bool only_waits) const {
 
 Verdict should_sleep(Verdict waits_spin) {
   if (settings().forced(Fix::kWaits)) return Verdict::kYes;
-  if (waits_spin == Verdict::kNo) status_of(Fix::kWaits).stand_aside("this driver's waits do not spin");
-  if (waits_spin == Verdict::kUnknown) status_of(Fix::kWaits).stand_aside("no wait was seen to spin");
+  if (waits_spin == Verdict::kNo) status_of(Fix::kWaits).skip("this driver's waits do not spin");
+  if (waits_spin == Verdict::kUnknown) status_of(Fix::kWaits).skip("no wait was seen to spin");
   return waits_spin;
 }
 

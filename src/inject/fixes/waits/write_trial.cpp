@@ -6,8 +6,8 @@ namespace backstall::inject::fixes {
 
 WriteTrial::WriteTrial(DeviceBook& device, cl_command_queue queue, std::uint64_t bytes)
     : device_(device), bytes_(bytes) {
-  constexpr int kMostTrials = 256;
-  if (device.write_trials >= kMostTrials) return;
+  constexpr int kMaxTrials = 256;
+  if (device.write_trials >= kMaxTrials) return;
   earlier_work_ = device::flushed_marker(driver, queue);
   if (earlier_work_ && api::has_ended(driver, earlier_work_.get())) earlier_work_.reset();
 }
@@ -17,7 +17,7 @@ WriteTrial::~WriteTrial() {
   ++device_.write_trials;
   // Longer than any copy of these bytes takes, so that the work did not just end meanwhile.
   const bool was_long =
-      os::monotonic_time() - start_ > device::kShortestSleepableWait + static_cast<Nanos>(bytes_ / 2);
+      os::monotonic_time() - start_ > device::kMinSleepableWait + static_cast<Nanos>(bytes_ / 2);
   if (was_long && api::has_ended(driver, earlier_work_.get()) &&
       bytes_ < device_.smallest_write_that_waited) {
     device_.smallest_write_that_waited = bytes_;

@@ -12,7 +12,7 @@ namespace {
 using gl::Effect;
 using gl::Parameter;
 
-constexpr std::size_t kMostUses = 4096;
+constexpr std::size_t kMaxUses = 4096;
 
 bool paints(Effect effect) {
   return effect == Effect::kDraw || effect == Effect::kCallList || effect == Effect::kPaint;
@@ -20,14 +20,14 @@ bool paints(Effect effect) {
 
 // A display list may begin a primitive and not end it, after which a query would fail.
 bool can_be_timed(const gl::Call& call) {
-  return api::role_of(call.function) != api::Role::kOrder && call.effect != Effect::kCallList;
+  return api::operation_of(call.function) != api::Operation::kOrder && call.effect != Effect::kCallList;
 }
 
 }  // namespace
 
 bool GlCommand::is_made_by(const gl::Bindings& bindings, const gl::Call& call) {
   if (!bindings.executes_calls()) return false;
-  return api::enqueues(api::role_of(call.function)) || touches_host_memory(bindings, call) ||
+  return api::enqueues(api::operation_of(call.function)) || touches_host_memory(bindings, call) ||
          (call.effect == Effect::kStoreLevel && bindings.buffer(GL_PIXEL_UNPACK_BUFFER) != 0);
 }
 
@@ -36,7 +36,7 @@ GlCommand::GlCommand(const GlScene& scene, Nanos now)
   ContextBook& book = scene.book;
   record_.id = scene.log.process.new_id();
   record_.queue = book.queue;
-  if (api::role_of(scene.call.function) == api::Role::kLaunch) {
+  if (api::operation_of(scene.call.function) == api::Operation::kLaunch) {
     NamedWork& work = name_work(scene);
     record_.kernel = work.kernel;
     history_ = &work.history;
@@ -72,7 +72,7 @@ void GlCommand::list_links(GroupBook& group, gl::Word result) {
     Storage& storage = found->second;
     awaited = std::max(awaited, on_host_ ? storage.last_use : std::exchange(storage.last_use, record_.id));
     for (const StoragePart& part : storage.parts) {
-      if (ids.size() < kMostUses) ids.push_back(part.id);
+      if (ids.size() < kMaxUses) ids.push_back(part.id);
     }
   }
   ids.front() = on_host_ ? awaited : 0;

@@ -10,7 +10,7 @@
 namespace backstall::inject::record {
 namespace {
 
-using api::Role;
+using api::Operation;
 using gl::Effect;
 using gl::Parameter;
 
@@ -60,7 +60,7 @@ bool is_quick(const gl::Context* context, const gl::Call& call) {
     return context == nullptr || !gl::reads_back(context->bindings, call);
   // Programs poll fences in tight loops.
   if (call.effect == Effect::kAwaitFence) return call.get(Parameter::kTimeout) == 0;
-  return api::role_of(call.function) == Role::kQuick;
+  return api::operation_of(call.function) == Operation::kQuick;
 }
 
 void before_gl_call(const GlScene& scene) {
@@ -140,33 +140,34 @@ int ask_about_build(gl::Context* context, const gl::Call& call) {
 }
 
 CallRecord::Pace pace_of(const gl::Bindings& bindings, const gl::Call& call) {
-  const Role role = api::role_of(call.function);
+  const Operation operation = api::operation_of(call.function);
   const bool is_seldom_slow =
-      call.effect == Effect::kFlush || (api::enqueues(role) && !gl::reads_back(bindings, call));
+      call.effect == Effect::kFlush || (api::enqueues(operation) && !gl::reads_back(bindings, call));
   return is_seldom_slow ? CallRecord::Pace::kSeldomSlow : CallRecord::Pace::kMayBeSlow;
 }
 
 gl::Word record_in_full(const GlScene& scene) {
   const gl::Call& call = scene.call;
-  const Role role = api::role_of(call.function);
+  const Operation operation = api::operation_of(call.function);
   CallRecord record(scene.log, call.function, pace_of(scene.context.bindings, call));
   std::optional<GlCommand> command;
   if (GlCommand::is_made_by(scene.context.bindings, call))
-    contained([&] { command.emplace(scene, record.entered()); });
+    catch_all([&] { command.emplace(scene, record.entered()); });
   record.start();
   const bool asks = asks_about_a_build(call) && call.get(Parameter::kData) != 0;
   const int status = asks ? ask_about_build(&scene.context, call) : 0;
   const gl::Word result = asks ? 0 : gl::below_recorder(&scene.context, call);
   record.finish(status);
-  contained([&] {
+  catch_all([&] {
     if (command) command->end_timing(record);
-    const bool changes_storage =
-        role == Role::kAllocate || role == Role::kRelease || call.effect == Effect::kMakeMipmaps;
+    const bool changes_storage = operation == Operation::kAllocate || operation == Operation::kRelease ||
+                                 call.effect == Effect::kMakeMipmaps;
     if (changes_storage && note_storage(scene)) scene.book.memory_readings_due = 3;
     if (command) command->write(record, result);
     if (status != 0) note_build_failure(scene);
-    if (role == Role::kWait) note_gl_wait(scene, result);
-    if (role == Role::kWait || call.effect == Effect::kSwap || gl::reads_back(scene.context.bindings, call)) {
+    if (operation == Operation::kWait) note_gl_wait(scene, result);
+    if (operation == Operation::kWait || call.effect == Effect::kSwap ||
+        gl::reads_back(scene.context.bindings, call)) {
       scene.book.timers.collect(scene.log, scene.context);
       read_driver_memory(scene);
     }
@@ -181,7 +182,7 @@ gl::Word record_time_only(ThreadLog& log, gl::Context* context, const gl::Call& 
   const gl::Word result = gl::below_recorder(context, call);
   record.finish(0);
   // The driver's exit handlers must run after the collector's.
-  contained([&] { start_collector(call.effect == Effect::kCreateContext); });
+  catch_all([&] { start_collector(call.effect == Effect::kCreateContext); });
   return result;
 }
 
@@ -197,7 +198,7 @@ gl::Word record_gl_call(gl::Context* context, const gl::Call& call) {
     context->recorded.as<ContextBook>().timers.give_up(*context);
   if (log == nullptr) return gl::below_recorder(context, call);
   if (context != nullptr) {
-    contained([&] {
+    catch_all([&] {
       before_gl_call(scene.emplace(GlScene{*log, *context, context->recorded.as<ContextBook>(), call}));
     });
   }
@@ -219,7 +220,7 @@ gl::Word record_gl_call(gl::Context* context, const gl::Call& call) {
   QuickCallRecord record(*log, call.function);
   const gl::Word result = gl::below_recorder(context, call);
   record.finish(0);
-  if (scene) contained([&] { after_quick_call(*scene, result); });
+  if (scene) catch_all([&] { after_quick_call(*scene, result); });
   return result;
 }
 

@@ -4,7 +4,7 @@ namespace backstall::inject::record {
 namespace {
 
 // Some programs put a frame's number into their groups' names.
-constexpr std::size_t kMostNames = 2048;
+constexpr std::size_t kMaxNames = 2048;
 
 std::atomic<std::uint32_t> label_changes{0};
 
@@ -37,7 +37,7 @@ NamedWork& name_work(const GlScene& scene) {
   NamedWork*& known = book.current_names[std::uint64_t{bindings.program} << 32 | bindings.pipeline];
   if (known != nullptr) return *known;
   std::string name = work_name(scene);
-  if (book.named_work.size() >= kMostNames && !book.named_work.contains(name)) name = "other programs";
+  if (book.named_work.size() >= kMaxNames && !book.named_work.contains(name)) name = "other programs";
   known = &book.named_work[name];
   if (known->kernel == 0) {
     known->kernel = scene.log.process.new_id();

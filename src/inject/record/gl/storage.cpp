@@ -15,11 +15,11 @@ constexpr std::uint64_t kLargePart = 1 << 20;
 // Above every driver's limits, so the call has failed.
 constexpr std::uint64_t kLongestSide = 1 << 17;
 constexpr std::uint64_t kLargestBuffer = std::uint64_t{1} << 40;
-constexpr std::uint64_t kMostLevels = 18;
+constexpr std::uint64_t kMaxLevels = 18;
 
 std::uint64_t bytes_of_levels(gl::Enum target, gl::Enum format, Extent extent, std::uint64_t levels) {
   std::uint64_t bytes = 0;
-  for (std::uint64_t level = 0; level < std::min(levels, kMostLevels); ++level) {
+  for (std::uint64_t level = 0; level < std::min(levels, kMaxLevels); ++level) {
     bytes += api::gl::image_bytes(format, extent);
     extent = api::gl::next_level(target, extent);
   }
@@ -137,7 +137,7 @@ class StorageChange {
   void store_level(Storage& storage) {
     const std::optional<Extent> size = extent();
     const std::uint64_t level = call_.size(Parameter::kLevel);
-    if (storage.immutable || !size || level >= kMostLevels) return;
+    if (storage.immutable || !size || level >= kMaxLevels) return;
     const gl::Enum target = call_.number(Parameter::kTarget);
     const gl::Enum format = call_.number(Parameter::kInternalFormat);
     const bool is_face = target >= GL_TEXTURE_CUBE_MAP_POSITIVE_X && target <= GL_TEXTURE_CUBE_MAP_NEGATIVE_Z;

@@ -5,7 +5,7 @@
 namespace backstall::inject::record {
 namespace {
 
-constexpr std::size_t kMostTimedInFlight = 512;
+constexpr std::size_t kMaxTimedInFlight = 512;
 constexpr Nanos kCollectAtLeastEvery = 100 * kMillisecond;
 constexpr Nanos kMatchClocksEvery = 250 * kMillisecond;
 
@@ -13,7 +13,7 @@ constexpr Nanos kMatchClocksEvery = 250 * kMillisecond;
 
 bool TimerQueries::begin(const gl::Context& context) {
   const gl::Driver& driver = *context.driver;
-  if (driver.query_counter == nullptr || given_up_ || pending_.size() == kMostTimedInFlight ||
+  if (driver.query_counter == nullptr || given_up_ || pending_.size() == kMaxTimedInFlight ||
       !context.takes_our_calls()) {
     return false;
   }
@@ -74,7 +74,7 @@ void TimerQueries::collect(ThreadLog& log, const gl::Context& context) {
 }
 
 void TimerQueries::collect_if_overdue(ThreadLog& log, const gl::Context& context, Nanos now) {
-  const Nanos patience = pending_.size() > kMostTimedInFlight / 2 ? kMillisecond : kCollectAtLeastEvery;
+  const Nanos patience = pending_.size() > kMaxTimedInFlight / 2 ? kMillisecond : kCollectAtLeastEvery;
   if (now - collected_at_ > patience) collect(log, context);
 }
 
