@@ -1,3 +1,5 @@
+# Each folder of code is one target, which names the folders that it depends on.
+
 # Adds every folder below this one that has a CMakeLists.txt.
 function(add_subfolders)
   file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
@@ -7,32 +9,41 @@ function(add_subfolders)
   endforeach()
 endfunction()
 
-# Has the target's sources of each folder compiled as one, which saves most of the time of compiler and linter.
-# Names in anonymous namespaces must therefore differ within a folder.
-function(unite_by_folder target)
-  get_target_property(base ${target} SOURCE_DIR)
-  get_target_property(sources ${target} SOURCES)
-  list(FILTER sources INCLUDE REGEX "\\.cpp$")
-  foreach(source IN LISTS sources)
-    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${base})
-    cmake_path(GET source PARENT_PATH parent)
-    cmake_path(RELATIVE_PATH parent BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-    string(MAKE_C_IDENTIFIER ${parent} group)
-    set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+# The target of a folder is its include path with underscores: backends/opencl/api is backends_opencl_api.
+function(targets_of_folders result)
+  list(TRANSFORM ARGN REPLACE "/" "_")
+  set(${result} ${ARGN} PARENT_SCOPE)
 endfunction()
 
-function(unite_all_targets directory)
-  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
-  foreach(target IN LISTS targets)
-    get_target_property(type ${target} TYPE)
-    if(NOT type MATCHES "UTILITY|INTERFACE_LIBRARY")
-      unite_by_folder(${target})
-    endif()
-  endforeach()
-  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
-  foreach(child IN LISTS children)
-    unite_all_targets(${child})
-  endforeach()
+add_custom_target(layering)
+
+# add_folder([DEPENDS folder...] [LIBRARIES library...] [EXCEPT file...] [SOURCES file...])
+#
+# Makes a static library of this folder's .cpp files, less EXCEPT and plus SOURCES. The target `layering` links
+# each such library whole, against nothing but what it declares, so a call to any other folder fails to link.
+# scripts/check_layering.py checks the same for includes, and that no two folders depend on each other.
+function(add_folder)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "DEPENDS;LIBRARIES;EXCEPT;SOURCES")
+  cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE folder)
+  string(REGEX REPLACE "^src/" "" folder ${folder})
+  targets_of_folders(target ${folder})
+  targets_of_folders(dependencies ${arg_DEPENDS})
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(REMOVE_ITEM sources "" ${arg_EXCEPT})
+  list(APPEND sources ${arg_SOURCES})
+
+  if(sources)
+    add_library(${target} STATIC ${sources})
+    set(scope PUBLIC)
+    add_library(${target}_alone MODULE EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${target}>)
+    target_link_libraries(${target}_alone PRIVATE ${dependencies} ${arg_LIBRARIES})
+    target_link_options(${target}_alone PRIVATE LINKER:--no-undefined,--no-gc-sections)
+    set_target_properties(${target}_alone PROPERTIES LINKER_LANGUAGE CXX)
+    add_dependencies(layering ${target}_alone)
+  else()
+    add_library(${target} INTERFACE)
+    set(scope INTERFACE)
+  endif()
+  target_link_libraries(${target} ${scope} ${dependencies} ${arg_LIBRARIES})
+  set(folder_target ${target} PARENT_SCOPE)
 endfunction()

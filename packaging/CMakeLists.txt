@@ -9,7 +9,7 @@ function(quoted_words header pattern result)
   set(${result} ${words} PARENT_SCOPE)
 endfunction()
 quoted_words(${PROJECT_SOURCE_DIR}/src/findings/ids.hpp "^ +\"[a-z-]+\",$" finding_ids)
-quoted_words(${PROJECT_SOURCE_DIR}/src/inject/settings.hpp "^ +FixInfo{" fix_names)
+quoted_words(${PROJECT_SOURCE_DIR}/src/settings/settings.hpp "^ +FixInfo{" fix_names)
 configure_file(completion.bash backstall @ONLY)
 configure_file(completion.zsh _backstall @ONLY)
 

@@ -1,9 +1,7 @@
-include(GoogleTest)
-
 set(folder ${PROJECT_BINARY_DIR}/bin/tests)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${folder})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${folder})
-include_directories(${PROJECT_SOURCE_DIR}/src)
+include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
 add_custom_target(tests)
 
 function(add_test_program name)
@@ -47,10 +45,15 @@ add_test_program(scenarios programs/scenario_main.cpp programs/process_state.cpp
                  ${scenario_sources})
 target_link_libraries(scenarios PRIVATE example_support)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
-add_test_program(unit-tests ${unit_sources})
-target_link_libraries(unit-tests PRIVATE backstall_analysis GTest::gtest_main)
-gtest_discover_tests(unit-tests DISCOVERY_MODE PRE_TEST)
+# add_unit_tests(name folder...) makes the program NAME-tests of this folder's files, linked with those folders.
+function(add_unit_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  targets_of_folders(folders ${ARGN})
+  add_test_program(${name}-tests ${sources})
+  target_link_libraries(${name}-tests PRIVATE ${folders} GTest::gtest_main)
+  target_include_directories(${name}-tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  add_test(NAME unit_${name} COMMAND ${name}-tests)
+endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS test_*.py)
 foreach(suite IN LISTS suites)

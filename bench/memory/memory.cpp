@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "programs/diffuse/device.hpp"
-#include "programs/isosurface/context.hpp"
+#include "library/programs/diffuse/device.hpp"
+#include "library/programs/isosurface/context.hpp"
 
 #include "backstall/opengl_scratch.hpp"
-#include "os/clock.hpp"
+#include "platform/clock.hpp"
 
 namespace {
 
@@ -20,18 +20,18 @@ constexpr std::size_t kBytes = 512 << 20;
 void bandwidth(const std::string& wish) {
   constexpr int kCopies = 50;
   const diffuse::Device device(wish);
-  const api::Memory source = device.buffer(kBytes);
-  const api::Memory target = device.buffer(kBytes);
+  const opencl::api::Memory source = device.buffer(kBytes);
+  const opencl::api::Memory target = device.buffer(kBytes);
   Nanos best = INT64_MAX;
   for (int round = 0; round < 4; ++round) {
-    const Nanos start = os::monotonic_time();
+    const Nanos start = platform::monotonic_time();
     for (int copy = 0; copy < kCopies; ++copy) {
       diffuse::check(device.cl().clEnqueueCopyBuffer(device.queue(), source.get(), target.get(), 0, 0, kBytes,
                                                      0, nullptr, nullptr),
                      "copy");
     }
     diffuse::check(device.cl().clFinish(device.queue()), "copy");
-    best = std::min(best, os::monotonic_time() - start);
+    best = std::min(best, platform::monotonic_time() - start);
   }
   fmt::print("{{\"bytes_per_s\": {}}}\n", 2.0 * kCopies * kBytes / to_seconds(best));
 }
@@ -56,16 +56,16 @@ void returned(const std::string& wish) {
                          GL_UNSIGNED_INT, nullptr);
     return before - available();
   };
-  const Nanos first = os::monotonic_time();
+  const Nanos first = platform::monotonic_time();
   use(kBytes / 2);
-  const Nanos second = os::monotonic_time();
+  const Nanos second = platform::monotonic_time();
   const std::int64_t peak = use(kBytes);
-  const Nanos start = os::monotonic_time();
+  const Nanos start = platform::monotonic_time();
   scratch.trim();
   const std::int64_t left = before - available();
   fmt::print(
       "{{\"live_bytes\": {}, \"peak_bytes\": {}, \"left_bytes\": {}, \"take_s\": {}, \"trim_s\": {}}}\n",
-      kBytes, peak, left, to_seconds(second - first), to_seconds(os::monotonic_time() - start));
+      kBytes, peak, left, to_seconds(second - first), to_seconds(platform::monotonic_time() - start));
 }
 
 }  // namespace

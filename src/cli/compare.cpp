@@ -6,19 +6,20 @@
 #include <cmath>
 #include <set>
 
+#include "base/statistics.hpp"
 #include "cli/commands.hpp"
 #include "cli/launch/injection.hpp"
 #include "cli/launch/scratch_folder.hpp"
-#include "model/statistics.hpp"
-#include "os/job.hpp"
-#include "report/json_writer.hpp"
-#include "report/terminal.hpp"
+#include "platform/job.hpp"
+#include "text/json/json_writer.hpp"
+#include "text/terminal.hpp"
+#include "text/units.hpp"
 
 namespace backstall::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using Tone = report::Screen::Tone;
+using Tone = Screen::Tone;
 
 struct Measure {
   const char* key;
@@ -48,28 +49,28 @@ constexpr std::array kVerdictTexts{"the same in every run", "DIFFERS with the fi
                                    "not written by every run, so it cannot be judged"};
 
 std::string fingerprint_of(const fs::path& path) {
-  const os::Mapping file = os::Mapping::read_file(path);
+  const platform::Mapping file = platform::Mapping::read_file(path);
   const XXH128_hash_t hash = XXH3_128bits(file.bytes().data(), file.bytes().size());
   return fs::exists(path) ? fmt::format("{:x}{:016x}", hash.high64, hash.low64) : "missing";
 }
 
 std::string last_line_of(const fs::path& path) {
-  std::string text = os::read_small_file(path).value_or("");
+  std::string text = platform::read_small_file(path).value_or("");
   text.erase(text.find_last_not_of('\n') + 1);
   return text.substr(text.rfind('\n') + 1).substr(0, 200);
 }
 
-std::string seconds_text(double seconds) { return model::time_text(from_seconds(seconds)); }
-std::string size_text(double bytes) { return model::bytes_text(static_cast<std::uint64_t>(bytes)); }
+std::string seconds_text(double seconds) { return time_text(from_seconds(seconds)); }
+std::string size_text(double bytes) { return bytes_text(static_cast<std::uint64_t>(bytes)); }
 
 class Comparison {
  public:
   explicit Comparison(const CompareOptions& options)
       : options_(options),
-        launches_{os::Launch{options.program},
+        launches_{platform::Launch{options.program},
                   injected_launch(options.program, settings_for(options.fixes))} {
     for (const std::string& file : options.same_files) products.push_back({file});
-    for (os::Launch& launch : launches_) {
+    for (platform::Launch& launch : launches_) {
       launch.input = "/dev/null";
       launch.output = scratch_.path() / "output";
       launch.errors = scratch_.path() / "errors";
@@ -77,14 +78,14 @@ class Comparison {
   }
 
   // Returns the outcome if a signal has cut the comparison short.
-  std::optional<os::Outcome> run_all() {
-    report::ProgressBar bar("Comparing");
+  std::optional<platform::Outcome> run_all() {
+    ProgressBar bar("Comparing");
     // The first run fills the caches, and is not timed. Then the order changes from pair to pair.
     for (int step = -1; step < 2 * options_.runs; ++step) {
-      bar.show(model::share_of(step + 1, 2 * options_.runs + 1));
-      const os::Outcome outcome =
+      bar.show(share_of(step + 1, 2 * options_.runs + 1));
+      const platform::Outcome outcome =
           run_once(step < 0 ? 0 : static_cast<std::size_t>((step + 1) / 2 % 2), step >= 0);
-      if (request_to_end_ != 0) return os::Outcome{.signal = request_to_end_};
+      if (request_to_end_ != 0) return platform::Outcome{.signal = request_to_end_};
       if (step >= 0 || outcome.status() == 0) continue;
       const std::string said = last_line_of(scratch_.path() / "errors");
       throw std::runtime_error(fmt::format("{} fails without the fixes, with status {}{}",
@@ -100,17 +101,17 @@ class Comparison {
   std::vector<Product> products{{"Standard output"}, {"Exit status"}};
 
  private:
-  os::Outcome run_once(std::size_t kind, bool timed) {
+  platform::Outcome run_once(std::size_t kind, bool timed) {
     std::error_code missing;
     std::vector<fs::file_time_type> written_before;
     written_before.reserve(options_.same_files.size());
     for (const std::string& file : options_.same_files)
       written_before.push_back(fs::last_write_time(file, missing));
-    std::optional<os::Job> job(std::in_place, signal_witness_path(), options_.program);
-    const Nanos start = os::monotonic_time();
+    std::optional<platform::Job> job(std::in_place, signal_witness_path(), options_.program);
+    const Nanos start = platform::monotonic_time();
     job->start(launches_.at(kind));
-    const os::Outcome outcome = job->wait();
-    const Nanos wall = os::monotonic_time() - start;
+    const platform::Outcome outcome = job->wait();
+    const Nanos wall = platform::monotonic_time() - start;
     request_to_end_ = job->last_request_to_end();
     job.reset();
     // With a single pair, only the first run can show whether plain runs agree.
@@ -132,21 +133,21 @@ class Comparison {
 
   const CompareOptions& options_;
   ScratchFolder scratch_;
-  std::array<os::Launch, 2> launches_;
+  std::array<platform::Launch, 2> launches_;
   int request_to_end_ = 0;
 };
 
 std::string as_text(const Comparison& comparison, int runs) {
   constexpr std::size_t kLabelWidth = 18;
-  report::Screen screen(1);
+  Screen screen(1);
   screen.line().add(fmt::format("{} of each kind; medians, and fixed over plain with its 95% interval",
-                                model::count_text(static_cast<std::uint64_t>(runs), "run")));
+                                count_text(static_cast<std::uint64_t>(runs), "run")));
   screen.line({}, kLabelWidth).add_verbatim(fmt::format("{:>9} {:>9}", "plain", "fixed"), Tone::kFaint);
   for (const Measure& measure : comparison.measures) {
-    const model::Ratio ratio = model::paired_ratio(measure.values[0], measure.values[1]);
+    const Ratio ratio = paired_ratio(measure.values[0], measure.values[1]);
     screen.line(measure.label, kLabelWidth)
-        .add_verbatim(fmt::format("{:>9} {:>9}   {:.2f}x", measure.text(model::median(measure.values[0])),
-                                  measure.text(model::median(measure.values[1])), ratio.value));
+        .add_verbatim(fmt::format("{:>9} {:>9}   {:.2f}x", measure.text(median(measure.values[0])),
+                                  measure.text(median(measure.values[1])), ratio.value));
     if (!ratio.interval) {
       screen.add("  one run cannot tell a difference from chance");
       continue;
@@ -155,9 +156,9 @@ std::string as_text(const Comparison& comparison, int runs) {
     if (!ratio.is_measurable()) {
       screen.add("  no measurable difference");
     } else {
-      screen.add(fmt::format("  {} {}", model::percent_text(std::abs(1 - ratio.value)),
-                             ratio.value < 1 ? "less" : "more"),
-                 ratio.value < 1 ? Tone::kGood : Tone::kWarning);
+      screen.add(
+          fmt::format("  {} {}", percent_text(std::abs(1 - ratio.value)), ratio.value < 1 ? "less" : "more"),
+          ratio.value < 1 ? Tone::kGood : Tone::kWarning);
     }
   }
   for (const Product& product : comparison.products) {
@@ -169,25 +170,23 @@ std::string as_text(const Comparison& comparison, int runs) {
 }
 
 std::string as_json(const Comparison& comparison, int runs) {
-  using findings::Value;
-  report::JsonObject json({{"schema", std::uint64_t{1}}, {"runs", static_cast<std::uint64_t>(runs)}});
+  JsonObject json({{"schema", std::uint64_t{1}}, {"runs", static_cast<std::uint64_t>(runs)}});
   for (const Measure& measure : comparison.measures) {
-    const model::Ratio ratio = model::paired_ratio(measure.values[0], measure.values[1]);
-    json.set_object(
-        measure.key,
-        report::JsonObject({{"plain", model::median(measure.values[0])},
-                            {"fixed", model::median(measure.values[1])},
-                            {"ratio", ratio.value},
-                            {"ratio_low", ratio.interval ? Value(ratio.interval->first) : Value()},
-                            {"ratio_high", ratio.interval ? Value(ratio.interval->second) : Value()},
-                            {"measurable", ratio.is_measurable()}}));
+    const Ratio ratio = paired_ratio(measure.values[0], measure.values[1]);
+    json.set_object(measure.key,
+                    JsonObject({{"plain", median(measure.values[0])},
+                                {"fixed", median(measure.values[1])},
+                                {"ratio", ratio.value},
+                                {"ratio_low", ratio.interval ? Value(ratio.interval->first) : Value()},
+                                {"ratio_high", ratio.interval ? Value(ratio.interval->second) : Value()},
+                                {"measurable", ratio.is_measurable()}}));
   }
-  std::vector<report::JsonObject> outputs;
+  std::vector<JsonObject> outputs;
   outputs.reserve(comparison.products.size());
   for (const Product& product : comparison.products) {
-    outputs.emplace_back(findings::Fields{
-        {"name", product.name},
-        {"verdict", std::string(kVerdictKeys.at(static_cast<std::size_t>(product.verdict())))}});
+    outputs.emplace_back(
+        Fields{{"name", product.name},
+               {"verdict", std::string(kVerdictKeys.at(static_cast<std::size_t>(product.verdict())))}});
   }
   return json.set_objects("outputs", outputs).text();
 }
@@ -196,7 +195,7 @@ std::string as_json(const Comparison& comparison, int runs) {
 
 int compare(const CompareOptions& options) {
   Comparison comparison(options);
-  if (const std::optional<os::Outcome> interrupted = comparison.run_all()) return interrupted->status();
+  if (const std::optional<platform::Outcome> interrupted = comparison.run_all()) return interrupted->status();
   print_output(options.format == Format::kJson ? as_json(comparison, options.runs)
                                                : as_text(comparison, options.runs));
   const auto differs = [](const Product& product) { return product.verdict() == Product::Verdict::kDiffers; };

@@ -7,8 +7,8 @@
 namespace backstall::cli {
 namespace {
 
-void write_diff(const DiffOptions& options, const report::Sink& sink) {
-  std::optional<report::ProgressBar> bar(std::in_place, "Analysing");
+void write_diff(const DiffOptions& options, const Sink& sink) {
+  std::optional<ProgressBar> bar(std::in_place, "Analysing");
   const auto load = [&](const std::string& file, double done_before) {
     return std::move(load_sources({file}, [&](double done) { bar->show(done_before + done / 2); }).at(0));
   };
@@ -17,7 +17,7 @@ void write_diff(const DiffOptions& options, const report::Sink& sink) {
   bar.reset();
   const report::Diff changes(old_run, new_run);
   if (options.format == Format::kJson) return to_json(changes).write(sink);
-  report::Screen screen = options.output.empty() ? report::Screen(1) : report::Screen();
+  Screen screen = options.output.empty() ? Screen(1) : Screen();
   write_text(changes, screen);
   sink(screen.text());
 }
@@ -26,7 +26,7 @@ void write_diff(const DiffOptions& options, const report::Sink& sink) {
 
 int diff(const DiffOptions& options) {
   const std::vector<std::string> files{options.old_file, options.new_file};
-  write_result(options.output, files, [&](const report::Sink& sink) {
+  write_result(options.output, files, [&](const Sink& sink) {
     report::explain_out_of_memory(files, [&] { write_diff(options, sink); });
   });
   return 0;

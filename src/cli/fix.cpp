@@ -4,15 +4,15 @@
 namespace backstall::cli {
 
 int fix(const std::vector<std::string>& program, const FixChoice& fixes) {
-  inject::Settings settings = settings_for(fixes);
+  Settings settings = settings_for(fixes);
   // Under `run`, the recording goes on.
-  const inject::Settings outer = inject::Settings::from_environment();
+  const Settings outer = Settings::from_environment();
   settings.spool = outer.spool;
   settings.clock = outer.clock;
   settings.duration = outer.duration;
   settings.channels = outer.channels;
   // With no process in between, signals, streams and the exit status are the program's own.
-  os::become(injected_launch(program, settings));
+  platform::become(injected_launch(program, settings));
 }
 
 }  // namespace backstall::cli

@@ -7,8 +7,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/launch/injection.hpp"
-#include "model/byte_size.hpp"
-#include "trace/container.hpp"
+#include "text/byte_size.hpp"
+#include "trace/format/container.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -124,7 +124,7 @@ std::vector<std::string> program_of(const CLI::App& command, const std::vector<s
 }
 
 std::uint64_t max_size_from(const std::string& text) {
-  const std::uint64_t size = model::parse_byte_size(text).value_or(0);
+  const std::uint64_t size = parse_byte_size(text).value_or(0);
   if (size == 0) throw UsageError("--max-size: '" + text + "' is not a size such as 500M or 2G");
   // The rest of what a file may hold is for its manifest.
   return std::min(size, trace::kMaxUnpackedBytes - trace::ChunkHeader::kMaxBytes);
@@ -204,7 +204,7 @@ int start(std::vector<std::string> words) {
   } catch (const UsageError& error) {
     print_error(error.what());
     return kBadUsage;
-  } catch (const os::LaunchError& error) {
+  } catch (const platform::LaunchError& error) {
     print_error(error.what());
     return error.status();
   } catch (const std::bad_alloc&) {

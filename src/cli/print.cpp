@@ -3,12 +3,12 @@
 #include <system_error>
 
 #include "cli/commands.hpp"
-#include "report/terminal.hpp"
+#include "text/terminal.hpp"
 
 namespace backstall::cli {
 
 void print_error(const std::string& message) {
-  std::fputs(("backstall: " + report::printable(message) + "\n").c_str(), stderr);
+  std::fputs(("backstall: " + printable(message) + "\n").c_str(), stderr);
 }
 
 void print_output(std::string_view text) {

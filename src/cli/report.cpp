@@ -41,11 +41,11 @@ int gate(const report::Merged& merged, const std::vector<std::string>& ids) {
   return kFindingFound;
 }
 
-void render(const report::Merged& merged, const ReportOptions& options, const report::Sink& sink) {
+void render(const report::Merged& merged, const ReportOptions& options, const Sink& sink) {
   if (options.format == Format::kJson) return report::to_json(merged).write(sink);
   if (options.format == Format::kHtml) return sink(report::to_html(merged));
   if (options.format == Format::kPerfetto) return report::write_perfetto(merged, sink);
-  report::Screen screen = options.output.empty() ? report::Screen(1) : report::Screen();
+  Screen screen = options.output.empty() ? Screen(1) : Screen();
   report::write_text(merged, screen);
   sink(screen.text());
 }
@@ -53,9 +53,9 @@ void render(const report::Merged& merged, const ReportOptions& options, const re
 int write_report(const ReportOptions& options) {
   constexpr double kLoadingShare = 0.7;
   std::optional<report::Merged> merged;
-  write_result(options.output, options.files, [&](const report::Sink& sink) {
+  write_result(options.output, options.files, [&](const Sink& sink) {
     {
-      report::ProgressBar bar("Analysing");
+      ProgressBar bar("Analysing");
       merged.emplace(load_sources(options.files, [&](double done) { bar.show(kLoadingShare * done); }));
     }
     render(*merged, options, sink);
@@ -68,7 +68,7 @@ int write_report(const ReportOptions& options) {
 int report(const ReportOptions& options) {
   require_known_ids(options.fail_on);
   const bool is_for_reading = options.format == Format::kText || options.format == Format::kJson;
-  if (!is_for_reading && options.output.empty() && os::is_terminal(1))
+  if (!is_for_reading && options.output.empty() && platform::is_terminal(1))
     throw UsageError("this format is not for a terminal; name a file with -o");
   int status = 0;
   report::explain_out_of_memory(

@@ -7,13 +7,13 @@
 #include "cli/commands.hpp"
 #include "cli/doctor/measured.hpp"
 #include "cli/launch/destination.hpp"
-#include "cli/launch/family_watch.hpp"
 #include "cli/launch/injection.hpp"
+#include "cli/launch/process_tree_monitor.hpp"
 #include "cli/launch/rank.hpp"
 #include "cli/launch/symbols.hpp"
 #include "findings/analyse.hpp"
 #include "model/load.hpp"
-#include "os/job.hpp"
+#include "platform/job.hpp"
 #include "report/out_of_memory.hpp"
 #include "report/text.hpp"
 
@@ -32,18 +32,18 @@ void add_device_figures(model::Run& run) {
   for (const model::Index index : findings::devices_worth_measuring(run)) {
     const std::string& key = run.devices[index].key;
     if (run.manifest.device_figures.contains(key)) continue;
-    std::optional<device::DeviceCalibration> figures = device::cached_calibration(key);
+    std::optional<DeviceCalibration> figures = cached_calibration(key);
     // Measuring beside a program that still runs would disturb both, and other ranks may.
     if (!figures && run.manifest.outcome && !run.manifest.rank)
       figures = measure_and_cache(key, 10 * kSecond).figures;
-    if (figures) run.manifest.device_figures[key] = device::to_text(*figures);
+    if (figures) run.manifest.device_figures[key] = to_text(*figures);
   }
 }
 
 void note_outliving_processes(model::Run& run) {
   std::vector<std::uint32_t> running;
   for (const model::Process& process : run.processes) {
-    if (run.manifest.outcome && os::process_exists(process.pid)) running.push_back(process.pid);
+    if (run.manifest.outcome && platform::process_exists(process.pid)) running.push_back(process.pid);
   }
   std::vector<std::string>& notes = run.manifest.notes;
   if (running.size() == 1) {
@@ -65,7 +65,7 @@ void revise_family_notes(const ProcessTreeMonitor& family, model::Run& run) {
 
 // Adds to the packed recording what can only be found out on this machine, and prints the report.
 Analysis analyse(const Destination& destination, const ProcessTreeMonitor& family) {
-  std::optional<report::ProgressBar> bar(std::in_place, "Backstall is analysing");
+  std::optional<ProgressBar> bar(std::in_place, "Backstall is analysing");
   model::Run run = model::load_run(*destination.open(), [&](double done) { bar->show(done / 2); });
   std::erase(run.manifest.notes, kNotAnalysed);
   revise_family_notes(family, run);
@@ -87,7 +87,7 @@ Analysis analyse(const Destination& destination, const ProcessTreeMonitor& famil
     print_error(report::kNoDriver);
     return Analysis::kFoundNoDriver;
   }
-  report::Screen screen(2);
+  Screen screen(2);
   report::write_text(summary, screen);
   std::fputs(screen.text().c_str(), stderr);
   return Analysis::kReported;
@@ -95,14 +95,14 @@ Analysis analyse(const Destination& destination, const ProcessTreeMonitor& famil
 
 // In a process of its own, so that neither Ctrl-C nor a lack of memory there costs the program's exit status.
 // Says why if it does not finish.
-Analysis run_step(os::Job& job, const char* name, const Destination& destination,
+Analysis run_step(platform::Job& job, const char* name, const Destination& destination,
                   const std::function<Analysis()>& step) {
   const auto fail = [&](const std::string& cause) {
-    report::ProgressBar::erase();
+    ProgressBar::erase();
     print_error(cause + "; the recording is in " + destination.place());
     return Analysis::kFailed;
   };
-  const std::optional<os::Outcome> outcome = job.run_interruptibly([&] {
+  const std::optional<platform::Outcome> outcome = job.run_interruptibly([&] {
     try {
       return static_cast<int>(step());
     } catch (const std::exception& error) {
@@ -113,12 +113,12 @@ Analysis run_step(os::Job& job, const char* name, const Destination& destination
   if (outcome->signal == SIGKILL)
     return fail(fmt::format("{} was killed, most likely for lack of memory", name));
   if (outcome->signal != 0)
-    return fail(fmt::format("{} ended with {}", name, os::signal_name(outcome->signal)));
+    return fail(fmt::format("{} ended with {}", name, platform::signal_name(outcome->signal)));
   return static_cast<Analysis>(outcome->exit_code);
 }
 
 // Packs the recording first, as that is quick and all the rest can be done again from it.
-Analysis finish_recording(os::Job& job, Destination& destination, const ProcessTreeMonitor& family,
+Analysis finish_recording(platform::Job& job, Destination& destination, const ProcessTreeMonitor& family,
                           trace::Manifest manifest) {
   for (std::string& note : family.notes({})) manifest.notes.push_back(std::move(note));
   if (!manifest.outcome)
@@ -139,18 +139,18 @@ Analysis finish_recording(os::Job& job, Destination& destination, const ProcessT
   if (!destination.trouble().empty()) {
     print_error(destination.trouble() + "; the recording is in " + place);
   } else if (analysis == Analysis::kReported) {
-    report::Screen screen(2);
+    Screen screen(2);
     screen.line("Saved", 9).add_verbatim(place);
     std::fputs(screen.text().c_str(), stderr);
   }
   return analysis;
 }
 
-trace::Manifest first_manifest(const RunOptions& options, const inject::Settings& settings) {
-  trace::Manifest manifest{options.program, os::host_name()};
+trace::Manifest first_manifest(const RunOptions& options, const Settings& settings) {
+  trace::Manifest manifest{options.program, platform::host_name()};
   manifest.rank = own_rank();
   manifest.started = std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
-  for (const inject::FixInfo& fix : inject::kFixes) {
+  for (const FixInfo& fix : kFixes) {
     if (settings.enabled(fix.fix)) manifest.fixes.emplace_back(fix.name);
   }
   return manifest;
@@ -159,26 +159,26 @@ trace::Manifest first_manifest(const RunOptions& options, const inject::Settings
 }  // namespace
 
 int run(const RunOptions& options) {
-  os::reserve_standard_streams();
-  inject::Settings settings = settings_for(options.fixes);
-  const std::string program_file = os::find_program(options.program.front());
+  platform::reserve_standard_streams();
+  Settings settings = settings_for(options.fixes);
+  const std::string program_file = platform::find_program(options.program.front());
   trace::Manifest manifest = first_manifest(options, settings);
   Destination destination(options.output, manifest, options.max_size);
   settings.spool = destination.spool();
   if (!settings.records()) {
     print_error(destination.trouble() + "; the program runs without one");
-    os::become(injected_launch(options.program, settings));
+    platform::become(injected_launch(options.program, settings));
   }
   settings.duration = from_seconds(options.duration_s);
   settings.channels = options.channels;
 
-  os::Job job(signal_witness_path(), options.program);
-  settings.clock = os::RunClock::start();
+  platform::Job job(signal_witness_path(), options.program);
+  settings.clock = platform::RunClock::start();
   const int program = job.start(injected_launch(options.program, settings, &manifest.notes));
   // The report goes to standard error.
-  std::vector<int> still_needed = os::descriptors_leading_to(destination.output());
+  std::vector<int> still_needed = platform::descriptors_leading_to(destination.output());
   still_needed.push_back(2);
-  os::close_inherited_descriptors(still_needed);
+  platform::close_inherited_descriptors(still_needed);
   ProcessTreeMonitor family(static_cast<std::uint32_t>(program), program_file, settings.spool.folder);
   manifest.outcome = settings.duration > 0 ? job.wait_for(settings.duration + kGrace) : job.wait();
   manifest.wall = manifest.outcome ? settings.clock.now() : settings.duration;
@@ -189,9 +189,9 @@ int run(const RunOptions& options) {
   } catch (const std::exception& error) {
     print_error(std::string(error.what()) + "; what was recorded is in " + destination.place());
   }
-  os::Outcome outcome = job.wait();
+  platform::Outcome outcome = job.wait();
   if (analysis == Analysis::kFoundNoDriver && outcome.status() == 0) outcome.exit_code = kOwnFailure;
-  os::exit_like(outcome);
+  platform::exit_like(outcome);
 }
 
 }  // namespace backstall::cli

@@ -3,8 +3,8 @@
 #include "cli/commands.hpp"
 #include "import/import.hpp"
 #include "model/load.hpp"
-#include "os/library.hpp"
-#include "os/output_file.hpp"
+#include "platform/library.hpp"
+#include "platform/output_file.hpp"
 
 namespace backstall::cli {
 
@@ -14,7 +14,7 @@ std::vector<report::Source> load_sources(const std::vector<std::string>& files,
   const imports::ImportFiles foreign(files);
   for (std::size_t i = 0; i < files.size(); ++i) {
     for (std::size_t earlier = 0; earlier < i; ++earlier) {
-      if (os::same_file(files[earlier], files[i])) throw UsageError(files[i] + " is given twice");
+      if (platform::same_file(files[earlier], files[i])) throw UsageError(files[i] + " is given twice");
     }
     if (foreign.is_counter_map(i)) continue;
     if (foreign.is_foreign(i)) {
@@ -30,12 +30,12 @@ std::vector<report::Source> load_sources(const std::vector<std::string>& files,
 }
 
 void write_result(const std::string& path, const std::vector<std::string>& inputs,
-                  const std::function<void(const report::Sink&)>& write) {
+                  const std::function<void(const Sink&)>& write) {
   if (path.empty()) return write(print_output);
   for (const std::string& input : inputs) {
-    if (os::same_file(input, path)) throw UsageError("the report would overwrite its input " + input);
+    if (platform::same_file(input, path)) throw UsageError("the report would overwrite its input " + input);
   }
-  os::OutputFile output(path);
+  platform::OutputFile output(path);
   write([&output](std::string_view bytes) { output.write(bytes); });
   output.commit();
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "report/merged.hpp"
-#include "report/sink.hpp"
+#include "text/sink.hpp"
 
 namespace backstall::cli {
 
@@ -11,6 +11,6 @@ std::vector<report::Source> load_sources(const std::vector<std::string>& files,
 
 // To standard output if `path` is empty. The file is opened first, so that a bad path fails before the work.
 void write_result(const std::string& path, const std::vector<std::string>& inputs,
-                  const std::function<void(const report::Sink&)>& write);
+                  const std::function<void(const Sink&)>& write);
 
 }  // namespace backstall::cli

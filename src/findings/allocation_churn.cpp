@@ -93,14 +93,14 @@ class UsualCosts {
       return {std::max<Nanos>(in_call - sum.call / sum.count, 0),
               std::max<Nanos>(command.duration() - sum.device / sum.count, 0)};
     }
-    const std::optional<device::DeviceCalibration> figures = run_.calibration_of(run_.device_of(command));
+    const std::optional<DeviceCalibration> figures = run_.calibration_of(run_.device_of(command));
     if (!figures) return {0, 0};
     // Below this size the C library keeps freed pages, and a CPU device's first touch costs nothing.
-    const bool is_large = allocation.bytes >= device::DeviceCalibration::kLargeAllocationBytes / 2;
-    const Nanos whole =
-        is_large ? scaled(figures->large_allocation_ns,
-                          share_of(allocation.bytes, device::DeviceCalibration::kLargeAllocationBytes))
-                 : figures->small_allocation_ns;
+    const bool is_large = allocation.bytes >= DeviceCalibration::kLargeAllocationBytes / 2;
+    const Nanos whole = is_large
+                            ? scaled(figures->large_allocation_ns,
+                                     share_of(allocation.bytes, DeviceCalibration::kLargeAllocationBytes))
+                            : figures->small_allocation_ns;
     const Nanos in_call_excess = std::max<Nanos>(in_call - figures->launch_ns, 0);
     const bool faults_on_device = is_large && !run_.devices[run_.device_of(command)].is_gpu;
     return {in_call_excess, faults_on_device ? std::clamp<Nanos>(whole - already_seen - in_call_excess, 0,

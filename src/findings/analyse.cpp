@@ -39,8 +39,8 @@ void predict_savings(const model::Run& run, Findings& findings) {
 double weight_of(const Finding& finding, const AnalysisContext& context) {
   if (finding.is_failure) return std::numeric_limits<double>::max();
   const Saving& saves = finding.saves;
-  return model::share_of(saves.wall.value_or(0) + saves.cpu.value_or(0) / 4, context.run.wall) +
-         model::share_of(saves.bytes.value_or(0), context.memory.held_peak.bytes) / 10;
+  return share_of(saves.wall.value_or(0) + saves.cpu.value_or(0) / 4, context.run.wall) +
+         share_of(saves.bytes.value_or(0), context.memory.held_peak.bytes) / 10;
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ std::vector<model::Index> devices_worth_measuring(const model::Run& run) {
       time[device] += run.calls[use.call].duration + use.duration();
   }
   for (const model::Call& call : run.calls) {
-    if (call.operation() != api::Operation::kWait || call.awaited == model::kNone ||
+    if (call.operation() != trace::Operation::kWait || call.awaited == model::kNone ||
         call.duration > 50 * kMicrosecond)
       continue;
     if (const model::Index device = run.device_of(run.commands[call.awaited]); device != model::kNone)

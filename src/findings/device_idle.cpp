@@ -104,7 +104,7 @@ class Rounds {
     const bool timed_by_us = run_.commands[wait.awaited].timed && round.device_time < kLongHostWork;
     const Nanos idle = span - round.device_time - round.host_time - (timed_by_us ? kTimingCost : 0);
     if (api::is_gl(wait.function) && run_.renders_in_software(run_.process_of(wait))) return;
-    if (wait.operation() != api::Operation::kWait || round.host_needs_result ||
+    if (wait.operation() != trace::Operation::kWait || round.host_needs_result ||
         round.commands > kMaxInLockstep || busy_after > 0)
       return;
     if (round.device_time >= kLongHostWork || idle > kMillisecond) return;
@@ -140,7 +140,7 @@ class Rounds {
 // A launch has to wake an idle driver, and is slower for it than one in a stream.
 void speed_up_to_a_stream(const Run& run, std::span<const Index> enqueues, WhatIf& changes) {
   if (enqueues.empty()) return;
-  const std::optional<device::DeviceCalibration> figures =
+  const std::optional<DeviceCalibration> figures =
       run.calibration_of(run.device_of(run.commands[run.calls[enqueues.front()].command]));
   for (const Index call : enqueues) {
     changes.set(call, WhatIf::kInAStream);

@@ -38,9 +38,9 @@ Nanos time_with_work(const Run& run, Index process) {
       if (is_ours) times.add(work_for(run, *command));
     }
     if (!is_ours) continue;
-    const api::Operation operation = call.operation();
-    const bool manages = operation == api::Operation::kManage && !api::is_gl(call.function);
-    if (operation == api::Operation::kBuild || operation == api::Operation::kSetup || manages ||
+    const trace::Operation operation = call.operation();
+    const bool manages = operation == trace::Operation::kManage && !api::is_gl(call.function);
+    if (operation == trace::Operation::kBuild || operation == trace::Operation::kSetup || manages ||
         !call.returned)
       times.add({call.start, call.end()});
     // Where the device is the CPU, a wait outlasts all of its work, whatever our estimates say.

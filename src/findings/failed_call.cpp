@@ -14,13 +14,14 @@ namespace {
 // Programs find out what a driver can do by making queries that fail, so those are no finding.
 bool failure_matters(const Call& call) {
   const std::string_view name = api::name_of(call.function);
-  return call.operation() == api::Operation::kBuild || call.operation() == api::Operation::kAllocate ||
-         api::is_gl(call.function) || api::enqueues(call.operation()) || name.starts_with("clCreateKernel") ||
-         name == "clCreateContext" || name.starts_with("clCreateCommandQueue");
+  return call.operation() == trace::Operation::kBuild || call.operation() == trace::Operation::kAllocate ||
+         api::is_gl(call.function) || trace::enqueues(call.operation()) ||
+         name.starts_with("clCreateKernel") || name == "clCreateContext" ||
+         name.starts_with("clCreateCommandQueue");
 }
 
 const char* advice_for(const Call& call, std::string_view error) {
-  if (call.operation() == api::Operation::kBuild)
+  if (call.operation() == trace::Operation::kBuild)
     return "Mend what the build log names. Many programs fall back to the CPU after this, without a word.";
   if (error == "CL_MEM_OBJECT_ALLOCATION_FAILURE" || error == "CL_OUT_OF_RESOURCES" ||
       error == "CL_INVALID_BUFFER_SIZE" || call.status == api::kGlOutOfMemory) {
@@ -42,7 +43,7 @@ void find_failed_calls(const AnalysisContext& context, Findings& findings) {
     const Call& call = run.calls[index];
     if (call.status != 0 && failure_matters(call))
       groups[{call.function, call.status, false}].push_back(index);
-    if (call.operation() == api::Operation::kLaunch && call.command != kNone &&
+    if (call.operation() == trace::Operation::kLaunch && call.command != kNone &&
         run.commands[call.command].failed) {
       groups[{call.function, run.error_of(call.command), true}].push_back(index);
     }

@@ -7,13 +7,10 @@
 #include "model/memory.hpp"
 #include "model/places.hpp"
 #include "model/replay.hpp"
-#include "model/units.hpp"
+#include "text/units.hpp"
+#include "text/value.hpp"
 
 namespace backstall::findings {
-
-// Seconds and ratios are doubles, counts and bytes are integers, and what is unknown is the monostate.
-using Value = std::variant<std::monostate, bool, std::uint64_t, double, std::string>;
-using Fields = std::vector<std::pair<std::string, Value>>;
 
 struct Saving {
   std::optional<Nanos> wall;

@@ -62,8 +62,8 @@ Wording wording_of(Cause cause) {
 }
 
 Cause cause_of(const Run& run, const Call& call) {
-  if (call.operation() == api::Operation::kRelease) return Cause::kRelease;
-  if (call.operation() == api::Operation::kAllocate) return Cause::kAllocation;
+  if (call.operation() == trace::Operation::kRelease) return Cause::kRelease;
+  if (call.operation() == trace::Operation::kAllocate) return Cause::kAllocation;
   const bool behind_its_own_turn = call.awaited == call.command ||
                                    call.awaited == run.commands[call.command].previous ||
                                    run.commands[call.command].unordered;

@@ -51,7 +51,7 @@ class HandOvers {
 
   void follow_command(const Call& call) {
     const Command& command = run_.commands[call.command];
-    if (call.operation() == api::Operation::kOrder) return;
+    if (call.operation() == trace::Operation::kOrder) return;
     if (call.hands_over()) return follow_hand_over(call, command);
     work_.add({command.start, command.end});
     work_or_hand_over_.add({command.start, command.end});

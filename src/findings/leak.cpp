@@ -77,7 +77,8 @@ ReallocVector<Index> leaked_allocations(const Run& run) {
   for (Index index = 0; index < run.allocations.size(); ++index) {
     const Allocation& allocation = run.allocations[index];
     // OpenGL's objects end with their last context, which is as late as the end of the process.
-    if (allocation.released != kNone && run.calls[allocation.released].operation() != api::Operation::kManage)
+    if (allocation.released != kNone &&
+        run.calls[allocation.released].operation() != trace::Operation::kManage)
       continue;
     // Data that the program comes back to much later is not lost.
     const bool comes_back =

@@ -23,13 +23,13 @@ struct Lane {
 
 // By the device's figures, or else by the program's own pinned transfers. 0 if neither is there.
 double pinned_rate(const Run& run, Index device, bool upload, const Lane& lane) {
-  if (const std::optional<device::DeviceCalibration> figures = run.calibration_of(device)) {
+  if (const std::optional<DeviceCalibration> figures = run.calibration_of(device)) {
     const auto pinned =
         static_cast<double>(upload ? figures->pinned_write_bytes_per_s : figures->pinned_read_bytes_per_s);
     const auto pageable = static_cast<double>(upload ? figures->pageable_write_bytes_per_s
                                                      : figures->pageable_read_bytes_per_s);
     // Where pinning gains nothing, a slow transfer has some other cause.
-    return device::staging_pays(pageable, pinned) ? pinned : 0;
+    return staging_pays(pageable, pinned) ? pinned : 0;
   }
   return device != kNone && run.devices[device].is_gpu
              ? share_of(lane.pinned_bytes, to_seconds(lane.pinned_time))

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "device/nap_plan.hpp"
 #include "findings/finding.hpp"
+#include "policies/backoff.hpp"
 
 namespace backstall::findings {
 
@@ -62,7 +62,7 @@ void find_spin_waits(const AnalysisContext& context, Findings& findings) {
   std::map<api::Function, Sum> by_function;
   for (Index index = 0; index < run.calls.size(); ++index) {
     const Call& call = run.calls[index];
-    if (call.hidden_wait || call.waited < device::kMinSleepableWait || call.cpu < 0) continue;
+    if (call.hidden_wait || call.waited < policies::kMinSleepableWait || call.cpu < 0) continue;
     if (came_after_the_work(run, call)) continue;
     const Index process = run.process_of(call);
     if (api::is_gl(call.function) ? run.renders_in_software(process) : !only_wait[process]) continue;

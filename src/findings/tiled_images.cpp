@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "model/units.hpp"
+#include "text/units.hpp"
 
 namespace backstall::findings {
 namespace {
@@ -17,19 +17,17 @@ constexpr std::size_t kNeighboursTried = 256;
 constexpr std::uint64_t kSmallestTile = 4096;
 
 // Whole rows that follow each other are one run of bytes, however the call described them.
-bool is_band(const api::HostRegion& region) {
-  return region.rows == 1 || region.row_pitch == region.row_bytes;
-}
+bool is_band(const HostRegion& region) { return region.rows == 1 || region.row_pitch == region.row_bytes; }
 
 // 0 for a plain buffer's bytes.
-std::uint64_t pitch_of(const api::HostRegion& region) {
+std::uint64_t pitch_of(const HostRegion& region) {
   return region.rows * region.slices > 1 ? region.row_pitch : 0;
 }
 
 // Whether two regions of one pitch share a byte or an edge.
-bool are_neighbours(const api::HostRegion& one, const api::HostRegion& other) {
-  const api::HostRegion& first = one.address <= other.address ? one : other;
-  const api::HostRegion& second = one.address <= other.address ? other : one;
+bool are_neighbours(const HostRegion& one, const HostRegion& other) {
+  const HostRegion& first = one.address <= other.address ? one : other;
+  const HostRegion& second = one.address <= other.address ? other : one;
   const std::uint64_t distance = second.address - first.address;
   if (is_band(first) && is_band(second)) return distance <= first.bytes();
   const std::uint64_t row = distance / first.row_pitch;
@@ -57,7 +55,7 @@ std::vector<Group> group_neighbours(const model::Run& run) {
   };
   for (Index index = 0; index < run.transfers.size(); ++index) {
     const model::Transfer& upload = run.transfers[index];
-    const api::HostRegion& host = upload.host;
+    const HostRegion& host = upload.host;
     const bool is_flat = host.slices == 1 || host.extent() == host.bytes();
     if (!upload.is_upload() || host.bytes() < kSmallestTile || !is_flat || host.row_pitch < host.row_bytes)
       continue;
@@ -162,7 +160,7 @@ void find_units(const model::Run& run, const model::Transfer& upload, const mode
 
 // Two runs of bytes can overlap by chance. They are tiles if their results are read back side by side.
 bool results_join_up(const model::Run& run, const Group& group) {
-  const api::HostRegion* previous = nullptr;
+  const HostRegion* previous = nullptr;
   int downloads = 0;
   for (Index index = group.uploads.front(); index < run.transfers.size() && downloads < 8; ++index) {
     const model::Transfer& transfer = run.transfers[index];
@@ -182,7 +180,7 @@ std::optional<TiledImage> as_tiled_image(const model::Run& run, const Group& gro
   for (const Index index : group.uploads) corner = std::min(corner, run.transfers[index].host.address);
   TiledImage image{group.uploads};
   for (const Index index : group.uploads) {
-    const api::HostRegion& host = run.transfers[index].host;
+    const HostRegion& host = run.transfers[index].host;
     const std::uint64_t offset = host.address - corner;
     if (pitch != 0 && offset % pitch + host.row_bytes > pitch) return std::nullopt;
     image.tiles.push_back({pitch != 0 ? offset % pitch : offset,
@@ -206,7 +204,7 @@ std::optional<TiledImage> as_tiled_image(const model::Run& run, const Group& gro
   const std::optional<std::uint64_t> down = shared_length(rows);
   if (!across || !down) return std::nullopt;
   image.halo = {(*across + 1) / 2, (*down + 1) / 2};
-  image.work_ratio = model::share_of(work, plan::covered_area(image.tiles));
+  image.work_ratio = share_of(work, plan::covered_area(image.tiles));
   return image;
 }
 

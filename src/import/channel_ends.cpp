@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/units.hpp"
+#include "text/units.hpp"
 
 namespace backstall::imports {
 namespace {
@@ -74,7 +74,7 @@ class EndPairing {
     if (count == 0) return;
     builder_.warn(fmt::format(
         "The other end is unknown for {}, such as {}: a stage beyond those may be the one at fault.",
-        model::count_text(count, "channel"), pipeline_.channels.back().name));
+        count_text(count, "channel"), pipeline_.channels.back().name));
   }
 
  private:

@@ -6,7 +6,7 @@
 
 #include "import/darktable_lines.hpp"
 #include "import/formats.hpp"
-#include "model/units.hpp"
+#include "text/units.hpp"
 
 namespace backstall::imports {
 namespace {
@@ -314,17 +314,17 @@ class DarktableReader {
     if (no_opencl_line_ != 0)
       builder_.warn(no_opencl_line_, "says that OpenCL is not available, so every filter runs on the CPU");
     if (tiling_notes_ > kMaxTilingNotes)
-      builder_.note("Lines are missing for " +
-                    model::count_text(tiling_notes_ - kMaxTilingNotes, "more tiling") + ".");
+      builder_.note("Lines are missing for " + count_text(tiling_notes_ - kMaxTilingNotes, "more tiling") +
+                    ".");
     if (gaps_ > 0) {
       builder_.note(fmt::format(
-          "This is an excerpt with {}: the totals lack what was left out{}.", model::count_text(gaps_, "gap"),
+          "This is an excerpt with {}: the totals lack what was left out{}.", count_text(gaps_, "gap"),
           imported_.peak_device_bytes && !has_summary_ ? ", and the peak of memory may have been higher"
                                                        : ""));
     }
     if (imported_.filters.empty()) builder_.note("The filters' times are missing; -d perf prints them.");
     if (tilings_without_lines_ > 0)
-      builder_.note("The tiles are missing for " + model::count_text(tilings_without_lines_, "tiled run") +
+      builder_.note("The tiles are missing for " + count_text(tilings_without_lines_, "tiled run") +
                     " of a filter; -d tiling prints them.");
     if (!imported_.peak_device_bytes)
       builder_.note("The use of device memory is missing; -d opencl -d memory prints it.");

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/units.hpp"
+#include "text/units.hpp"
 
 namespace backstall::imports {
 namespace {
@@ -165,7 +165,7 @@ model::Tiling tiling_of(const LoggedTiling& logged, std::string& note) {
     take_grid(across, down, tiling);
     tiling.tiles_estimated = true;
     gaps.push_back(fmt::format("the log has {} of {}, and the rest are estimated from their grid",
-                               tiling.logged, model::count_text(tiling.tiles, "tile")));
+                               tiling.logged, count_text(tiling.tiles, "tile")));
   } else {
     tiling.tiles = std::max(tiling.announced, tiling.logged);
     tiling.tiles_estimated = true;
@@ -183,10 +183,9 @@ model::Tiling tiling_of(const LoggedTiling& logged, std::string& note) {
   if (!logged.wall && !logged.failed) {
     tiling.wall = estimated_wall(logged, tiling);
     tiling.wall_estimated = tiling.wall.has_value();
-    gaps.push_back("the line with its time is missing" +
-                   (tiling.wall
-                        ? ", and " + model::time_text(*tiling.wall) + " is estimated from the tiles' pace"
-                        : ""));
+    gaps.push_back(
+        "the line with its time is missing" +
+        (tiling.wall ? ", and " + time_text(*tiling.wall) + " is estimated from the tiles' pace" : ""));
   }
   note.clear();
   for (const std::string& gap : gaps) note += (note.empty() ? "" : "; ") + gap;

@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "import/formats.hpp"
-#include "trace/container.hpp"
+#include "trace/format/container.hpp"
 
 namespace backstall::imports {
 namespace {
@@ -59,7 +59,7 @@ model::Run read_any_format(std::string_view bytes, FindMap&& find_map) {
   return read_intel_mon(text, map ? &*map : nullptr);
 }
 
-std::string_view content_of(const os::Mapping& mapping) {
+std::string_view content_of(const platform::Mapping& mapping) {
   return {reinterpret_cast<const char*>(mapping.bytes().data()), mapping.bytes().size()};
 }
 
@@ -86,9 +86,9 @@ bool starts_like_a_recording(const std::string& path) {
   return start == trace::FileHeader::kMagic;
 }
 
-os::Mapping map_whole_file(const std::string& path) {
+platform::Mapping map_whole_file(const std::string& path) {
   errno = 0;
-  os::Mapping content = os::Mapping::read_file(path);
+  platform::Mapping content = platform::Mapping::read_file(path);
   // A recording is read piece by piece, so it need not fit.
   if (!content && errno == ENOMEM && !starts_like_a_recording(path)) throw std::bad_alloc();
   return content;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/run.hpp"
-#include "os/file.hpp"
+#include "platform/file.hpp"
 
 // Other tools' profiles and logs, told apart by their content. Failures throw std::runtime_error with the
 // cause.
@@ -24,7 +24,7 @@ class ImportFiles {
  private:
   struct File {
     std::string path;
-    os::Mapping content;
+    platform::Mapping content;
     bool is_map = false;
   };
   std::vector<File> files_;

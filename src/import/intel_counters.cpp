@@ -6,7 +6,7 @@
 
 #include "import/cells.hpp"
 #include "import/channel_ends.hpp"
-#include "model/units.hpp"
+#include "text/units.hpp"
 
 namespace backstall::imports {
 namespace {
@@ -44,7 +44,7 @@ class CounterReading {
       if (counters.size() != sums.values.size()) {
         misfit = {sums.first_line,
                   fmt::format("has {} for {}, and the counter map {}",
-                              model::count_text(sums.values.size(), "counter"), key.second, counters.size())};
+                              count_text(sums.values.size(), "counter"), key.second, counters.size())};
         builder_.warn(misfit->first, misfit->second + "; they are left out");
         continue;
       }
@@ -141,7 +141,7 @@ class CounterReading {
       builder_.warn("The counter map has no stall counter for " + instance.name +
                     ", which is taken never to block.");
     if (const auto fill = tagged(tags, prefix + "total_fifo_size"); fill && end.items.value_or(0) > 0)
-      loose.average_fill = model::share_of(*fill, *end.items);
+      loose.average_fill = share_of(*fill, *end.items);
     for (const std::string& attribute : instance.attributes) {
       if (const auto bits = parse_count(attribute)) {
         if (!end.bytes && end.items && *bits > 0)

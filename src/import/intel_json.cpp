@@ -9,7 +9,7 @@
 #include "import/formats.hpp"
 #include "import/intel_timeline.hpp"
 #include "import/json_document.hpp"
-#include "model/units.hpp"
+#include "text/units.hpp"
 
 namespace backstall::imports {
 namespace {
@@ -151,8 +151,7 @@ class IntelJsonReader {
         const std::uint64_t start = count_in(kernel, "start_time");
         const std::uint64_t end = std::max(start, count_in(kernel, "end_time"));
         hertz = std::max(
-            hertz,
-            1e9 * model::share_of(sum_in(kernel, "total_cycles_between_samples").value_or(0), end - start));
+            hertz, 1e9 * share_of(sum_in(kernel, "total_cycles_between_samples").value_or(0), end - start));
       }
       builder_.warn("The profile gives no fmax, so the clock is estimated from cycles and durations.");
     }
@@ -204,7 +203,7 @@ class IntelJsonReader {
       const json& details = member(*sums.instance, "module_inst_details");
       const bool writes = text_in(details, "operation_type") == "write";
       const Nanos window = pipeline().stages[sums.stage].window;
-      const Nanos stalled = scaled(window, std::min(model::share_of(sums.stalled, sums.stall_cycles), 1.0));
+      const Nanos stalled = scaled(window, std::min(share_of(sums.stalled, sums.stall_cycles), 1.0));
       const std::string place = place_in(*sums.instance, "sourcefiles");
       const std::string name = text_in(*sums.instance, "name");
       const std::optional<std::uint64_t> bytes =
@@ -222,7 +221,7 @@ class IntelJsonReader {
                       writes,
                       sums.device,
                       {text_in(details, "channel_name"), channel_label_in(name), name},
-                      sums.fill ? std::optional(model::share_of(*sums.fill, sums.cycles)) : std::nullopt,
+                      sums.fill ? std::optional(share_of(*sums.fill, sums.cycles)) : std::nullopt,
                       sums.highest_fill});
     }
     for (model::MemoryPort& port : pipeline().ports) {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "model/units.hpp"
+#include "text/units.hpp"
 
 namespace backstall::imports {
 namespace {
@@ -51,7 +51,7 @@ std::size_t RunBuilder::stage(const std::string& name, const std::string& kernel
 
 model::Run RunBuilder::finish(Nanos origin) && {
   if (warnings_ > kMaxWarnings)
-    run_.warnings.push_back(model::count_text(warnings_ - kMaxWarnings, "more warning") + " left out.");
+    run_.warnings.push_back(count_text(warnings_ - kMaxWarnings, "more warning") + " left out.");
   if (spans_ > kMaxSpans) note("The timeline stops after 2,000,000 entries; the totals have them all.");
   model::Imported& result = imported();
   result.tracks = tracks_.names();

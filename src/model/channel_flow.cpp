@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "model/units.hpp"
+#include "text/units.hpp"
 
 namespace backstall::model {
 namespace {

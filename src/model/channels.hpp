@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "os/clock.hpp"
+#include "base/time.hpp"
 
 // An FPGA design as its counters saw it: stages, the channels between them, and their ports to memory.
 namespace backstall::model {

@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "model/draft.hpp"
-#include "trace/channel_records.hpp"
+#include "model/unresolved_run.hpp"
+#include "trace/format/channel_records.hpp"
 
 namespace backstall::model {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "model/draft.hpp"
+#include "model/unresolved_run.hpp"
 
 namespace backstall::model {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "os/clock.hpp"
+#include "base/time.hpp"
 #include "plan/tiling.hpp"
 
 // What another tool's profile or log tells in place of calls and commands.

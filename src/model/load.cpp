@@ -3,10 +3,10 @@
 #include <cerrno>
 #include <map>
 
-#include "model/draft.hpp"
 #include "model/plausibility.hpp"
-#include "model/units.hpp"
-#include "trace/spool.hpp"
+#include "model/unresolved_run.hpp"
+#include "text/units.hpp"
+#include "trace/format/spool.hpp"
 
 namespace backstall::model {
 namespace {

@@ -6,9 +6,9 @@
 #include <limits>
 #include <map>
 
-#include "api/gl_call.hpp"
-#include "api/opencl.hpp"
-#include "model/units.hpp"
+#include "backends/opencl/api/opencl.hpp"
+#include "backends/opengl/api/call.hpp"
+#include "text/units.hpp"
 
 namespace backstall::model {
 namespace {
@@ -28,8 +28,10 @@ bool takes_device_memory(const Allocation& allocation) {
 
 // After these, commands may use objects that they do not name where we look.
 bool hides_uses(api::Function function) {
-  using api::gl::Effect;
-  const Effect effect = api::gl::effect_of(function);
+  using opengl::api::Effect;
+  const Effect effect = api::is_gl(function)
+                            ? opengl::api::effect_of(opengl::api::Function(int(function) - 320))
+                            : Effect::kNone;
   return function == api::Function::clEnqueueCommandBufferKHR ||
          function == api::Function::clEnqueueAcquireGLObjects || effect == Effect::kHideUses ||
          effect == Effect::kDraw || effect == Effect::kCallList || effect == Effect::kPaint ||
@@ -122,7 +124,7 @@ void MemoryUse::follow_uses() {
         ends.last_to_end = index;
       ends.needed = std::max<Nanos>({ends.needed, call.end() + 1, orders_all ? 0 : command.end});
       // A mapping is in use until it is unmapped.
-      if (call.operation() == api::Operation::kMap && index == run_.allocations[use].last_use)
+      if (call.operation() == trace::Operation::kMap && index == run_.allocations[use].last_use)
         ends.needed = owned_until(use);
     }
   }

@@ -3,8 +3,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "model/draft.hpp"
 #include "model/plausibility.hpp"
+#include "model/unresolved_run.hpp"
 
 namespace backstall::model {
 namespace {
@@ -193,8 +193,8 @@ class RecordReader {
 
   void transfer(const RecordView& view, Index call) {
     const auto record = view.as<trace::Transfer>();
-    const api::HostRegion host{record.host_address, record.row_bytes,      record.rows,
-                               record.slices,       record.host_row_pitch, record.host_slice_pitch};
+    const HostRegion host{record.host_address, record.row_bytes,      record.rows,
+                          record.slices,       record.host_row_pitch, record.host_slice_pitch};
     if (host.rows == 0 || host.slices == 0 || host.row_bytes > kMaxBytes / host.rows / host.slices) return;
     run_.transfers.push_back({call, key(record.owner), key(record.memory), record.direction,
                               record.pinned != 0, std::max<std::uint16_t>(record.element_size, 1),

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <queue>
 
-#include "model/units.hpp"
+#include "text/units.hpp"
 
 namespace backstall::model {
 namespace {
@@ -125,7 +125,7 @@ class Replay {
     const Nanos ready = call.command != kNone ? play_command(index, start, scale) : 0;
     if (!waits) {
       const Nanos waited =
-          call.awaited == kNone && call.operation() == api::Operation::kWait ? call.waited : 0;
+          call.awaited == kNone && call.operation() == trace::Operation::kWait ? call.waited : 0;
       return {start + waited + (awaits_own ? 0 : scaled(call.duration - call.waited, scale)), waited};
     }
     const Nanos awaited_end = run_.commands[call.awaited].end;
@@ -133,7 +133,7 @@ class Replay {
     // If it did not have to wait then, its time does not come on top of a wait now.
     const Nanos end = awaited_end > call.start ? std::max(start, ends_[call.awaited]) + tail
                                                : std::max(start + tail, ends_[call.awaited]);
-    const Nanos waited = call.operation() == api::Operation::kWait
+    const Nanos waited = call.operation() == trace::Operation::kWait
                              ? end - start
                              : (awaits_own ? ready : ends_[call.awaited]) - start;
     return {end, std::clamp<Nanos>(waited, 0, end - start)};

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/gl_call.hpp"
-#include "model/draft.hpp"
+#include "backends/opengl/api/call.hpp"
+#include "model/unresolved_run.hpp"
 
 namespace backstall::model {
 namespace {
@@ -99,7 +99,7 @@ void resolve_commands(Run& run, const Directory& directory) {
       if (wait >= index) wait = kNone;
     }
     const bool maps =
-        call.operation() == api::Operation::kMap || call.function == api::Function::clEnqueueUnmapMemObject;
+        call.operation() == trace::Operation::kMap || call.function == api::Function::clEnqueueUnmapMemObject;
     for (Index& use : std::span(link + command.wait_count, command.use_count)) {
       directory.resolve(use, UnresolvedRun::Kind::kAllocation);
       if (use == kNone) continue;
@@ -145,7 +145,10 @@ void resolve_gl(UnresolvedRun& draft, const Directory& directory) {
   std::erase_if(run.free_memory, [](const FreeMemory& reading) { return reading.device == kNone; });
   std::ranges::stable_sort(run.free_memory, {}, &FreeMemory::time);
   for (const Index call : run.calls_by_start) {
-    if (api::gl::effect_of(run.calls[call].function) == api::gl::Effect::kSwap) run.swaps.push_back(call);
+    if (api::is_gl(run.calls[call].function) &&
+        opengl::api::effect_of(opengl::api::Function(int(run.calls[call].function) - 320)) ==
+            opengl::api::Effect::kSwap)
+      run.swaps.push_back(call);
   }
 }
 

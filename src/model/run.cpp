@@ -4,10 +4,10 @@
 
 namespace backstall::model {
 
-std::optional<device::DeviceCalibration> Run::calibration_of(Index device) const {
+std::optional<DeviceCalibration> Run::calibration_of(Index device) const {
   if (device == kNone) return std::nullopt;
   const auto found = manifest.device_figures.find(devices[device].key);
-  return found != manifest.device_figures.end() ? device::parse_calibration(found->second) : std::nullopt;
+  return found != manifest.device_figures.end() ? parse_calibration(found->second) : std::nullopt;
 }
 
 int Run::error_of(Index command) const {

@@ -7,14 +7,14 @@
 #include <string_view>
 #include <vector>
 
-#include "api/functions.hpp"
-#include "api/host_region.hpp"
-#include "device/figures.hpp"
+#include "base/host_region.hpp"
+#include "calibration/device_calibration.hpp"
 #include "model/channels.hpp"
+#include "model/functions.hpp"
 #include "model/imported.hpp"
 #include "model/realloc_vector.hpp"
+#include "trace/format/records.hpp"
 #include "trace/manifest.hpp"
-#include "trace/records.hpp"
 
 // A run, with all times on one clock and all references resolved to indexes.
 namespace backstall::model {
@@ -98,7 +98,7 @@ struct Call {
   std::int16_t status = 0;
 
   [[nodiscard]] Nanos end() const { return start + duration; }
-  [[nodiscard]] api::Operation operation() const { return api::operation_of(function); }
+  [[nodiscard]] trace::Operation operation() const { return api::operation_of(function); }
   [[nodiscard]] bool hands_over() const {
     return function == api::Function::clEnqueueAcquireGLObjects ||
            function == api::Function::clEnqueueReleaseGLObjects;
@@ -147,7 +147,7 @@ struct Transfer {
   bool pinned = false;
   std::uint16_t element_size = 1;
   std::uint32_t page_faults = 0;  // In its call.
-  api::HostRegion host;
+  HostRegion host;
   std::uint64_t sample = 0;             // 0 if none was taken.
   std::array<std::uint64_t, 2> hash{};  // Zeros if none was taken.
 
@@ -290,7 +290,7 @@ struct Run {
   }
   // A software renderer may do its work inside any call.
   [[nodiscard]] bool renders_in_software(Index process) const;
-  [[nodiscard]] std::optional<device::DeviceCalibration> calibration_of(Index device) const;
+  [[nodiscard]] std::optional<DeviceCalibration> calibration_of(Index device) const;
   [[nodiscard]] std::uint64_t call_count() const;
   // It asked for platforms, and never got any.
   [[nodiscard]] bool found_no_driver() const;

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <map>
 
-#include "model/draft.hpp"
+#include "model/unresolved_run.hpp"
 
 namespace backstall::model {
 namespace {
 
-using api::Operation;
+using trace::Operation;
 
 constexpr Nanos kShortestBlock = 50 * kMicrosecond;
 constexpr Nanos kClockSlack = 30 * kMicrosecond;

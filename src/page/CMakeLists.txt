@@ -10,6 +10,4 @@ foreach(path IN LISTS page_files)
 endforeach()
 configure_file(files.cpp.in files.cpp @ONLY)
 
-add_library(backstall_page STATIC ${CMAKE_CURRENT_BINARY_DIR}/files.cpp)
-target_include_directories(backstall_page PRIVATE ..)
-target_link_libraries(backstall_analysis PRIVATE backstall_page)
+add_folder(SOURCES ${CMAKE_CURRENT_BINARY_DIR}/files.cpp)

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "model/channels.hpp"
-#include "report/json_writer.hpp"
-#include "report/terminal.hpp"
+#include "text/json/json_writer.hpp"
+#include "text/terminal.hpp"
 
 namespace backstall::report {
 

@@ -7,7 +7,6 @@ namespace {
 
 using namespace model;
 using findings::per_second;
-using findings::Value;
 using findings::value_or_null;
 
 Value share_or_null(std::optional<Nanos> part, Nanos whole) {
@@ -62,13 +61,13 @@ void add_pipeline(JsonObject& json, const Pipeline& pipeline) {
   for (const std::size_t index : stages_in_flow_order(pipeline)) {
     const Stage& stage = pipeline.stages[index];
     const StageFlow& state = flow.stages[index];
-    stages.emplace_back(findings::Fields{{"name", stage.name},
-                                         {"where", text_or_null(stage.place)},
-                                         {"autorun", stage.autorun},
-                                         {"window_s", to_seconds(stage.window)},
-                                         {"busy_s", seconds_or_null(state.busy)},
-                                         {"busy_share", share_or_null(state.busy, state.window)},
-                                         {"at_fault", state.at_fault}});
+    stages.emplace_back(Fields{{"name", stage.name},
+                               {"where", text_or_null(stage.place)},
+                               {"autorun", stage.autorun},
+                               {"window_s", to_seconds(stage.window)},
+                               {"busy_s", seconds_or_null(state.busy)},
+                               {"busy_share", share_or_null(state.busy, state.window)},
+                               {"at_fault", state.at_fault}});
   }
   std::vector<JsonObject> channels;
   channels.reserve(pipeline.channels.size());
@@ -77,15 +76,15 @@ void add_pipeline(JsonObject& json, const Pipeline& pipeline) {
   std::vector<JsonObject> ports;
   for (const MemoryPort& port : pipeline.ports) {
     const Stage& stage = pipeline.stages[port.stage];
-    ports.emplace_back(findings::Fields{{"stage", stage.name},
-                                        {"where", text_or_null(port.place)},
-                                        {"memory", text_or_null(port.memory)},
-                                        {"writes", port.writes},
-                                        {"accesses", value_or_null(port.accesses)},
-                                        {"bytes", value_or_null(port.bytes)},
-                                        {"bytes_per_s", value_or_null(per_second(port.bytes, stage.window))},
-                                        {"stall_share", share_or_null(port.stalled, stage.window)},
-                                        {"share_of_peak", value_or_null(port.share_of_peak)}});
+    ports.emplace_back(Fields{{"stage", stage.name},
+                              {"where", text_or_null(port.place)},
+                              {"memory", text_or_null(port.memory)},
+                              {"writes", port.writes},
+                              {"accesses", value_or_null(port.accesses)},
+                              {"bytes", value_or_null(port.bytes)},
+                              {"bytes_per_s", value_or_null(per_second(port.bytes, stage.window))},
+                              {"stall_share", share_or_null(port.stalled, stage.window)},
+                              {"share_of_peak", value_or_null(port.share_of_peak)}});
   }
   JsonObject graph({{"emulated", pipeline.emulated}, {"clock_hz", value_or_null(pipeline.clock_hz)}});
   graph.set_objects("stages", stages).set_objects("channels", channels).set_objects("memory_ports", ports);

@@ -45,12 +45,11 @@ JsonObject frames_json(const FrameFigures& frames, bool timed) {
                    {"median_s", to_seconds(frames.median)},
                    {"p99_s", to_seconds(frames.p99)},
                    {"longest_s", to_seconds(frames.longest)}});
-  json.set_object("mean",
-                  JsonObject({{"device_s", timed ? to_seconds(frames.device_time) : findings::Value()},
-                              {"waited_s", to_seconds(frames.waited)},
-                              {"swap_s", to_seconds(frames.swap_time)},
-                              {"launches", frames.launches},
-                              {"transferred_bytes", frames.transferred_bytes}}));
+  json.set_object("mean", JsonObject({{"device_s", timed ? to_seconds(frames.device_time) : Value()},
+                                      {"waited_s", to_seconds(frames.waited)},
+                                      {"swap_s", to_seconds(frames.swap_time)},
+                                      {"launches", frames.launches},
+                                      {"transferred_bytes", frames.transferred_bytes}}));
   return json;
 }
 

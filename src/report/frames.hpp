@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/frames.hpp"
-#include "report/json_writer.hpp"
+#include "text/json/json_writer.hpp"
 
 namespace backstall::report {
 

@@ -8,8 +8,6 @@ namespace backstall::report {
 namespace {
 
 using namespace model;
-using findings::Fields;
-using findings::Value;
 using findings::value_or_null;
 
 constexpr std::size_t kImportedIndent = 9;

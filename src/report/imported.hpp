@@ -1,7 +1,7 @@
 #pragma once
 
-#include "report/json_writer.hpp"
-#include "report/terminal.hpp"
+#include "text/json/json_writer.hpp"
+#include "text/terminal.hpp"
 
 // The parts of a report on another tool's profile or log. The writers need `run.imported`.
 namespace backstall::report {

@@ -7,8 +7,6 @@ namespace backstall::report {
 namespace {
 
 using namespace model;
-using findings::Fields;
-using findings::Value;
 
 Value number(std::uint64_t value) { return value; }
 
@@ -87,7 +85,7 @@ Fields thread_fields(const Run& run, const Thread& thread) {
 }
 
 void add_outcome(JsonObject& json, const trace::Manifest& manifest) {
-  const os::Outcome outcome = manifest.outcome.value_or(os::Outcome{});
+  const platform::Outcome outcome = manifest.outcome.value_or(platform::Outcome{});
   json.set_texts("command", manifest.command).set("host", manifest.host);
   json.set("rank", manifest.rank ? number(manifest.rank->number) : Value());
   json.set("exit_code", manifest.outcome && outcome.signal == 0

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "report/json_writer.hpp"
 #include "report/merged.hpp"
+#include "text/json/json_writer.hpp"
 
 namespace backstall::report {
 

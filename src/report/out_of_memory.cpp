@@ -6,8 +6,8 @@
 #include <optional>
 #include <stdexcept>
 
-#include "model/units.hpp"
 #include "report/wording.hpp"
+#include "text/units.hpp"
 #include "trace/reader.hpp"
 
 namespace backstall::report {
@@ -31,14 +31,14 @@ std::string out_of_memory_text(const std::vector<std::string>& files, double mem
   constexpr std::size_t kMaxNamedFiles = 3;
   const std::string names = files.size() <= kMaxNamedFiles
                                 ? joined(files, " and ")
-                                : files.front() + " and " + model::count_text(files.size() - 1, "more file");
+                                : files.front() + " and " + count_text(files.size() - 1, "more file");
   const std::optional<std::uint64_t> bytes = unpacked_size_of(files);
   if (!bytes) return fmt::format("out of memory while analysing {}; make more memory available", names);
   const auto needed = static_cast<std::uint64_t>(static_cast<double>(*bytes) * memory_per_byte);
   return fmt::format(
       "out of memory: {} {} to {}, and the report needs about {}; make more memory "
       "available, or record less with --duration or --max-size",
-      names, files.size() == 1 ? "unpacks" : "unpack", model::bytes_text(*bytes), model::bytes_text(needed));
+      names, files.size() == 1 ? "unpacks" : "unpack", bytes_text(*bytes), bytes_text(needed));
 }
 
 }  // namespace

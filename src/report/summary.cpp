@@ -10,7 +10,7 @@ namespace backstall::report {
 namespace {
 
 using namespace model;
-using api::Operation;
+using trace::Operation;
 
 // Where threads overlap, a moment counts for the first kind in this order.
 std::vector<Part> wall_parts_of(const Run& run) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "device/nap_plan.hpp"
+#include "policies/backoff.hpp"
 #include "report/timeline.hpp"
 
 namespace backstall::report {
@@ -68,7 +68,7 @@ class StateWalk {
     read_samples_up_to(call.start);
     read({call.start, call.cpu_clock - call.cpu});
     // Going to sleep and waking up are much of a short wait, and are no spinning.
-    const bool is_mostly_overhead = call.slept && call.waited < device::kMinSleepableWait;
+    const bool is_mostly_overhead = call.slept && call.waited < policies::kMinSleepableWait;
     lane_.add(wait, call.cpu_while_waiting(), is_mostly_overhead ? Activity::kWorking : busy_wait);
     lane_.add({wait.end, call.end()}, call.cpu - call.cpu_while_waiting(), Activity::kWorking);
     last_ = {call.end(), call.cpu_clock};
@@ -82,7 +82,7 @@ class StateWalk {
  private:
   void enter_for_good(const Call& call, Activity busy_wait) {
     read_samples_up_to(call.start);
-    if (call.operation() == api::Operation::kWait) busy_ = busy_wait;
+    if (call.operation() == trace::Operation::kWait) busy_ = busy_wait;
   }
 
   void read(ClockReading reading) {
@@ -103,11 +103,11 @@ class StateWalk {
 };
 
 bool is_named_as_spinning(const Summary& summary, const Thread& thread) {
-  const std::pair<std::string, findings::Value> field{"thread", std::uint64_t{thread.id}};
+  const std::pair<std::string, Value> field{"thread", std::uint64_t{thread.id}};
   for (const findings::Finding& finding : summary.findings) {
     if (finding.id != "driver-thread-spin") continue;
     for (const auto& [name, rows] : finding.tables) {
-      for (const findings::Fields& row : rows) {
+      for (const Fields& row : rows) {
         if (std::ranges::find(row, field) != row.end()) return true;
       }
     }

@@ -55,7 +55,7 @@ Span span_of(const Run& run, const Command& command, const NameRanges& names) {
   const Call& call = run.calls[command.call];
   Activity activity = Activity::kCommand;
   if (command.transfer != kNone) activity = Activity::kTransfer;
-  if (call.operation() == api::Operation::kLaunch) activity = Activity::kKernel;
+  if (call.operation() == trace::Operation::kLaunch) activity = Activity::kKernel;
   if (command.failed) activity = Activity::kFailed;
   // The device's clock is not exact on the host's, and no command runs before it is enqueued.
   const Nanos begin = std::max(command.start, call.start);

@@ -29,8 +29,8 @@ std::string device_names(const Run& run) {
 
 std::string ending_of(const Run& run) {
   if (!run.manifest.outcome) return "";
-  const os::Outcome& outcome = *run.manifest.outcome;
-  if (outcome.signal != 0) return "ended by " + os::signal_name(outcome.signal);
+  const platform::Outcome& outcome = *run.manifest.outcome;
+  if (outcome.signal != 0) return "ended by " + platform::signal_name(outcome.signal);
   return outcome.exit_code != 0 ? fmt::format("exit status {}", outcome.exit_code) : "";
 }
 

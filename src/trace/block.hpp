@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "trace/records.hpp"
+#include "trace/format/records.hpp"
 
 namespace backstall::trace {
 

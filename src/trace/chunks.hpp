@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "trace/block.hpp"
-#include "trace/container.hpp"
+#include "trace/format/container.hpp"
 #include "trace/source.hpp"
 
 namespace backstall::trace {

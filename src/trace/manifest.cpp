@@ -100,9 +100,9 @@ std::optional<Manifest> parse_manifest(std::string_view text) {
     if (root.contains("outcome")) {
       const json& outcome = root["outcome"];
       manifest.outcome =
-          os::Outcome{whole_number<int>(outcome, "exit_code"), whole_number<int>(outcome, "signal"),
-                      whole_number(outcome, "cpu_ns", kLongestTime),
-                      whole_number<std::uint64_t>(outcome, "peak_memory_bytes")};
+          platform::Outcome{whole_number<int>(outcome, "exit_code"), whole_number<int>(outcome, "signal"),
+                            whole_number(outcome, "cpu_ns", kLongestTime),
+                            whole_number<std::uint64_t>(outcome, "peak_memory_bytes")};
     }
     for (const auto& [frame, places] : root.at("places").items()) {
       for (const json& place : places) {

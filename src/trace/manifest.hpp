@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "os/process.hpp"
+#include "platform/process.hpp"
 
 namespace backstall::trace {
 
@@ -26,8 +26,8 @@ struct Manifest {
   std::vector<std::string> command;
   std::string host;
   std::vector<std::string> fixes;
-  std::optional<Nanos> wall;           // Absent if the launcher died.
-  std::optional<os::Outcome> outcome;  // Absent also if the program outlasted the recording.
+  std::optional<Nanos> wall;                 // Absent if the launcher died.
+  std::optional<platform::Outcome> outcome;  // Absent also if the program outlasted the recording.
   std::vector<std::string> notes;
   std::uint32_t missing_processes = 0;  // They could write nothing.
   int missing_cause = 0;                // As a block's stop cause.

@@ -3,7 +3,7 @@
 #include <zstd.h>
 
 #include "trace/chunks.hpp"
-#include "trace/container.hpp"
+#include "trace/format/container.hpp"
 
 namespace backstall::trace {
 namespace {
@@ -18,7 +18,8 @@ std::string_view bytes_of(const T& value) {
 
 class ChunkOutput {
  public:
-  explicit ChunkOutput(os::OutputFile& output) : output_(output), context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+  explicit ChunkOutput(platform::OutputFile& output)
+      : output_(output), context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
     if (!context_) throw std::bad_alloc();
     ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, 1);
     ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
@@ -55,12 +56,12 @@ class ChunkOutput {
     packed_.resize(output.pos);
   }
 
-  os::OutputFile& output_;
+  platform::OutputFile& output_;
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_;
   std::string packed_;
 };
 
-void copy_from(const Source& source, std::uint64_t offset, os::OutputFile& output) {
+void copy_from(const Source& source, std::uint64_t offset, platform::OutputFile& output) {
   for (std::string piece; offset < source.size(); offset += piece.size()) {
     if (source.read(offset, kChunkBytes, piece).empty())
       throw std::runtime_error("cannot read the recording back");
@@ -70,7 +71,7 @@ void copy_from(const Source& source, std::uint64_t offset, os::OutputFile& outpu
 
 }  // namespace
 
-void repack(const std::string& path, const Manifest& manifest, os::OutputFile& output) {
+void repack(const std::string& path, const Manifest& manifest, platform::OutputFile& output) {
   const Source source = Source::of_file(path);
   ChunkReader old_manifest(source);
   old_manifest.next();
@@ -78,11 +79,11 @@ void repack(const std::string& path, const Manifest& manifest, os::OutputFile& o
   copy_from(source, old_manifest.position(), output);
 }
 
-void copy_packed(const std::string& path, os::OutputFile& output) {
+void copy_packed(const std::string& path, platform::OutputFile& output) {
   copy_from(Source::of_file(path), 0, output);
 }
 
-void pack(const Recording& source, const Manifest& manifest, os::OutputFile& output) {
+void pack(const Recording& source, const Manifest& manifest, platform::OutputFile& output) {
   ChunkOutput chunks(output);
   chunks.write(ChunkHeader::kManifest, 0, serialise(manifest));
   std::string pending;

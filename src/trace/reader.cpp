@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
-#include "os/file.hpp"
+#include "platform/file.hpp"
 #include "trace/chunks.hpp"
-#include "trace/spool.hpp"
+#include "trace/format/spool.hpp"
 #include "trace/spool_reader.hpp"
 
 namespace backstall::trace {

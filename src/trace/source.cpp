@@ -11,7 +11,7 @@ Source Source::of_file(const std::string& path) {
   if (std::filesystem::is_other(path, ignored))
     throw std::runtime_error("it is a pipe or a device; save it to a file first");
   Source source;
-  source.file_ = os::open_to_read(path);
+  source.file_ = platform::open_to_read(path);
   if (!source.file_) throw std::runtime_error(std::strerror(errno));
   source.size_ = std::filesystem::file_size(path);
   return source;
@@ -29,7 +29,7 @@ Bytes Source::read(std::uint64_t offset, std::size_t size, std::string& storage)
   size = std::min<std::uint64_t>(size, size_ - offset);
   if (file_) {
     storage.resize(size);
-    storage.resize(os::read_at(file_, offset, storage));
+    storage.resize(platform::read_at(file_, offset, storage));
   } else {
     storage = memory_.substr(offset, size);
   }

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "os/file.hpp"
+#include "platform/file.hpp"
 #include "trace/block.hpp"
 
 namespace backstall::trace {
@@ -23,7 +23,7 @@ class Source {
   Bytes read(std::uint64_t offset, std::size_t size, std::string& storage) const;
 
  private:
-  os::FileDescriptor file_;
+  platform::FileDescriptor file_;
   std::string_view memory_;
   std::uint64_t size_ = 0;
 };

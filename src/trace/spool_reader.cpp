@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "trace/container.hpp"
+#include "trace/format/container.hpp"
+#include "trace/format/spool.hpp"
 #include "trace/source.hpp"
-#include "trace/spool.hpp"
 
 namespace backstall::trace {
 namespace {
@@ -73,7 +73,7 @@ std::unique_ptr<Recording> open_file_per_process(const std::filesystem::path& fo
                                     stretches.push_back({process, header.size, offset});
                                   });
   }
-  const std::string tally = os::read_small_file(folder / "tally").value_or("");
+  const std::string tally = platform::read_small_file(folder / "tally").value_or("");
   return std::make_unique<SpoolRecording>(
       std::move(manifest), std::as_bytes(std::span(tally)), std::move(stretches),
       [paths](const Stretch& stretch, std::string& storage) {
@@ -98,7 +98,7 @@ std::unique_ptr<Recording> open_spool_file(const std::string& path, Manifest man
 }
 
 std::unique_ptr<Recording> open_spool_folder(const std::string& folder) {
-  const std::optional<std::string> text = os::read_small_file(folder + "/" + kManifestFile);
+  const std::optional<std::string> text = platform::read_small_file(folder + "/" + kManifestFile);
   if (!text) throw std::runtime_error("it is a folder that holds no recording");
   Manifest manifest = parse_manifest(*text).value_or(Manifest());
   const std::string shared_file = folder + "/" + kBlocksFile;

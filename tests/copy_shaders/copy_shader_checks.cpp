@@ -10,11 +10,11 @@
 #include <cstring>
 #include <vector>
 
-#include "inject/fixes/sharing/copy_shaders.hpp"
+#include "backends/opencl/gl_sharing/copy_shaders.hpp"
 
 namespace {
 
-using namespace backstall::inject::fixes::sharing;
+using namespace backstall::opencl::gl_sharing;
 using Bytes = std::vector<unsigned char>;
 
 void make_context(bool embedded) {

@@ -63,15 +63,16 @@ cl_int list_sharing(cl_device_id device, cl_device_info name, std::size_t room, 
   if (name != CL_DEVICE_EXTENSIONS || has("gl-unlisted"))
     return without_gl.clGetDeviceInfo(device, name, room, value, size);
   const std::string all =
-      backstall::api::info_text(pocl.clGetDeviceInfo, name, device) + " cl_khr_gl_sharing";
-  return backstall::api::Reply{room, value, size}.send(std::as_bytes(std::span(all.c_str(), all.size() + 1)));
+      backstall::opencl::api::info_text(pocl.clGetDeviceInfo, name, device) + " cl_khr_gl_sharing";
+  return backstall::opencl::api::Reply{room, value, size}.send(
+      std::as_bytes(std::span(all.c_str(), all.size() + 1)));
 }
 
 cl_int name_gl_device(const cl_context_properties* /*properties*/, cl_gl_context_info /*name*/,
                       std::size_t room, void* value, std::size_t* size) {
   cl_device_id device = nullptr;
   pocl.clGetDeviceIDs(nullptr, CL_DEVICE_TYPE_ALL, 1, &device, nullptr);
-  return backstall::api::Reply{room, value, size}.send(std::as_bytes(std::span(&device, 1)));
+  return backstall::opencl::api::Reply{room, value, size}.send(std::as_bytes(std::span(&device, 1)));
 }
 
 cl_mem share_buffer(cl_context context, cl_mem_flags flags, cl_GLuint name, cl_int* error) {
@@ -111,7 +112,8 @@ cl_int hand_over(cl_command_queue queue, cl_uint object_count, const cl_mem* obj
                  const cl_event* waits, cl_event* event) {
   nanoseconds cost = std::chrono::milliseconds(kAcquires && has("gl-tick") ? 16 : 0);
   for (cl_mem object : std::span(objects, has("gl-copy") ? object_count : 0))
-    cost += nanoseconds(backstall::api::info<std::size_t>(pocl.clGetMemObjectInfo, CL_MEM_SIZE, object) / 4);
+    cost += nanoseconds(
+        backstall::opencl::api::info<std::size_t>(pocl.clGetMemObjectInfo, CL_MEM_SIZE, object) / 4);
   if (kAcquires) {
     GL(glFinish)();
     spin_end = Clock::now() + std::chrono::milliseconds(50);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "api/opencl.hpp"
+#include "backends/opencl/api/opencl.hpp"
 
 namespace {
 

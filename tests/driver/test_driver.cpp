@@ -36,8 +36,8 @@
 
 namespace {
 
-using backstall::api::info;
-using backstall::api::Reply;
+using backstall::opencl::api::info;
+using backstall::opencl::api::Reply;
 using test_driver::habits;
 using test_driver::has;
 using test_driver::pocl;
@@ -309,8 +309,8 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, cons
   }
   cl_event own = nullptr;
   cl_event* place = event == nullptr && has("full-queue") ? &own : event;
-  const bool sleeps = has("gpu") && backstall::api::info_text(pocl.clGetKernelInfo, CL_KERNEL_FUNCTION_NAME,
-                                                              kernel) == "work";
+  const bool sleeps = has("gpu") && backstall::opencl::api::info_text(
+                                        pocl.clGetKernelInfo, CL_KERNEL_FUNCTION_NAME, kernel) == "work";
   const cl_int status = sleeps ? enqueue_sleep(queue, kernel, count, waits, place)
                                : pocl.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local,
                                                              count, waits, place);

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "api/info.hpp"
+#include "backends/opencl/api/info.hpp"
 
 namespace test_driver {
 

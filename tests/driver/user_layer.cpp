@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "api/info.hpp"
+#include "backends/opencl/api/info.hpp"
 
 namespace {
 
@@ -48,7 +48,7 @@ void* find_extension(cl_platform_id platform, const char* name) {
 extern "C" [[gnu::visibility("default")]] cl_int clGetLayerInfo(cl_uint /*name*/, std::size_t room,
                                                                 void* value, std::size_t* size) {
   const cl_uint version = 100;
-  return backstall::api::Reply{room, value, size}.send(std::as_bytes(std::span(&version, 1)));
+  return backstall::opencl::api::Reply{room, value, size}.send(std::as_bytes(std::span(&version, 1)));
 }
 
 extern "C" [[gnu::visibility("default")]] cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target,

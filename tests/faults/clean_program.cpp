@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "api/opencl.hpp"
+#include "backends/opencl/api/opencl.hpp"
 
 int main(int count, char** arguments) {
   cl_platform_id platform = nullptr;

@@ -6,7 +6,7 @@
 
 #include <cstdio>
 
-#include "api/opencl.hpp"
+#include "backends/opencl/api/opencl.hpp"
 
 #define CALL(name, ...) reinterpret_cast<decltype(&name)>(dlsym(loader, #name))(__VA_ARGS__)
 

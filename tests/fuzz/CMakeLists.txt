@@ -12,39 +12,42 @@ endif()
 
 # For the linter.
 add_library(fuzz-entry OBJECT parsers.cpp mutator.cpp)
-target_link_libraries(fuzz-entry PRIVATE backstall_analysis)
+target_link_libraries(fuzz-entry PRIVATE report)
 
 set(fuzzer ${folder}/fuzz-parsers)
 set(fuzz_flags -fsanitize=fuzzer,address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all
                -fno-sanitize-coverage=stack-depth,indirect-calls)
 set(fuzz_objects "")
 
-# Compiles the sources under src/ that match, as one unit.
+# Compiles the sources that match, as one unit.
 function(add_fuzz_unit name)
-  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/src/)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"")
   list(JOIN sources "\n" text)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${text}\n")
   add_custom_command(OUTPUT ${name}.o DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp DEPFILE ${name}.d
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${fuzz_compiler} -std=c++20 ${FUZZ_OPTIMISATION} -w -gline-tables-only
-            ${fuzz_flags} -D_GLIBCXX_ASSERTIONS -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_BINARY_DIR}/src
+            ${fuzz_flags} -D_GLIBCXX_ASSERTIONS -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}
             -MD -MF ${name}.d -c ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp -o ${name}.o VERBATIM)
   set(fuzz_objects ${fuzz_objects} ${name}.o PARENT_SCOPE)
 endfunction()
 
-add_fuzz_unit(readers trace/*.cpp import/*.cpp)
-add_fuzz_unit(analysis model/*.cpp findings/*.cpp)
-add_fuzz_unit(reports report/*.cpp ../tests/fuzz/parsers.cpp)
-add_fuzz_unit(others os/*.cpp device/figures.cpp cli/doctor/hand_overs_text.cpp
-              inject/channels/source.cpp programs/common/text.cpp
-              programs/common/files.cpp programs/diffuse/formats.cpp programs/diffuse/image.cpp programs/diffuse/pfm.cpp
-              programs/diffuse/png.cpp programs/diffuse/tiff*.cpp programs/isosurface/volume*.cpp
-              programs/isosurface/nrrd.cpp programs/isosurface/metaimage.cpp ../tests/fuzz/mutator.cpp)
+add_fuzz_unit(readers src/trace/*.cpp src/import/*.cpp)
+add_fuzz_unit(analysis src/model/*.cpp src/findings/*.cpp)
+add_fuzz_unit(reports src/report/*.cpp tests/fuzz/parsers.cpp)
+add_fuzz_unit(others src/text/*.cpp src/calibration/*.cpp src/cli/doctor/hand_overs_text.cpp
+              src/backends/opencl/fpga/source.cpp library/programs/common/text.cpp library/programs/common/files.cpp
+              library/programs/diffuse/formats.cpp library/programs/diffuse/image.cpp library/programs/diffuse/pfm.cpp
+              library/programs/diffuse/png.cpp library/programs/diffuse/tiff*.cpp library/programs/isosurface/volume*.cpp
+              library/programs/isosurface/nrrd.cpp library/programs/isosurface/metaimage.cpp tests/fuzz/mutator.cpp)
 
-add_custom_command(OUTPUT ${fuzzer} DEPENDS ${fuzz_objects} backstall_analysis backstall_page backstall_base
-  COMMAND ${fuzz_compiler} ${fuzz_flags} -o ${fuzzer} ${fuzz_objects} $<TARGET_FILE:backstall_analysis>
-          $<TARGET_FILE:backstall_page> $<TARGET_FILE:backstall_base> -lfmt -lzstd -lelf -lpugixml -lpng -ltiff -lz
+# What the parsers call, but is not worth instrumenting.
+set(plain_libraries page plan backends_opengl_api platform base)
+list(TRANSFORM plain_libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE plain_files)
+add_custom_command(OUTPUT ${fuzzer} DEPENDS ${fuzz_objects} ${plain_libraries}
+  COMMAND ${fuzz_compiler} ${fuzz_flags} -o ${fuzzer} ${fuzz_objects} ${plain_files}
+          -lfmt -lzstd -lelf -lpugixml -lpng -ltiff -lz -lutf8proc
   VERBATIM)
 add_custom_target(fuzzer DEPENDS ${fuzzer})
 add_dependencies(tests fuzzer)

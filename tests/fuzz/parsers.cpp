@@ -5,23 +5,23 @@
 #include <cstdlib>
 #include <map>
 
+#include "backends/opencl/fpga/source.hpp"
 #include "cli/doctor/hand_overs.hpp"
 #include "import/import.hpp"
-#include "inject/channels/source.hpp"
-#include "model/byte_size.hpp"
+#include "library/programs/diffuse/formats.hpp"
+#include "library/programs/isosurface/volume.hpp"
 #include "model/load.hpp"
-#include "os/host_memory.hpp"
-#include "os/library.hpp"
-#include "os/modules.hpp"
-#include "os/process_tree.hpp"
-#include "os/thread.hpp"
-#include "programs/diffuse/formats.hpp"
-#include "programs/isosurface/volume.hpp"
+#include "platform/host_memory.hpp"
+#include "platform/library.hpp"
+#include "platform/modules.hpp"
+#include "platform/process_tree.hpp"
+#include "platform/thread.hpp"
 #include "report/diff/diff.hpp"
 #include "report/json.hpp"
 #include "report/page/page.hpp"
 #include "report/perfetto/perfetto.hpp"
 #include "report/text.hpp"
+#include "text/byte_size.hpp"
 
 namespace backstall {
 namespace {
@@ -41,7 +41,7 @@ void report_in_every_format(model::Run run, std::string_view input) {
   std::vector<report::Source> sources;
   sources.push_back({"input", std::move(run)});
   const report::Merged merged(std::move(sources));
-  report::Screen screen;
+  Screen screen;
   report::write_text(merged, screen);
   report::write_text(report::Diff(merged.members.front(), merged.members.front()), screen);
   require(screen.text().find('\x1b') == std::string::npos);
@@ -98,7 +98,7 @@ void read_import(std::string_view input) {
 }
 
 void rewrite_channels(std::string_view input) {
-  using namespace inject::channels;
+  using namespace opencl::fpga;
   require(std::ranges::count(with_marks(input), '\n') == std::ranges::count(input, '\n'));
   if (const std::optional<std::string> countable = countable_source(input))
     require(original_source(*countable) == input);
@@ -125,18 +125,18 @@ void read_volume(std::string_view input) {
 
 // Those that take a line or a few.
 void read_small_texts(std::string_view input) {
-  if (const std::optional<device::DeviceCalibration> figures = device::parse_calibration(input))
-    require(device::parse_calibration(to_text(*figures)) == figures);
-  require(model::parse_byte_size(input).value_or(0) <= std::uint64_t{1} << 62);
+  if (const std::optional<DeviceCalibration> figures = parse_calibration(input))
+    require(parse_calibration(to_text(*figures)) == figures);
+  require(parse_byte_size(input).value_or(0) <= std::uint64_t{1} << 62);
   const std::string text(input);
   std::ignore = cli::parse_hand_overs(text);
-  std::ignore = os::available_memory_by(text, text);
+  std::ignore = platform::available_memory_by(text, text);
   // Nothing can be opened below that.
-  require(os::cores_in_cgroup("/dev/null/", text) >= 1);
-  require(os::build_id_in(input, input.size() % 2 == 0 ? 4 : 8).size() <= 2 * input.size());
-  std::ignore = os::parse_process_status(input);
-  std::ignore = os::paths_in_linker_cache(input, "libOpenCL.so.1");
-  require(report::printable(input).find('\x1b') == std::string::npos);
+  require(platform::cores_in_cgroup("/dev/null/", text) >= 1);
+  require(platform::build_id_in(input, input.size() % 2 == 0 ? 4 : 8).size() <= 2 * input.size());
+  std::ignore = platform::parse_process_status(input);
+  std::ignore = platform::paths_in_linker_cache(input, "libOpenCL.so.1");
+  require(printable(input).find('\x1b') == std::string::npos);
 }
 
 using Parser = void (*)(std::string_view);

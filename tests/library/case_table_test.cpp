@@ -1,4 +1,4 @@
-#include "programs/isosurface/case_table.hpp"
+#include "library/programs/isosurface/case_table.hpp"
 
 #include <gtest/gtest.h>
 

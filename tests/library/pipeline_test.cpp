@@ -1,9 +1,9 @@
-#include "pipeline/opencl_driver.hpp"
+#include "library/pipeline/opencl_driver.hpp"
 
 #include <gtest/gtest.h>
 
 #include "backstall/pipeline.hpp"
-#include "programs/diffuse/device.hpp"
+#include "library/programs/diffuse/device.hpp"
 #include "random.hpp"
 
 namespace backstall::library_tests {
@@ -35,9 +35,9 @@ kernel void mix22(BACKSTALL_STRIP, BACKSTALL_INPUT(uchar, a), BACKSTALL_INPUT(uc
 
 struct Mixers {
   diffuse::Device device{device_wish()};
-  api::Program program = device.build(std::string(kernel_prelude()) + kMixSource);
-  std::array<api::Kernel, 3> kernels{device.kernel(program, "mix11"), device.kernel(program, "mix21"),
-                                     device.kernel(program, "mix22")};
+  opencl::api::Program program = device.build(std::string(kernel_prelude()) + kMixSource);
+  std::array<opencl::api::Kernel, 3> kernels{device.kernel(program, "mix11"), device.kernel(program, "mix21"),
+                                             device.kernel(program, "mix22")};
 };
 
 const Mixers& mixers() {
@@ -48,10 +48,10 @@ const Mixers& mixers() {
 
 cl_command_queue usual_queue() { return mixers().device.queue(); }
 
-api::Queue new_queue(cl_command_queue_properties properties) {
+opencl::api::Queue new_queue(cl_command_queue_properties properties) {
   const pipeline::OrderedQueue usual(usual_queue());
-  return api::Queue(pipeline::opencl(), pipeline::opencl().clCreateCommandQueue(
-                                            usual.context(), usual.device(), properties, nullptr));
+  return opencl::api::Queue(pipeline::opencl(), pipeline::opencl().clCreateCommandQueue(
+                                                    usual.context(), usual.device(), properties, nullptr));
 }
 
 // A random pipeline, and the same computed whole on the host.
@@ -160,15 +160,15 @@ class SmallDevice {
                                  std::size_t* size) {
       if (name != CL_DEVICE_MAX_MEM_ALLOC_SIZE)
         return original.clGetDeviceInfo(device, name, room, value, size);
-      return api::Reply{room, value, size}.send(std::as_bytes(std::span(&announced_limit, 1)));
+      return opencl::api::Reply{room, value, size}.send(std::as_bytes(std::span(&announced_limit, 1)));
     };
   }
   ~SmallDevice() { table() = original; }
 
  private:
-  static api::Table& table() { return const_cast<api::Table&>(pipeline::opencl()); }
+  static opencl::api::Table& table() { return const_cast<opencl::api::Table&>(pipeline::opencl()); }
 
-  static inline api::Table original;
+  static inline opencl::api::Table original;
   static inline std::uint64_t announced_limit;
   static inline std::uint64_t real_limit;
 };
@@ -184,8 +184,8 @@ void expect_error(const std::string& words, const Action& action) {
 }
 
 TEST(Pipeline, RandomGraphsSizesAndBudgetsGiveTheUntiledResult) {
-  const api::Queue out_of_order = new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
-  const api::Queue second = new_queue(0);
+  const opencl::api::Queue out_of_order = new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  const opencl::api::Queue second = new_queue(0);
   unsigned spilling = 0;
   for (unsigned seed = 0; seed < seeds(40) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);

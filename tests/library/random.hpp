@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "plan/wavefront.hpp"
+#include "library/plan/wavefront.hpp"
 
 namespace backstall::library_tests {
 

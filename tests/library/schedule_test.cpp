@@ -1,4 +1,4 @@
-#include "plan/schedule.hpp"
+#include "library/plan/schedule.hpp"
 
 #include <gtest/gtest.h>
 

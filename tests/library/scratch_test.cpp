@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "pipeline/opencl_driver.hpp"
-#include "pipeline/scratch_pool.hpp"
-#include "programs/diffuse/device.hpp"
-#include "programs/isosurface/context.hpp"
+#include "library/pipeline/opencl_driver.hpp"
+#include "library/pipeline/scratch_pool.hpp"
+#include "library/programs/diffuse/device.hpp"
+#include "library/programs/isosurface/context.hpp"
 #include "random.hpp"
 
 #include "backstall/opencl_scratch.hpp"
@@ -62,13 +62,13 @@ void exercise(Scratch& scratch, const ScratchPass& run_pass, unsigned seed) {
 
 TEST(Scratch, OpenClKeepsContentsInTheLargestLiveSet) {
   const diffuse::Device device(device_wish());
-  const api::Table& cl = device.cl();
-  const api::Program program = device.build(R"(
+  const opencl::api::Table& cl = device.cl();
+  const opencl::api::Program program = device.build(R"(
     kernel void pass(global uint* source, uint2 from, global uint* target, uint2 to) {
       for (uint i = get_global_id(0); i < to.y; i += 64) target[to.x + i] = 3 * source[from.x + i % from.y] + i;
     })");
-  const api::Kernel kernel = device.kernel(program, "pass");
-  const api::Queue out_of_order(
+  const opencl::api::Kernel kernel = device.kernel(program, "pass");
+  const opencl::api::Queue out_of_order(
       cl, cl.clCreateCommandQueue(pipeline::OrderedQueue(device.queue()).context(), device.id(),
                                   CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, nullptr));
   for (unsigned seed = 0; seed < seeds(10); ++seed) {

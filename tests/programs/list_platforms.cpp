@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <span>
 
-#include "api/opencl.hpp"
+#include "backends/opencl/api/opencl.hpp"
 
 int main([[maybe_unused]] int count, [[maybe_unused]] char** arguments) {
 #ifdef LINKS_ITS_LOADER

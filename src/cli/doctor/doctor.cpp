@@ -6,16 +6,14 @@
 #include "cli/doctor/machine.hpp"
 #include "cli/doctor/measured.hpp"
 #include "cli/doctor/sharing_verdict.hpp"
-#include "report/json_writer.hpp"
-#include "report/terminal.hpp"
+#include "text/json/json_writer.hpp"
+#include "text/terminal.hpp"
+#include "text/units.hpp"
 
 namespace backstall::cli {
 namespace {
 
-using device::DeviceCalibration;
-using findings::Fields;
-using model::time_text;
-using Tone = report::Screen::Tone;
+using Tone = Screen::Tone;
 
 constexpr Nanos kTimeLimit = 18 * kSecond;
 constexpr std::array kReleaseKeys{"nothing", "own-uses", "whole-context"};
@@ -27,9 +25,8 @@ double real(std::int64_t value) { return static_cast<double>(value); }
 std::vector<std::string> fixes_that_pay(const DeviceCalibration& figures) {
   std::vector<std::string> fixes;
   if (figures.waits_spin != 0) fixes.emplace_back("waits");
-  if (device::staging_pays(real(figures.pageable_write_bytes_per_s),
-                           real(figures.pinned_write_bytes_per_s)) ||
-      device::staging_pays(real(figures.pageable_read_bytes_per_s), real(figures.pinned_read_bytes_per_s))) {
+  if (staging_pays(real(figures.pageable_write_bytes_per_s), real(figures.pinned_write_bytes_per_s)) ||
+      staging_pays(real(figures.pageable_read_bytes_per_s), real(figures.pinned_read_bytes_per_s))) {
     fixes.emplace_back("transfers");
   }
   if (figures.release_waits != 0) fixes.emplace_back("releases");
@@ -38,14 +35,13 @@ std::vector<std::string> fixes_that_pay(const DeviceCalibration& figures) {
   return fixes;
 }
 
-void write_figures(const DeviceCalibration& figures, const MeasuredSharing& sharing, report::Screen& screen) {
+void write_figures(const DeviceCalibration& figures, const MeasuredSharing& sharing, Screen& screen) {
   constexpr std::size_t kLabelWidth = 15;
   const auto row = [&](const char* label, const std::string& text) {
     screen.line(label, kLabelWidth, Tone::kPlain).add(text);
   };
   const auto rates = [](std::int64_t pageable, std::int64_t pinned) {
-    return fmt::format("{} pageable, {} pinned", model::rate_text(real(pageable)),
-                       model::rate_text(real(pinned)));
+    return fmt::format("{} pageable, {} pinned", rate_text(real(pageable)), rate_text(real(pinned)));
   };
   row("  Waits", fmt::format("{}: {}% of a core", figures.waits_spin != 0 ? "spin" : "do not spin",
                              figures.wait_cpu_percent));
@@ -56,9 +52,9 @@ void write_figures(const DeviceCalibration& figures, const MeasuredSharing& shar
   row("  Download", rates(figures.pageable_read_bytes_per_s, figures.pinned_read_bytes_per_s));
   row("  Allocation",
       fmt::format("{} more than reuse at {}, {} more at {}", time_text(figures.small_allocation_ns),
-                  model::bytes_text(DeviceCalibration::kSmallAllocationBytes),
+                  bytes_text(DeviceCalibration::kSmallAllocationBytes),
                   time_text(figures.large_allocation_ns),
-                  model::bytes_text(DeviceCalibration::kLargeAllocationBytes)));
+                  bytes_text(DeviceCalibration::kLargeAllocationBytes)));
   write_sharing(sharing, screen, kLabelWidth);
   std::string paying;
   for (const std::string& fix : fixes_that_pay(figures)) paying += (paying.empty() ? "" : ", ") + fix;
@@ -66,13 +62,13 @@ void write_figures(const DeviceCalibration& figures, const MeasuredSharing& shar
       .add(paying.empty() ? "none will pay here" : paying + " will pay here", Tone::kGood);
 }
 
-report::JsonObject device_json(const device::Identity& identity, const Measured& measured,
-                               const MeasuredSharing& sharing) {
-  report::JsonObject json({{"name", identity.name},
-                           {"platform", identity.platform},
-                           {"driver_version", identity.driver_version},
-                           {"is_gpu", identity.is_gpu},
-                           {"problem", report::text_or_null(measured.problem)}});
+JsonObject device_json(const opencl::device::Identity& identity, const Measured& measured,
+                       const MeasuredSharing& sharing) {
+  JsonObject json({{"name", identity.name},
+                   {"platform", identity.platform},
+                   {"driver_version", identity.driver_version},
+                   {"is_gpu", identity.is_gpu},
+                   {"problem", text_or_null(measured.problem)}});
   const DeviceCalibration figures = measured.figures.value_or(DeviceCalibration{});
   const Fields fields{
       {"waits_spin", figures.waits_spin != 0},
@@ -86,7 +82,7 @@ report::JsonObject device_json(const device::Identity& identity, const Measured&
       {"pinned_read_bytes_per_s", real(figures.pinned_read_bytes_per_s)},
       {"small_allocation_s", to_seconds(figures.small_allocation_ns)},
       {"large_allocation_s", to_seconds(figures.large_allocation_ns)}};
-  for (const auto& [key, value] : fields) json.set(key, measured.figures ? value : findings::Value());
+  for (const auto& [key, value] : fields) json.set(key, measured.figures ? value : Value());
   json.set_object("gl_sharing", sharing_json(sharing));
   json.set_texts("fixes_that_pay", measured.figures ? fixes_that_pay(figures) : std::vector<std::string>());
   return json;
@@ -95,36 +91,36 @@ report::JsonObject device_json(const device::Identity& identity, const Measured&
 }  // namespace
 
 int doctor(Format format) {
-  const Nanos deadline = os::monotonic_time() + kTimeLimit;
+  const Nanos deadline = platform::monotonic_time() + kTimeLimit;
   const Machine machine;
   // Devices of one model share their figures.
   std::map<std::string, Measured> results;
   for (const Machine::Device& device : machine.devices) results[device.identity.key];
   std::map<std::string, MeasuredSharing> sharing;
   {
-    report::ProgressBar bar("Measuring");
+    ProgressBar bar("Measuring");
     auto left = static_cast<Nanos>(results.size());
     for (auto& [key, measured] : results) {
-      bar.show(0.75 * (1 - model::share_of(left, results.size())));
-      measured = measure_and_cache(key, (deadline - os::monotonic_time()) / left--);
+      bar.show(0.75 * (1 - share_of(left, results.size())));
+      measured = measure_and_cache(key, (deadline - platform::monotonic_time()) / left--);
     }
     // Last, as no fix needs these figures.
     left = static_cast<Nanos>(results.size());
     for (const auto& [key, measured] : results) {
-      bar.show(1 - 0.25 * model::share_of(left, results.size()));
-      const Nanos limit = (deadline - os::monotonic_time()) / left--;
+      bar.show(1 - 0.25 * share_of(left, results.size()));
+      const Nanos limit = (deadline - platform::monotonic_time()) / left--;
       sharing[key] =
           measured.figures ? measure_sharing(key, limit) : MeasuredSharing{.problem = measured.problem};
     }
   }
 
-  report::Screen screen(1);
+  Screen screen(1);
   screen.line("Loader", 8)
       .add(machine.loader_path +
            (machine.loader_takes_layers ? ", which takes layers" : ", which ignores layers"));
-  std::vector<report::JsonObject> devices;
+  std::vector<JsonObject> devices;
   for (const Machine::Device& device : machine.devices) {
-    const device::Identity& identity = device.identity;
+    const opencl::device::Identity& identity = device.identity;
     const Measured& measured = results.at(identity.key);
     devices.push_back(device_json(identity, measured, sharing.at(identity.key)));
     screen.line()
@@ -133,9 +129,9 @@ int doctor(Format format) {
     if (measured.figures) write_figures(*measured.figures, sharing.at(identity.key), screen);
     if (!measured.problem.empty()) screen.line("  Problem", 15, Tone::kWarning).add(measured.problem);
   }
-  report::JsonObject json(Fields{{"schema", std::uint64_t{1}}});
-  json.set_object("loader", report::JsonObject({{"path", machine.loader_path},
-                                                {"takes_layers", machine.loader_takes_layers}}));
+  JsonObject json(Fields{{"schema", std::uint64_t{1}}});
+  json.set_object("loader",
+                  JsonObject({{"path", machine.loader_path}, {"takes_layers", machine.loader_takes_layers}}));
   print_output(format == Format::kJson ? json.set_objects("devices", devices).text() : screen.text());
   return std::ranges::any_of(results, [](const auto& entry) { return entry.second.figures.has_value(); })
              ? 0

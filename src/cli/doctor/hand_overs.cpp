@@ -2,8 +2,8 @@
 
 #include <stdexcept>
 
-#include "api/handle.hpp"
-#include "api/info.hpp"
+#include "backends/opencl/api/handle.hpp"
+#include "backends/opencl/api/info.hpp"
 #include "cli/doctor/experiment.hpp"
 #include "cli/doctor/trial_gl.hpp"
 
@@ -11,17 +11,17 @@ namespace backstall::cli {
 namespace {
 
 // Nothing if the driver refuses the textures.
-std::optional<HandOvers::Sample> time_pair(const api::Table& cl, const TrialGl& gl, cl_command_queue queue,
-                                           int width, bool writes) {
+std::optional<HandOvers::Sample> time_pair(const opencl::api::Table& cl, const TrialGl& gl,
+                                           cl_command_queue queue, int width, bool writes) {
   constexpr cl_GLenum kTexture2d = 0x0DE1;
   constexpr std::array<float, 4> kBlack{};
   constexpr std::array<std::size_t, 3> kOrigin{};
   constexpr std::array<std::size_t, 3> kOneTexel{1, 1, 1};
   const int height = width * 3 / 4;
-  auto* context = api::info<cl_context>(cl.clGetCommandQueueInfo, CL_QUEUE_CONTEXT, queue);
+  auto* context = opencl::api::info<cl_context>(cl.clGetCommandQueueInfo, CL_QUEUE_CONTEXT, queue);
   const auto share = [&] {
-    return api::Memory(cl, cl.clCreateFromGLTexture(context, CL_MEM_READ_WRITE, kTexture2d, 0,
-                                                    gl.texture(width, height), nullptr));
+    return opencl::api::Memory(cl, cl.clCreateFromGLTexture(context, CL_MEM_READ_WRITE, kTexture2d, 0,
+                                                            gl.texture(width, height), nullptr));
   };
   const std::array owned{share(), share()};
   const std::array pair{owned[0].get(), owned[1].get()};
@@ -47,19 +47,20 @@ HandOvers::Cost HandOvers::cost() const {
   return samples.back().time >= 2 * samples.front().time ? Cost::kCopy : Cost::kTick;
 }
 
-HandOvers time_hand_overs(const api::Table& cl, cl_device_id device, bool writes) {
+HandOvers time_hand_overs(const opencl::api::Table& cl, cl_device_id device, bool writes) {
   const std::optional<TrialGl> gl = TrialGl::open();
   if (!gl) return {};
   HandOvers result{gl->window_system};
   std::vector<cl_context_properties> properties = gl->properties;
-  properties.insert(properties.end(),
-                    {CL_CONTEXT_PLATFORM,
-                     api::info<cl_context_properties>(cl.clGetDeviceInfo, CL_DEVICE_PLATFORM, device), 0});
-  const api::Context context(cl,
-                             cl.clCreateContext(properties.data(), 1, &device, nullptr, nullptr, nullptr));
+  properties.insert(
+      properties.end(),
+      {CL_CONTEXT_PLATFORM,
+       opencl::api::info<cl_context_properties>(cl.clGetDeviceInfo, CL_DEVICE_PLATFORM, device), 0});
+  const opencl::api::Context context(
+      cl, cl.clCreateContext(properties.data(), 1, &device, nullptr, nullptr, nullptr));
   if (!context) return result;
   cl_int status = CL_SUCCESS;
-  const api::Queue queue(cl, cl.clCreateCommandQueue(context.get(), device, 0, &status));
+  const opencl::api::Queue queue(cl, cl.clCreateCommandQueue(context.get(), device, 0, &status));
   check_step(status, "making a queue");
   for (const int width : {200, 800, 1600}) {
     const auto sample = time_pair(cl, *gl, queue.get(), width, writes);

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "api/table.hpp"
-#include "os/clock.hpp"
+#include "backends/opencl/api/table.hpp"
+#include "platform/clock.hpp"
 
 namespace backstall::cli {
 
@@ -28,7 +28,7 @@ struct HandOvers {
 inline constexpr const char* kIdleHandOvers = "idle-hand-overs:";
 inline constexpr const char* kUsedHandOvers = "used-hand-overs:";
 
-HandOvers time_hand_overs(const api::Table& cl, cl_device_id device, bool writes);
+HandOvers time_hand_overs(const opencl::api::Table& cl, cl_device_id device, bool writes);
 
 std::string to_text(const HandOvers& hand_overs);
 std::optional<HandOvers> parse_hand_overs(const std::string& text);

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "cli/launch/injection.hpp"
-#include "os/library.hpp"
+#include "platform/library.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -46,20 +46,20 @@ Machine::Machine() {
   const std::string layers = user_layers();
   const std::string own_layer = injected_library_path();
   setenv("OPENCL_LAYERS", (layers + (layers.empty() ? "" : ":") + own_layer).c_str(), 1);
-  const os::Library loader = os::Library::load("libOpenCL.so.1");
+  const platform::Library loader = platform::Library::load("libOpenCL.so.1");
   if (!loader) {
     throw std::runtime_error(
         "there is no OpenCL loader; install ocl-icd-libopencl1, and your GPU vendor's driver or "
         "pocl-opencl-icd");
   }
-  cl = api::table_of(loader);
-  loader_path = os::library_containing(loader.symbol("clGetPlatformIDs"));
+  cl = opencl::api::table_of(loader);
+  loader_path = platform::library_containing(loader.symbol("clGetPlatformIDs"));
   for (cl_platform_id platform : list_of<cl_platform_id>(cl.clGetPlatformIDs)) {
     const auto query = [&](auto... rest) { return cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, rest...); };
     for (cl_device_id handle : list_of<cl_device_id>(query))
-      devices.push_back({handle, device::identify(cl, handle, layers)});
+      devices.push_back({handle, opencl::device::identify(cl, handle, layers)});
   }
-  loader_takes_layers = static_cast<bool>(os::Library::already_loaded(own_layer));
+  loader_takes_layers = static_cast<bool>(platform::Library::already_loaded(own_layer));
   if (devices.empty()) {
     throw std::runtime_error(
         "no OpenCL driver was found; install nvidia-opencl-icd (NVIDIA), intel-opencl-icd (Intel), "

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "api/table.hpp"
-#include "device/identity.hpp"
+#include "backends/opencl/api/table.hpp"
+#include "backends/opencl/device/identity.hpp"
 
 namespace backstall::cli {
 
@@ -11,13 +11,13 @@ namespace backstall::cli {
 struct Machine {
   struct Device {
     cl_device_id handle;
-    device::Identity identity;
+    opencl::device::Identity identity;
   };
 
   // Throws std::runtime_error, saying what to install, if there is no loader or no device.
   Machine();
 
-  api::Table cl{};
+  opencl::api::Table cl{};
   std::string loader_path;
   bool loader_takes_layers = false;
   std::vector<Device> devices;

@@ -2,19 +2,17 @@
 
 #include <algorithm>
 
-#include "api/info.hpp"
+#include "backends/opencl/api/info.hpp"
+#include "backends/opencl/device/pinned_memory.hpp"
+#include "calibration/device_calibration.hpp"
 #include "cli/commands.hpp"
 #include "cli/doctor/experiment.hpp"
 #include "cli/doctor/hand_overs.hpp"
 #include "cli/doctor/machine.hpp"
-#include "device/figures.hpp"
-#include "device/pinned_memory.hpp"
-#include "os/clock.hpp"
+#include "platform/clock.hpp"
 
 namespace backstall::cli {
 namespace {
-
-using device::DeviceCalibration;
 
 constexpr Nanos kKernelLength = 20 * kMillisecond;
 constexpr const char* kSource = R"(
@@ -26,23 +24,25 @@ kernel void work(global float* data, uint steps) {
 
 class Experiments {
  public:
-  Experiments(const api::Table& cl, const Machine::Device& device) : cl_(cl), device_(device) {
+  Experiments(const opencl::api::Table& cl, const Machine::Device& device) : cl_(cl), device_(device) {
     cl_int status = CL_SUCCESS;
-    context_ = api::Context(cl, cl.clCreateContext(nullptr, 1, &device.handle, nullptr, nullptr, &status));
+    context_ =
+        opencl::api::Context(cl, cl.clCreateContext(nullptr, 1, &device.handle, nullptr, nullptr, &status));
     check_step(status, "making a context");
-    queue_ = api::Queue(cl, cl.clCreateCommandQueue(context_.get(), device.handle, 0, &status));
+    queue_ = opencl::api::Queue(cl, cl.clCreateCommandQueue(context_.get(), device.handle, 0, &status));
     check_step(status, "making a queue");
     const char* source = kSource;
-    program_ = api::Program(cl, cl.clCreateProgramWithSource(context_.get(), 1, &source, nullptr, &status));
+    program_ =
+        opencl::api::Program(cl, cl.clCreateProgramWithSource(context_.get(), 1, &source, nullptr, &status));
     check_step(cl.clBuildProgram(program_.get(), 1, &device.handle, "", nullptr, nullptr),
                "compiling a kernel");
-    kernel_ = api::Kernel(cl, cl.clCreateKernel(program_.get(), "work", &status));
+    kernel_ = opencl::api::Kernel(cl, cl.clCreateKernel(program_.get(), "work", &status));
     check_step(status, "making a kernel");
   }
 
   DeviceCalibration run() {
     measure_allocations();
-    const api::Memory data = buffer(DeviceCalibration::kSmallAllocationBytes);
+    const opencl::api::Memory data = buffer(DeviceCalibration::kSmallAllocationBytes);
     fill(data, DeviceCalibration::kSmallAllocationBytes);
     measure_launches(data);
     const cl_uint steps = steps_for_long_kernel(data);
@@ -53,14 +53,15 @@ class Experiments {
   }
 
  private:
-  [[nodiscard]] api::Memory buffer(std::size_t size) const {
+  [[nodiscard]] opencl::api::Memory buffer(std::size_t size) const {
     cl_int status = CL_SUCCESS;
-    api::Memory memory(cl_, cl_.clCreateBuffer(context_.get(), CL_MEM_READ_WRITE, size, nullptr, &status));
+    opencl::api::Memory memory(cl_,
+                               cl_.clCreateBuffer(context_.get(), CL_MEM_READ_WRITE, size, nullptr, &status));
     check_step(status, "making a buffer");
     return memory;
   }
 
-  void launch(const api::Memory& data, cl_uint steps) const {
+  void launch(const opencl::api::Memory& data, cl_uint steps) const {
     cl_mem handle = data.get();
     const std::size_t one = 1;
     check_step(cl_.clSetKernelArg(kernel_.get(), 0, sizeof(cl_mem), &handle), "setting an argument");
@@ -72,12 +73,12 @@ class Experiments {
 
   void finish() const { check_step(cl_.clFinish(queue_.get()), "a wait"); }
 
-  void run_kernel(const api::Memory& data, cl_uint steps) const {
+  void run_kernel(const opencl::api::Memory& data, cl_uint steps) const {
     launch(data, steps);
     finish();
   }
 
-  void fill(const api::Memory& data, std::size_t size) const {
+  void fill(const opencl::api::Memory& data, std::size_t size) const {
     const cl_float one = 1;
     check_step(
         cl_.clEnqueueFillBuffer(queue_.get(), data.get(), &one, sizeof one, 0, size, 0, nullptr, nullptr),
@@ -89,17 +90,17 @@ class Experiments {
   void measure_allocations() {
     const Nanos small =
         usual_time(200, [&] { run_kernel(buffer(DeviceCalibration::kSmallAllocationBytes), 0); });
-    const api::Memory kept_small = buffer(DeviceCalibration::kSmallAllocationBytes);
+    const opencl::api::Memory kept_small = buffer(DeviceCalibration::kSmallAllocationBytes);
     figures_.small_reuse_ns = usual_time(200, [&] { run_kernel(kept_small, 0); });
     figures_.small_allocation_ns = std::max<Nanos>(small - figures_.small_reuse_ns, 0);
     constexpr std::size_t kSize = DeviceCalibration::kLargeAllocationBytes;
     const Nanos large = usual_time(9, [&] { fill(buffer(kSize), kSize); });
-    const api::Memory kept_large = buffer(kSize);
+    const opencl::api::Memory kept_large = buffer(kSize);
     figures_.large_allocation_ns =
         std::max<Nanos>(large - usual_time(9, [&] { fill(kept_large, kSize); }), 0);
   }
 
-  void measure_launches(const api::Memory& data) {
+  void measure_launches(const opencl::api::Memory& data) {
     constexpr int kStream = 100;
     figures_.round_trip_ns = usual_time(500, [&] { run_kernel(data, 0); });
     const Nanos stream = usual_time(10, [&] {
@@ -109,7 +110,7 @@ class Experiments {
     figures_.launch_ns = stream / kStream;
   }
 
-  [[nodiscard]] cl_uint steps_for_long_kernel(const api::Memory& data) const {
+  [[nodiscard]] cl_uint steps_for_long_kernel(const opencl::api::Memory& data) const {
     cl_uint steps = 4096;
     while (true) {
       const Nanos time = usual_time(2, [&] { run_kernel(data, steps); });
@@ -119,33 +120,33 @@ class Experiments {
     }
   }
 
-  void measure_waits(const api::Memory& data, cl_uint steps) {
-    const Nanos start = os::monotonic_time();
-    const Nanos own_before = os::thread_cpu_time();
-    const Nanos all_before = os::process_cpu_time();
+  void measure_waits(const opencl::api::Memory& data, cl_uint steps) {
+    const Nanos start = platform::monotonic_time();
+    const Nanos own_before = platform::thread_cpu_time();
+    const Nanos all_before = platform::process_cpu_time();
     for (int i = 0; i < 5; ++i) run_kernel(data, steps);
-    const Nanos wall = os::monotonic_time() - start;
-    const Nanos own = os::thread_cpu_time() - own_before;
-    const Nanos others = os::process_cpu_time() - all_before - own;
+    const Nanos wall = platform::monotonic_time() - start;
+    const Nanos own = platform::thread_cpu_time() - own_before;
+    const Nanos others = platform::process_cpu_time() - all_before - own;
     figures_.wait_cpu_percent = std::min<Nanos>(100 * own / wall, 100);
     // On a CPU device the waiting thread may have run the kernel itself.
     const bool only_waited = device_.identity.is_gpu || others > wall / 4;
     figures_.waits_spin = figures_.wait_cpu_percent >= 30 && only_waited ? 1 : 0;
   }
 
-  [[nodiscard]] bool release_blocks(const api::Memory& other, cl_uint steps, bool in_use) const {
+  [[nodiscard]] bool release_blocks(const opencl::api::Memory& other, cl_uint steps, bool in_use) const {
     constexpr int kProofs = 3;
     int blocked = 0;
     for (int i = 0; i < 3 * kProofs && blocked < kProofs; ++i) {
-      api::Memory victim = buffer(DeviceCalibration::kSmallAllocationBytes);
+      opencl::api::Memory victim = buffer(DeviceCalibration::kSmallAllocationBytes);
       fill(victim, DeviceCalibration::kSmallAllocationBytes);
       launch(in_use ? victim : other, steps);
       cl_.clFlush(queue_.get());
-      const Nanos start = os::monotonic_time();
+      const Nanos start = platform::monotonic_time();
       victim.reset();
-      const Nanos releasing = os::monotonic_time() - start;
+      const Nanos releasing = platform::monotonic_time() - start;
       finish();
-      const Nanos until_done = os::monotonic_time() - start;
+      const Nanos until_done = platform::monotonic_time() - start;
       // If this thread was held up until the kernel had nearly ended, the trial shows nothing.
       if (until_done < kKernelLength / 6) continue;
       if (releasing < until_done / 2) return false;
@@ -154,11 +155,10 @@ class Experiments {
     return blocked == kProofs;
   }
 
-  void measure_releases(const api::Memory& data, cl_uint steps) {
-    auto waits = device::ReleaseWaits::kNothing;
+  void measure_releases(const opencl::api::Memory& data, cl_uint steps) {
+    auto waits = ReleaseWaits::kNothing;
     if (release_blocks(data, steps, true)) {
-      waits = release_blocks(data, steps, false) ? device::ReleaseWaits::kWholeContext
-                                                 : device::ReleaseWaits::kOwnUses;
+      waits = release_blocks(data, steps, false) ? ReleaseWaits::kWholeContext : ReleaseWaits::kOwnUses;
     }
     figures_.release_waits = static_cast<std::int64_t>(waits);
   }
@@ -167,10 +167,10 @@ class Experiments {
     // Larger than the caches of most processors.
     const std::size_t size = std::min<std::size_t>(
         128 << 20,
-        api::info<cl_ulong>(cl_.clGetDeviceInfo, CL_DEVICE_MAX_MEM_ALLOC_SIZE, device_.handle) / 2);
-    const api::Memory target = buffer(size);
+        opencl::api::info<cl_ulong>(cl_.clGetDeviceInfo, CL_DEVICE_MAX_MEM_ALLOC_SIZE, device_.handle) / 2);
+    const opencl::api::Memory target = buffer(size);
     std::vector<std::byte> pageable(size, std::byte{1});
-    const device::PinnedMemory pinned(cl_, context_.get(), device_.handle, size);
+    const opencl::device::PinnedMemory pinned(cl_, context_.get(), device_.handle, size);
     if (pinned.bytes().empty()) throw std::runtime_error("the driver gave no pinned memory");
     std::ranges::copy(pageable, pinned.bytes().begin());
     const auto rate = [&](auto transfer, std::byte* host) {
@@ -187,12 +187,12 @@ class Experiments {
     figures_.pinned_read_bytes_per_s = rate(cl_.clEnqueueReadBuffer, pinned.bytes().data());
   }
 
-  const api::Table& cl_;
+  const opencl::api::Table& cl_;
   const Machine::Device& device_;
-  api::Context context_;
-  api::Queue queue_;
-  api::Program program_;
-  api::Kernel kernel_;
+  opencl::api::Context context_;
+  opencl::api::Queue queue_;
+  opencl::api::Program program_;
+  opencl::api::Kernel kernel_;
   DeviceCalibration figures_;
 };
 
@@ -203,7 +203,7 @@ int measure(const std::string& device_key) {
   for (const Machine::Device& device : machine.devices) {
     const std::string& key = device.identity.key;
     if (device_key == key) {
-      print_output(device::to_text(Experiments(machine.cl, device).run()));
+      print_output(to_text(Experiments(machine.cl, device).run()));
     } else if (device_key == kIdleHandOvers + key || device_key == kUsedHandOvers + key) {
       print_output(to_text(time_hand_overs(machine.cl, device.handle, device_key == kUsedHandOvers + key)));
     } else {

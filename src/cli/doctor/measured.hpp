@@ -1,13 +1,13 @@
 #pragma once
 
+#include "calibration/device_calibration.hpp"
 #include "cli/doctor/hand_overs.hpp"
-#include "device/figures.hpp"
-#include "os/clock.hpp"
+#include "platform/clock.hpp"
 
 namespace backstall::cli {
 
 struct Measured {
-  std::optional<device::DeviceCalibration> figures;
+  std::optional<DeviceCalibration> figures;
   std::string problem;  // Why there are none, or why they were not cached.
 };
 

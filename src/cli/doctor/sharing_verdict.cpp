@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "model/units.hpp"
+#include "text/units.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -14,22 +14,21 @@ constexpr std::array kCostTexts{"costs nothing much", "waits for a fixed tick, w
 std::string samples_text(const HandOvers& hand_overs) {
   std::string text;
   for (const auto& [bytes, time] : hand_overs.samples)
-    text += fmt::format("{}{} for {}", text.empty() ? "" : ", ", model::time_text(time),
-                        model::bytes_text(bytes));
+    text += fmt::format("{}{} for {}", text.empty() ? "" : ", ", time_text(time), bytes_text(bytes));
   return text;
 }
 
-std::vector<report::JsonObject> samples_json(const std::optional<HandOvers>& hand_overs) {
-  return report::objects_of(hand_overs.value_or(HandOvers{}).samples, [](const HandOvers::Sample& sample) {
-    return findings::Fields{{"bytes", sample.bytes}, {"wall_s", to_seconds(sample.time)}};
+std::vector<JsonObject> samples_json(const std::optional<HandOvers>& hand_overs) {
+  return objects_of(hand_overs.value_or(HandOvers{}).samples, [](const HandOvers::Sample& sample) {
+    return Fields{{"bytes", sample.bytes}, {"wall_s", to_seconds(sample.time)}};
   });
 }
 
 }  // namespace
 
-void write_sharing(const MeasuredSharing& sharing, report::Screen& screen, std::size_t label_width) {
+void write_sharing(const MeasuredSharing& sharing, Screen& screen, std::size_t label_width) {
   const auto row = [&](const char* label, const std::string& text) {
-    screen.line(label, label_width, report::Screen::Tone::kPlain).add(text);
+    screen.line(label, label_width, Screen::Tone::kPlain).add(text);
   };
   constexpr const char* kLabel = "  GL sharing";
   if (!sharing.native) return row(kLabel, "not measured: " + sharing.problem);
@@ -47,16 +46,15 @@ void write_sharing(const MeasuredSharing& sharing, report::Screen& screen, std::
   row("", samples_text(*sharing.provided));
 }
 
-report::JsonObject sharing_json(const MeasuredSharing& sharing) {
-  using findings::Value;
+JsonObject sharing_json(const MeasuredSharing& sharing) {
   const HandOvers native = sharing.native.value_or(HandOvers{});
   const bool shares = !native.samples.empty();
-  report::JsonObject json(
-      {{"window_system", report::text_or_null(native.window_system)},
+  JsonObject json(
+      {{"window_system", text_or_null(native.window_system)},
        {"native", native.window_system.empty() ? Value() : Value(shares)},
-       {"cost", report::text_or_null(shares ? kCostKeys.at(static_cast<std::size_t>(native.cost())) : "")},
+       {"cost", text_or_null(shares ? kCostKeys.at(static_cast<std::size_t>(native.cost())) : "")},
        {"fix_provides", sharing.provided ? Value(sharing.fix_provides()) : Value()},
-       {"problem", report::text_or_null(sharing.problem)}});
+       {"problem", text_or_null(sharing.problem)}});
   json.set_objects("hand_overs", samples_json(sharing.native));
   json.set_objects("provided_hand_overs", samples_json(sharing.provided));
   return json;

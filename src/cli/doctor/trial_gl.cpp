@@ -3,7 +3,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "os/library.hpp"
+#include "platform/library.hpp"
 
 #define EGL_NO_X11
 #include <EGL/egl.h>
@@ -32,9 +32,10 @@ cl_context_properties as_property(const void* handle) {
 }
 
 std::optional<TrialGl> open_under_glx() {
-  const os::Library x11 = os::Library::load("libX11.so.6");
+  const platform::Library x11 = platform::Library::load("libX11.so.6");
   Display* display = x11 ? ENTRY(x11, XOpenDisplay)(nullptr) : nullptr;
-  const os::Library glx = display != nullptr ? os::Library::load("libGL.so.1") : os::Library();
+  const platform::Library glx =
+      display != nullptr ? platform::Library::load("libGL.so.1") : platform::Library();
   if (!glx) return std::nullopt;
   ENTRY(x11, XSetErrorHandler)([](Display*, XErrorEvent*) { return 0; });
   const std::array<int, 3> offscreen{GLX_DRAWABLE_TYPE, GLX_PBUFFER_BIT, 0};
@@ -54,7 +55,7 @@ std::optional<TrialGl> open_under_glx() {
 
 // Vendors list their GPUs before Mesa lists its software.
 std::optional<TrialGl> open_under_egl() {
-  const os::Library egl = os::Library::load("libEGL.so.1");
+  const platform::Library egl = platform::Library::load("libEGL.so.1");
   if (!egl) return std::nullopt;
   const auto find = gl_entry<decltype(TrialGl::find)>(egl.symbol("eglGetProcAddress"));
   const auto list = reinterpret_cast<PFNEGLQUERYDEVICESEXTPROC>(find("eglQueryDevicesEXT"));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "api/opencl.hpp"
+#include "backends/opencl/api/opencl.hpp"
 
 namespace backstall::cli {
 

@@ -6,7 +6,7 @@
 #include <atomic>
 
 #include "cli/launch/rank.hpp"
-#include "os/thread.hpp"
+#include "platform/thread.hpp"
 #include "trace/pack.hpp"
 #include "trace/spool_reader.hpp"
 
@@ -18,8 +18,9 @@ std::string default_file_name(const std::string& program) {
   std::string name = std::filesystem::path(program).filename().string().substr(0, 40);
   std::ranges::replace_if(
       name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-'; }, '_');
-  return fmt::format("backstall-{}-{}-{}.bst", name, os::host_name().substr(0, os::host_name().find('.')),
-                     os::current_process());
+  return fmt::format("backstall-{}-{}-{}.bst", name,
+                     platform::host_name().substr(0, platform::host_name().find('.')),
+                     platform::current_process());
 }
 
 bool is_lack_of_room(const std::system_error& error) {
@@ -28,10 +29,10 @@ bool is_lack_of_room(const std::system_error& error) {
 }
 
 // By its number in /proc, which differs from its own if that belongs to an outer namespace.
-std::string own_proc_folder() { return "/proc/" + os::link_target("/proc/self"); }
+std::string own_proc_folder() { return "/proc/" + platform::link_target("/proc/self"); }
 
 void write_whole(const std::string& path, std::string_view content) {
-  os::OutputFile file(path, os::OutputFile::Readers::kOwner);
+  platform::OutputFile file(path, platform::OutputFile::Readers::kOwner);
   file.write(content);
   file.commit();
 }
@@ -43,10 +44,10 @@ Destination::Destination(const std::string& output, const trace::Manifest& manif
           with_rank(output.empty() ? default_file_name(manifest.command.front()) : output, manifest.rank)),
       absolute_output_(std::filesystem::absolute(output_)),
       is_named_(!output.empty()),
-      is_stream_(os::is_device_or_pipe(output_)) {
+      is_stream_(platform::is_device_or_pipe(output_)) {
   if (!is_stream_) {
     try {
-      const os::OutputFile trial(output_);
+      const platform::OutputFile trial(output_);
       start_spool(absolute_output_.string() + trace::kSpoolInfix, manifest, most_bytes);
       return;
     } catch (const std::system_error& error) {
@@ -68,7 +69,7 @@ void Destination::start_spool(const std::string& prefix, const trace::Manifest& 
   const trace::Tally tally{most_bytes};
   const std::filesystem::path blocks = spool_->path() / trace::kBlocksFile;
   write_whole(blocks, {reinterpret_cast<const char*>(&tally), sizeof tally});
-  blocks_ = os::open_to_update(blocks);
+  blocks_ = platform::open_to_update(blocks);
   if (!blocks_) throw std::system_error(errno, std::generic_category(), "cannot write " + output_);
 }
 
@@ -82,7 +83,8 @@ bool Destination::try_to_pack(const trace::Recording& recording, const std::file
   try {
     std::error_code ignored;
     if (is_output) create_directories(path.parent_path(), ignored);
-    os::OutputFile file(path, is_output ? os::OutputFile::Readers::kUsual : os::OutputFile::Readers::kOwner);
+    platform::OutputFile file(
+        path, is_output ? platform::OutputFile::Readers::kUsual : platform::OutputFile::Readers::kOwner);
     trace::pack(recording, recording.manifest(), file);
     packed_path_ = path;
     if (is_output && is_named_) {
@@ -110,10 +112,10 @@ void Destination::pack(const trace::Manifest& manifest) {
       (!is_stream_ && try_to_pack(*recording, absolute_output_, true)) ||
       (!no_folder && try_to_pack(*recording, temporary / default_file_name(manifest.command.front()), false));
   // Processes that outlive the recording would go on filling a file that has no name.
-  if (const os::Mapping tally = os::Mapping::share_file(blocks_, sizeof(trace::Tally)))
+  if (const platform::Mapping tally = platform::Mapping::share_file(blocks_, sizeof(trace::Tally)))
     std::atomic_ref(reinterpret_cast<trace::Tally*>(tally.bytes().data())->most_bytes) = 0;
   if (!is_packed_) return;
-  blocks_ = os::FileDescriptor();
+  blocks_ = platform::FileDescriptor();
   spool_->keep(false);
   spool_.reset();
 }
@@ -125,13 +127,13 @@ std::unique_ptr<trace::Recording> Destination::open() const {
 
 void Destination::replace_manifest(const trace::Manifest& manifest) const {
   if (!is_packed_) return;
-  os::OutputFile file(packed_path_);
+  platform::OutputFile file(packed_path_);
   trace::repack(packed_path_, manifest, file);
   file.commit();
 }
 
 void Destination::write_to_stream() const {
-  os::OutputFile stream(output_);
+  platform::OutputFile stream(output_);
   trace::copy_packed(packed_path_, stream);
   std::filesystem::remove(packed_path_);
 }

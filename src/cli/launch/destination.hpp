@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "cli/launch/scratch_folder.hpp"
+#include "trace/format/spool.hpp"
 #include "trace/reader.hpp"
-#include "trace/spool.hpp"
 
 namespace backstall::cli {
 
@@ -44,7 +44,7 @@ class Destination {
   bool is_named_;
   bool is_stream_;
   std::optional<ScratchFolder> spool_;
-  os::FileDescriptor blocks_;  // Held, as the program may empty the folder that the spool is in.
+  platform::FileDescriptor blocks_;  // Held, as the program may empty the folder that the spool is in.
   std::optional<trace::Manifest> unpacked_manifest_;
   bool is_packed_ = false;
   std::string packed_path_;

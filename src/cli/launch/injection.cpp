@@ -6,9 +6,9 @@
 #include <sstream>
 
 #include "cli/launch/program_file.hpp"
-#include "cli/launch/stand_ins.hpp"
-#include "inject/debug_log.hpp"
-#include "os/modules.hpp"
+#include "cli/launch/shims.hpp"
+#include "platform/modules.hpp"
+#include "settings/debug_log.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -30,14 +30,14 @@ std::string without_own_entries(const char* list) {
   std::istringstream entries(variable(list) + ":");
   std::string others;
   for (std::string entry; std::getline(entries, entry, ':');) {
-    if (!inject::is_in_backstalls_folder(entry)) others += ":" + entry;
+    if (!is_in_backstalls_folder(entry)) others += ":" + entry;
   }
   return others.empty() ? others : others.substr(1);
 }
 
-inject::Fix fix_named(const std::string& name) {
-  const auto* found = std::ranges::find(inject::kFixes, name, &inject::FixInfo::name);
-  if (found == inject::kFixes.end())
+Fix fix_named(const std::string& name) {
+  const auto* found = std::ranges::find(kFixes, name, &FixInfo::name);
+  if (found == kFixes.end())
     throw UsageError("there is no fix called '" + name + "'; the fixes are " + fix_names());
   return found->fix;
 }
@@ -46,26 +46,24 @@ inject::Fix fix_named(const std::string& name) {
 
 std::string fix_names() {
   std::string names;
-  for (const inject::FixInfo& fix : inject::kFixes)
-    names += (names.empty() ? "" : ", ") + std::string(fix.name);
+  for (const FixInfo& fix : kFixes) names += (names.empty() ? "" : ", ") + std::string(fix.name);
   return names;
 }
 
-inject::Settings settings_for(const FixChoice& fixes) {
-  inject::Settings settings;
-  for (const inject::FixInfo& fix : inject::kFixes) {
+Settings settings_for(const FixChoice& fixes) {
+  Settings settings;
+  for (const FixInfo& fix : kFixes) {
     if (fixes.defaults && fixes.only.empty() && fix.on_by_default)
-      settings.set_mode(fix.fix, inject::FixMode::kWhereItHelps);
+      settings.set_mode(fix.fix, FixMode::kWhereItHelps);
   }
-  for (const std::string& name : fixes.with)
-    settings.set_mode(fix_named(name), inject::FixMode::kWhereItHelps);
-  for (const std::string& name : fixes.only) settings.set_mode(fix_named(name), inject::FixMode::kForced);
+  for (const std::string& name : fixes.with) settings.set_mode(fix_named(name), FixMode::kWhereItHelps);
+  for (const std::string& name : fixes.only) settings.set_mode(fix_named(name), FixMode::kForced);
   return settings;
 }
 
 std::string injected_library_path() {
-  const fs::path path =
-      fs::path(os::executable_path()).parent_path().parent_path() / "lib/backstall/libbackstall-inject.so";
+  const fs::path path = fs::path(platform::executable_path()).parent_path().parent_path() /
+                        "lib/backstall/libbackstall-inject.so";
   if (!fs::exists(path)) throw std::runtime_error("Backstall's own library is missing: " + path.string());
   if (path.string().find_first_of(":;") != std::string::npos) {
     throw std::runtime_error("the dynamic linker cannot load from a path with a colon or a semicolon: " +
@@ -80,24 +78,23 @@ std::string signal_witness_path() {
 
 std::string user_layers() { return without_own_entries("OPENCL_LAYERS"); }
 
-os::Launch injected_launch(const std::vector<std::string>& program, inject::Settings settings,
-                           std::vector<std::string>* notes) {
-  const OwnLoader own_loader = own_loader_of(os::find_program(program.front()));
+platform::Launch injected_launch(const std::vector<std::string>& program, Settings settings,
+                                 std::vector<std::string>* notes) {
+  const OwnLoader own_loader = own_loader_of(platform::find_program(program.front()));
   const fs::path library = injected_library_path();
   settings.user_layers = user_layers();
   settings.layers = path_list(settings.user_layers, library);
-  os::Launch launch{program, settings.to_environment()};
+  platform::Launch launch{program, settings.to_environment()};
   launch.environment["OPENCL_LAYERS"] = settings.layers;
-  if (!inject::log_line({"starting ", program.front(), ", ", settings.summary()}))
+  if (!log_line({"starting ", program.front(), ", ", settings.summary()}))
     throw std::system_error(errno, std::generic_category(),
-                            "cannot write " + inject::log_path() + ", which BACKSTALL_LOG names");
+                            "cannot write " + log_path() + ", which BACKSTALL_LOG names");
   // The program may change its folder.
-  if (!inject::log_path().empty())
-    launch.environment[inject::kLogVariable] = fs::absolute(inject::log_path());
+  if (!log_path().empty()) launch.environment[kLogVariable] = fs::absolute(log_path());
 
   const StandIns stand_ins = usable_stand_ins(library.parent_path(), own_loader, settings.concerns_gl());
   for (const std::string& note : stand_ins.notes) {
-    inject::log_line({note});
+    log_line({note});
     if (notes != nullptr) notes->push_back(note);
   }
   std::string search_path = without_own_entries("LD_LIBRARY_PATH");
@@ -106,7 +103,7 @@ os::Launch injected_launch(const std::vector<std::string>& program, inject::Sett
   if (search_path != variable("LD_LIBRARY_PATH")) launch.environment["LD_LIBRARY_PATH"] = search_path;
   // By name, as the list splits at spaces.
   if (stand_ins.needs_preload)
-    launch.environment["LD_PRELOAD"] = path_list(variable("LD_PRELOAD"), inject::kPreloadName);
+    launch.environment["LD_PRELOAD"] = path_list(variable("LD_PRELOAD"), kPreloadName);
   return launch;
 }
 

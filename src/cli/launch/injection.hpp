@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "inject/settings.hpp"
-#include "os/process.hpp"
+#include "platform/process.hpp"
+#include "settings/settings.hpp"
 
 namespace backstall::cli {
 
@@ -10,13 +10,13 @@ namespace backstall::cli {
 std::string fix_names();
 
 // Throws UsageError for a name that is no fix's.
-inject::Settings settings_for(const FixChoice& fixes);
+Settings settings_for(const FixChoice& fixes);
 
-// How to start `program` with the injected part inside it. Throws os::LaunchError if there is no such
+// How to start `program` with the injected part inside it. Throws platform::LaunchError if there is no such
 // program. `notes` gets a sentence on what cannot be watched. Throws std::system_error if BACKSTALL_LOG names
 // a file that cannot be written.
-os::Launch injected_launch(const std::vector<std::string>& program, inject::Settings settings,
-                           std::vector<std::string>* notes = nullptr);
+platform::Launch injected_launch(const std::vector<std::string>& program, Settings settings,
+                                 std::vector<std::string>* notes = nullptr);
 
 std::string injected_library_path();
 std::string signal_witness_path();

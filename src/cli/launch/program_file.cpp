@@ -8,7 +8,7 @@
 #include <memory>
 #include <sstream>
 
-#include "os/file.hpp"
+#include "platform/file.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 using ElfFile = std::unique_ptr<Elf, decltype(&elf_end)>;
 
-ElfFile elf_in(const os::Mapping& file) {
+ElfFile elf_in(const platform::Mapping& file) {
   elf_version(EV_CURRENT);
   return {elf_memory(reinterpret_cast<char*>(file.bytes().data()), file.bytes().size()), elf_end};
 }
@@ -25,7 +25,7 @@ ElfFile elf_in(const os::Mapping& file) {
 // Visits the 64-bit file's sections of one type, with their data and a way to read their texts.
 template <class Visitor>
 void for_each_section(const std::string& path, GElf_Word type, Visitor&& visit) {
-  const os::Mapping file = os::Mapping::read_file(path);
+  const platform::Mapping file = platform::Mapping::read_file(path);
   const ElfFile elf = elf_in(file);
   if (!elf || gelf_getclass(elf.get()) != ELFCLASS64) return;
   for (Elf_Scn* section = elf_nextscn(elf.get(), nullptr); section != nullptr;
@@ -70,7 +70,7 @@ std::string loader_in(const std::string& search_path, const fs::path& program) {
 }  // namespace
 
 ProgramKind kind_of_program(const std::string& path) {
-  const os::Mapping file = os::Mapping::read_file(path);
+  const platform::Mapping file = platform::Mapping::read_file(path);
   const ElfFile elf = elf_in(file);
   if (!elf || elf_kind(elf.get()) != ELF_K_ELF) return ProgramKind::kUsual;
   if (gelf_getclass(elf.get()) == ELFCLASS32) return ProgramKind::k32Bit;

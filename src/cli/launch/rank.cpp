@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "os/output_file.hpp"
+#include "platform/output_file.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -46,7 +46,7 @@ std::optional<trace::Rank> own_rank() {
 
 std::string with_rank(const std::string& path, const std::optional<trace::Rank>& rank) {
   std::error_code ignored;
-  if (!rank || os::is_device_or_pipe(path) || std::filesystem::is_directory(path, ignored)) return path;
+  if (!rank || platform::is_device_or_pipe(path) || std::filesystem::is_directory(path, ignored)) return path;
   std::filesystem::path own = path;
   own.replace_filename(own.stem().string() + "-rank" + std::to_string(rank->number) +
                        own.extension().string());

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <system_error>
 
-#include "os/output_file.hpp"
+#include "platform/output_file.hpp"
 
 namespace backstall::cli {
 
@@ -13,7 +13,7 @@ class ScratchFolder {
  public:
   // `purpose` is what an error says could not be written.
   ScratchFolder(const std::string& prefix, const std::string& purpose)
-      : path_(os::create_unique_folder(prefix)) {
+      : path_(platform::create_unique_folder(prefix)) {
     if (path_.empty()) throw std::system_error(errno, std::generic_category(), "cannot write " + purpose);
   }
   ScratchFolder() : ScratchFolder(temporary_prefix(), "to the temporary folder") {}

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "report/merged.hpp"
-#include "report/terminal.hpp"
+#include "text/terminal.hpp"
 
 namespace backstall::report {
 

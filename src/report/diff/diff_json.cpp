@@ -4,7 +4,7 @@
 namespace backstall::report {
 namespace {
 
-findings::Value amount_json(const Change& change, std::size_t side) {
+Value amount_json(const Change& change, std::size_t side) {
   const std::optional<std::int64_t> amount = change.amount.at(side);
   if (!amount || change.unit == Change::Unit::kTime) return seconds_or_null(amount);
   return static_cast<std::uint64_t>(*amount);

@@ -24,7 +24,7 @@ JsonObject report_that_fits(const Merged& merged, std::vector<std::string>& redu
   if (most_rows < 1 << 15) {
     reductions.push_back(
         fmt::format("Tables are cut to their first {}, and texts to {}. The JSON format has all.",
-                    model::count_text(most_rows, "row"), model::bytes_text(64 * most_rows)));
+                    count_text(most_rows, "row"), bytes_text(64 * most_rows)));
   }
   return report;
 }

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "report/page/grain.hpp"
+#include "report/page/level_of_detail.hpp"
 #include "report/wording.hpp"
 
 namespace backstall::report {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "report/merged.hpp"
-#include "report/sink.hpp"
+#include "text/sink.hpp"
 
 namespace backstall::report {
 

@@ -1,6 +1,6 @@
 #include "report/perfetto/trace_writer.hpp"
 
-#include "report/terminal.hpp"
+#include "text/terminal.hpp"
 
 namespace backstall::report {
 namespace {
@@ -30,7 +30,7 @@ constexpr std::uint32_t kEventName = 2, kId = 1, kText = 2;
 }
 }  // namespace proto
 
-Message argument_of(const std::string& name, const findings::Value& value) {
+Message argument_of(const std::string& name, const Value& value) {
   Message argument;
   argument.text(proto::argument::kName, name);
   if (const auto* flag = std::get_if<bool>(&value)) argument.number(proto::argument::kBool, *flag ? 1 : 0);

@@ -4,7 +4,7 @@
 
 #include "findings/finding.hpp"
 #include "report/perfetto/message.hpp"
-#include "report/sink.hpp"
+#include "text/sink.hpp"
 
 namespace backstall::report {
 
@@ -18,7 +18,7 @@ class TraceWriter {
     Id name = 0;
     Id starts_flow = 0;
     Id ends_flow = 0;
-    findings::Fields arguments;
+    Fields arguments;
   };
 
   explicit TraceWriter(const Sink& sink);

@@ -1,0 +1,168 @@
+#include "library/pipeline/execution.hpp"
+
+#include "backends/opencl/device/pinned_memory.hpp"
+#include "backends/opencl/device/staging.hpp"
+#include "library/pipeline/lane.hpp"
+#include "library/pipeline/launcher.hpp"
+#include "library/pipeline/size_text.hpp"
+#include "platform/host_memory.hpp"
+#include "platform/pages.hpp"
+#include "policies/backoff.hpp"
+
+namespace backstall::pipeline {
+namespace {
+
+std::vector<opencl::api::Memory> allocate_banks(const plan::Schedule& schedule, const OrderedQueue& queue) {
+  std::vector<opencl::api::Memory> banks;
+  banks.reserve(schedule.bank_bytes.size());
+  for (const std::uint64_t bytes : schedule.bank_bytes)
+    banks.push_back(bytes > 0 ? queue.allocate(bytes) : opencl::api::Memory());
+  return banks;
+}
+
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would touch every page.
+std::unique_ptr<std::byte[]> allocate_spill(std::uint64_t bytes) {
+  std::unique_ptr<std::byte[]> spill(
+      bytes <= platform::available_memory() ? new (std::nothrow) std::byte[bytes] : nullptr);
+  if (!spill)
+    throw Error("cannot allocate " + size_text(bytes) + " of host memory for what the budget does not hold");
+  platform::prefer_huge_pages({spill.get(), bytes});
+  return spill;
+}
+
+// Pinned memory where the driver has some, else any.
+class Ring {
+ public:
+  Ring(const OrderedQueue& queue, std::size_t bytes)
+      : pinned_(opencl(), queue.context(), queue.device(), bytes),
+        plain_(pinned_.bytes().empty() ? bytes : 0) {}
+
+  std::span<std::byte> half(std::size_t which) {
+    const std::span<std::byte> whole = plain_.empty() ? pinned_.bytes() : plain_;
+    return whole.subspan(which * whole.size() / 2, whole.size() / 2);
+  }
+
+ private:
+  opencl::device::PinnedMemory pinned_;
+  std::vector<std::byte> plain_;
+};
+
+class Execution {
+ public:
+  Execution(const Definition& definition, const plan::Schedule& schedule, const OrderedQueue& queue,
+            const RunOptions& options)
+      : definition_(definition),
+        schedule_(schedule),
+        progress_(options.progress),
+        queue_(queue),
+        upload_queue_(queue.sibling(options.upload_queue)),
+        download_queue_(queue.sibling(options.download_queue)),
+        banks_(allocate_banks(schedule, queue)),
+        table_(queue.allocate(schedule.table_room * sizeof(cl_uint))),
+        spill_(allocate_spill(schedule.spill_bytes)),
+        piece_bytes_(std::min<std::size_t>(schedule.grid.page_bytes(), opencl::device::kStagingChunkBytes)),
+        ring_(queue, opencl::device::kStagingRingBytes / opencl::device::kStagingChunkBytes * piece_bytes_),
+        crew_(policies::ThreadPool::suitable_size()),
+        uploads_(Lane::Direction::kUp, ends(), upload_queue_, crew_, ring_.half(0), piece_bytes_),
+        downloads_(Lane::Direction::kDown, ends(), download_queue_, crew_, ring_.half(1), piece_bytes_),
+        launcher_(definition, schedule, queue, banks_, table_.get()) {}
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+
+  // After an error or a cancellation, the driver and the crew may still be using the memory.
+  ~Execution() {
+    for (const OrderedQueue* each : {&queue_, &upload_queue_, &download_queue_})
+      static_cast<void>(each->drain());
+    crew_.wait_until_idle();
+  }
+
+  RunResult run() {
+    check(queue_.drain(), "complete the work that was queued before the pipeline");
+    const plan::StepCounts all{static_cast<std::uint32_t>(schedule_.uploads.size()),
+                               static_cast<std::uint32_t>(schedule_.launches.size()),
+                               static_cast<std::uint32_t>(schedule_.downloads.size())};
+    report();
+    while (!cancelled_ && !done().covers(all)) {
+      policies::sleep_until(nap_plan(), [this] { return advance(); });
+      if (uploads_.ended() == all.uploads && !std::exchange(prefaulted_, true)) prefault_outputs();
+    }
+    if (!cancelled_ && progress_) progress_(1);
+    return {.cancelled = cancelled_,
+            .device_bytes = schedule_.device_bytes(),
+            .spill_bytes = schedule_.spill_bytes,
+            .uploaded_bytes = schedule_.bytes_of(std::span(schedule_.uploads).first(uploads_.ended())),
+            .downloaded_bytes = schedule_.bytes_of(std::span(schedule_.downloads).first(downloads_.ended())),
+            .launches = launcher_.ended(),
+            .computed_rows = launcher_.ended_rows()};
+  }
+
+ private:
+  [[nodiscard]] MoveEnds ends() const { return {definition_, schedule_, banks_, spill_.get()}; }
+  [[nodiscard]] plan::StepCounts done() const {
+    return {uploads_.ended(), launcher_.ended(), downloads_.ended()};
+  }
+
+  // A piece takes tens of microseconds. The launches in the queue take far longer, or there are few.
+  [[nodiscard]] policies::BackoffSchedule nap_plan() const {
+    const bool transferring = uploads_.busy() || downloads_.busy();
+    return {.spin_first = 0, .min_sleep = (transferring ? 20 : 200) * kMicrosecond};
+  }
+
+  bool advance() {
+    bool advanced = uploads_.advance(done());
+    advanced = launcher_.advance(done()) || advanced;
+    advanced = downloads_.advance(done()) || advanced;
+    report();
+    return advanced || cancelled_;
+  }
+
+  void report() {
+    constexpr Nanos kLongestSilence = 20 * kMillisecond;
+    constexpr double kStep = 0.01;
+    const plan::PassGraph& graph = schedule_.grid.graph();
+    const double share =
+        static_cast<double>(launcher_.ended_rows()) / graph.height / static_cast<double>(graph.passes.size());
+    if (!progress_ || (share < reported_ + kStep && platform::monotonic_time() < next_report_)) return;
+    cancelled_ = !progress_(share);
+    reported_ = share;
+    next_report_ = platform::monotonic_time() + kLongestSilence;
+  }
+
+  // While the crew is idle: page faults would slow the downloads to a fraction.
+  void prefault_outputs() {
+    const std::vector<plan::PlaneShape>& planes = schedule_.grid.graph().planes;
+    for (std::uint32_t plane = 0; plane < planes.size() && downloads_.ended() == 0; ++plane) {
+      if (planes[plane].role == plan::PlaneRole::kOutput)
+        opencl::device::start_prefaulting(crew_, definition_.host(plane));
+    }
+  }
+
+  const Definition& definition_;
+  const plan::Schedule& schedule_;
+  const std::function<bool(double)>& progress_;
+  const OrderedQueue& queue_;
+  const OrderedQueue upload_queue_;
+  const OrderedQueue download_queue_;
+  std::vector<opencl::api::Memory> banks_;
+  opencl::api::Memory table_;
+  std::unique_ptr<std::byte[]> spill_;
+  std::size_t piece_bytes_;
+  Ring ring_;
+  policies::ThreadPool crew_;
+  Lane uploads_;
+  Lane downloads_;
+  Launcher launcher_;
+  Nanos next_report_ = 0;
+  double reported_ = 0;
+  bool cancelled_ = false;
+  bool prefaulted_ = false;
+};
+
+}  // namespace
+
+RunResult execute(const Definition& definition, const plan::Schedule& schedule, const OrderedQueue& queue,
+                  const RunOptions& options) {
+  return Execution(definition, schedule, queue, options).run();
+}
+
+}  // namespace backstall::pipeline

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+
+#include "library/pipeline/definition.hpp"
+#include "library/pipeline/opencl_driver.hpp"
+#include "library/plan/schedule.hpp"
+#include "platform/clock.hpp"
+
+namespace backstall::pipeline {
+
+// Enqueues a schedule's launches as their pages arrive. It keeps the queue short: a full one makes drivers
+// spin, and a long one delays cancelling.
+class Launcher {
+ public:
+  Launcher(const Definition& definition, const plan::Schedule& schedule, const OrderedQueue& queue,
+           std::span<const opencl::api::Memory> banks, cl_mem table);
+
+  // Never blocks. False if there was nothing to do.
+  bool advance(const plan::StepCounts& done);
+
+  [[nodiscard]] std::uint32_t ended() const { return ended_; }
+  [[nodiscard]] std::uint64_t ended_rows() const { return ended_rows_; }
+
+ private:
+  // An event that stands for the first `launches`.
+  struct Milestone {
+    std::uint32_t launches = 0;
+    opencl::api::Event event;
+  };
+
+  void retire();
+  void enqueue(bool is_milestone);
+  void refill_table();
+  void set_arguments(const plan::PagedLaunch& launch) const;
+  [[nodiscard]] std::array<std::size_t, 2> work_group_of(const KernelCall& call) const;
+
+  const Definition& definition_;
+  const plan::Schedule& schedule_;
+  const OrderedQueue& queue_;
+  std::span<const opencl::api::Memory> banks_;
+  cl_mem table_;
+  std::vector<std::array<std::size_t, 2>> work_groups_;
+  std::vector<bool> awaited_;  // By a transfer, for each count of launches.
+  std::size_t table_begin_ = 0;
+  std::size_t table_end_ = 0;
+
+  std::deque<Milestone> milestones_;
+  std::uint32_t enqueued_ = 0;
+  std::uint32_t ended_ = 0;
+  std::uint64_t ended_rows_ = 0;
+  std::uint32_t depth_;
+  Nanos last_retired_ = platform::monotonic_time();
+};
+
+}  // namespace backstall::pipeline

@@ -1,0 +1,82 @@
+#include "library/pipeline/opencl_driver.hpp"
+#include "library/pipeline/scratch_pool.hpp"
+
+#include "backstall/opencl_scratch.hpp"
+
+namespace backstall {
+namespace pipeline {
+namespace {
+
+class ClStorage : public Storage {
+ public:
+  ClStorage(const OrderedQueue& queue, std::uint64_t bytes) : queue_(queue), buffer_(queue.allocate(bytes)) {
+    // Its first use must not overtake the first pass, nor fail only then.
+    check(queue.drain(), "allocate scratch");
+  }
+
+  void upload(std::uint64_t offset, std::span<const std::byte> bytes) override {
+    check(opencl().clEnqueueWriteBuffer(queue_.get(), buffer_.get(), CL_FALSE, offset, bytes.size(),
+                                        bytes.data(), 0, nullptr, nullptr),
+          "upload to scratch");
+    check(queue_.drain(), "upload to scratch");
+  }
+
+  void download(std::uint64_t offset, std::span<std::byte> bytes) override {
+    check(opencl().clEnqueueReadBuffer(queue_.get(), buffer_.get(), CL_FALSE, offset, bytes.size(),
+                                       bytes.data(), 0, nullptr, nullptr),
+          "download from scratch");
+    check(queue_.drain(), "download from scratch");
+  }
+
+  void copy_from(const Storage& source, std::uint64_t from, std::uint64_t to, std::uint64_t bytes) override {
+    check(opencl().clEnqueueCopyBuffer(queue_.get(), static_cast<const ClStorage&>(source).buffer_.get(),
+                                       buffer_.get(), from, to, bytes, 0, nullptr, nullptr),
+          "move scratch");
+  }
+
+  [[nodiscard]] cl_mem buffer() const { return buffer_.get(); }
+
+ private:
+  const OrderedQueue& queue_;
+  opencl::api::Memory buffer_;
+};
+
+class ClScratchDevice : public ScratchDevice {
+ public:
+  explicit ClScratchDevice(cl_command_queue queue)
+      : queue_(queue),
+        granule_(std::max<std::uint64_t>(queue_.device_info<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1)) {
+  }
+
+  [[nodiscard]] std::uint64_t granule() const override { return granule_; }
+  [[nodiscard]] std::uint64_t largest_allocation() const override {
+    return queue_.device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  }
+  std::unique_ptr<Storage> allocate(std::uint64_t bytes) override {
+    return std::make_unique<ClStorage>(queue_, bytes);
+  }
+  void barrier() override { static_cast<void>(queue_.next()); }
+  void finish() override { check(queue_.drain(), "complete the queue's commands"); }
+
+ private:
+  OrderedQueue queue_;
+  std::uint64_t granule_;
+};
+
+}  // namespace
+}  // namespace pipeline
+
+OpenClScratch::OpenClScratch(cl_command_queue queue, std::uint64_t budget)
+    : Scratch(std::make_shared<Pool>(std::make_unique<pipeline::ClScratchDevice>(queue), budget)) {}
+
+// Not sub-buffers: those of a reused buffer would overlap, which drivers handle badly.
+std::vector<MemoryRange> OpenClScratch::pass(const std::vector<Use>& uses) {
+  std::vector<MemoryRange> ranges;
+  for (const Place* place : begin_pass(uses)) {
+    ranges.push_back({static_cast<const pipeline::ClStorage&>(*place->chunk->storage).buffer(), place->offset,
+                      place->size});
+  }
+  return ranges;
+}
+
+}  // namespace backstall

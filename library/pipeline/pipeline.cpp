@@ -1,0 +1,120 @@
+#include "library/pipeline/definition.hpp"
+#include "library/pipeline/execution.hpp"
+#include "library/pipeline/size_text.hpp"
+
+namespace backstall {
+namespace {
+
+using pipeline::size_text;
+
+struct DeviceLimits {
+  std::uint64_t budget;
+  std::uint64_t largest_allocation;
+};
+
+DeviceLimits limits_of(const pipeline::OrderedQueue& queue, std::uint64_t budget) {
+  return {std::min<std::uint64_t>(budget, queue.device_info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE)),
+          queue.device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE)};
+}
+
+plan::Schedule first_schedule(const plan::PassGraph& graph, std::uint64_t budget,
+                              const DeviceLimits& limits) {
+  const std::uint64_t least = plan::least_budget(graph);
+  if (budget < least) throw BudgetTooSmall(budget, least);
+  std::optional<plan::Schedule> schedule =
+      plan::best_schedule(graph, limits.budget, limits.largest_allocation);
+  if (!schedule) {
+    throw Error("the pipeline needs " + size_text(least) + " in one allocation, but the device allows " +
+                size_text(std::min(limits.budget, limits.largest_allocation)));
+  }
+  return std::move(*schedule);
+}
+
+std::string describe_stages(const pipeline::Definition& definition, const plan::StageEnds& stages) {
+  std::string text;
+  std::uint32_t first = 0;
+  for (const std::uint32_t end : stages) {
+    text += "  pass " + std::to_string(first + 1) + " (" + definition.call(first).name + ")";
+    if (end - first > 1) text += " to " + std::to_string(end) + " (" + definition.call(end - 1).name + ")";
+    text += "\n";
+    first = end;
+  }
+  return text;
+}
+
+}  // namespace
+
+struct __attribute__((visibility("hidden"))) Pipeline::State {
+  pipeline::Definition definition;
+};
+
+Pipeline::Pipeline(std::size_t width, std::size_t height)
+    : state_(std::make_unique<State>(State{{width, height}})) {}
+Pipeline::Pipeline(Pipeline&& other) noexcept = default;
+Pipeline& Pipeline::operator=(Pipeline&& other) noexcept = default;
+Pipeline::~Pipeline() = default;
+
+Plane Pipeline::input(const void* pixels, std::size_t pixel_bytes, std::size_t row_pitch) {
+  return state_->definition.add_plane(plan::PlaneRole::kInput, pixels, pixel_bytes, row_pitch);
+}
+
+Plane Pipeline::output(void* pixels, std::size_t pixel_bytes, std::size_t row_pitch) {
+  return state_->definition.add_plane(plan::PlaneRole::kOutput, pixels, pixel_bytes, row_pitch);
+}
+
+Plane Pipeline::intermediate(std::size_t pixel_bytes) {
+  return state_->definition.add_plane(plan::PlaneRole::kIntermediate, nullptr, pixel_bytes, 0);
+}
+
+void Pipeline::add(Pass pass) { state_->definition.add_pass(std::move(pass)); }
+
+std::uint64_t Pipeline::least_budget() const { return plan::least_budget(state_->definition.graph()); }
+
+std::string Pipeline::describe_plan(cl_command_queue queue, std::uint64_t budget) const {
+  using std::to_string;
+  const plan::PassGraph& graph = state_->definition.graph();
+  const plan::Schedule schedule =
+      first_schedule(graph, budget, limits_of(pipeline::OrderedQueue(queue), budget));
+  std::string text;
+  const auto line = [&](const std::string& label, const std::string& value) {
+    constexpr std::size_t kLabelWidth = 16;
+    text += label + std::string(kLabelWidth - label.size(), ' ') + value + "\n";
+  };
+  line("Image", to_string(state_->definition.width()) + " x " + to_string(graph.height));
+  line("Passes", to_string(graph.passes.size()));
+  line("Launches",
+       to_string(schedule.launches.size()) + ", of up to " + to_string(schedule.strip_rows) + " rows");
+  line("Device memory",
+       size_text(schedule.device_bytes()) + ", in pages of " + size_text(schedule.grid.page_bytes()));
+  line("Least budget", size_text(plan::least_budget(graph)));
+  line("Spilled to host", size_text(schedule.spill_bytes));
+  line("Uploads", size_text(schedule.bytes_of(schedule.uploads)));
+  line("Downloads", size_text(schedule.bytes_of(schedule.downloads)));
+  line("Stages", to_string(schedule.stages.size()));
+  return text + describe_stages(state_->definition, schedule.stages);
+}
+
+RunResult Pipeline::run(cl_command_queue queue, const RunOptions& options) {
+  const plan::PassGraph& graph = state_->definition.graph();
+  const pipeline::OrderedQueue ordered(queue);
+  const DeviceLimits limits = limits_of(ordered, options.budget);
+  std::optional<plan::Schedule> schedule = first_schedule(graph, options.budget, limits);
+  // Inputs are never overwritten, so a run can always begin again.
+  for (unsigned failures = 0;; ++failures) {
+    try {
+      RunResult result = pipeline::execute(state_->definition, *schedule, ordered, options);
+      result.failed_allocations = failures;
+      return result;
+    } catch (const pipeline::OutOfDeviceMemory& error) {
+      const std::uint64_t least = plan::least_budget(graph);
+      const std::uint64_t failed = schedule->device_bytes();
+      if (failed > least)
+        schedule = plan::best_schedule(graph, std::max(failed / 4 * 3, least), limits.largest_allocation);
+      if (failed <= least || !schedule)
+        throw Error(std::string(error.what()) + "; the pipeline needs " + size_text(least) + " at least",
+                    error.code());
+    }
+  }
+}
+
+}  // namespace backstall

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "backstall/scratch.hpp"
+#include "library/pipeline/scratch_device.hpp"
+
+namespace backstall {
+namespace pipeline {
+
+struct Chunk {
+  std::unique_ptr<Storage> storage;
+  std::uint64_t bytes = 0;
+  std::uint64_t used = 0;
+  std::map<std::uint64_t, Scratch::Place*> places;  // By offset.
+};
+
+}  // namespace pipeline
+
+struct __attribute__((visibility("hidden"))) Scratch::Place {
+  std::shared_ptr<Pool> pool;
+  std::size_t size = 0;
+  pipeline::Chunk* chunk = nullptr;  // Null if a failed move has lost it.
+  std::uint64_t offset = 0;
+};
+
+// Fits blocks into the gaps of what it holds. Where no gap is large enough, it first returns unused memory,
+// so that it never holds more than the largest live set. That moves the blocks that stand in the way.
+class __attribute__((visibility("hidden"))) Scratch::Pool {
+ public:
+  struct Access {
+    const pipeline::Chunk* chunk;
+    std::uint64_t offset;
+    std::uint64_t bytes;
+    bool written;
+  };
+
+  Pool(std::unique_ptr<pipeline::ScratchDevice> device, std::uint64_t budget);
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool();
+
+  [[nodiscard]] std::uint64_t footprint(std::uint64_t bytes) const;
+  void add(Place& place);
+  void remove(Place& place) noexcept;
+
+  // Issues a barrier if one of them conflicts with an access since the last.
+  void order(std::span<const Access> accesses);
+  void finish();
+  void trim();
+
+  [[nodiscard]] std::uint64_t held_bytes() const;
+  [[nodiscard]] std::uint64_t peak_bytes() const { return peak_; }
+
+ private:
+  bool fit_into_gap(Place& place);
+  void put(Place& place, pipeline::Chunk& chunk, std::uint64_t offset) const;
+  pipeline::Chunk& allocate(std::uint64_t bytes);
+  void release(pipeline::Chunk& chunk);
+  void reclaim_down_to(std::uint64_t bytes);
+  void shrink_on_device(pipeline::Chunk& chunk);
+  void shrink_through_host(pipeline::Chunk& chunk);
+
+  std::unique_ptr<pipeline::ScratchDevice> device_;
+  std::uint64_t budget_;
+  std::list<pipeline::Chunk> chunks_;
+  std::vector<Access> unordered_;
+  std::uint64_t live_ = 0;
+  std::uint64_t allowance_ = 0;  // The largest live set since the last trim.
+  std::uint64_t peak_ = 0;
+};
+
+}  // namespace backstall

@@ -1,0 +1,258 @@
+#include "library/plan/pager.hpp"
+
+#include <deque>
+#include <queue>
+
+namespace backstall::plan {
+namespace {
+
+constexpr std::uint32_t kNowhere = UINT32_MAX;
+constexpr std::uint32_t kNever = UINT32_MAX;
+
+// A place for a page, on the device or the host. It may be overwritten once the steps `busy_until` have
+// ended.
+struct Slot {
+  std::uint32_t index = kNowhere;
+  StepCounts busy_until;
+
+  explicit operator bool() const { return index != kNowhere; }
+};
+
+struct PageState {
+  std::uint32_t plane = 0;
+  std::uint32_t top = 0;
+  std::uint32_t next_use = kNever;
+  std::uint32_t valid_rows = 0;
+  std::uint32_t host_rows = 0;   // Of those, how many the host has too.
+  std::uint32_t written_by = 0;  // These three count steps, as StepCounts does.
+  std::uint32_t uploaded_by = 0;
+  std::uint32_t downloaded_by = 0;
+  Slot slot;
+  Slot spill;
+};
+
+struct Bank {
+  std::uint32_t opened = 0;  // Slots that have been used at all.
+  std::uint32_t occupied = 0;
+  std::deque<Slot> vacated;
+  std::deque<Slot> draining;  // Their pages are on the way to the host.
+  // Pages by their next use. Entries go stale, and are checked when they come up.
+  std::priority_queue<std::pair<std::uint32_t, std::uint32_t>> victims;
+};
+
+Slot take_front(std::deque<Slot>& slots) {
+  const Slot slot = slots.front();
+  slots.pop_front();
+  return slot;
+}
+
+class Pager {
+ public:
+  Pager(Schedule& schedule, std::span<const Strip> strips, const BankLayout& layout)
+      : schedule_(schedule),
+        grid_(schedule.grid),
+        graph_(grid_.graph()),
+        strips_(strips),
+        layout_(layout),
+        crowded_(grid_.most_alive(strips) > layout.slots),
+        pages_(grid_.count()),
+        banks_(layout.banks) {}
+
+  bool run() {
+    look_ahead();
+    for (; now_ < strips_.size(); ++now_) {
+      if (!launch()) return false;
+    }
+    for (const Bank& bank : banks_) schedule_.bank_bytes.push_back(bank.opened * grid_.page_bytes());
+    return true;
+  }
+
+ private:
+  template <class Visitor>
+  void for_each_page(const Strip& strip, Visitor&& visit) {
+    grid_.for_each_window(strip, [&](const PageWindow& window) {
+      for (std::uint32_t page = window.first; page < window.end; ++page)
+        visit(pages_[grid_.number(window.plane, page)], window, page);
+    });
+  }
+
+  // Finds each use's next, and spreads the planes over the banks by how long their pages live.
+  void look_ahead() {
+    std::vector<std::uint64_t> weights(graph_.planes.size(), 0);
+    for (auto index = static_cast<std::uint32_t>(strips_.size()); index-- > 0;) {
+      const auto start = static_cast<std::ptrdiff_t>(next_uses_.size());
+      for_each_page(strips_[index], [&](PageState& page, const PageWindow& window, std::uint32_t number) {
+        next_uses_.push_back(page.next_use);
+        if (page.next_use != kNever) weights[window.plane] += page.next_use - index;
+        page.plane = window.plane;
+        page.top = number << grid_.shift(window.plane);
+        page.next_use = index;
+      });
+      std::reverse(next_uses_.begin() + start, next_uses_.end());
+    }
+    schedule_.table.reserve(next_uses_.size());
+    std::vector<std::uint64_t> loads(banks_.size(), 0);
+    for (const std::uint64_t weight : weights) {
+      const auto lightest = std::ranges::min_element(loads);
+      *lightest += weight + 1;
+      schedule_.bank_of_plane.push_back(static_cast<std::uint32_t>(lightest - loads.begin()));
+    }
+  }
+
+  bool launch() {
+    const Strip& strip = strips_[now_];
+    PagedLaunch launch{.strip = strip, .table_start = schedule_.table.size()};
+    bool fits = true;
+    for_each_page(strip, [&](PageState& page, const PageWindow& window, std::uint32_t) {
+      fits = fits && (page.slot || bring_in(page));
+      if (!fits) return;
+      launch.after.include({.uploads = page.uploaded_by});
+      if (window.written) launch.after.include(page.slot.busy_until);
+      schedule_.table.push_back(static_cast<std::uint32_t>(place_of(page.slot) / kPageAlignment));
+    });
+    if (!fits) return false;
+    schedule_.launches.push_back(launch);
+
+    for_each_page(strip, [&](PageState& page, const PageWindow& window, std::uint32_t) {
+      // A plane that a pass reads twice comes up twice. The first time has the page's next use.
+      const std::uint32_t next_use = next_uses_.back();
+      next_uses_.pop_back();
+      if (page.next_use == now_) finish_use(page, window.written, next_use);
+    });
+    for (Bank& bank : banks_) clear_ahead(bank);
+    return true;
+  }
+
+  void finish_use(PageState& page, bool written, std::uint32_t next_use) {
+    page.next_use = next_use;
+    page.slot.busy_until.launches = now_ + 1;
+    if (written) {
+      page.written_by = now_ + 1;
+      page.valid_rows = std::min(strips_[now_].bottom - page.top, rows_of(page));
+      if (operation_of(page) == PlaneRole::kOutput && page.valid_rows == rows_of(page)) download(page);
+    }
+    if (next_use == kNever) {
+      vacate(page);
+      if (page.spill) free_spills_.push_back(page.spill);
+    } else if (crowded_) {
+      bank_of(page).victims.emplace(next_use, static_cast<std::uint32_t>(&page - pages_.data()));
+    }
+  }
+
+  bool bring_in(PageState& page) {
+    Bank& bank = bank_of(page);
+    if (bank.occupied == layout_.slots && !evict(bank, now_)) return false;
+    if (operation_of(page) == PlaneRole::kInput) page.valid_rows = page.host_rows = rows_of(page);
+    page.slot = take_slot(bank, page.host_rows > 0);
+    if (page.host_rows == 0) return true;
+    PageMove move = move_of(page, 0, page.host_rows);
+    move.after = page.slot.busy_until;
+    move.after.include({.downloads = page.downloaded_by});
+    schedule_.uploads.push_back(move);
+    page.uploaded_by = static_cast<std::uint32_t>(schedule_.uploads.size());
+    page.slot.busy_until.uploads = page.spill.busy_until.uploads = page.uploaded_by;
+    return true;
+  }
+
+  // Launches follow each other anyway, so they take the slot vacated last. Uploads get those idle longest.
+  Slot take_slot(Bank& bank, bool for_upload) const {
+    ++bank.occupied;
+    if (!for_upload && !bank.vacated.empty()) {
+      const Slot slot = bank.vacated.back();
+      bank.vacated.pop_back();
+      return slot;
+    }
+    if (bank.opened < layout_.slots) return {bank.opened++, {}};
+    const bool drained_first =
+        !bank.draining.empty() && (bank.vacated.empty() || bank.draining.front().busy_until.launches <
+                                                               bank.vacated.front().busy_until.launches);
+    return take_front(drained_first ? bank.draining : bank.vacated);
+  }
+
+  // Only where spills are certain: a layout that just fits must not get any.
+  void clear_ahead(Bank& bank) {
+    constexpr std::uint32_t kLaunchesSpared = 2;
+    if (!spilling_) return;
+    const std::uint64_t spare = std::min(layout_.spare, layout_.slots / 8);
+    while (bank.occupied + spare > layout_.slots && evict(bank, now_ + kLaunchesSpared)) {
+    }
+  }
+
+  // Makes room at the cost of a page that is not needed up to the launch `spared`.
+  bool evict(Bank& bank, std::uint32_t spared) {
+    for (; !bank.victims.empty() && bank.victims.top().first > spared; bank.victims.pop()) {
+      PageState& page = pages_[bank.victims.top().second];
+      if (!page.slot || page.next_use != bank.victims.top().first) continue;
+      download(page);
+      vacate(page);
+      spilling_ = true;
+      return true;
+    }
+    return false;
+  }
+
+  void download(PageState& page) {
+    if (page.host_rows == page.valid_rows) return;
+    if (operation_of(page) == PlaneRole::kIntermediate && !page.spill) page.spill = take_spill();
+    PageMove move = move_of(page, page.host_rows, page.valid_rows);
+    move.after = {.uploads = page.spill.busy_until.uploads, .launches = page.written_by};
+    schedule_.downloads.push_back(move);
+    page.host_rows = page.valid_rows;
+    page.downloaded_by = page.slot.busy_until.downloads =
+        static_cast<std::uint32_t>(schedule_.downloads.size());
+  }
+
+  Slot take_spill() {
+    if (!free_spills_.empty()) return take_front(free_spills_);
+    schedule_.spill_bytes += grid_.page_bytes();
+    return {static_cast<std::uint32_t>(schedule_.spill_bytes / grid_.page_bytes() - 1), {}};
+  }
+
+  void vacate(PageState& page) {
+    Bank& bank = bank_of(page);
+    const bool draining = page.downloaded_by != 0 && page.slot.busy_until.downloads == page.downloaded_by;
+    (draining ? bank.draining : bank.vacated).push_back(page.slot);
+    --bank.occupied;
+    page.slot = {};
+  }
+
+  [[nodiscard]] PageMove move_of(const PageState& page, std::uint32_t first, std::uint32_t end) const {
+    const std::uint64_t skipped = first * graph_.planes[page.plane].row_bytes;
+    return {.plane = page.plane,
+            .top = page.top + first,
+            .rows = end - first,
+            .bank_offset = place_of(page.slot) + skipped,
+            .spill_offset = page.spill ? place_of(page.spill) + skipped : 0};
+  }
+
+  [[nodiscard]] std::uint64_t place_of(const Slot& slot) const { return slot.index * grid_.page_bytes(); }
+  [[nodiscard]] PlaneRole operation_of(const PageState& page) const { return graph_.planes[page.plane].role; }
+  [[nodiscard]] std::uint32_t rows_of(const PageState& page) const {
+    return std::min(1U << grid_.shift(page.plane), graph_.height - page.top);
+  }
+  Bank& bank_of(const PageState& page) { return banks_[schedule_.bank_of_plane[page.plane]]; }
+
+  Schedule& schedule_;
+  const PageGrid& grid_;
+  const PassGraph& graph_;
+  std::span<const Strip> strips_;
+  BankLayout layout_;
+  bool crowded_;
+  bool spilling_ = false;
+  std::uint32_t now_ = 0;
+  std::vector<PageState> pages_;
+  std::vector<Bank> banks_;
+  std::vector<std::uint32_t> next_uses_;  // The earliest use last.
+  std::deque<Slot> free_spills_;
+};
+
+}  // namespace
+
+bool place_pages(Schedule& schedule, std::span<const Strip> strips, const BankLayout& layout) {
+  Schedule filled = schedule;
+  if (!Pager(filled, strips, layout).run()) return false;
+  schedule = std::move(filled);
+  return true;
+}
+
+}  // namespace backstall::plan

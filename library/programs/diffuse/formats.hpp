@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "library/programs/common/progress.hpp"
+#include "library/programs/diffuse/image.hpp"
+
+// Image files. Failures throw std::runtime_error.
+namespace backstall::diffuse {
+
+using programs::Progress;
+using Sink = std::function<void(std::string_view)>;
+using Encoder = void (*)(const Image&, const Sink&, const Progress&);
+
+// Tells the format by the content.
+Image decode_image(std::string_view file, const Progress& progress);
+// Tells the format by the name's ending. Null if it is none of ours.
+Encoder encoder_for(const std::string& path);
+
+Image decode_pfm(std::string_view file, const Progress& progress);
+Image decode_png(std::string_view file, const Progress& progress);
+Image decode_tiff(std::string_view file, const Progress& progress);
+void encode_pfm(const Image& image, const Sink& sink, const Progress& progress);
+void encode_png(const Image& image, const Sink& sink, const Progress& progress);
+void encode_tiff(const Image& image, const Sink& sink, const Progress& progress);
+
+inline double share(std::size_t part, std::size_t whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+
+}  // namespace backstall::diffuse

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+
+#include "library/programs/common/progress.hpp"
+#include "platform/output_file.hpp"
+#include "platform/spool_file.hpp"
+
+namespace backstall::isosurface {
+
+struct Vertex {
+  std::array<float, 3> position;
+  std::array<float, 3> normal;
+};
+
+using Triangle = std::array<std::uint32_t, 3>;
+
+// Collects in temporary files, as both formats need the counts first and a mesh need not fit in memory.
+struct Mesh {
+  platform::SpoolFile vertices;
+  platform::SpoolFile triangles;
+
+  [[nodiscard]] std::uint64_t vertex_count() const { return vertices.size() / sizeof(Vertex); }
+  [[nodiscard]] std::uint64_t triangle_count() const { return triangles.size() / sizeof(Triangle); }
+};
+
+// Both formats count in 32 bits. Throws past that.
+void check_mesh_size(std::uint64_t vertices, std::uint64_t triangles);
+
+using MeshWriter = void (*)(const Mesh&, platform::OutputFile&, const programs::Progress&);
+// Tells the format by the name's ending. Null if it is neither binary STL nor binary PLY.
+MeshWriter writer_for(const std::string& path);
+
+}  // namespace backstall::isosurface

@@ -1,0 +1,38 @@
+#include "backends/opencl/device/identity.hpp"
+
+#include "backends/opencl/api/info.hpp"
+
+namespace backstall::opencl::device {
+namespace {
+
+std::string key_of(const Identity& device, const std::string& user_layers) {
+  constexpr std::size_t kLongestName = 40;
+  std::string key;
+  for (const char letter : device.name.substr(0, kLongestName)) {
+    const char lower = static_cast<char>(letter | 0x20);
+    key += (letter >= '0' && letter <= '9') || (lower >= 'a' && lower <= 'z') ? letter : '-';
+  }
+  const std::string whole =
+      device.name + '\n' + device.platform + '\n' + device.driver_version + '\n' + user_layers;
+  return key + "-" + std::to_string(std::hash<std::string>()(whole));
+}
+
+}  // namespace
+
+Identity identify(const api::Table& cl, cl_device_id device, const std::string& user_layers) {
+  Identity identity;
+  identity.name = api::info_text(cl.clGetDeviceInfo, CL_DEVICE_NAME, device);
+  if (auto* platform = api::info<cl_platform_id>(cl.clGetDeviceInfo, CL_DEVICE_PLATFORM, device)) {
+    identity.platform = api::info_text(cl.clGetPlatformInfo, CL_PLATFORM_NAME, platform);
+  }
+  identity.driver_version = api::info_text(cl.clGetDeviceInfo, CL_DRIVER_VERSION, device);
+  const auto type = api::info<cl_device_type>(cl.clGetDeviceInfo, CL_DEVICE_TYPE, device);
+  // Simulators claim every type at once.
+  identity.is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0;
+  identity.compute_units = api::info<cl_uint>(cl.clGetDeviceInfo, CL_DEVICE_MAX_COMPUTE_UNITS, device);
+  identity.memory_bytes = api::info<cl_ulong>(cl.clGetDeviceInfo, CL_DEVICE_GLOBAL_MEM_SIZE, device);
+  identity.key = key_of(identity, user_layers);
+  return identity;
+}
+
+}  // namespace backstall::opencl::device

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "backends/opencl/api/layer.hpp"
+
+namespace backstall::opencl::fixes {
+
+// The ledger, and above it a link for each fix that the settings turn on.
+void install_fixes(api::LayerStack& stack);
+
+void install_waits(api::Table& table);
+void install_transfers(api::Table& table);
+void install_releases(api::Table& table);
+void install_pool(api::Table& table);
+
+}  // namespace backstall::opencl::fixes

@@ -1,0 +1,27 @@
+#include "backends/opencl/fixes/waits/write_trial.hpp"
+
+#include "backends/opencl/device/sleeping_wait.hpp"
+
+namespace backstall::opencl::fixes {
+
+WriteTrial::WriteTrial(DeviceBook& device, cl_command_queue queue, std::uint64_t bytes)
+    : device_(device), bytes_(bytes) {
+  constexpr int kMaxTrials = 256;
+  if (device.write_trials >= kMaxTrials) return;
+  earlier_work_ = device::flushed_marker(driver, queue);
+  if (earlier_work_ && api::has_ended(driver, earlier_work_.get())) earlier_work_.reset();
+}
+
+WriteTrial::~WriteTrial() {
+  if (!earlier_work_) return;
+  ++device_.write_trials;
+  // Longer than any copy of these bytes takes, so that the work did not just end meanwhile.
+  const bool was_long =
+      platform::monotonic_time() - start_ > policies::kMinSleepableWait + static_cast<Nanos>(bytes_ / 2);
+  if (was_long && api::has_ended(driver, earlier_work_.get()) &&
+      bytes_ < device_.smallest_write_that_waited) {
+    device_.smallest_write_that_waited = bytes_;
+  }
+}
+
+}  // namespace backstall::opencl::fixes

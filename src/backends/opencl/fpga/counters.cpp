@@ -1,0 +1,274 @@
+#include "backends/opencl/fpga/counters.hpp"
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "backends/opencl/fpga/message.hpp"
+#include "backends/opencl/fpga/source.hpp"
+#include "runtime/recorder/thread_log.hpp"
+#include "trace/format/channel_records.hpp"
+
+namespace backstall::opencl::fpga {
+namespace {
+
+// The thread's CPU clock costs a system call, so a busy stage reads it only this often.
+constexpr Nanos kSettleEvery = 100 * kMicrosecond;
+
+// Its writer never drops a block, so its records can always be amended.
+class ChannelLog {
+ public:
+  [[nodiscard]] Nanos now() const { return process_.clock.now(); }
+  trace::Id new_id() { return process_.new_id(); }
+
+  template <class Record>
+  Record* add(const Record& record, std::initializer_list<std::string_view> texts) {
+    const std::string tail = trace::text_tail(texts);
+    const std::lock_guard lock(mutex_);
+    Record* placed = writer_.append(record, 0, std::as_bytes(std::span(tail)));
+    return placed != nullptr ? placed : &std::get<std::deque<Record>>(unrecorded_).emplace_back(record);
+  }
+
+  bool is_new_note(const std::string& sentence) {
+    const std::lock_guard lock(mutex_);
+    return notes_.insert(sentence).second;
+  }
+  void add_kernel(std::string_view name) {
+    const std::lock_guard lock(mutex_);
+    kernels_.emplace(name);
+  }
+  bool is_kernel(const std::string& function) {
+    const std::lock_guard lock(mutex_);
+    return kernels_.contains(function);
+  }
+
+ private:
+  runtime::ProcessLog& process_ = runtime::per_process<runtime::ProcessLog>();
+  std::mutex mutex_;
+  trace::Writer writer_{process_.file, process_.clock, 0};
+  std::tuple<std::deque<trace::ChannelNote>, std::deque<trace::ChannelStage>, std::deque<trace::ChannelEnd>>
+      unrecorded_;
+  std::set<std::string> notes_;
+  std::set<std::string> kernels_;
+};
+
+std::string subscripts_of(const Message& message) {
+  std::string text;
+  for (std::size_t i = 0; i < message.subscript_count; ++i)
+    text += "[" + std::to_string(message.subscripts.at(i)) + "]";
+  return text;
+}
+
+// The emulator's queue begins with the size of an item and its room, which is one more than its depth.
+std::uint64_t emulated_depth(const Message& message) {
+  std::array<std::uint32_t, 2> head{};
+  std::memcpy(head.data(), message.channel, sizeof head);
+  return head[0] == message.item_bytes && head[1] > 1 ? head[1] - 1 : 0;
+}
+
+// The emulator would spin, and take the cores from the stage that everyone waits for.
+void give_way(Nanos waited) {
+  static const std::atomic<std::uint32_t> kNeverChanges{0};
+  if (waited < 200 * kMicrosecond) return platform::yield_core();
+  platform::sleep_on(kNeverChanges, 0, std::min(waited / 8, kMillisecond));
+}
+
+// One kernel on one thread.
+class StageCounter {
+ public:
+  StageCounter(ChannelLog& log, std::string kernel, const std::string& copy)
+      : log_(log),
+        kernel_(std::move(kernel)),
+        record_(log.add(trace::ChannelStage{.id = log.new_id()}, {kernel_, copy})) {}
+
+  [[nodiscard]] bool is_running() const { return running_; }
+
+  // The next work item, or an autorun kernel's next round, carries on where the last left off.
+  void enter(bool follows_itself) {
+    const Nanos now = log_.now();
+    if (!follows_itself || (!running_ && now - left_at_ > 10 * kSettleEvery)) {
+      wall_mark_ = now;
+      cpu_mark_ = platform::thread_cpu_time();
+      if (waiting_on_ != nullptr) std::exchange(waiting_on_, nullptr)->record->waiting_since = 0;
+    }
+    running_ = true;
+  }
+
+  void leave() {
+    running_ = false;
+    left_at_ = log_.now();
+    if (left_at_ - wall_mark_ > kSettleEvery) settle(left_at_);
+  }
+
+  void moved(const Message& message) {
+    End& end = end_of(message);
+    ++end.record->items;
+    const Nanos now = log_.now();
+    if (waiting_on_ != nullptr) {
+      waiting_on_->record->waiting_since = 0;
+      if (end.refused_at_move == moves_) waiting_on_ = &end;
+    }
+    if (waiting_on_ != nullptr || now - wall_mark_ > kSettleEvery) settle(now);
+    waiting_on_ = nullptr;
+    ++moves_;
+  }
+
+  // One failed poll is no wait: the kernel may have other work. A second with no item in between is.
+  void refused(const Message& message) {
+    End& end = end_of(message);
+    const bool blocks = (message.access & Message::kBlocks) != 0;
+    const bool again = std::exchange(end.refused_at_move, moves_) == moves_;
+    if (!blocks && !again) return;
+    const Nanos now = log_.now();
+    if (waiting_on_ == nullptr || (blocks && waiting_on_ != &end)) {
+      if (waiting_on_ != nullptr) waiting_on_->record->waiting_since = 0;
+      settle(now);
+      waiting_on_ = &end;
+      end.record->waiting_since = now;
+    }
+    if (blocks) give_way(now - end.record->waiting_since);
+  }
+
+ private:
+  struct End {
+    trace::ChannelEnd* record = nullptr;
+    std::uint64_t refused_at_move = UINT64_MAX;
+  };
+
+  void settle(Nanos now) {
+    const Nanos cpu = platform::thread_cpu_time();
+    record_->window += now - wall_mark_;
+    if (waiting_on_ != nullptr) {
+      waiting_on_->record->blocked += now - wall_mark_;
+    } else {
+      record_->busy += cpu - cpu_mark_;
+    }
+    wall_mark_ = now;
+    cpu_mark_ = cpu;
+  }
+
+  End& end_of(const Message& message) {
+    End& end = ends_[{message.build, message.channel, message.access}];
+    if (end.record != nullptr) return end;
+    // In a function that the kernel calls, a bare name may be a parameter's.
+    const std::string_view words = message.words;
+    const bool exact = words.find('[') == std::string_view::npos &&
+                       (message.subscript_count > 0 || kernel_ == message.function);
+    using Record = trace::ChannelEnd;
+    const Record record{.stage = record_->id,
+                        .flags = ((message.access & Message::kWrites) != 0 ? Record::kWrites : 0U) |
+                                 ((message.access & Message::kBlocks) != 0 ? Record::kBlocks : 0U) |
+                                 (exact ? Record::kExactName : 0U),
+                        .build = static_cast<std::uint32_t>(message.build),
+                        .item_bytes = static_cast<std::uint32_t>(message.item_bytes),
+                        .address = reinterpret_cast<std::uintptr_t>(message.channel),
+                        .depth = emulated_depth(message)};
+    // The compiler numbers a source that has no file.
+    const std::string_view file = message.file;
+    const bool has_name = file.find_first_not_of("0123456789") != std::string_view::npos;
+    const std::string place = (has_name ? std::string(file.substr(file.rfind('/') + 1)) + ":" : "line ") +
+                              std::to_string(message.line);
+    end.record = log_.add(record, {std::string(words) + subscripts_of(message), place});
+    return end;
+  }
+
+  ChannelLog& log_;
+  std::string kernel_;
+  trace::ChannelStage* record_;
+  std::map<std::tuple<std::uint64_t, const void*, std::uint64_t>, End> ends_;
+  End* waiting_on_ = nullptr;
+  std::uint64_t moves_ = 0;
+  Nanos wall_mark_ = 0;
+  Nanos cpu_mark_ = 0;
+  Nanos left_at_ = 0;
+  bool running_ = false;
+};
+
+class ThreadCounters {
+ public:
+  void take(Message& message) {
+    switch (message.event) {
+      case Message::kEnter: return enter(message);
+      case Message::kLeave: return current_ != nullptr ? current_->leave() : void();
+      case Message::kMayCount: message.answer = may_count(message) ? 1 : 0; return;
+      case Message::kMoved: return stage_of(message).moved(message);
+      case Message::kRefused: return stage_of(message).refused(message);
+    }
+  }
+
+ private:
+  // Texts are known by their address, which is one build's own.
+  using Text = std::pair<std::uint64_t, const char*>;
+
+  void enter(const Message& message) {
+    const auto key = std::pair(Text(message.build, message.function), message.subscripts);
+    auto stage = stages_.find(key);
+    if (stage == stages_.end())
+      stage = stages_.try_emplace(key, log_, message.function, subscripts_of(message)).first;
+    stage->second.enter(current_ == &stage->second);
+    current_ = &stage->second;
+    current_kernel_ = key.first;
+  }
+
+  // A kernel whose beginning was not marked is noticed at its first use of a channel.
+  StageCounter& stage_of(const Message& message) {
+    const Text function(message.build, message.function);
+    if (current_ != nullptr && current_->is_running()) {
+      if (function == current_kernel_) return *current_;
+      const auto [known, is_new] = is_kernel_.try_emplace(function);
+      if (is_new) known->second = log_.is_kernel(message.function);
+      if (!known->second) return *current_;
+    }
+    enter({.build = message.build, .function = message.function});
+    return *current_;
+  }
+
+  // Counting evaluates the channel's expression several times.
+  bool may_count(const Message& message) {
+    const auto [known, is_new] = repeatable_.try_emplace({message.build, message.words});
+    if (!is_new) return known->second;
+    known->second = can_be_repeated(message.words);
+    if (!known->second) {
+      note_on_channels(std::string("The use of ") + message.words + " in " + message.function +
+                       " is not counted, as its subscript may have side effects; put that into a variable.");
+    }
+    return known->second;
+  }
+
+  ChannelLog& log_ = runtime::per_process<ChannelLog>();
+  std::map<std::pair<Text, std::array<std::int64_t, 4>>, StageCounter> stages_;
+  std::map<Text, bool> is_kernel_;
+  std::map<Text, bool> repeatable_;
+  StageCounter* current_ = nullptr;
+  Text current_kernel_;
+};
+
+}  // namespace
+
+int take_message(const void* message, const void* /*unused*/) {
+  // Never destroyed: autorun kernels run on while the process exits.
+  static constinit thread_local ThreadCounters* counters = nullptr;
+  if (runtime::disabled()) return 0;
+  const platform::SavedErrno saved;
+  runtime::catch_all([&] {
+    if (counters == nullptr) counters = new ThreadCounters();
+    counters->take(*static_cast<Message*>(const_cast<void*>(message)));
+  });
+  return 0;
+}
+
+void learn_kernel_names(std::string_view names) {
+  while (!names.empty()) {
+    const std::string_view name = names.substr(0, names.find(';'));
+    runtime::per_process<ChannelLog>().add_kernel(name);
+    names.remove_prefix(std::min(name.size() + 1, names.size()));
+  }
+}
+
+void note_on_channels(const std::string& sentence) {
+  auto& log = runtime::per_process<ChannelLog>();
+  if (log.is_new_note(sentence)) log.add(trace::ChannelNote{}, {sentence});
+}
+
+}  // namespace backstall::opencl::fpga

@@ -1,0 +1,96 @@
+#define EGL_NO_X11
+#include <EGL/egl.h>
+#include <EGL/eglext.h>
+
+#include <array>
+#include <vector>
+
+#include "backends/opencl/gl_sharing/window_system.hpp"
+#include "backends/opengl/state/egl_error.hpp"
+
+namespace backstall::opencl::gl_sharing {
+namespace {
+
+class Egl : public WindowSystem {
+ public:
+  explicit Egl(const GlAddress& address) : display_(address.display), shared_(address.context) {}
+
+  void* find(const char* gl_function) const override {
+    const opengl::SavedEglError saved;
+    return reinterpret_cast<void*>(find_(gl_function));
+  }
+  [[nodiscard]] void* current_context() const override {
+    const opengl::SavedEglError saved;
+    return current_();
+  }
+  // EGL keeps a context alive while it is current.
+  void on_display_closing(std::function<void()> /*handler*/) override {}
+
+  void check_address() const override {
+    const opengl::SavedEglError saved;
+    static_cast<void>(ask(EGL_CONFIG_ID));
+  }
+
+  void enter() override {
+    const EGLint api = ask(EGL_CONTEXT_CLIENT_TYPE);
+    BACKSTALL_ENTRY(library_, eglBindAPI)(api);
+    const std::array<EGLint, 3> by_id{EGL_CONFIG_ID, ask(EGL_CONFIG_ID), EGL_NONE};
+    EGLConfig config = EGL_NO_CONFIG_KHR;
+    EGLint found = 0;
+    if (by_id[1] != 0) BACKSTALL_ENTRY(library_, eglChooseConfig)(display_, by_id.data(), &config, 1, &found);
+    for (const int version : versions_to_try(api == EGL_OPENGL_ES_API)) {
+      if (own_ == EGL_NO_CONTEXT) create(config, api == EGL_OPENGL_ES_API, version);
+    }
+    require(
+        own_ != EGL_NO_CONTEXT && make_current_(display_, EGL_NO_SURFACE, EGL_NO_SURFACE, own_) == EGL_TRUE,
+        CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
+  }
+
+  void set_current(bool current) override {
+    make_current_(display_, EGL_NO_SURFACE, EGL_NO_SURFACE, current ? own_ : EGL_NO_CONTEXT);
+  }
+
+  void leave() override {
+    set_current(false);
+    if (own_ != EGL_NO_CONTEXT) destroy_(display_, own_);
+    release_thread_();
+  }
+
+ private:
+  [[nodiscard]] EGLint ask(EGLint attribute) const {
+    EGLint value = 0;
+    require(BACKSTALL_ENTRY(library_, eglQueryContext)(display_, shared_, attribute, &value) == EGL_TRUE,
+            CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
+    return value;
+  }
+
+  // Contexts that share must agree on things that cannot be asked.
+  void create(EGLConfig config, bool embedded, int version) {
+    const EGLint reset = embedded ? EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT
+                                  : EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY;
+    const std::array<std::vector<EGLint>, 3> manners{
+        {{}, {reset, EGL_LOSE_CONTEXT_ON_RESET}, {EGL_CONTEXT_OPENGL_NO_ERROR_KHR, EGL_TRUE}}};
+    for (std::vector<EGLint> attributes : manners) {
+      attributes.insert(attributes.end(), {EGL_CONTEXT_MAJOR_VERSION, version / 10, EGL_CONTEXT_MINOR_VERSION,
+                                           version % 10, EGL_NONE});
+      own_ = BACKSTALL_ENTRY(library_, eglCreateContext)(display_, config, shared_, attributes.data());
+      if (own_ != EGL_NO_CONTEXT) return;
+    }
+  }
+
+  platform::Library library_ = platform::Library::load("libEGL.so.1");
+  decltype(&::eglGetProcAddress) find_ = BACKSTALL_ENTRY(library_, eglGetProcAddress);
+  decltype(&::eglGetCurrentContext) current_ = BACKSTALL_ENTRY(library_, eglGetCurrentContext);
+  decltype(&::eglMakeCurrent) make_current_ = BACKSTALL_ENTRY(library_, eglMakeCurrent);
+  decltype(&::eglDestroyContext) destroy_ = BACKSTALL_ENTRY(library_, eglDestroyContext);
+  decltype(&::eglReleaseThread) release_thread_ = BACKSTALL_ENTRY(library_, eglReleaseThread);
+  EGLDisplay display_;
+  EGLContext shared_;
+  EGLContext own_ = EGL_NO_CONTEXT;
+};
+
+}  // namespace
+
+std::unique_ptr<WindowSystem> open_egl(const GlAddress& address) { return std::make_unique<Egl>(address); }
+
+}  // namespace backstall::opencl::gl_sharing

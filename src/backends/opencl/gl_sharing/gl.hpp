@@ -1,0 +1,94 @@
+#pragma once
+
+#define GL_GLEXT_PROTOTYPES
+#include <GL/gl.h>
+#include <GL/glext.h>
+
+#include <functional>
+#include <string_view>
+#include <utility>
+
+#include "platform/clock.hpp"
+
+// clang-format off
+#define BACKSTALL_SHARING_GL(each) \
+  each(BindBuffer) each(BindBufferBase) each(BindFramebuffer) each(BindImageTexture) \
+  each(BindRenderbuffer) each(BindTexture) each(BlitFramebuffer) each(BufferData) \
+  each(BufferStorageMemEXT) each(ClampColor) each(ClientWaitSync) each(CopyBufferSubData) \
+  each(CopyImageSubData) each(CreateMemoryObjectsEXT) each(CreateShaderProgramv) each(DeleteBuffers) \
+  each(DeleteFramebuffers) each(DeleteMemoryObjectsEXT) each(DeleteProgram) each(DeleteSemaphoresEXT) \
+  each(DeleteSync) each(DeleteTextures) each(DispatchCompute) each(FenceSync) each(Finish) each(Flush) \
+  each(FramebufferRenderbuffer) each(FramebufferTexture2D) each(FramebufferTextureLayer) each(GenBuffers) \
+  each(GenFramebuffers) each(GenSemaphoresEXT) each(GenTextures) each(GetBufferParameteri64v) \
+  each(GetError) each(GetInteger64v) each(GetIntegerv) each(GetProgramiv) each(GetRenderbufferParameteriv) \
+  each(GetString) each(GetStringi) each(GetTexImage) each(GetTexLevelParameteriv) each(GetTexParameteriv) \
+  each(GetUnsignedBytei_vEXT) each(ImportMemoryFdEXT) each(ImportSemaphoreFdEXT) each(IsBuffer) \
+  each(IsRenderbuffer) each(IsSync) each(IsTexture) each(MapBufferRange) each(MemoryBarrier) \
+  each(PixelStorei) each(ReadPixels) each(SignalSemaphoreEXT) each(TexParameteri) \
+  each(TexStorage2D) each(TexSubImage1D) \
+  each(TexSubImage2D) each(TexSubImage3D) each(Uniform3i) each(UnmapBuffer) each(UseProgram) \
+  each(WaitSemaphoreEXT) each(WaitSync)
+// clang-format on
+
+namespace backstall::opencl::gl_sharing {
+
+struct GlVersion {
+  bool embedded = false;
+  int number = 0;  // 45 for 4.5.
+
+  [[nodiscard]] bool at_least(int desktop, int es) const { return number >= (embedded ? es : desktop); }
+};
+
+// The functions that the fix uses. They act on the calling thread's context.
+struct Gl {
+  // Throws unless all are there. Dispatch libraries have an entry for any name.
+  explicit Gl(const std::function<void*(const char*)>& find);
+
+  [[nodiscard]] GlVersion version() const;
+  [[nodiscard]] bool has_extension(std::string_view name) const;
+  // Clears the context's errors, so it is for our own context only.
+  bool had_error() const;  // NOLINT(modernize-use-nodiscard)
+
+  [[nodiscard]] GLsync flushed_fence() const;
+  [[nodiscard]] bool has_passed(GLsync fence) const;
+  // These sleep, where glFinish and even glWaitSync may spin.
+  void sleep_until_passed(GLsync fence, Nanos limit = INT64_MAX) const;
+  void sleep_until_idle() const;
+
+#define BACKSTALL_MEMBER(name) decltype(&::gl##name) name;
+  BACKSTALL_SHARING_GL(BACKSTALL_MEMBER)
+#undef BACKSTALL_MEMBER
+};
+
+// A binding in our own context would keep an object alive after the program has deleted it.
+class Binding {
+ public:
+  Binding(void (*bind)(GLenum, GLuint), GLenum target, GLuint name) : bind_(bind), target_(target) {
+    bind(target, name);
+  }
+  Binding(const Binding&) = delete;
+  Binding& operator=(const Binding&) = delete;
+  ~Binding() { bind_(target_, 0); }
+
+ private:
+  void (*bind_)(GLenum, GLuint);
+  GLenum target_;
+};
+
+// An object for the length of a scope.
+class Temporary {
+ public:
+  Temporary(void (*generate)(GLsizei, GLuint*), void (*destroy)(GLsizei, const GLuint*)) : destroy_(destroy) {
+    generate(1, &name_);
+  }
+  Temporary(const Temporary&) = delete;
+  Temporary& operator=(const Temporary&) = delete;
+  ~Temporary() { destroy_(1, &name_); }
+  [[nodiscard]] GLuint name() const { return name_; }
+
+ private:
+  void (*destroy_)(GLsizei, const GLuint*);
+  GLuint name_ = 0;
+};
+
+}  // namespace backstall::opencl::gl_sharing

@@ -1,0 +1,217 @@
+#include "backends/opencl/recording/collector.hpp"
+
+#include <cstdlib>
+#include <system_error>
+#include <unordered_set>
+
+#include "backends/opencl/api/info.hpp"
+#include "backends/opencl/recording/objects.hpp"
+#include "platform/fork_gate.hpp"
+#include "platform/private_descriptors.hpp"
+#include "platform/quiet_thread.hpp"
+#include "policies/backoff.hpp"
+#include "runtime/recorder/samples.hpp"
+#include "runtime/threads.hpp"
+#include "settings/debug_log.hpp"
+#include "settings/settings.hpp"
+
+namespace backstall::opencl::recording {
+namespace {
+
+// Bounds what the driver holds for our sake.
+constexpr std::size_t kMaxPending = 8192;
+constexpr Nanos kCollectEvery = 10 * kMillisecond;
+constexpr Nanos kSampleEvery = 50 * kMillisecond;
+
+std::atomic<bool> is_forked_child{false};
+
+struct Collector {
+  std::mutex mutex;
+  std::vector<TimedCommand> incoming;
+  std::atomic<std::size_t> count{0};
+  std::atomic<bool> started{false};
+  std::atomic<bool> closed{false};  // For good.
+  std::mutex thread_mutex;          // Held while the thread is started or stopped.
+  platform::QuietThread thread;
+  std::atomic<std::uint32_t> running{0};
+  std::atomic<int> exit_handlers{0};
+  std::atomic<platform::ThreadId> turn{0};
+  std::vector<TimedCommand> pending;  // Belongs to the thread whose turn it is.
+};
+
+// The right to call the driver about our events. It is no lock: a thread that cannot get it goes on without.
+class Turn {
+ public:
+  Turn(Collector& collector, Nanos patience) : collector_(collector) {
+    // A release of ours can run one of the program's callbacks.
+    if (collector.turn == runtime::this_thread_id()) return;
+    const Nanos deadline = platform::monotonic_time() + patience;
+    while (true) {
+      platform::ThreadId nobody = 0;
+      held_ = collector.turn.compare_exchange_strong(nobody, runtime::this_thread_id());
+      if (held_ || platform::monotonic_time() >= deadline) return;
+      platform::sleep_for(20 * kMicrosecond);
+    }
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    if (held_) collector_.turn = 0;
+  }
+  explicit operator bool() const { return held_; }
+
+ private:
+  Collector& collector_;
+  bool held_ = false;
+};
+
+void write_timing(const TimedCommand& command, cl_int status) {
+  runtime::ThreadLog* log = runtime::ThreadLog::current();
+  if (log == nullptr) return;
+  const auto stamp = [&](cl_profiling_info name) {
+    return status == CL_COMPLETE ? api::info<cl_ulong>(driver.clGetEventProfilingInfo, name, command.event)
+                                 : 0;
+  };
+  const trace::Timing timing{{},
+                             command.command,
+                             status,
+                             stamp(CL_PROFILING_COMMAND_QUEUED),
+                             stamp(CL_PROFILING_COMMAND_START),
+                             stamp(CL_PROFILING_COMMAND_END)};
+  if (timing.start != 0 && timing.end >= timing.start)
+    command.history->learn(static_cast<Nanos>(timing.end - timing.start));
+  log->write(timing);
+  if (log->depth == 0) log->writer.drop_full_extents();
+}
+
+enum class Thoroughness { kUpToFirstPending, kEveryEvent };
+
+void collect(Collector& collector, Thoroughness thoroughness) {
+  {
+    const std::lock_guard lock(collector.mutex);
+    collector.pending.insert(collector.pending.end(), collector.incoming.begin(), collector.incoming.end());
+    collector.incoming.clear();
+  }
+  std::unordered_set<trace::Id> busy_queues;
+  collector.count -= std::erase_if(collector.pending, [&](const TimedCommand& command) {
+    if (busy_queues.contains(command.queue)) return false;
+    const cl_int status = api::execution_status(driver, command.event);
+    if (status > CL_COMPLETE) {
+      if (thoroughness == Thoroughness::kUpToFirstPending) busy_queues.insert(command.queue);
+      return false;
+    }
+    write_timing(command, status);
+    driver.clReleaseEvent(command.event);
+    return true;
+  });
+}
+
+void run(Collector& collector) {
+  runtime::mark_own_thread();
+  Nanos next_sample = 0;
+  while (collector.running != 0) {
+    runtime::catch_all([&] {
+      auto& process = runtime::per_process<runtime::ProcessLog>();
+      const Nanos now = process.clock.now();
+      const bool time_is_up = settings().duration > 0 && now >= settings().duration;
+      // Sampling comes first: the driver may hold us up for as long as a call of the program's blocks.
+      if (now >= next_sample || time_is_up) {
+        // It allocates, and not every allocator is safe for the child if another thread is inside it.
+        if (const platform::NoFork no_fork; no_fork) runtime::sample_process();
+        next_sample = now + kSampleEvery;
+      }
+      if (const Turn turn(collector, 0); turn && !collector.closed)
+        collect(collector, Thoroughness::kUpToFirstPending);
+      if (time_is_up) process.file.stop(trace::kTimeIsUp);
+    });
+    platform::sleep_on(collector.running, 1, collector.count > 0 ? kCollectEvery : 2 * kCollectEvery);
+  }
+}
+
+void stop_recorder_threads() {
+  // The driver may be holding the collector up, for as long as a call of the program's blocks.
+  constexpr Nanos kPatience = 500 * kMillisecond;
+  if (!runtime::exists_in_process<Collector>()) return;
+  auto& collector = runtime::per_process<Collector>();
+  const std::unique_lock lock(collector.thread_mutex, std::try_to_lock);
+  if (!lock || collector.running.exchange(0) == 0) return;
+  platform::wake_all(collector.running);
+  collector.thread.join_within(kPatience);
+  platform::stop_descriptor_helper();
+}
+
+void start_recorder_threads(Collector& collector) {
+  runtime::watch_this_thread();
+  const std::unique_lock lock(collector.thread_mutex, std::try_to_lock);
+  if (!lock || collector.running != 0 || collector.closed || !collector.thread.join_within(0)) return;
+  runtime::add_own_threads_stop(stop_recorder_threads);
+  collector.running = 1;
+  try {
+    platform::start_descriptor_helper(runtime::mark_own_thread);
+    runtime::per_process<runtime::ProcessLog>().file.hold_open();
+    collector.thread = platform::QuietThread("backstall", [&collector] { run(collector); });
+  } catch (const std::system_error& error) {
+    // Calls are still recorded, and their device times are collected at releases and at exit.
+    log_line({"the recorder has no thread of its own: ", error.what()});
+  }
+}
+
+}  // namespace
+
+void start_collector(bool for_new_queue) {
+  constexpr int kMaxExitHandlers = 32;
+  auto& collector = runtime::per_process<Collector>();
+  if (collector.closed || (is_forked_child && !collector.started && !for_new_queue)) return;
+  const bool is_first = !collector.started.exchange(true);
+  if ((is_first || for_new_queue) && collector.exit_handlers < kMaxExitHandlers &&
+      std::atexit(stop_collector) == 0)
+    ++collector.exit_handlers;
+  if (collector.running == 0) start_recorder_threads(collector);
+}
+
+void forget_parent_collector() { is_forked_child = true; }
+
+void stop_collector() noexcept {
+  runtime::catch_all([] {
+    auto& collector = runtime::per_process<Collector>();
+    if (!collector.started) return;
+    // A signal handler that calls exit may have interrupted this very thread while it held the lock.
+    const auto is_free = [&] { return std::unique_lock(collector.mutex, std::try_to_lock).owns_lock(); };
+    if (!collector.closed.exchange(true) &&
+        policies::sleep_until({.give_up_after = 100 * kMillisecond}, is_free).ended)
+      with_events_settled(nullptr, [](cl_uint) {});
+    runtime::sample_process();
+    stop_recorder_threads();
+  });
+}
+
+bool collector_has_room() {
+  const auto& collector = runtime::per_process<Collector>();
+  return collector.started && !collector.closed && collector.count < kMaxPending;
+}
+
+void collect_later(const TimedCommand& command) {
+  auto& collector = runtime::per_process<Collector>();
+  if (collector.running == 0) start_recorder_threads(collector);
+  const std::lock_guard lock(collector.mutex);
+  collector.incoming.push_back(command);
+  ++collector.count;
+}
+
+void with_events_settled(cl_event event, const std::function<void(cl_uint)>& query) {
+  auto& collector = runtime::per_process<Collector>();
+  // In a callback, the collector may be waiting for a lock of the driver's that this thread holds.
+  const Turn turn(collector, runtime::inside_callback() ? 2 * kMillisecond : 500 * kMillisecond);
+  cl_uint held = 0;
+  if (turn) {
+    // Nor may a callback ask about other events.
+    if (!runtime::inside_callback())
+      runtime::catch_all([&] { collect(collector, Thoroughness::kEveryEvent); });
+    const std::lock_guard lock(collector.mutex);
+    held = static_cast<cl_uint>(std::ranges::count(collector.pending, event, &TimedCommand::event) +
+                                std::ranges::count(collector.incoming, event, &TimedCommand::event));
+  }
+  query(held);
+}
+
+}  // namespace backstall::opencl::recording

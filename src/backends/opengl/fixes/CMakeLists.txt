@@ -1,0 +1,1 @@
+add_folder(DEPENDS backends/opencl/fixes/waits backends/opengl/state policies runtime)

@@ -1,0 +1,1 @@
+add_folder(DEPENDS backends/opencl/recording backends/opengl/state runtime/recorder)

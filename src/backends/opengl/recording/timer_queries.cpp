@@ -1,0 +1,92 @@
+#include "backends/opengl/recording/timer_queries.hpp"
+
+#include <limits>
+
+namespace backstall::opengl::recording {
+namespace {
+
+constexpr std::size_t kMaxTimedInFlight = 512;
+constexpr Nanos kCollectAtLeastEvery = 100 * kMillisecond;
+constexpr Nanos kMatchClocksEvery = 250 * kMillisecond;
+
+}  // namespace
+
+bool TimerQueries::begin(const opengl::Context& context) {
+  const opengl::Driver& driver = *context.driver;
+  if (driver.query_counter == nullptr || given_up_ || pending_.size() == kMaxTimedInFlight ||
+      !context.takes_our_calls()) {
+    return false;
+  }
+  if (free_.empty()) {
+    free_.resize(16);
+    driver.gen_queries(static_cast<GLsizei>(free_.size()), free_.data());
+    all_.insert(all_.end(), free_.begin(), free_.end());
+  }
+  pending_.push_back({{free_.end()[-1], free_.end()[-2]}});
+  free_.resize(free_.size() - 2);
+  driver.query_counter(pending_.back().queries[0], GL_TIMESTAMP);
+  return true;
+}
+
+void TimerQueries::end(const opengl::Context& context, trace::Id command, runtime::CommandHistory& history,
+                       std::pair<Nanos, Nanos> ran_in_call) {
+  pending_.back() = {pending_.back().queries, command, &history, ran_in_call};
+  context.driver->query_counter(pending_.back().queries[1], GL_TIMESTAMP);
+}
+
+void TimerQueries::match_clocks(runtime::ThreadLog& log, const opengl::Driver& driver) {
+  Nanos quickest = std::numeric_limits<Nanos>::max();
+  // The first may have to wait for a thread of the driver's.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    GLint64 device_time = 0;
+    const Nanos before = log.now();
+    driver.get_integer64(GL_TIMESTAMP, &device_time);
+    matched_at_ = log.now();
+    if (matched_at_ - before >= quickest) continue;
+    quickest = matched_at_ - before;
+    device_minus_host_ = device_time - (before + quickest / 2);
+  }
+}
+
+void TimerQueries::collect(runtime::ThreadLog& log, const opengl::Context& context) {
+  collected_at_ = log.now();
+  // With a query buffer bound, the driver would write our results into it.
+  if (pending_.empty() || !context.takes_our_calls() || context.bindings.buffer(GL_QUERY_BUFFER) != 0) return;
+  const opengl::Driver& driver = *context.driver;
+  const auto ask = [&](opengl::Name query, GLenum what) {
+    GLuint64 value = 0;
+    driver.get_query_object(query, what, &value);
+    return value;
+  };
+  for (; !pending_.empty() && ask(pending_.front().queries[1], GL_QUERY_RESULT_AVAILABLE) != 0;
+       pending_.pop_front()) {
+    if (collected_at_ - matched_at_ > kMatchClocksEvery) match_clocks(log, driver);
+    const Pending& done = pending_.front();
+    Nanos start = static_cast<Nanos>(ask(done.queries[0], GL_QUERY_RESULT)) - device_minus_host_;
+    Nanos end = static_cast<Nanos>(ask(done.queries[1], GL_QUERY_RESULT)) - device_minus_host_;
+    if (done.ran_in_call.second > 0) std::tie(start, end) = done.ran_in_call;
+    free_.insert(free_.end(), done.queries.begin(), done.queries.end());
+    if (start <= 0 || end < start) continue;
+    done.history->learn(end - start);
+    log.write(trace::Timing{
+        {}, done.command, 0, 0, static_cast<std::uint64_t>(start), static_cast<std::uint64_t>(end)});
+  }
+}
+
+void TimerQueries::collect_if_overdue(runtime::ThreadLog& log, const opengl::Context& context, Nanos now) {
+  const Nanos patience = pending_.size() > kMaxTimedInFlight / 2 ? kMillisecond : kCollectAtLeastEvery;
+  if (now - collected_at_ > patience) collect(log, context);
+}
+
+void TimerQueries::yield_name(const opengl::Context& context, opengl::Name name) {
+  if (std::ranges::find(all_, name) != all_.end()) give_up(context);
+}
+
+void TimerQueries::give_up(const opengl::Context& context) {
+  if (all_.empty() || context.bindings.in_primitive || !context.is_current()) return;
+  context.driver->delete_queries(static_cast<GLsizei>(all_.size()), all_.data());
+  *this = {};
+  given_up_ = true;
+}
+
+}  // namespace backstall::opengl::recording

@@ -1,0 +1,25 @@
+# It exports just what the system's library does, so that dlsym gives the answers that it would have.
+function(add_gl_shim name version)
+  find_library(real_${name} ${name} REQUIRED)
+  execute_process(COMMAND ${CMAKE_NM} --dynamic --defined-only ${real_${name}} OUTPUT_VARIABLE symbols
+                  COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL " T (__)?e?gl[A-Za-z0-9_]+" symbols "${symbols}")
+  set(exports "")
+  set(count 0)
+  foreach(symbol IN LISTS symbols)
+    string(SUBSTRING "${symbol}" 3 -1 symbol)
+    string(APPEND exports "EXPORT(${symbol}, ${count})\n")
+    math(EXPR count "${count} + 1")
+  endforeach()
+  set(list ${CMAKE_CURRENT_BINARY_DIR}/exports_of_${name}.def)
+  file(CONFIGURE OUTPUT ${list} CONTENT "${exports}")
+  add_shim(shim_${name} ${name} ${version} ${name} shim.cpp)
+  target_compile_definitions(shim_${name} PRIVATE
+    EXPORTS="${list}" EXPORT_COUNT=${count} LIBRARY="lib${name}.so.${version}" $<$<STREQUAL:${name},GLX>:IS_GLX>)
+endfunction()
+
+add_gl_shim(GL 1)
+add_gl_shim(OpenGL 0)
+add_gl_shim(GLESv2 2)
+add_gl_shim(EGL 1)
+add_gl_shim(GLX 0)

@@ -1,0 +1,47 @@
+// Found in place of one of OpenGL's libraries. Each function is a jump: to the real one, or to our wrapper of
+// it.
+
+#include <array>
+
+#include "inject/exports.hpp"
+
+#if defined(__x86_64__)
+#define JUMP(offset) "endbr64\n jmp *backstall_targets+" offset "(%rip)"
+#elif defined(__aarch64__)
+#define JUMP(offset) \
+  "adrp x16, backstall_targets+" offset "\n ldr x16, [x16, :lo12:backstall_targets+" offset "]\n br x16"
+#endif
+
+#define EXPORT(name, place)                                                                    \
+  asm(".pushsection .text\n .globl " #name "\n .type " #name ",%function\n .p2align 4\n" #name \
+      ":\n" JUMP("8*" #place) "\n .popsection");
+#include EXPORTS
+#undef EXPORT
+
+extern "C" {
+[[gnu::used]] std::array<void*, EXPORT_COUNT> backstall_targets;
+
+#ifdef IS_GLX
+// libglvnd's libGL takes this table from its libGLX.
+[[gnu::visibility("default")]] std::array<void*, 256> __GLXGL_CORE_FUNCTIONS;
+#endif
+}
+
+namespace {
+
+[[gnu::constructor]] void connect() {
+#define EXPORT(name, place) #name "\0"
+  constexpr const char* kNames =
+#include EXPORTS
+      ;
+  BackstallGlStandIn stand_in{LIBRARY, kNames, backstall_targets.data(), nullptr, 0};
+#ifdef IS_GLX
+  stand_in.glx_core_functions = __GLXGL_CORE_FUNCTIONS.data();
+  stand_in.glx_core_room = sizeof __GLXGL_CORE_FUNCTIONS;
+#endif
+  backstall_connect_gl(&stand_in);
+}
+
+[[gnu::destructor]] void close_real_library() { backstall_close(LIBRARY); }
+
+}  // namespace

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "backends/opengl/api/opengl.hpp"
+
+namespace backstall::opengl {
+
+using LookUp = void* (*)(const char* name);
+
+// What we may call in one context without causing an error. A function that the context lacks is null.
+struct Driver {
+  // With the context current.
+  static Driver probe(LookUp look_up);
+
+  std::string renderer;
+  std::string vendor;
+  std::string version;
+  bool is_software = false;
+  bool tells_free_memory = false;
+
+  void (*get_integer)(GLenum, GLint*) = nullptr;
+  void (*flush)() = nullptr;
+
+  PFNGLFENCESYNCPROC fence_sync = nullptr;
+  PFNGLCLIENTWAITSYNCPROC client_wait_sync = nullptr;
+  PFNGLDELETESYNCPROC delete_sync = nullptr;
+
+  PFNGLQUERYCOUNTERPROC query_counter = nullptr;
+  PFNGLGENQUERIESPROC gen_queries = nullptr;
+  PFNGLDELETEQUERIESPROC delete_queries = nullptr;
+  PFNGLGETQUERYOBJECTUI64VPROC get_query_object = nullptr;
+  PFNGLGETINTEGER64VPROC get_integer64 = nullptr;
+
+  PFNGLGETPROGRAMINTERFACEIVPROC get_program_interface = nullptr;
+  PFNGLGETPROGRAMRESOURCEIVPROC get_program_resource = nullptr;
+  PFNGLISPROGRAMPROC is_program = nullptr;
+  PFNGLGETSHADERINFOLOGPROC get_shader_log = nullptr;
+  PFNGLGETPROGRAMINFOLOGPROC get_program_log = nullptr;
+};
+
+}  // namespace backstall::opengl

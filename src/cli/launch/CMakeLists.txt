@@ -1,0 +1,1 @@
+add_folder(DEPENDS cli model platform settings trace trace/format LIBRARIES PkgConfig::elfutils)

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <set>
+
+#include "platform/process_tree.hpp"
+#include "platform/quiet_thread.hpp"
+
+namespace backstall::cli {
+
+// Looks over the program and its descendants for processes that Backstall cannot get into, as those leave no
+// record of their own.
+class ProcessTreeMonitor {
+ public:
+  // `file` is the program's, which counts even if it has ended already.
+  ProcessTreeMonitor(std::uint32_t program, const std::string& file, std::string spool);
+  ProcessTreeMonitor(const ProcessTreeMonitor&) = delete;
+  ProcessTreeMonitor& operator=(const ProcessTreeMonitor&) = delete;
+  ~ProcessTreeMonitor() { stop(); }
+
+  void stop();
+  // After `stop`: a sentence on each kind of process that the recording lacks. Those that are `recorded` do
+  // not count as static, as a static program such as an emulator may load a dynamic one into itself.
+  [[nodiscard]] std::vector<std::string> notes(const std::set<std::uint32_t>& recorded) const;
+
+ private:
+  enum class Obstacle { k32Bit, kStatic, kClearedEnvironment, kOtherBackstall };
+
+  void watch();
+  void find_new_members();
+  void examine(std::uint32_t process, const platform::ProcessImage& image);
+  [[nodiscard]] std::optional<Obstacle> obstacle_in(std::uint32_t process) const;
+  static std::optional<Obstacle> obstacle_in_file(const std::string& path);
+
+  std::string spool_;
+  std::map<std::uint32_t, platform::ProcessImage> members_;
+  std::uint32_t newest_seen_ = 0;
+  bool search_again_ = false;
+  // For each obstacle, the names that have met it, each with its latest process.
+  std::map<Obstacle, std::map<std::string, std::uint32_t>> names_;
+  std::atomic<std::uint32_t> stopping_{0};
+  platform::QuietThread thread_;
+};
+
+}  // namespace backstall::cli

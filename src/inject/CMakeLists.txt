@@ -1,0 +1,16 @@
+add_folder(DEPENDS backends/opencl/api backends/opencl/fixes backends/opencl/fpga backends/opencl/recording
+           backends/opencl/tracking backends/opengl/fixes backends/opengl/recording backends/opengl/state
+           platform runtime runtime/recorder settings)
+
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+add_library(backstall_inject SHARED $<TARGET_OBJECTS:inject>)
+target_link_libraries(backstall_inject PRIVATE inject)
+# Bound at load time, so that the linker's lock is never taken inside one of ours.
+target_link_options(backstall_inject PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--version-script=${exports},--no-undefined,-Bsymbolic,-z,now,-z,nodelete)
+set_target_properties(backstall_inject PROPERTIES
+  OUTPUT_NAME backstall-inject LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/backstall)
+configure_file(valgrind.supp ${PROJECT_BINARY_DIR}/lib/backstall/valgrind.supp COPYONLY)
+
+install(TARGETS backstall_inject LIBRARY DESTINATION lib/backstall)
+install(FILES valgrind.supp DESTINATION lib/backstall)

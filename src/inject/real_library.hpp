@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "platform/library.hpp"
+#include "settings/settings.hpp"
+
+namespace backstall::inject {
+
+struct RealLibrary {
+  platform::Library library;  // Empty if there is none.
+  bool was_open = false;
+};
+
+// The library called `name` that the module `requester` would have got in place of the file `stand_in`.
+inline RealLibrary open_real_library(const std::string& name, const std::string& requester,
+                                     const std::string& stand_in, platform::Scope scope) {
+  for (const std::string& path : platform::library_candidates(name, requester)) {
+    if (platform::same_file(path, stand_in) || is_in_backstalls_folder(path)) continue;
+    const bool was_open = static_cast<bool>(platform::Library::already_loaded(path));
+    if (platform::Library library = platform::Library::load(path, scope))
+      return {std::move(library), was_open};
+  }
+  return {};
+}
+
+}  // namespace backstall::inject

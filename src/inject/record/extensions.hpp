@@ -1,8 +1,0 @@
-#pragma once
-
-namespace backstall::inject::record {
-
-// A recording wrapper for the driver's extension function `real`; `real` itself if we do not know `name`.
-void* wrap_extension(const char* name, void* real);
-
-}  // namespace backstall::inject::record

@@ -1,0 +1,78 @@
+#include "platform/modules.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstring>
+
+#include "platform/file.hpp"
+#include "platform/fork_gate.hpp"
+#include "platform/loaded_image.hpp"
+
+namespace backstall::platform {
+namespace {
+
+Module describe(const LoadedImage& image) {
+  Module module{std::string(image.path()), {}, image.bias(), UINTPTR_MAX, 0};
+  for (const LoadedImage::Segment& segment : image.segments()) {
+    const std::uintptr_t begin = image.bias() + segment.p_vaddr;
+    if (segment.p_type == PT_NOTE && module.build_id.empty())
+      module.build_id = build_id_in({at_address<const char>(begin), segment.p_memsz}, segment.p_align);
+    if (segment.p_type != PT_LOAD) continue;
+    module.begin = std::min(module.begin, begin);
+    module.end = std::max<std::uintptr_t>(module.end, begin + segment.p_memsz);
+  }
+  return module;
+}
+
+}  // namespace
+
+std::string build_id_in(std::string_view notes, std::size_t alignment) {
+  const std::size_t mask = alignment == 8 ? 7 : 3;
+  const auto aligned = [mask](std::size_t size) { return (size + mask) & ~mask; };
+  for (std::size_t offset = 0; offset + sizeof(ElfW(Nhdr)) <= notes.size();) {
+    ElfW(Nhdr) note;
+    std::memcpy(&note, notes.data() + offset, sizeof note);
+    const std::size_t content = offset + aligned(sizeof note + note.n_namesz);
+    offset = content + aligned(note.n_descsz);
+    if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != 4 || offset > notes.size()) continue;
+    std::string id;
+    for (const unsigned char byte : notes.substr(content, note.n_descsz))
+      id += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+    return id;
+  }
+  return {};
+}
+
+Module module_containing(std::uintptr_t address) {
+  Module module;
+  if (!with_image_containing(at_address<void>(address),
+                             [&](const LoadedImage& image) { module = describe(image); }))
+    return module;
+  if (module.path.empty()) module.path = executable_path();
+  // The program may change its directory, and the launcher's may differ.
+  std::array<char, PATH_MAX> absolute{};
+  if (!module.path.starts_with('/') && realpath(module.path.c_str(), absolute.data()) != nullptr) {
+    module.path = absolute.data();
+  }
+  return module;
+}
+
+ModuleChanges module_changes() {
+  ModuleChanges changes;
+  const NoFork no_fork;
+  if (!no_fork) return changes;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* result) {
+        *static_cast<ModuleChanges*>(result) = {info->dlpi_adds, info->dlpi_subs};
+        return 1;
+      },
+      &changes);
+  return changes;
+}
+
+std::string executable_path() { return link_target("/proc/self/exe"); }
+
+}  // namespace backstall::platform

@@ -1,0 +1,127 @@
+#include "platform/output_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+
+namespace backstall::platform {
+namespace {
+
+std::string path_of(const FileDescriptor& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
+
+}  // namespace
+
+OutputFile::OutputFile(std::string path, Readers readers)
+    : path_(std::move(path)), readers_(readers), is_stream_(is_device_or_pipe(path_)) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path_, ignored)) {
+    errno = EISDIR;
+    fail();
+  }
+  if (is_stream_) {
+    file_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!file_) fail();
+    return;
+  }
+  // Renaming would replace a link, or a file that its owner has protected.
+  if (std::filesystem::exists(path_, ignored)) {
+    if (access(path_.c_str(), W_OK) != 0) fail();
+    if (std::filesystem::is_symlink(path_, ignored)) path_ = std::filesystem::canonical(path_);
+  }
+  // A draft without a name leaves nothing behind, even after kill -9. Not every file system has those.
+  const std::filesystem::path folder = std::filesystem::absolute(path_, ignored).parent_path();
+  if (access(path_.c_str(), F_OK) != 0 && errno != ENOENT) fail();
+  file_ = FileDescriptor(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
+  if (file_ && access(path_of(file_).c_str(), F_OK) == 0) return;
+  std::string draft = path_ + ".draft-XXXXXX";
+  file_ = FileDescriptor(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file_) fail();
+  draft_path_ = std::move(draft);
+}
+
+OutputFile::~OutputFile() {
+  if (!draft_path_.empty()) unlink(draft_path_.c_str());
+}
+
+void OutputFile::write(std::string_view bytes) {
+  size_ += bytes.size();
+  if (!is_stream_ && exceeds_file_size_limit(size_)) {
+    errno = EFBIG;
+    fail();
+  }
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail();
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+void OutputFile::settle(const std::string& replaced) {
+  const mode_t mask = umask(0);
+  umask(mask);
+  struct stat old {};
+  if (readers_ == Readers::kUsual)
+    fchmod(file_.get(), stat(replaced.c_str(), &old) == 0 ? old.st_mode & 0777 : 0666 & ~mask);
+  // A network file system may tell of a full disk only when a descriptor is closed.
+  const int copy = dup(file_.get());
+  if (copy >= 0 && close(copy) != 0 && errno != EINTR) fail();
+}
+
+// False if the name is taken.
+bool OutputFile::link_as(const std::string& path) const {
+  const std::string draft = draft_path_.empty() ? path_of(file_) : draft_path_;
+  if (linkat(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
+  if (errno == EEXIST) return false;
+  if (draft_path_.empty()) fail();
+  // The file system may have no hard links.
+  if (access(path.c_str(), F_OK) == 0) return false;
+  if (std::rename(draft.c_str(), path.c_str()) != 0) fail();
+  return true;
+}
+
+void OutputFile::commit() {
+  if (is_stream_) return;
+  settle(path_);
+  if (draft_path_.empty() && link_as(path_)) return;
+  // Only a rename replaces a file in one step.
+  for (int number = getpid(); draft_path_.empty(); ++number) {
+    std::string draft = path_ + ".draft-" + std::to_string(number);
+    if (link_as(draft)) draft_path_ = std::move(draft);
+  }
+  if (std::rename(draft_path_.c_str(), path_.c_str()) != 0) fail();
+  draft_path_.clear();
+}
+
+std::string OutputFile::commit_under_free_name() {
+  if (is_stream_) return path_;
+  settle("");
+  const std::filesystem::path wanted = path_;
+  std::filesystem::path path = wanted;
+  for (int number = 2; !link_as(path); ++number)
+    path.replace_filename(wanted.stem().string() + "-" + std::to_string(number) +
+                          wanted.extension().string());
+  return path;
+}
+
+void OutputFile::fail() const {
+  throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
+}
+
+bool is_device_or_pipe(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_other(path, ignored);
+}
+
+std::string create_unique_folder(const std::string& prefix) {
+  std::string path = prefix + "XXXXXX";
+  return mkdtemp(path.data()) != nullptr ? path : std::string();
+}
+
+}  // namespace backstall::platform

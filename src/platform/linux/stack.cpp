@@ -1,0 +1,46 @@
+#include "platform/stack.hpp"
+
+#include <unwind.h>
+
+namespace backstall::platform {
+namespace {
+
+#if defined(__x86_64__)
+constexpr bool kCallsPushTheirReturn = true;
+#else
+constexpr bool kCallsPushTheirReturn = false;
+#endif
+
+}  // namespace
+
+StackWalk StackWalk::from(const void* floor) {
+  StackWalk walk;
+  walk.floor_ = floor;
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* state) {
+        auto& taken = *static_cast<StackWalk*>(state);
+        const std::uintptr_t address = _Unwind_GetIP(context);
+        if (taken.depth_ == kDeepest || address == 0) return _URC_END_OF_STACK;
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): the unwinder gives addresses.
+        const auto* place = reinterpret_cast<const std::uintptr_t*>(_Unwind_GetCFA(context)) - 1;
+        if (taken.depth_ == 0 && place < taken.floor_) return _URC_NO_REASON;
+        // A signal handler's frame, for one, keeps its return address elsewhere.
+        taken.places_known_ = kCallsPushTheirReturn && taken.places_known_ && *place == address;
+        taken.addresses_.at(taken.depth_) = address;
+        taken.places_.at(taken.depth_++) = place;
+        return _URC_NO_REASON;
+      },
+      &walk);
+  return walk;
+}
+
+bool StackWalk::still_holds(const void* floor) const {
+  if (floor != floor_ || !places_known_) return false;
+  // Innermost first: each match shows that the next place is still within the stack.
+  for (std::size_t i = 0; i < depth_; ++i) {
+    if (*places_[i] != addresses_[i]) return false;
+  }
+  return true;
+}
+
+}  // namespace backstall::platform

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+namespace backstall::platform {
+
+// The return addresses on the calling thread's stack, innermost first.
+class StackWalk {
+ public:
+  static constexpr std::size_t kDeepest = 18;
+
+  // Takes the frames above `floor`, which is the address of a frame of the caller's own.
+  static StackWalk from(const void* floor);
+
+  // Whether a walk from `floor` would give the same. Takes nanoseconds, where a walk takes microseconds.
+  [[nodiscard]] bool still_holds(const void* floor) const;
+
+  [[nodiscard]] std::span<const std::uintptr_t> addresses() const {
+    return std::span(addresses_).first(depth_);
+  }
+
+ private:
+  std::array<std::uintptr_t, kDeepest> addresses_{};
+  std::array<const std::uintptr_t*, kDeepest> places_{};  // Where on the stack each of them lies.
+  std::size_t depth_ = 0;
+  const void* floor_ = nullptr;
+  bool places_known_ = true;
+};
+
+}  // namespace backstall::platform

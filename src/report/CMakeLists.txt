@@ -1,0 +1,2 @@
+add_folder(DEPENDS text/json findings model policies text trace)
+add_subfolders()

@@ -1,0 +1,95 @@
+#include "report/page/level_of_detail.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace backstall::report {
+namespace {
+
+using namespace model;
+
+// Calls `visit` with each group's spans, until it returns false.
+template <class Visit>
+void for_each_group(const LevelOfDetail& grain, const Lane& lane, Visit&& visit) {
+  std::vector<std::pair<std::size_t, std::size_t>> apart;
+  for (const Interval& window : grain.evidence) {
+    const Span* first =
+        std::ranges::partition_point(lane, [&](const Span& span) { return span.time.end < window.begin; });
+    auto place = static_cast<std::size_t>(first - lane.begin());
+    place -= std::min(place, grain.kept_apart / 4);
+    apart.emplace_back(place, place + grain.kept_apart);
+  }
+  std::ranges::sort(apart, std::greater());
+  for (std::size_t first = 0, end = 0; first < lane.size(); first = end) {
+    while (!apart.empty() && apart.back().second <= first) apart.pop_back();
+    const std::size_t limit = apart.empty() ? lane.size() : apart.back().first;
+    const Nanos latest = lane[first].time.begin + grain.width;
+    for (end = first + 1; end < limit && lane[end].time.end < latest;) ++end;
+    if (!visit(std::span(lane).subspan(first, end - first))) return;
+  }
+}
+
+const Span* most_typical(std::span<const Span> spans) {
+  if (spans.size() == 1) return spans.data();
+  std::unordered_map<Index, Nanos> times;
+  const Span* typical = spans.data();
+  Nanos most = 0;
+  for (const Span& span : spans) {
+    const Nanos time = times[span.name] += span.time.length();
+    if (time > most) {
+      most = time;
+      typical = &span;
+    }
+  }
+  return typical;
+}
+
+}  // namespace
+
+LevelOfDetail LevelOfDetail::to_fit(std::span<const Lane* const> lanes, std::vector<Interval> evidence,
+                                    std::size_t most_groups) {
+  constexpr std::size_t kMaxKeptApart = 1000;
+  const std::size_t windows = std::max<std::size_t>(lanes.size() * evidence.size(), 1);
+  LevelOfDetail grain{0, std::move(evidence), std::min(most_groups / 4 / windows, kMaxKeptApart)};
+  const auto fits = [&] {
+    std::size_t groups = 0;
+    for (const Lane* lane : lanes)
+      for_each_group(grain, *lane, [&](std::span<const Span>) { return ++groups <= most_groups; });
+    return groups <= most_groups;
+  };
+  if (fits()) return grain;
+  // 1, 2, 5, 10 and so on: figures that read well.
+  for (Nanos power = kMicrosecond; power < INT64_MAX / 100; power *= 10) {
+    for (const Nanos step : {1, 2, 5}) {
+      grain.width = step * power;
+      if (fits()) return grain;
+    }
+  }
+  return grain;
+}
+
+std::vector<SpanGroup> LevelOfDetail::groups_of(const Lane& lane) const {
+  std::vector<SpanGroup> groups;
+  for_each_group(*this, lane, [&](std::span<const Span> spans) {
+    SpanGroup group{{spans.front().time.begin, spans.back().time.end}, most_typical(spans), spans.size()};
+    for (const Span& span : spans) group.covered += span.time.length();
+    groups.push_back(group);
+    return true;
+  });
+  return groups;
+}
+
+Levels thinned(const Levels& levels, std::size_t most) {
+  if (levels.size() <= most) return levels;
+  const Nanos step = (levels.back().time - levels.front().time) / static_cast<Nanos>(most / 2) + 1;
+  Levels kept;
+  for (const Level *first = levels.begin(), *end = first; first != levels.end(); first = end) {
+    end = std::find_if(first, levels.end(),
+                       [&](const Level& level) { return level.time >= first->time + step; });
+    kept.push_back({first->time, std::ranges::max_element(first, end, {}, &Level::bytes)->bytes});
+    if (std::prev(end) != first) kept.push_back(*std::prev(end));
+  }
+  return kept;
+}
+
+}  // namespace backstall::report

@@ -1,0 +1,2 @@
+add_folder(DEPENDS base platform settings trace/format)
+add_subfolders()

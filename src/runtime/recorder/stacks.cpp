@@ -1,0 +1,74 @@
+#include "runtime/recorder/stacks.hpp"
+
+#include <map>
+#include <mutex>
+#include <unordered_map>
+
+#include "platform/modules.hpp"
+
+namespace backstall::runtime {
+namespace {
+
+constexpr std::size_t kMaxStacks = 1 << 16;
+
+struct Stacks {
+  std::mutex mutex;
+  std::unordered_map<std::uint64_t, Id> ids;
+  std::map<std::pair<std::string, std::string>, Id> modules;  // By path and build id.
+};
+
+Id module_id(ThreadLog& log, const platform::Module& module) {
+  auto& stacks = per_process<Stacks>();
+  const std::lock_guard lock(stacks.mutex);
+  Id& id = stacks.modules[{module.path, module.build_id}];
+  if (id == 0) {
+    id = log.process.new_id();
+    log.write_texts(trace::Module{{}, id}, {module.path, module.build_id});
+  }
+  return id;
+}
+
+// Takes the linker's lock, so ours must not be held: a library's constructor may be calling OpenCL.
+Id write_stack(ThreadLog& log, std::span<const std::uintptr_t> addresses) {
+  const auto own_code = reinterpret_cast<std::uintptr_t>(&record_stack);
+  std::vector<trace::Frame> frames;
+  platform::Module module;
+  for (const std::uintptr_t address : addresses) {
+    if (!module.contains(address)) module = platform::module_containing(address);
+    if (!module.contains(address) || module.contains(own_code)) continue;
+    frames.push_back({module_id(log, module), static_cast<std::uint32_t>(address - module.bias)});
+  }
+  const Id id = log.process.new_id();
+  log.write(trace::Stack{{}, id}, std::as_bytes(std::span(frames)));
+  return id;
+}
+
+Id id_of(ThreadLog& log, std::span<const std::uintptr_t> addresses) {
+  // After an unload, the same addresses may mean other code.
+  const std::uint64_t hash = platform::module_changes().unloads +
+                             std::hash<std::string_view>()(
+                                 {reinterpret_cast<const char*>(addresses.data()), addresses.size_bytes()});
+  auto& stacks = per_process<Stacks>();
+  {
+    const std::lock_guard lock(stacks.mutex);
+    if (const auto found = stacks.ids.find(hash); found != stacks.ids.end()) return found->second;
+    if (stacks.ids.size() >= kMaxStacks) return 0;
+  }
+  const Id id = write_stack(log, addresses);
+  const std::lock_guard lock(stacks.mutex);
+  return stacks.ids[hash] = id;
+}
+
+}  // namespace
+
+Id record_stack(ThreadLog& log) {
+  const void* floor = __builtin_frame_address(0);
+  for (const auto& [walk, id] : log.recent_stacks) {
+    if (walk.still_holds(floor)) return id;
+  }
+  auto& [walk, id] = log.recent_stacks.at(log.stacks_walked++ % log.recent_stacks.size());
+  walk = platform::StackWalk::from(floor);
+  return id = id_of(log, walk.addresses());
+}
+
+}  // namespace backstall::runtime

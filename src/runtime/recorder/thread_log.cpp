@@ -1,0 +1,50 @@
+#include "runtime/recorder/thread_log.hpp"
+
+#include "runtime/threads.hpp"
+#include "settings/settings.hpp"
+
+namespace backstall::runtime {
+namespace {
+
+bool attached_as_layer = false;
+
+}  // namespace
+
+void set_attached_as_layer(bool as_layer) { attached_as_layer = as_layer; }
+
+ProcessLog::ProcessLog() : clock(settings().clock), file(settings().spool, attached_as_layer) {
+  if (settings().duration > 0 && clock.now() > settings().duration) file.stop(trace::kTimeIsUp);
+}
+
+ThreadLog::ThreadLog(ProcessLog& owner) : process(owner), writer(owner.file, owner.clock, this_thread_id()) {}
+
+ThreadLog* ThreadLog::create() noexcept {
+  static const platform::ThreadExitHook kExitHook([](void* /*log*/) { destroy(); });
+  catch_all([] {
+    auto& process = per_process<ProcessLog>();
+    const std::lock_guard lock(process.threads_mutex);
+    own = &process.threads.emplace_front(process);
+    own->place_ = process.threads.begin();
+    kExitHook.arm(own);
+  });
+  return own;
+}
+
+void ThreadLog::destroy() noexcept {
+  ThreadLog* log = std::exchange(own, nullptr);
+  if (log == nullptr) return;
+  catch_all([log] {
+    log->writer.finish();
+    const std::lock_guard lock(log->process.threads_mutex);
+    log->process.threads.erase(log->place_);
+  });
+}
+
+void record_error(std::string_view text) {
+  if (!exists_in_process<ProcessLog>()) return;
+  trace::ProcessFile& file = per_process<ProcessLog>().file;
+  file.note_trouble(trace::Trouble::kError, text);
+  if (disabled()) file.stop(trace::kInternalError);
+}
+
+}  // namespace backstall::runtime

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <mutex>
+
+#include "platform/stack.hpp"
+#include "runtime/runtime.hpp"
+#include "trace/writer/writer.hpp"
+
+namespace backstall::runtime {
+
+using trace::Id;
+
+struct ProcessLog;
+
+// One thread's part of the recording.
+struct ThreadLog {
+  explicit ThreadLog(ProcessLog& owner);
+
+  // Null while the recording is stopped or paused.
+  static ThreadLog* current();
+  // In a forked child, whose mappings are still the parent's part of the file.
+  static void forget() { own = nullptr; }
+
+  [[nodiscard]] Nanos now() const;
+
+  template <class Record>
+  void write(const Record& record, std::span<const std::byte> tail = {}) {
+    writer.append(record, depth, tail);
+  }
+  template <class Record>
+  void write_texts(const Record& record, std::initializer_list<std::string_view> texts) {
+    writer.append_texts(record, depth, texts);
+  }
+
+  void enter_call() {
+    if (depth++ == 0) writer.drop_full_extents();
+  }
+  void leave_call() { --depth; }
+
+  ProcessLog& process;
+  trace::Writer writer;
+  std::uint8_t depth = 0;
+  platform::ThreadUsage usage;
+  Nanos usage_read_at = -kSecond;
+  std::vector<Id> scratch_ids;
+  std::array<std::pair<platform::StackWalk, Id>, 32> recent_stacks;
+  std::size_t stacks_walked = 0;
+  std::uint64_t arguments_set = 0;
+
+ private:
+  static ThreadLog* create() noexcept;
+  static void destroy() noexcept;
+
+  std::list<ThreadLog>::iterator place_;
+  static constinit thread_local inline ThreadLog* own = nullptr;
+};
+
+// This process's part of the recording.
+struct ProcessLog {
+  ProcessLog();
+
+  Id new_id() { return ++last_id; }
+
+  platform::RunClock clock;
+  trace::ProcessFile file;
+  std::atomic<Id> last_id{0};
+  std::mutex threads_mutex;
+  std::list<ThreadLog> threads;
+};
+
+inline ThreadLog* ThreadLog::current() {
+  ThreadLog* log = own != nullptr ? own : create();
+  if (log == nullptr) return nullptr;
+  if (disabled()) log->process.file.stop(trace::kInternalError);
+  return log->process.file.accepts_records() ? log : nullptr;
+}
+
+inline Nanos ThreadLog::now() const { return process.clock.now(); }
+
+// Keeps the text of an error of our own in the recording.
+void record_error(std::string_view text);
+
+void set_attached_as_layer(bool as_layer);
+
+}  // namespace backstall::runtime

@@ -1,0 +1,2 @@
+add_folder(DEPENDS base platform LIBRARIES fmt::fmt)
+add_subfolders()

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+namespace backstall {
+
+// Takes an output piece by piece.
+using Sink = std::function<void(std::string_view)>;
+
+}  // namespace backstall

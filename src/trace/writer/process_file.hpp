@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "platform/file.hpp"
+#include "trace/format/records.hpp"
+#include "trace/format/spool.hpp"
+
+namespace backstall::trace {
+
+// A mapped extent of the spool, which is all zeros from `next` on.
+struct Extent {
+  [[nodiscard]] std::size_t room() const {
+    return static_cast<std::size_t>(mapping.bytes().data() + mapping.bytes().size() - next);
+  }
+  // The block takes all the room that is left.
+  BlockHeader* start_block(std::uint32_t thread, Nanos time);
+
+  platform::Mapping mapping;
+  std::byte* next = nullptr;
+};
+
+// One process's part of the spool, handed out to its threads in extents.
+class ProcessFile {
+ public:
+  ProcessFile(SpoolAddress spool, bool through_layer);
+
+  // False once the recording has stopped, and while it is paused for lack of descriptors.
+  bool accepts_records() {
+    const State state = state_.load(std::memory_order_relaxed);
+    return state == State::kOpen || (state == State::kPaused && resume());
+  }
+
+  [[nodiscard]] std::size_t largest_extent() const;
+  // Empty if the recording has stopped or paused.
+  Extent new_extent(std::size_t size);
+  // A thread that ends leaves the rest of its extent to one that starts.
+  void keep_spare(Extent extent);
+  Extent take_spare();
+
+  // Has the descriptor helper open the file now, as the program may later lose the right or the means to.
+  void hold_open();
+  // These two write into the process's first block, so they need no memory and no room on the disk.
+  void note_trouble(Trouble::Type type, std::string_view text) noexcept;
+  void stop(int cause) noexcept;
+
+ private:
+  enum class State { kOpen, kPaused, kStopped };
+
+  bool start();
+  bool resume() noexcept;
+  void fail(int cause);
+  // These give 0, or the cause of the failure.
+  int with_file(const std::function<int(const platform::FileDescriptor&)>& work) const;
+  int map_extent(const platform::FileDescriptor& file, std::size_t size, Extent& extent);
+
+  SpoolAddress spool_;
+  bool through_layer_;
+  std::atomic<State> state_{State::kOpen};
+  std::atomic<Nanos> next_attempt_{0};
+  std::atomic<bool> gap_noted_{false};
+
+  platform::Mapping tally_mapping_;
+  Tally* tally_ = nullptr;
+  std::uint32_t number_ = 0;
+
+  std::mutex mutex_;  // Guards what follows.
+  Extent first_extent_;
+  BlockHeader* first_block_ = nullptr;
+  std::vector<Extent> spares_;
+};
+
+}  // namespace backstall::trace

@@ -1,0 +1,63 @@
+#include "trace/writer/writer.hpp"
+
+#include <algorithm>
+
+namespace backstall::trace {
+namespace {
+
+constexpr std::size_t kSmallestSpare = 256;
+
+}  // namespace
+
+std::string text_tail(std::initializer_list<std::string_view> texts) {
+  constexpr std::size_t kRoom = kMaxRecordBytes - 256;
+  std::string tail;
+  for (const std::string_view text : texts) {
+    tail += text.substr(0, std::min(text.find('\0'), kRoom / texts.size()));
+    tail += '\0';
+  }
+  return tail;
+}
+
+void Writer::close_block() {
+  if (block_ == nullptr) return;
+  const auto used = static_cast<std::uint32_t>(extent_.next - reinterpret_cast<std::byte*>(block_));
+  __atomic_store_n(&std::exchange(block_, nullptr)->size, used, __ATOMIC_RELEASE);
+  untimed_ = nullptr;
+}
+
+void Writer::finish() {
+  close_block();
+  if (extent_.room() >= kSmallestSpare) file_.keep_spare(std::exchange(extent_, {}));
+}
+
+bool Writer::open_block(std::size_t needed, Nanos time) noexcept {
+  if (lost_a_record_) return false;
+  const platform::SavedErrno saved;
+  const platform::NoCancellation no_cancellation;
+  close_block();
+  needed += sizeof(BlockHeader);
+  try {
+    // Only a thread's first block may go into a spare, as its blocks must lie in the file in order.
+    if (std::exchange(is_new_, false)) extent_ = file_.take_spare();
+    if (extent_.room() < needed) {
+      // Extents start small, for programs with many quiet threads, and double from there.
+      std::size_t size = std::clamp(extent_.mapping.bytes().size() * 2, kExtentUnit, file_.largest_extent());
+      if (size < needed + sizeof(ExtentHeader)) size *= 2;
+      if (extent_.mapping) full_extents_.push_back(std::move(extent_.mapping));
+      extent_ = {};
+      extent_ = file_.new_extent(size);
+    }
+  } catch (const std::bad_alloc&) {
+    file_.stop(ENOMEM);
+  }
+  lost_a_record_ = extent_.room() < needed;
+  if (lost_a_record_) return false;
+  block_ = extent_.start_block(thread_, time);
+  last_quick_start_ = time;
+  return true;
+}
+
+void Writer::unmap_full_extents() noexcept { full_extents_.clear(); }
+
+}  // namespace backstall::trace
