@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backends/opencl/api/info.hpp"
+#include "backends/opencl/fpga/channel_counting.hpp"
 #include "backends/opencl/fpga/counters.hpp"
 #include "backends/opencl/fpga/source.hpp"
 #include "runtime/runtime.hpp"
@@ -209,5 +210,7 @@ void install_channel_counting(api::Table& table) {
   table.clGetProgramInfo = program_info;
   table.clGetProgramBuildInfo = program_build_info;
 }
+
+void push_channel_counting_layer(api::LayerStack& stack) { install_channel_counting(stack.top()); }
 
 }  // namespace backstall::opencl::fpga

@@ -5,6 +5,7 @@
 
 #include "backends/opencl/gl_sharing/chain.hpp"
 #include "backends/opencl/gl_sharing/parts.hpp"
+#include "backends/opencl/gl_sharing/sharing.hpp"
 
 namespace backstall::opencl::gl_sharing {
 
@@ -17,5 +18,8 @@ void install_sharing(api::Table& table) {
   install_hand_overs(table);
   install_extensions(table);
 }
+
+void push_sharing_layer(api::LayerStack& stack) { install_sharing(stack.top()); }
+void push_wait_observer_layer(api::LayerStack& stack) { watch_waits_for_sharing(stack.top()); }
 
 }  // namespace backstall::opencl::gl_sharing
