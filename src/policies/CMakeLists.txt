@@ -1,1 +1,1 @@
-add_folder(DEPENDS platform)
+add_folder(DEPENDS base platform)

@@ -11,6 +11,9 @@ namespace backstall::policies {
 // Sleeping through a shorter wait costs more time than it saves CPU.
 inline constexpr Nanos kMinSleepableWait = 250 * kMicrosecond;
 
+// A wait that Backstall makes for itself counts as stuck after this long.
+inline constexpr Nanos kMaxOwnWait = 10 * kSecond;
+
 // When to look at unfinished work, and when to sleep.
 struct BackoffSchedule {
   Nanos expected = 0;  // 0 if the length cannot be foreseen.

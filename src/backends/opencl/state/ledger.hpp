@@ -11,6 +11,7 @@
 #include "backends/opencl/device/identity.hpp"
 #include "calibration/device_calibration.hpp"
 #include "platform/thread.hpp"
+#include "policies/verdict.hpp"
 #include "runtime/host_ranges.hpp"
 #include "runtime/runtime.hpp"
 
@@ -21,7 +22,7 @@ namespace backstall::opencl {
 // The table below the ledger. What goes through it stays out of the books.
 inline api::Table driver;
 
-enum class Verdict : std::uint8_t { kUnknown, kNo, kYes };
+using policies::Verdict;
 
 struct DeviceBook {
   cl_device_id handle = nullptr;

@@ -15,7 +15,7 @@ void amend_books(Change&& change) {
   });
 }
 
-Verdict verdict_of(bool holds) { return holds ? Verdict::kYes : Verdict::kNo; }
+using policies::verdict_of;
 
 DeviceBook* device_book(cl_device_id device) {
   Ledger& books = ledger();

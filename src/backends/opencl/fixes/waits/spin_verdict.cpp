@@ -7,10 +7,6 @@
 namespace backstall::opencl::fixes {
 namespace {
 
-constexpr Nanos kEnoughToSayYes = 2 * kMillisecond;
-// A busy machine can keep a spinning thread off its core for a while.
-constexpr Nanos kEnoughToSayNo = 60 * kMillisecond;
-
 struct Evidence : SpinEvidence {
   Nanos others_cpu = 0;
 };
@@ -57,16 +53,8 @@ SpinTrial::~SpinTrial() {
   });
 }
 
-Verdict SpinEvidence::verdict(bool only_waits) const {
-  if (wall >= kEnoughToSayYes && own_cpu > wall * 2 / 5 && only_waits) return Verdict::kYes;
-  return wall >= kEnoughToSayNo ? Verdict::kNo : Verdict::kUnknown;
-}
-
 Verdict should_sleep(Verdict waits_spin) {
-  if (settings().forced(Fix::kWaits)) return Verdict::kYes;
-  if (waits_spin == Verdict::kNo) runtime::status_of(Fix::kWaits).skip("this driver's waits do not spin");
-  if (waits_spin == Verdict::kUnknown) runtime::status_of(Fix::kWaits).skip("no wait was seen to spin");
-  return waits_spin;
+  return policies::should_sleep(waits_spin, settings().forced(Fix::kWaits), runtime::status_of(Fix::kWaits));
 }
 
 }  // namespace backstall::opencl::fixes

@@ -1,18 +1,11 @@
 #pragma once
 
 #include "backends/opencl/state/ledger.hpp"
+#include "policies/spin_evidence.hpp"
 
 namespace backstall::opencl::fixes {
 
-// Of a driver's own waits.
-struct SpinEvidence {
-  Nanos wall = 0;
-  Nanos own_cpu = 0;
-
-  void add(Nanos more_wall, Nanos more_cpu) { *this = {wall + more_wall, own_cpu + more_cpu}; }
-  // `only_waits`: the waiting thread has no part in the device's work.
-  [[nodiscard]] Verdict verdict(bool only_waits) const;
-};
+using policies::SpinEvidence;  // TEMPORARY
 
 // Spans one of the driver's own waits, and learns from it whether they spin.
 class SpinTrial {
