@@ -1,6 +1,7 @@
-add_folder(DEPENDS backends/opencl/api backends/opencl/fixes backends/opencl/fpga backends/opencl/recording
+add_folder(DEPENDS backends/opencl/api backends/opencl/fixes backends/opencl/fpga backends/opencl/objects
+           backends/opencl/recording
            backends/opencl/tracking backends/opengl/fixes backends/opengl/recording backends/opengl/state
-           platform runtime runtime/recorder settings)
+           platform runtime runtime/objects runtime/recorder settings)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 add_library(backstall_inject SHARED $<TARGET_OBJECTS:inject>)

@@ -4,6 +4,7 @@
 #include "backends/opencl/api/layer.hpp"
 #include "backends/opencl/fixes/fixes.hpp"
 #include "backends/opencl/fpga/link.hpp"
+#include "backends/opencl/objects/reference_counting_layer.hpp"
 #include "backends/opencl/recording/collector.hpp"
 #include "backends/opencl/recording/recording_layer.hpp"
 #include "backends/opencl/tracking/driver_call_tracker.hpp"
@@ -86,7 +87,14 @@ const opencl::api::Table* attach(const opencl::api::Table& driver, const Entranc
     opencl::install_guard(top);
     if (records && settings().channels) opencl::fpga::install_channel_counting(top);
     opencl::install_kernel_arguments(top);
-    if (settings().any_fix()) opencl::fixes::install_fixes(*stack);
+    auto* objects = new runtime::ObjectTable;
+    runtime::keep_reachable(objects);
+    const opencl::api::Table below_fixes = top;
+    if (settings().any_fix()) opencl::fixes::install_fixes(*stack, *objects);
+    stack->push<opencl::ReferenceCountingLayer>(
+        below_fixes, *objects,
+        opencl::ReferenceCountingLayer::Options{
+            .counts_events = records || opencl::fixes::attach_state_to_events(), .counts_kernels = records});
     if (records) opencl::recording::install_recorder(top, entrance.way == Way::kLayer);
   });
   return built && stack != nullptr ? &stack->top() : nullptr;

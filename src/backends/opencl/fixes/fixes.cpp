@@ -6,7 +6,11 @@
 
 namespace backstall::opencl::fixes {
 
-void install_fixes(api::LayerStack& stack) {
+bool attach_state_to_events() {
+  return settings().enabled(Fix::kSharing) || settings().enabled(Fix::kTransfers);
+}
+
+void install_fixes(api::LayerStack& stack, [[maybe_unused]] runtime::ObjectTable& objects) {
   api::Table& table = stack.top();
   // To the ledger and the other fixes, it is part of the driver.
   if (settings().enabled(Fix::kSharing)) gl_sharing::install_sharing(table);

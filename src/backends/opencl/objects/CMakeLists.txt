@@ -1,0 +1,1 @@
+add_folder(DEPENDS backends/opencl/api runtime runtime/objects trace/format)
