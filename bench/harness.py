@@ -32,7 +32,6 @@ class Bench:
     bin: Path
     scratch: Path
     runs: int
-    workloads: Path
     environment: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -61,7 +60,8 @@ class Bench:
             output.seek(0)
             errors.seek(0)
             if status != 0:
-                raise RuntimeError(f"{' '.join(command)} failed: {errors.read().decode(errors='replace')[-500:]}")
+                message = errors.read().decode(errors="replace")[-500:].rstrip()
+                raise RuntimeError(f"{' '.join(command)} failed: {message}")
             return Finished(output.read(), wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
     def report(self) -> Json:
@@ -77,7 +77,7 @@ class Bench:
         return [{key: statistics.median(each[key] for each in samples) for key in samples[0]} for samples in results]
 
     def load_in_turn(self, load: list[str], *launchers: list[str]) -> list[Json]:
-        """The load's own figures: plain, then under each launcher."""
+        """Gives the measurements that the load prints: first from plain runs, then from runs under each launcher."""
         def variant(launcher: list[str]) -> Callable[[], Json]:
             return lambda: self.run(launcher + load).json()
         return self.in_turn(variant([]), *map(variant, launchers))

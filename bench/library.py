@@ -21,7 +21,7 @@ def run_data_script(bench: Bench, needs: str, *arguments: object) -> bytes:
     for python in sys.executable, "/usr/bin/python3":
         if subprocess.run([python, "-c", f"import {needs}"], capture_output=True).returncode == 0:
             return bench.run([python, str(Path(__file__).with_name("library_data.py")), *map(str, arguments)]).output
-    raise RuntimeError(f"no Python here has {needs}")
+    raise RuntimeError(f"no python3 has the module {needs}; install it with: apt-get install python3-{needs}")
 
 
 def probe_memory(bench: Bench, what: str) -> Json:
@@ -61,7 +61,7 @@ def show_findings(naive: Json, report: Json) -> None:
 
 
 def show_kernel(name: str, least_bytes: float, device_s: float, bandwidth: float) -> None:
-    """Beside the time that a copy of the bytes which it cannot avoid would take."""
+    """Compares a kernel's time with the time to copy, on the device, the bytes that the kernel must move."""
     show(f"Kernel {name}, against the memory's bandwidth", f"{1000 * least_bytes / bandwidth:.3g} ms",
          f"{1000 * device_s:.3g} ms, {least_bytes / bandwidth / device_s:.0%}")
 
@@ -102,7 +102,7 @@ def diffusion(bench: Bench) -> None:
     bandwidth = probe_memory(bench, "bandwidth")["bytes_per_s"]
     show("A copy on the device", f"{bandwidth / 1e9:.0f} GB/s", "")
     for kernel in roomy["kernels"]:
-        # Each reads and writes three images in all.
+        # Each launch moves three images, counting those that it reads and those that it writes.
         show_kernel(kernel["name"], 3 * 16 * WIDTH * HEIGHT * SCALES * ITERATIONS, kernel["device_s"], bandwidth)
 
     tight = record(bench, command(1405, result))
@@ -113,8 +113,6 @@ def diffusion(bench: Bench) -> None:
     show("Its bits", "", "the same" if same else "others", "the same", same)
     source.unlink()
     result.unlink()
-    if not bench.workloads.is_dir():
-        raise RuntimeError(f"darktable's time, as there is no folder {bench.workloads}")
     show_speed_up("In 4982 MiB, beside darktable", darktable_filter_s(bench), plain["wall_s"], 3)
 
 
@@ -139,7 +137,7 @@ def isosurface(bench: Bench) -> None:
     show("The mesh from slabs", "", "the same" if same else "another", "the same", same)
     show_findings(naive_report, report)
     bandwidth = probe_memory(bench, "bandwidth")["bytes_per_s"]
-    # A vertex needs about one sample that no other does, and the scan has two words for 256 x 31 voxels.
+    # Each vertex reads about one sample that no other vertex reads. The scan has two words for 256 x 31 voxels.
     for name, least_bytes in {"classify": voxels * (4 + 1 / 8), "count": plain["scratch_bytes"],
                               "scan": 16 * voxels / (256 * 31), "vertices": (24 + 4) * plain["vertices"],
                               "triangles": 12 * plain["triangles"]}.items():

@@ -92,7 +92,7 @@ void churn(Session& session) {
   });
 }
 
-// queues COUNT: each is used once, and stays.
+// queues COUNT: each queue is used once, and then kept alive.
 void queues(Session& session) {
   std::vector<Owned<cl_command_queue>> kept;
   time_rounds(static_cast<int>(number(1)), 1, [&](int) {

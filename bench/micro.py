@@ -18,10 +18,10 @@ def waits(bench: Bench) -> None:
         ("0.1 to 50 ms kernels, log-uniform", bench.load("waits", 100, 0.1, 50, "log"), 8, 2),
         ("a full queue of 0.2 ms kernels", bench.load("launches", 1, 3000, 0.2), None, None),
     ]
-    for name, load, most_cpu, most_slower in cases:
+    for name, load, max_cpu, max_slowdown in cases:
         plain, fixed = bench.load_in_turn(load, bench.fixer())
-        show_at_most(f"{name}: CPU", 100 * plain["cpu_share"], 100 * fixed["cpu_share"], most_cpu, "%")
-        show_slowdown(f"{name}: time", plain["each_s"], fixed["each_s"], most_slower)
+        show_at_most(f"{name}: CPU", 100 * plain["cpu_share"], 100 * fixed["cpu_share"], max_cpu, "%")
+        show_slowdown(f"{name}: time", plain["each_s"], fixed["each_s"], max_slowdown)
 
 
 def launches(bench: Bench) -> None:
@@ -77,7 +77,7 @@ def unpacked_bytes(recording: Path) -> int:
 
 
 def analysis(bench: Bench) -> None:
-    """A launch and its two arguments are three calls."""
+    """Times the report on large recordings. Each launch makes three calls, as it also sets two arguments."""
     for millions in (1, 10):
         bench.run(bench.recorder() + bench.load("launches", millions * 334, 1000, 0))
         report = bench.run(bench.backstall("report", str(bench.recording)))

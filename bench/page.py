@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def page(bench: Bench) -> None:
-    """A launch and its two arguments are three calls."""
+    """Each launch in the recording makes three calls, as it also sets two arguments."""
     browser = os.environ.get("CHROMIUM") or shutil.which("chromium") or ""
     if not browser:
         raise RuntimeError("there is no chromium")

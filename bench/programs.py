@@ -4,10 +4,12 @@ import hashlib
 import re
 import shutil
 import subprocess
+from pathlib import Path
 from typing import Callable
 
 from harness import Bench, Json, show, show_at_most, show_slowdown
 
+WORKLOADS = Path(__file__).resolve().parent / "workloads"
 WAITS_AND_RELEASES = ("clWaitForEvents", "clFinish", "clReleaseMemObject")
 
 
@@ -17,7 +19,7 @@ class Darktable:
     def __init__(self, bench: Bench, size: str) -> None:
         self.bench = bench
         self.work = bench.scratch / "darktable"
-        script = [str(bench.workloads / "darktable.sh"), size, "printf", r"%s\0"]
+        script = [str(WORKLOADS / "darktable.sh"), size, "printf", r"%s\0"]
         self.command = bench.run(script, WORK=str(self.work)).output.decode().split("\0")[:-1]
         self.outputs: set[str] = set()
         self.export([])
@@ -41,7 +43,7 @@ class Darktable:
             "pinned_bytes": sum(fix["peak_pinned_bytes"] for fix in report["fixes"])}
 
     def device_peak_mebibytes(self, launcher: list[str]) -> int:
-        """By the driver's own count, which also sees what a fix holds."""
+        """Asks the driver for the peak, because the driver also counts the memory that a fix holds."""
         watch = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=20"]
         with subprocess.Popen(watch, stdout=subprocess.PIPE, text=True) as watcher:
             try:
@@ -53,7 +55,7 @@ class Darktable:
 
 def darktable(bench: Bench) -> None:
     program = Darktable(bench, "full")
-    plain, fixed, recorded, napping = bench.in_turn(
+    plain, fixed, recorded, sleeping = bench.in_turn(
         lambda: program.export([]), lambda: program.export(bench.fixer()), program.record,
         lambda: program.record("--fix=waits"))
     speed_up = plain["pipeline_s"] / fixed["pipeline_s"]
@@ -61,12 +63,12 @@ def darktable(bench: Bench) -> None:
          ">= 1.7x", speed_up >= 1.7)
     share = fixed["cpu_s"] / plain["cpu_s"]
     show("The process's CPU time, fixed", f"{plain['cpu_s']:.2f} s", f"{share:.2f}x", "<= 0.9x", share <= 0.9)
-    show_at_most("CPU time in waits and releases, with waits", recorded["waits_cpu_s"], napping["waits_cpu_s"],
+    show_at_most("CPU time in waits and releases, with waits", recorded["waits_cpu_s"], sleeping["waits_cpu_s"],
                  0.06, " s")
     show_slowdown("Recording: the pixel pipeline", plain["pipeline_s"], recorded["pipeline_s"], 2)
     show_slowdown("Recording: the whole program", plain["wall_s"], recorded["program_s"], 2)
     show_slowdown("Recording: with the report afterwards", plain["wall_s"], recorded["wall_s"], None)
-    uncached = program.record("--fix", XDG_CACHE_HOME=str(bench.scratch / "no-figures"))
+    uncached = program.record("--fix", XDG_CACHE_HOME=str(bench.scratch / "no-calibration"))
     show("Pixel pipeline, fixed, before any doctor", "", f"{plain['pipeline_s'] / uncached['pipeline_s']:.2f}x")
     show_at_most("Extra pinned memory", None, uncached["pinned_bytes"] / 2**20, 64, " MiB")
     if shutil.which("nvidia-smi"):
@@ -78,15 +80,25 @@ def darktable(bench: Bench) -> None:
 def workloads(bench: Bench) -> None:
     """Where the fixes have nothing to gain, they must cost nothing."""
     def timed(launcher: list[str], name: str) -> Callable[[], Json]:
-        return lambda: {"wall_s": bench.run([str(bench.workloads / "others.sh"), name, *launcher]).wall_s}
+        return lambda: {"wall_s": bench.run([str(WORKLOADS / "others.sh"), name, *launcher]).wall_s}
 
     def compare(name: str, plain: Callable[[], Json], fixed: Callable[[], Json]) -> None:
         first, with_fixes, again = (each["wall_s"] for each in bench.in_turn(plain, fixed, plain))
         show_slowdown(f"{name}, fixed", (first + again) / 2, with_fixes, 2)
         show_slowdown("  the noise: plain against plain", first, again, None)
 
-    for name in ("ffmpeg", "hashcat", "clpeak", "pyopencl"):
+    def compare_other(name: str) -> None:
         timed([], name)()
         compare(name, timed([], name), timed(bench.fixer(), name))
-    program = Darktable(bench, "small")
-    compare("darktable small", lambda: program.export([]), lambda: program.export(bench.fixer()))
+
+    def compare_darktable(name: str) -> None:
+        program = Darktable(bench, "small")
+        compare(name, lambda: program.export([]), lambda: program.export(bench.fixer()))
+
+    # One program that is not installed must not keep the others from being measured.
+    for name, measure in (("ffmpeg", compare_other), ("hashcat", compare_other), ("clpeak", compare_other),
+                          ("pyopencl", compare_other), ("darktable small", compare_darktable)):
+        try:
+            measure(name)
+        except RuntimeError as error:
+            print(f"  {name} could not be measured: {error}")

@@ -1,6 +1,7 @@
-"""Measures Backstall against its targets, each figure beside the plain run. A miss is reported, and is no failure."""
+"""Measures Backstall against its targets, and prints each figure beside the plain run. A miss is not an error."""
 
 import argparse
+import os
 import tempfile
 from pathlib import Path
 from typing import Callable
@@ -16,6 +17,7 @@ import sharing
 from harness import Bench, show
 
 ROOT = Path(__file__).resolve().parent.parent
+EPILOG = "For a darktable that is not on PATH, set DARKTABLE_ROOT to the folder that holds usr/bin/darktable-cli."
 Section = Callable[[Bench], None]
 SECTIONS: dict[str, list[Section]] = {
     "gpu": [micro.waits, micro.launches, micro.transfers, micro.pool, predictions.predictions, programs.darktable,
@@ -23,18 +25,15 @@ SECTIONS: dict[str, list[Section]] = {
     "cpu": [micro.calls, micro.queues, micro.analysis, predictions.predictions, programs.workloads, page.page,
             imports.imports],
 }
-NEED_WORKLOADS = (programs.darktable, programs.workloads)
 
 
 def parse_arguments() -> argparse.Namespace:
     names = sorted({section.__name__ for sections in SECTIONS.values() for section in sections})
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, epilog=EPILOG)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--devices", nargs="+", choices=list(SECTIONS), default=list(SECTIONS))
     parser.add_argument("--runs", type=int, default=5, help="runs of each variant, of which the median counts")
-    parser.add_argument("--bin", type=Path, default=ROOT / "build/bin")
-    parser.add_argument("--workloads", type=Path, default=ROOT.parent / "shared/workloads",
-                        help="the folder with darktable.sh and others.sh")
+    parser.add_argument("--bin", type=Path, default=ROOT / "build/bin", help="the folder with the built programs")
     return parser.parse_args()
 
 
@@ -51,9 +50,6 @@ def measure_device(bench: Bench, kind: str, only: list[str]) -> None:
         if section.__name__ not in only:
             continue
         print(f"{section.__name__}:")
-        if section in NEED_WORKLOADS and not bench.workloads.is_dir():
-            print(f"  skipped, as there is no folder {bench.workloads}")
-            continue
         try:
             section(bench)
         except (RuntimeError, OSError) as error:
@@ -62,10 +58,12 @@ def measure_device(bench: Bench, kind: str, only: list[str]) -> None:
 
 def main() -> None:
     arguments = parse_arguments()
+    # The benchmarks run in a scratch folder, where a relative path would not work.
+    if root := os.environ.get("DARKTABLE_ROOT"):
+        os.environ["DARKTABLE_ROOT"] = os.path.abspath(root)
     with tempfile.TemporaryDirectory() as scratch:
         def bench_with(**environment: str) -> Bench:
-            return Bench(arguments.bin.resolve(), Path(scratch), arguments.runs, arguments.workloads.resolve(),
-                         environment)
+            return Bench(arguments.bin.resolve(), Path(scratch), arguments.runs, environment)
 
         bench = bench_with()
         doctor = bench.run(bench.backstall("doctor"))

@@ -1,3 +1,5 @@
+// Times the rounds of a benchmark load, and prints the result as JSON.
+
 #pragma once
 
 #include <cstdio>

@@ -16,7 +16,7 @@ using namespace backstall;
 
 constexpr std::size_t kBytes = 512 << 20;
 
-// Of a copy on the device, counting what is read and what is written.
+// The rate of a copy on the device, counting both the bytes read and the bytes written.
 void bandwidth(const std::string& wish) {
   constexpr int kCopies = 50;
   const diffuse::Device device(wish);
@@ -36,7 +36,7 @@ void bandwidth(const std::string& wish) {
   fmt::print("{{\"bytes_per_s\": {}}}\n", 2.0 * kCopies * kBytes / to_seconds(best));
 }
 
-// By the driver's own count: a block, a larger one in its place, and none.
+// The memory in use by the driver's own count: with one block, with a larger one in its place, and with none.
 void returned(const std::string& wish) {
   const isosurface::Context context(wish);
   if (!epoxy_has_gl_extension("GL_NVX_gpu_memory_info")) return fmt::print("{{}}\n");
