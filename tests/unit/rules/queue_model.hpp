@@ -1,12 +1,14 @@
+// Simulates FPGA stages joined by bounded queues, cycle by cycle, with the counters that an FPGA has.
+// A cycle is 1 ns.
+
 #pragma once
 
 #include <algorithm>
 #include <string>
 #include <vector>
 
-#include "model/channels.hpp"
+#include "run_builder.hpp"
 
-// Stages joined by bounded queues, played cycle by cycle with the counters that an FPGA has. A cycle is 1 ns.
 namespace backstall::queue_model {
 
 struct Queue {
@@ -31,6 +33,8 @@ struct Design {
   int items = 200;
 };
 
+inline std::string stage_name(std::size_t worker) { return "s" + std::to_string(worker); }
+
 class Simulation {
  public:
   explicit Simulation(Design design) : design_(std::move(design)), states_(design_.workers.size()) {
@@ -52,27 +56,26 @@ class Simulation {
 
   [[nodiscard]] Nanos cycles() const { return cycles_; }
 
-  [[nodiscard]] model::Pipeline counters() const {
-    model::Pipeline pipeline{.clock_hz = 1e9};
+  [[nodiscard]] synthetic::RunBuilder counters() const {
+    synthetic::RunBuilder run;
+    run.clock_rate(1e9);
     for (std::size_t i = 0; i < states_.size(); ++i) {
-      const std::string name = "s" + std::to_string(i);
       const Nanos idle = design_.workers[i].idle_before;
-      pipeline.stages.push_back(
-          {.name = name, .kernel = name, .autorun = idle > 0, .window = states_[i].window + idle});
+      run.stage({.name = stage_name(i), .window = states_[i].window + idle, .autorun = idle > 0});
     }
-    const auto items = static_cast<std::uint64_t>(design_.items);
-    for (const Queue& queue : design_.queues) {
+    for (std::size_t i = 0; i < design_.queues.size(); ++i) {
+      const Queue& queue = design_.queues[i];
       const Worker& reader = design_.workers[queue.to];
       const bool idles_here = !reader.in_turn || states_[queue.to].inputs.front() == &queue;
-      pipeline.channels.push_back(
-          {.name = "c" + std::to_string(pipeline.channels.size()),
-           .depth = queue.depth,
-           .writer = {{queue.from, "", items, 4 * items, pipeline.stages[queue.from].window,
-                       queue.full_cycles}},
-           .reader = {{queue.to, "", items, 4 * items, pipeline.stages[queue.to].window,
-                       queue.empty_cycles + (idles_here ? reader.idle_before : 0)}}});
+      run.channel({.name = "c" + std::to_string(i),
+                   .writer = stage_name(queue.from),
+                   .reader = stage_name(queue.to),
+                   .full = queue.full_cycles,
+                   .empty = queue.empty_cycles + (idles_here ? reader.idle_before : 0),
+                   .items = static_cast<std::uint64_t>(design_.items),
+                   .depth = static_cast<std::uint64_t>(queue.depth)});
     }
-    return pipeline;
+    return run;
   }
 
  private:

@@ -1,0 +1,580 @@
+#include "run_builder.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <span>
+#include <stdexcept>
+#include <string_view>
+
+#include "model/load.hpp"
+#include "trace/format/spool.hpp"
+
+namespace backstall::synthetic {
+namespace {
+
+using trace::Id;
+
+constexpr const char* kModulePath = "/app";
+constexpr std::size_t kLogLine = 7;
+constexpr std::uint32_t kFirstThreadId = 100;
+constexpr std::uint64_t kFarApart = std::uint64_t{1} << 36;
+
+std::uint16_t function_id(const char* name) {
+  if (name == nullptr) return trace::kNoFunction;
+  static const auto ids = [] {
+    std::map<std::string_view, std::uint16_t> all;
+    for (std::uint16_t id = 0; const api::FunctionInfo& function : api::kFunctions) all[function.name] = id++;
+    return all;
+  }();
+  return ids.at(name);
+}
+
+std::int16_t status_of(const char* error) {
+  static const std::map<std::string_view, std::int16_t> statuses{
+      {"CL_MEM_OBJECT_ALLOCATION_FAILURE", -4},
+      {"CL_OUT_OF_RESOURCES", -5},
+      {"CL_BUILD_PROGRAM_FAILURE", -11},
+      {"CL_INVALID_VALUE", -30},
+      {"CL_INVALID_BUFFER_SIZE", -61},
+      {"error -9999", -9999},
+      {"GL_OUT_OF_MEMORY", api::kGlOutOfMemory},
+      {"a shader that did not compile or link", api::kGlBuildFailure}};
+  return error != nullptr ? statuses.at(error) : std::int16_t{0};
+}
+
+// The tail of a record.
+template <class T>
+std::string tail_of(const std::vector<T>& values) {
+  if (values.empty()) return {};
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
+
+std::string texts(std::initializer_list<std::string_view> all) {
+  std::string tail;
+  for (const std::string_view text : all) tail.append(text).push_back('\0');
+  return tail;
+}
+
+// Holds the records in memory, one block for each thread of each process.
+class MemoryRecording final : public trace::Recording {
+ public:
+  struct ThreadKey {
+    std::uint32_t process = 0;
+    std::uint32_t id = kFirstThreadId;
+    auto operator<=>(const ThreadKey&) const = default;
+  };
+
+  template <class Record>
+  void write(ThreadKey thread, Record record, std::string_view tail) {
+    const std::size_t size =
+        (sizeof record + tail.size() + trace::kRecordAlignment - 1) & ~(trace::kRecordAlignment - 1);
+    record.header = {Record::kKind, 0, static_cast<std::uint16_t>(size)};
+    std::string& block = blocks_[thread];
+    block.append(reinterpret_cast<const char*>(&record), sizeof record).append(tail);
+    block.append(size - sizeof record - tail.size(), '\0');
+  }
+
+  [[nodiscard]] const trace::Manifest& manifest() const override { return facts; }
+
+  [[nodiscard]] trace::Losses for_each_block(const BlockVisitor& visit) const override {
+    for (const auto& [thread, records] : blocks_) {
+      const trace::BlockHeader header{.thread = thread.id, .stop_cause = stop_cause, .time = *facts.wall};
+      visit(thread.process, {header, std::as_bytes(std::span(records))}, 1);
+    }
+    return {};
+  }
+
+  trace::Manifest facts{.wall = 0, .outcome = platform::Outcome{}};
+  std::uint32_t stop_cause = 0;
+
+ private:
+  std::map<ThreadKey, std::string> blocks_;
+};
+
+}  // namespace
+
+struct RunBuilder::State {
+  struct QueueState {
+    Api api = Api::kOpenCl;
+    std::string device_key;
+    std::vector<Nanos> ends;  // Of its commands.
+    [[nodiscard]] Nanos idle_at() const { return ends.empty() ? 0 : ends.back(); }
+  };
+  struct MemoryState {
+    std::uint64_t bytes = 0;
+    MemoryKind kind = MemoryKind::kBuffer;
+    Id last_use = 0;
+    Nanos last_use_end = 0;
+  };
+
+  MemoryRecording recording;
+  MemoryRecording::ThreadKey thread;
+  std::map<MemoryRecording::ThreadKey, Nanos> cpu_clocks;
+  Nanos now = kUs;  // The loader takes a time of 0 for an unknown one.
+  Id last_id = 0;
+  Id queue = 0;
+  Id stack = 0;
+  Id kernel = 0;  // Every launch runs this one.
+  std::map<Id, QueueState> queues;
+  std::map<Memory, MemoryState> memory;
+  model::Pipeline pipeline;
+  std::optional<model::Imported> imported;
+
+  template <class Record>
+  void write(const Record& record, std::string_view tail = {}) {
+    recording.write(thread, record, tail);
+  }
+
+  void last_until(Nanos time) { recording.facts.wall = std::max(*recording.facts.wall, time); }
+
+  void advance(Nanos time, Nanos cpu) {
+    now += time;
+    cpu_clocks[thread] += cpu;
+    last_until(now);
+  }
+
+  [[nodiscard]] bool is_opengl() const { return queues.at(queue).api == Api::kOpenGl; }
+
+  const char* choose(const char* named, const char* opencl, const char* opengl) const {
+    if (named != nullptr) return named;
+    return is_opengl() ? opengl : opencl;
+  }
+
+  [[nodiscard]] Nanos until_idle() const { return std::max<Nanos>(queues.at(queue).idle_at() - now, 0); }
+
+  void write_call(const char* function, Nanos time, Nanos cpu, const char* error = nullptr,
+                  std::uint32_t page_faults = 0) {
+    write(trace::Call{.function = function_id(function),
+                      .status = status_of(error),
+                      .start = now,
+                      .duration = time,
+                      .cpu = cpu,
+                      .cpu_clock = cpu_clocks[thread] + cpu,
+                      .page_faults = page_faults,
+                      .sleeps = cpu < time ? 1U : 0U,
+                      .stack = stack});
+    advance(time, cpu);
+  }
+
+  void write_call(const Call& call, const char* opencl, const char* opengl) {
+    const Nanos time = call.drains_queue ? until_idle() : call.time;
+    write_call(choose(call.function, opencl, opengl), time, time * call.cpu_percent / 100, call.error);
+  }
+
+  // Follows the record of the command's call, which began at `call_start` and has just returned.
+  Id write_command(trace::Command command, std::vector<Id> links, const std::vector<Memory>& uses,
+                   Nanos call_start, Nanos start, Nanos end, const char* error = nullptr) {
+    command.id = ++last_id;
+    command.queue = queue;
+    command.flags |= trace::Command::kTimed;
+    command.wait_count = static_cast<std::uint16_t>(links.size());
+    command.use_count = static_cast<std::uint16_t>(uses.size());
+    for (const Memory use : uses) {
+      links.push_back(static_cast<Id>(use));
+      memory.at(use).last_use = command.id;
+      memory.at(use).last_use_end = end;
+    }
+    write(command, tail_of(links));
+    // With these stamps the loader finds that the device's clock equals the host's.
+    const Nanos queued =
+        (command.flags & trace::Command::kBlocking) != 0 ? call_start : (call_start + now) / 2;
+    write(trace::Timing{.command = command.id,
+                        .status = status_of(error),
+                        .queued = static_cast<std::uint64_t>(queued),
+                        .start = static_cast<std::uint64_t>(start),
+                        .end = static_cast<std::uint64_t>(end)});
+    if ((command.flags & trace::Command::kUnordered) == 0) queues.at(queue).ends.push_back(end);
+    last_until(end);
+    return command.id;
+  }
+
+  void write_transfer(Id owner, Memory object, trace::Transfer::Direction direction, const Copy& copy) {
+    const HostRows host = copy.host.value_or(HostRows{owner * kFarApart, memory.at(object).bytes});
+    const std::uint64_t pitch = std::max(host.pitch, host.row_bytes);
+    write(trace::Transfer{.owner = owner,
+                          .memory = static_cast<Id>(object),
+                          .direction = direction,
+                          .pinned = static_cast<std::uint8_t>(copy.pinned),
+                          .element_size = host.pixel_bytes,
+                          .host_address = kFarApart + host.offset,
+                          .row_bytes = host.row_bytes,
+                          .rows = host.rows,
+                          .slices = 1,
+                          .host_row_pitch = pitch,
+                          .host_slice_pitch = pitch * host.rows});
+    if (copy.content != 0)
+      write(
+          trace::Digest{.owner = owner, .sample = copy.content, .full = {copy.hashed ? copy.content : 0, 0}});
+  }
+
+  // An OpenGL transfer waits only for its object, not for the queue. OpenGL has no blocking upload either.
+  void transfer(const char* function, Memory object, trace::Transfer::Direction direction, const Copy& copy) {
+    const MemoryState before = memory.at(object);
+    const Nanos call_start = now;
+    const bool is_async = copy.mode == CopyMode::kAsync;
+    const Nanos ready = is_opengl() ? before.last_use_end : queues.at(queue).idle_at();
+    const Nanos start = std::max(ready, is_async ? now + kUs : now);
+    const Nanos cpu = copy.time + (start - now) * copy.wait_cpu_percent / 100;
+    write_call(function, is_async ? kUs : start + copy.time - now, is_async ? kUs : cpu, nullptr,
+               copy.page_faults);
+    trace::Command command{};
+    std::vector<Id> waits;
+    if (copy.mode == CopyMode::kBlocking && !(is_opengl() && direction == trace::Transfer::kToDevice))
+      command.flags |= trace::Command::kBlocking;
+    if (is_opengl()) {
+      command.flags |= trace::Command::kUnordered;
+      if (before.last_use != 0) waits.push_back(before.last_use);
+    }
+    const Id id = write_command(command, waits, {object}, call_start, start, start + copy.time);
+    write_transfer(id, object, direction, copy);
+  }
+
+  model::Imported& log() {
+    if (!imported) imported = model::Imported{.proof_command = "backstall run app"};
+    return *imported;
+  }
+
+  [[nodiscard]] std::size_t stage_named(const std::string& name) const {
+    const auto found = std::ranges::find(pipeline.stages, name, &model::Stage::name);
+    if (found == pipeline.stages.end()) throw std::invalid_argument("there is no stage " + name);
+    return static_cast<std::size_t>(found - pipeline.stages.begin());
+  }
+};
+
+RunBuilder::RunBuilder(Api api, Processor processor) : state_(std::make_unique<State>()) {
+  state_->write(trace::Process{.pid = kFirstThreadId}, texts({"app"}));
+  add_device(api, processor);
+}
+RunBuilder::RunBuilder(RunBuilder&&) noexcept = default;
+RunBuilder& RunBuilder::operator=(RunBuilder&&) noexcept = default;
+RunBuilder::~RunBuilder() = default;
+
+RunBuilder& RunBuilder::start_process() {
+  const Api api = state_->queues.at(state_->queue).api;
+  const std::uint32_t process = state_->thread.process + 1;
+  state_->thread = {process, kFirstThreadId + process};
+  state_->stack = state_->kernel = 0;
+  state_->write(trace::Process{.pid = state_->thread.id}, texts({"app"}));
+  return add_device(api);
+}
+
+RunBuilder& RunBuilder::add_device(Api api, Processor processor) {
+  const Id device = ++state_->last_id;
+  const std::string key = "device-" + std::to_string(device);
+  state_->write(
+      trace::Device{.id = device, .is_gpu = processor == Processor::kGpu, .compute_units = kComputeUnits},
+      texts({key, "platform", "1.0", key}));
+  state_->queue = ++state_->last_id;
+  state_->write(trace::Queue{.id = state_->queue, .device = device, .is_gl_context = api == Api::kOpenGl});
+  state_->queues[state_->queue] = {api, key};
+  return *this;
+}
+
+Queue RunBuilder::queue() const { return Queue{state_->queue}; }
+
+RunBuilder& RunBuilder::on(Queue queue) {
+  state_->queue = static_cast<Id>(queue);
+  return *this;
+}
+
+RunBuilder& RunBuilder::on_thread(std::uint32_t number) {
+  state_->thread.id = kFirstThreadId + state_->thread.process + 1000 * number;
+  return *this;
+}
+
+RunBuilder& RunBuilder::in_function(const std::string& name) {
+  const Id module = ++state_->last_id;
+  state_->write(trace::Module{.id = module}, texts({kModulePath, ""}));
+  state_->stack = ++state_->last_id;
+  const trace::Frame frame{.module = module, .offset = state_->stack};
+  state_->write(trace::Stack{.id = state_->stack}, tail_of(std::vector{frame}));
+  state_->recording.facts.places[trace::frame_key(kModulePath, frame.offset)] = {{name, "app.cpp", 1}};
+  return *this;
+}
+
+RunBuilder& RunBuilder::work(Nanos time) {
+  state_->advance(time, time);
+  return *this;
+}
+
+RunBuilder& RunBuilder::sleep(Nanos time) {
+  state_->advance(time, 0);
+  return *this;
+}
+
+RunBuilder& RunBuilder::call(const Call& call) {
+  state_->write_call(call, "clFlush", "glFlush");
+  return *this;
+}
+
+RunBuilder& RunBuilder::quick_calls(const char* function, std::uint32_t count) {
+  state_->write(trace::UntimedCalls{.function = function_id(function), .entered = count, .returned = count});
+  return *this;
+}
+
+RunBuilder& RunBuilder::build(const Build& build) {
+  state_->write_call({.function = build.function, .time = build.time, .error = build.error}, "clBuildProgram",
+                     "glLinkProgram");
+  state_->write(trace::Build{.fingerprint = build.source}, texts({build.options, build.log}));
+  return *this;
+}
+
+RunBuilder& RunBuilder::show_frame() { return call({.function = "eglSwapBuffers"}); }
+
+Memory RunBuilder::allocate(std::uint64_t bytes, const Call& call, MemoryKind kind) {
+  constexpr std::uint64_t kReadOnlyFlag = 1 << 2;
+  trace::Allocation record{.id = ++state_->last_id, .bytes = bytes, .extent = {bytes, 1, 1}};
+  switch (kind) {
+    case MemoryKind::kReadOnlyBuffer: record.flags = kReadOnlyFlag; [[fallthrough]];
+    case MemoryKind::kBuffer: state_->write_call(call, "clCreateBuffer", "glBufferData"); break;
+    case MemoryKind::kImage:
+      state_->write_call(call, "clCreateImage", "glTexStorage2D");
+      record.type = state_->is_opengl() ? trace::Allocation::kTexture : trace::Allocation::kImage;
+      break;
+    case MemoryKind::kRenderbuffer:
+      state_->write_call(call, "glRenderbufferStorage", "glRenderbufferStorage");
+      record.type = trace::Allocation::kRenderbuffer;
+      break;
+    case MemoryKind::kSharedPointer:
+      state_->write_call(call, "clSVMAlloc", "clSVMAlloc");
+      record.type = trace::Allocation::kPointer;
+      break;
+  }
+  state_->write(record);
+  state_->memory[Memory{record.id}] = {bytes, kind};
+  return Memory{record.id};
+}
+
+Memory RunBuilder::allocate_filled(std::uint64_t bytes, std::uint64_t content, const Call& call) {
+  const Memory memory = allocate(bytes, call);
+  state_->write_transfer(static_cast<Id>(memory), memory, trace::Transfer::kToDevice, {.content = content});
+  return memory;
+}
+
+RunBuilder& RunBuilder::release(Memory memory, const Call& call) {
+  switch (state_->memory.at(memory).kind) {
+    case MemoryKind::kImage: state_->write_call(call, "clReleaseMemObject", "glDeleteTextures"); break;
+    case MemoryKind::kRenderbuffer: state_->write_call(call, nullptr, "glDeleteRenderbuffers"); break;
+    case MemoryKind::kSharedPointer: state_->write_call(call, "clSVMFree", nullptr); break;
+    default: state_->write_call(call, "clReleaseMemObject", "glDeleteBuffers");
+  }
+  state_->write(trace::Released{.id = static_cast<Id>(memory)});
+  return *this;
+}
+
+Kernel RunBuilder::create_kernel(const std::string& name, const Call& call) {
+  state_->write_call(call, "clCreateKernel", nullptr);
+  state_->write(trace::Kernel{.id = ++state_->last_id}, texts({name}));
+  return Kernel{state_->last_id};
+}
+
+RunBuilder& RunBuilder::release(Kernel kernel) {
+  call({.function = "clReleaseKernel"});
+  state_->write(trace::Released{.id = static_cast<Id>(kernel)});
+  return *this;
+}
+
+RunBuilder& RunBuilder::leak_user_event() {
+  call({.function = "clCreateUserEvent"});
+  state_->write(trace::Sync{.id = ++state_->last_id, .type = trace::Sync::kUserEvent});
+  return *this;
+}
+
+RunBuilder& RunBuilder::leak_semaphore() {
+  call({.function = "clCreateSemaphoreWithPropertiesKHR"});
+  state_->write(trace::Sync{.id = ++state_->last_id, .type = trace::Sync::kSemaphore});
+  return *this;
+}
+
+RunBuilder& RunBuilder::launch(const Launch& launch) {
+  State& state = *state_;
+  const std::vector<Nanos>& ends = state.queues.at(state.queue).ends;
+  const Nanos call_start = state.now;
+  Nanos call_time = launch.call_time;
+  if (launch.queue_limit > 0 && ends.size() >= launch.queue_limit)
+    call_time = std::max(call_time, ends[ends.size() - launch.queue_limit] - state.now);
+  state.write_call(state.choose(launch.function, "clEnqueueNDRangeKernel", "glDispatchCompute"), call_time,
+                   call_time);
+  if (state.kernel == 0) {
+    state.kernel = ++state.last_id;
+    state.write(trace::Kernel{.id = state.kernel}, texts({"work"}));
+  }
+  const trace::Command command{.kernel = launch.function == nullptr ? state.kernel : 0,
+                               .flags = launch.leaks_event ? trace::Command::kHasEvent : 0U,
+                               .global_size = {launch.width, launch.height, 1}};
+  const Nanos start = state.now + state.until_idle();
+  state.write_command(command, {}, launch.uses, call_start, start, start + launch.time, launch.device_error);
+  return *this;
+}
+
+RunBuilder& RunBuilder::upload(Memory memory, const Copy& copy) {
+  const bool is_image = state_->memory.at(memory).kind == MemoryKind::kImage;
+  state_->transfer(is_image ? state_->choose(nullptr, "clEnqueueWriteImage", "glTexSubImage2D")
+                            : state_->choose(nullptr, "clEnqueueWriteBuffer", "glBufferSubData"),
+                   memory, trace::Transfer::kToDevice, copy);
+  return *this;
+}
+
+RunBuilder& RunBuilder::download(Memory memory, const Copy& copy) {
+  const bool is_image = state_->memory.at(memory).kind == MemoryKind::kImage;
+  state_->transfer(is_image ? state_->choose(nullptr, "clEnqueueReadImage", "glGetTexImage")
+                            : state_->choose(nullptr, "clEnqueueReadBuffer", "glGetBufferSubData"),
+                   memory, trace::Transfer::kToHost, copy);
+  return *this;
+}
+
+RunBuilder& RunBuilder::wait(const Wait& wait) {
+  const Nanos time = std::max(state_->until_idle() + wait.latency, kUs);
+  state_->write_call({.function = wait.function, .time = time, .cpu_percent = wait.cpu_percent}, "clFinish",
+                     "glFinish");
+  state_->write(trace::WaitedFor{.queue = state_->queue});
+  return *this;
+}
+
+RunBuilder& RunBuilder::sample(const ThreadSample& sample) {
+  state_->write(trace::ThreadSample{.thread = sample.id,
+                                    .time = state_->now,
+                                    .cpu = sample.cpu,
+                                    .callback_cpu = sample.callback_cpu,
+                                    .yields = sample.yields,
+                                    .origin = sample.started_by_driver ? trace::ThreadOrigin::kDriver
+                                                                       : trace::ThreadOrigin::kProgram,
+                                    .started_in = function_id(sample.started_in)},
+                texts({"worker"}));
+  return *this;
+}
+
+RunBuilder& RunBuilder::driver_reports_free(std::uint64_t bytes) {
+  state_->write(trace::FreeMemory{.queue = state_->queue, .time = state_->now, .bytes = bytes});
+  return *this;
+}
+
+RunBuilder& RunBuilder::calibrate(const Calibration& calibration) {
+  state_->recording.facts.device_figures[state_->queues.at(state_->queue).device_key] =
+      to_text(DeviceCalibration{.launch_ns = calibration.launch_time,
+                                .pageable_write_bytes_per_s = calibration.pageable_rate,
+                                .pageable_read_bytes_per_s = calibration.pageable_rate,
+                                .pinned_write_bytes_per_s = calibration.pinned_write_rate,
+                                .pinned_read_bytes_per_s = calibration.pinned_read_rate,
+                                .large_allocation_ns = calibration.large_allocation_time});
+  return *this;
+}
+
+RunBuilder& RunBuilder::lasts(Nanos wall) {
+  if (wall < *state_->recording.facts.wall)
+    throw std::invalid_argument("the run is already longer than that");
+  state_->last_until(wall);
+  return *this;
+}
+
+RunBuilder& RunBuilder::ends(Ending ending) {
+  MemoryRecording& recording = state_->recording;
+  if (ending == Ending::kKilled) recording.facts.outcome->signal = 9;
+  if (ending == Ending::kOutlastedRecording) recording.facts.outcome.reset();
+  if (ending == Ending::kRecordingStopped) recording.stop_cause = trace::kReachedMaxSize;
+  return *this;
+}
+
+RunBuilder& RunBuilder::with_fix(const std::string& name) {
+  state_->recording.facts.fixes.push_back(name);
+  return *this;
+}
+
+RunBuilder& RunBuilder::stage(const Stage& stage) {
+  state_->pipeline.stages.push_back({.name = stage.name,
+                                     .kernel = stage.copy_of.empty() ? stage.name : stage.copy_of,
+                                     .autorun = stage.autorun,
+                                     .window = stage.window,
+                                     .busy = stage.busy});
+  state_->last_until(stage.window);
+  return *this;
+}
+
+RunBuilder& RunBuilder::channel(const Channel& channel) {
+  const auto end_at = [&](const std::string& name, std::uint64_t items, Nanos blocked) {
+    const std::size_t stage = state_->stage_named(name);
+    return model::ChannelEnd{.stage = stage,
+                             .items = items,
+                             .bytes = 4 * items,
+                             .window = state_->pipeline.stages[stage].window,
+                             .blocked = blocked};
+  };
+  state_->pipeline.channels.push_back(
+      {.name = channel.name,
+       .depth = channel.depth,
+       .writer = end_at(channel.writer, channel.items, channel.full),
+       .reader = end_at(channel.reader, channel.items_read.value_or(channel.items), channel.empty)});
+  return *this;
+}
+
+RunBuilder& RunBuilder::memory_port(const MemoryPort& port) {
+  state_->pipeline.ports.push_back({.stage = state_->stage_named(port.stage),
+                                    .memory = "DDR",
+                                    .stalled = port.stalled,
+                                    .share_of_peak = port.share_of_peak});
+  return *this;
+}
+
+RunBuilder& RunBuilder::clock_rate(double hertz) {
+  state_->pipeline.clock_hz = hertz;
+  return *this;
+}
+
+RunBuilder& RunBuilder::emulated() {
+  state_->pipeline.emulated = true;
+  return *this;
+}
+
+RunBuilder& RunBuilder::log_filter(const LoggedFilter& filter) {
+  state_->log().filters.push_back({.name = filter.name,
+                                   .on_gpu = filter.on_gpu,
+                                   .count = filter.count,
+                                   .wall = filter.wall,
+                                   .cpu = filter.cpu});
+  return sleep(filter.wall);
+}
+
+RunBuilder& RunBuilder::log_tiling(const LoggedTiling& tiling) {
+  state_->log().tilings.push_back({.filter = tiling.filter,
+                                   .line = kLogLine,
+                                   .image = {1000, 1000},
+                                   .halo = {125, 0},
+                                   .largest_tile = {625, 1000},
+                                   .tiles = 2,
+                                   .work_ratio = tiling.work_ratio,
+                                   .tiles_estimated = tiling.estimated,
+                                   .failed = tiling.failed,
+                                   .wall = tiling.wall,
+                                   .peak_bytes = tiling.peak_bytes});
+  return sleep(tiling.wall.value_or(0));
+}
+
+RunBuilder& RunBuilder::log_fallback(const LoggedFallback& fallback) {
+  state_->log().fallbacks.push_back({.filter = fallback.filter,
+                                     .line = kLogLine,
+                                     .quotation = fallback.quotation,
+                                     .count = fallback.count});
+  return *this;
+}
+
+RunBuilder& RunBuilder::log_transfers(Nanos time) {
+  state_->log().transfers.push_back({.name = "write", .time = time});
+  return *this;
+}
+
+RunBuilder& RunBuilder::log_cpu_device() {
+  state_->log().device_is_cpu = true;
+  return *this;
+}
+
+model::Run RunBuilder::load() const {
+  model::Run run = model::load_run(state_->recording);
+  if (!run.warnings.empty() && state_->recording.stop_cause == 0)
+    throw std::logic_error("the synthetic run is damaged: " + run.warnings.front());
+  run.pipeline = state_->pipeline;
+  run.imported = state_->imported;
+  return run;
+}
+
+}  // namespace backstall::synthetic
