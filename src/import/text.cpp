@@ -2,59 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 #include <utility>
+
+#include "text/encoding.hpp"
 
 namespace backstall::imports {
 namespace {
 
 constexpr std::size_t kMaxTextBytes = 512 << 20;
 constexpr std::size_t kMaxLineBytes = 1 << 20;
-
-// Gives the end of the one to four bytes that it wrote.
-char* put_utf8(char* out, std::uint32_t code) {
-  if (code < 0x80) {
-    *out = static_cast<char>(code);
-    return out + 1;
-  }
-  const int more = code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3);
-  *out++ = static_cast<char>(0xff80U >> more | code >> (6 * more));
-  for (int i = more - 1; i >= 0; --i) *out++ = static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
-  return out;
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  if (bytes.size() > kMaxTextBytes / 2) throw std::runtime_error("it is UTF-16 and larger than 256 MiB");
-  const auto unit = [&](std::size_t i) -> std::uint32_t {
-    return static_cast<std::uint8_t>(bytes[i + (big_endian ? 0 : 1)]) << 8 |
-           static_cast<std::uint8_t>(bytes[i + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  text.reserve(bytes.size() / 2);
-  // A string is slow to grow by single letters.
-  std::array<char, 4096> piece{};
-  char* end = piece.data();
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    std::uint32_t code = unit(i);
-    if (code >> 10 == 0x36 && i + 3 < bytes.size() && unit(i + 2) >> 10 == 0x37) {
-      i += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10 | (unit(i) & 0x3ff));
-    }
-    end = put_utf8(end, code);
-    if (end > piece.data() + piece.size() - 4) text.append(piece.data(), std::exchange(end, piece.data()));
-  }
-  text.append(piece.data(), end);
-  return text;
-}
-
-// Without a mark, UTF-16 shows by the zero in every other byte of ASCII text.
-bool has_zeros_at(std::string_view bytes, std::size_t first) {
-  bytes = bytes.substr(0, 256);
-  std::size_t zeros = 0;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2)
-    zeros += bytes[i + first] == 0 && bytes[i + 1 - first] != 0 ? 1 : 0;
-  return zeros > bytes.size() / 3;
-}
 
 std::string_view without_quoting(std::string_view line) {
   while (true) {
@@ -112,10 +68,7 @@ void undo_typography(std::string_view line, std::string& plain) {
 
 std::string_view decode(std::string_view bytes, std::string& storage) {
   if (bytes.size() > kMaxTextBytes) throw std::runtime_error("it is no recording, and larger than 512 MiB");
-  const bool big_endian = bytes.starts_with("\xfe\xff") || has_zeros_at(bytes, 0);
-  if (big_endian || bytes.starts_with("\xff\xfe") || has_zeros_at(bytes, 1))
-    bytes = storage = from_utf16(bytes, big_endian);
-  while (bytes.starts_with("\ufeff")) bytes.remove_prefix(3);
+  bytes = decode_text(bytes, storage);
   // The end-of-file mark of DOS, and the padding that a crash leaves.
   return bytes.substr(0, bytes.find_last_not_of(std::string_view("\x1a\0", 2)) + 1);
 }

@@ -1,2 +1,3 @@
-add_folder(DEPENDS base platform LIBRARIES fmt::fmt)
+find_package(ICU REQUIRED COMPONENTS uc)
+add_folder(DEPENDS base platform LIBRARIES fmt::fmt ICU::uc)
 add_subfolders()

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <memory>
 
-#include "text/terminal.hpp"
+#include "text/progress_bar.hpp"
 
 namespace backstall::programs {
 namespace {
