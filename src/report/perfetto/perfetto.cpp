@@ -132,7 +132,7 @@ void write_perfetto(const Merged& merged, const Sink& sink) {
   TraceWriter trace(sink);
   for (std::size_t number = 0; number < merged.members.size(); ++number)
     RunExport(trace, merged, number).write();
-  trace.finish();
+  trace.flush();
 }
 
 }  // namespace backstall::report

@@ -1,3 +1,5 @@
+// Exports runs as a trace for the Perfetto viewer.
+
 #pragma once
 
 #include "report/merged.hpp"

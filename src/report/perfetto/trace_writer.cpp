@@ -1,9 +1,16 @@
 #include "report/perfetto/trace_writer.hpp"
 
-#include "text/terminal.hpp"
+#include <algorithm>
+#include <protozero/pbf_writer.hpp>
+#include <variant>
+
+#include "text/printable.hpp"
 
 namespace backstall::report {
 namespace {
+
+// A nested message is complete when its writer is destroyed.
+using protozero::pbf_writer;
 
 // Field numbers and values from perfetto_trace.proto, by message.
 namespace proto {
@@ -30,95 +37,116 @@ constexpr std::uint32_t kEventName = 2, kId = 1, kText = 2;
 }
 }  // namespace proto
 
-Message argument_of(const std::string& name, const Value& value) {
-  Message argument;
-  argument.text(proto::argument::kName, name);
-  if (const auto* flag = std::get_if<bool>(&value)) argument.number(proto::argument::kBool, *flag ? 1 : 0);
-  if (const auto* count = std::get_if<std::uint64_t>(&value))
-    argument.number(proto::argument::kUnsigned, *count);
-  if (const auto* text = std::get_if<std::string>(&value))
-    argument.text(proto::argument::kText, printable(*text));
-  return argument;
+void add_argument(pbf_writer& event, const std::string& name, const Value& value) {
+  using namespace proto::argument;
+  pbf_writer argument(event, proto::event::kArgument);
+  argument.add_string(kName, name);
+  if (const auto* flag = std::get_if<bool>(&value)) argument.add_bool(kBool, *flag);
+  if (const auto* count = std::get_if<std::uint64_t>(&value)) argument.add_uint64(kUnsigned, *count);
+  if (const auto* text = std::get_if<std::string>(&value)) argument.add_string(kText, printable(*text));
 }
 
 }  // namespace
 
+template <class AddFields>
+void TraceWriter::write_packet(AddFields&& add_fields) {
+  constexpr std::size_t kChunkBytes = 1 << 20;
+  // Sequence 1 is that of Perfetto's own service.
+  constexpr std::uint64_t kOwnSequence = 2;
+  {
+    pbf_writer trace(buffer_);
+    pbf_writer packet(trace, proto::kTracePacket);
+    add_fields(packet);
+    packet.add_uint64(proto::packet::kSequence, kOwnSequence);
+  }
+  if (buffer_.size() >= kChunkBytes) flush();
+}
+
+template <class AddFields>
+TraceWriter::Id TraceWriter::write_track(AddFields&& add_fields) {
+  write_packet([&](pbf_writer& packet) {
+    pbf_writer track(packet, proto::packet::kTrack);
+    add_fields(track);
+    track.add_uint64(proto::track::kUuid, ++last_track_);
+  });
+  return last_track_;
+}
+
+template <class AddFields>
+void TraceWriter::write_event(Id track, std::uint64_t type, Nanos time, AddFields&& add_fields) {
+  write_packet([&](pbf_writer& packet) {
+    packet.add_uint64(proto::packet::kTimestamp, static_cast<std::uint64_t>(std::max<Nanos>(time, 0)));
+    packet.add_uint64(proto::packet::kFlags, proto::packet::kNeedsState);
+    pbf_writer event(packet, proto::packet::kEvent);
+    event.add_uint64(proto::event::kType, type);
+    event.add_uint64(proto::event::kTrack, track);
+    add_fields(event);
+  });
+}
+
 TraceWriter::TraceWriter(const Sink& sink) : sink_(sink) {
-  write_packet(packet_.number(proto::packet::kFlags, proto::packet::kStateCleared));
+  write_packet(
+      [](pbf_writer& packet) { packet.add_uint64(proto::packet::kFlags, proto::packet::kStateCleared); });
 }
 
 TraceWriter::Id TraceWriter::add_process(std::uint32_t pid, std::string_view name) {
-  constexpr std::uint32_t kBeyondLinuxPids = 1U << 22;
-  if (pid == 0 || pid >= kBeyondLinuxPids || pids_.contains(pid))
-    pid = kBeyondLinuxPids + static_cast<std::uint32_t>(pids_.size());
+  // Invented pids start above the real ones that are kept, so that the two cannot collide.
+  constexpr std::uint32_t kFirstInventedPid = 1U << 22;
+  if (pid == 0 || pid >= kFirstInventedPid || pids_.contains(pid))
+    pid = kFirstInventedPid + static_cast<std::uint32_t>(pids_.size());
   pids_.insert(pid);
-  return describe(Message().message(
-      proto::track::kProcess,
-      Message().number(proto::track::kPid, pid).text(proto::track::kProcessName, printable(name))));
+  return write_track([&](pbf_writer& track) {
+    pbf_writer process(track, proto::track::kProcess);
+    process.add_uint32(proto::track::kPid, pid);
+    process.add_string(proto::track::kProcessName, printable(name));
+  });
 }
 
 TraceWriter::Id TraceWriter::add_track(Id parent, std::string_view name) {
-  return describe(Message().number(proto::track::kParent, parent).text(proto::track::kName, printable(name)));
+  return write_track([&](pbf_writer& track) {
+    track.add_uint64(proto::track::kParent, parent);
+    track.add_string(proto::track::kName, printable(name));
+  });
 }
 
 TraceWriter::Id TraceWriter::add_byte_counter(Id parent, std::string_view name) {
-  return describe(
-      Message()
-          .number(proto::track::kParent, parent)
-          .text(proto::track::kName, name)
-          .message(proto::track::kCounter, Message().number(proto::track::kUnit, proto::track::kBytes)));
+  return write_track([&](pbf_writer& track) {
+    track.add_uint64(proto::track::kParent, parent);
+    track.add_string(proto::track::kName, printable(name));
+    pbf_writer(track, proto::track::kCounter).add_uint64(proto::track::kUnit, proto::track::kBytes);
+  });
 }
 
 TraceWriter::Id TraceWriter::add_name(std::string_view name) {
-  Message entry;
-  entry.number(proto::interned::kId, ++last_name_).text(proto::interned::kText, printable(name));
-  write_packet(packet_.clear()
-                   .number(proto::packet::kFlags, proto::packet::kNeedsState)
-                   .message(proto::packet::kInterned, Message().message(proto::interned::kEventName, entry)));
+  write_packet([&](pbf_writer& packet) {
+    packet.add_uint64(proto::packet::kFlags, proto::packet::kNeedsState);
+    pbf_writer interned(packet, proto::packet::kInterned);
+    pbf_writer entry(interned, proto::interned::kEventName);
+    entry.add_uint64(proto::interned::kId, ++last_name_);
+    entry.add_string(proto::interned::kText, printable(name));
+  });
   return last_name_;
 }
 
 void TraceWriter::add_slice(Id track, const Slice& slice) {
   using namespace proto::event;
-  event_.clear().number(kType, kBegin).number(kTrack, track).number(kName, slice.name);
-  if (slice.starts_flow != 0) event_.fixed(kFlow, slice.starts_flow);
-  if (slice.ends_flow != 0) event_.fixed(kFlowEnd, slice.ends_flow);
-  for (const auto& [name, value] : slice.arguments) event_.message(kArgument, argument_of(name, value));
-  write_event(slice.time.begin);
-  event_.clear().number(kType, kEnd).number(kTrack, track);
-  write_event(slice.time.end);
+  write_event(track, kBegin, slice.time.begin, [&](pbf_writer& event) {
+    event.add_uint64(kName, slice.name);
+    if (slice.starts_flow != 0) event.add_fixed64(kFlow, slice.starts_flow);
+    if (slice.ends_flow != 0) event.add_fixed64(kFlowEnd, slice.ends_flow);
+    for (const auto& [name, value] : slice.arguments) add_argument(event, name, value);
+  });
+  write_event(track, kEnd, slice.time.end, [](pbf_writer&) {});
 }
 
 void TraceWriter::add_count(Id counter, Nanos time, std::uint64_t value) {
   using namespace proto::event;
-  event_.clear().number(kType, kCounter).number(kTrack, counter).number(kCount, value);
-  write_event(time);
+  write_event(counter, kCounter, time, [&](pbf_writer& event) { event.add_uint64(kCount, value); });
 }
 
-void TraceWriter::finish() {
-  sink_(trace_.bytes());
-  trace_.clear();
-}
-
-TraceWriter::Id TraceWriter::describe(Message descriptor) {
-  descriptor.number(proto::track::kUuid, ++last_track_);
-  write_packet(packet_.clear().message(proto::packet::kTrack, descriptor));
-  return last_track_;
-}
-
-void TraceWriter::write_event(Nanos time) {
-  write_packet(packet_.clear()
-                   .number(proto::packet::kTimestamp, static_cast<std::uint64_t>(std::max<Nanos>(time, 0)))
-                   .number(proto::packet::kFlags, proto::packet::kNeedsState)
-                   .message(proto::packet::kEvent, event_));
-}
-
-void TraceWriter::write_packet(Message& packet) {
-  constexpr std::size_t kPiece = 1 << 20;
-  // Sequence 1 is that of Perfetto's own service.
-  constexpr std::uint64_t kOwnSequence = 2;
-  trace_.message(proto::kTracePacket, packet.number(proto::packet::kSequence, kOwnSequence));
-  if (trace_.bytes().size() >= kPiece) finish();
+void TraceWriter::flush() {
+  sink_(buffer_);
+  buffer_.clear();
 }
 
 }  // namespace backstall::report

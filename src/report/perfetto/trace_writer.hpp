@@ -1,14 +1,18 @@
+// Writes Perfetto's protobuf trace format: tracks, and events on them.
+
 #pragma once
 
+#include <cstdint>
 #include <set>
+#include <string>
+#include <string_view>
 
 #include "findings/finding.hpp"
-#include "report/perfetto/message.hpp"
 #include "text/sink.hpp"
+#include "text/value.hpp"
 
 namespace backstall::report {
 
-// Writes Perfetto's own format: tracks, and events on them.
 class TraceWriter {
  public:
   using Id = std::uint64_t;
@@ -23,27 +27,32 @@ class TraceWriter {
 
   explicit TraceWriter(const Sink& sink);
 
-  // Processes of different hosts may share a pid, and Perfetto would join them. The later one gets another.
+  // Processes of different hosts may share a pid, and Perfetto would merge them. The later process is given
+  // an invented pid.
   Id add_process(std::uint32_t pid, std::string_view name);
-  // Perfetto shows tracks of one name and parent as one.
+  // Perfetto shows tracks with the same name and parent as one track.
   Id add_track(Id parent, std::string_view name);
   Id add_byte_counter(Id parent, std::string_view name);
+  // Interns a name for slices.
   Id add_name(std::string_view name);
 
   // The slices of a track must come in order, and not overlap.
   void add_slice(Id track, const Slice& slice);
   void add_count(Id counter, Nanos time, std::uint64_t value);
-  void finish();
+  // Passes on what is still buffered. Call it after the last event.
+  void flush();
 
  private:
-  Id describe(Message descriptor);
-  void write_event(Nanos time);
-  void write_packet(Message& packet);
+  // `add_fields` is called with a protozero writer for the packet, the track descriptor or the event.
+  template <class AddFields>
+  void write_packet(AddFields&& add_fields);
+  template <class AddFields>
+  Id write_track(AddFields&& add_fields);
+  template <class AddFields>
+  void write_event(Id track, std::uint64_t type, Nanos time, AddFields&& add_fields);
 
   const Sink& sink_;
-  Message trace_;
-  Message packet_;
-  Message event_;
+  std::string buffer_;
   Id last_track_ = 0;
   Id last_name_ = 0;
   std::set<std::uint32_t> pids_;
