@@ -5,7 +5,7 @@ import struct
 
 from library import images
 from library.programs import CURED_BY_THE_LIBRARY, ProgramCase
-from support import ids
+from support import BIN, ids
 
 UNCHANGED = ("--iterations", 1, "--scales", 1, "--contrast", 0, "--sharpen", 0)
 
@@ -106,6 +106,18 @@ class Diffuse(ProgramCase):
         self.refuse("ends in .tif", "in", b"", "out.jpg", status=2)
         self.refuse("--scales: '11'", "in", b"", "out.png", "--scales", 11, status=2)
         self.refuse("--budget: 'much'", "in", b"", "out.png", "--budget", "much", status=2)
+        self.refuse("cannot understand the option --blur", "in", b"", "out.png", "--blur", status=2)
+        self.refuse("cannot understand the option --s;", "in", b"", "out.png", "--s", 1, status=2)
+        self.refuse("cannot understand the option --naive=no", "in", b"", "out.png", "--naive=no", status=2)
+        self.refuse("--edge needs a value", "in", b"", "out.png", "--edge", status=2)
+        self.refuse("give one input file", "in", b"", "out.png", "other", status=2)
+
+    def test_options_may_be_abbreviated_repeated_and_empty(self):
+        self.refuse("--scales: '11'", "in", b"", "out.png", "--sc=11", "--scales", 1, status=2)
+        self.refuse("in is empty", "in", b"", "out.png", "--c", "-.5", "--device=", "--it", 1, "--it", 2)
+        (self.folder / "-in").touch()
+        done = self.run_command([BIN / self.program, "-oout.png", "--", "-in"], status=1)
+        self.assert_one_line(done, "-in is empty")
 
     def test_it_shows_a_bar_and_can_be_stopped(self):
         self.interrupt_at_the_bar("Diffusing", "in", stripes(400, 400), "out.png", "--iterations", 500)

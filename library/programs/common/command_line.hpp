@@ -28,7 +28,7 @@ struct CommandLine {
 
 // Parses the options, and calls `body` with the one argument that is none. Reports what either throws.
 // Gives the exit status: 1 for a failure, 2 for wrong usage, and 128 plus the number of a signal.
-int run_program(const CommandLine& command_line, int count, char** words,
+int run_program(const CommandLine& command_line, int argc, char** argv,
                 const std::function<void(const std::string&)>& body);
 
 }  // namespace backstall::programs

@@ -7,7 +7,7 @@
 #include "library/programs/diffuse/formats.hpp"
 #include "platform/output_file.hpp"
 #include "text/json/json_writer.hpp"
-#include "text/terminal.hpp"
+#include "text/printable.hpp"
 
 namespace {
 
@@ -91,14 +91,14 @@ void filter_file(const Request& request, const std::string& path) {
 
 }  // namespace
 
-int main(int count, char** words) {
+int main(int argc, char** argv) {
   Request request;
   const CommandLine command_line{
       "backstall-diffuse", "IN -o OUT [OPTIONS]",
       "Raises the local contrast and sharpness of a TIFF, PNG or PFM image, by multi-scale\n"
       "anisotropic diffusion in OpenCL.",
       options_for(request)};
-  return run_program(command_line, count, words, [&](const std::string& path) {
+  return run_program(command_line, argc, argv, [&](const std::string& path) {
     (request.plan ? print_plan : filter_file)(request, path);
   });
 }

@@ -118,13 +118,12 @@ void extract_file(const Request& request, const std::string& path) {
 
 }  // namespace
 
-int main(int count, char** words) {
+int main(int argc, char** argv) {
   Request request;
   const CommandLine command_line{
       "backstall-isosurface", "VOLUME --level L -o OUT [OPTIONS]",
       "Makes a watertight mesh from a NRRD, MetaImage or raw volume, by marching cubes in OpenGL\n"
       "compute shaders.",
       options_for(request)};
-  return run_program(command_line, count, words,
-                     [&](const std::string& path) { extract_file(request, path); });
+  return run_program(command_line, argc, argv, [&](const std::string& path) { extract_file(request, path); });
 }
