@@ -1,3 +1,3 @@
 add_executable(bench-memory memory.cpp)
-target_link_libraries(bench-memory PRIVATE backstall_diffuse backstall_isosurface)
+target_link_libraries(bench-memory PRIVATE library_programs_diffuse library_programs_isosurface)
 add_dependencies(benchmarks bench-memory backstall-diffuse backstall-isosurface)
