@@ -56,6 +56,8 @@ std::string texts(std::initializer_list<std::string_view> all) {
   return tail;
 }
 
+}  // namespace
+
 // Holds the records in memory, one block for each thread of each process.
 class MemoryRecording final : public trace::Recording {
  public:
@@ -91,8 +93,6 @@ class MemoryRecording final : public trace::Recording {
  private:
   std::map<ThreadKey, std::string> blocks_;
 };
-
-}  // namespace
 
 struct RunBuilder::State {
   struct QueueState {
