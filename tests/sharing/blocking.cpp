@@ -9,21 +9,21 @@ namespace checks {
 namespace {
 
 CHECK(behind_a_user_event) {
-  const Session& cl = setting.cl;
+  const Session& cl = fixture.cl;
   const SharedBytes shared(cl, kSize);
-  const Event gate = user_event(cl);
-  cl_event event = gate.get();
-  cl_mem twin = shared.twin.get();
-  check(clEnqueueAcquireGLObjects(cl.queue(), 1, &twin, 1, &event, nullptr));
-  increment(cl.queue(), twin, kSize);
-  release(cl, {twin}, &event);
+  const Event blocker = user_event(cl);
+  cl_event event = blocker.get();
+  cl_mem memory = shared.memory.get();
+  check(clEnqueueAcquireGLObjects(cl.queue(), 1, &memory, 1, &event, nullptr));
+  increment(cl.queue(), memory, kSize);
+  release(cl, {memory}, &event);
   const Event released(event);
   // The acquire has not happened yet, so the buffer is still GL's.
   std::this_thread::sleep_for(std::chrono::milliseconds(5));
   glBufferSubData(GL_ARRAY_BUFFER, 0, kSize, noise(kSize, 3).data());
   glFinish();
   EXPECT(status_of(event) > CL_COMPLETE);
-  check(clSetUserEventStatus(gate.get(), CL_COMPLETE));
+  check(clSetUserEventStatus(blocker.get(), CL_COMPLETE));
   EXPECT(shared.in_gl() == incremented(noise(kSize, 3)));
 
   // One that nothing waits for changes nothing.
@@ -34,52 +34,52 @@ CHECK(behind_a_user_event) {
 }
 
 CHECK(other_queues_go_on) {
-  const Session& cl = setting.cl;
+  const Session& cl = fixture.cl;
   const SharedBytes shared(cl, kSize);
   const auto free_queue = cl.new_queue();
-  const Event gate = user_event(cl);
-  cl_event event = gate.get();
-  acquire(cl, {shared.twin.get()});
+  const Event blocker = user_event(cl);
+  cl_event event = blocker.get();
+  acquire(cl, {shared.memory.get()});
   check(clFinish(cl.queue()));
   check(clEnqueueBarrierWithWaitList(cl.queue(), 1, &event, nullptr));
-  increment(cl.queue(), shared.twin.get(), kSize);
-  increment(free_queue.get(), shared.twin.get(), kSize);
+  increment(cl.queue(), shared.memory.get(), kSize);
+  increment(free_queue.get(), shared.memory.get(), kSize);
   check(clFinish(free_queue.get()));
   check(clSetUserEventStatus(event, CL_COMPLETE));
-  release(cl, {shared.twin.get()});
+  release(cl, {shared.memory.get()});
   EXPECT(shared.in_gl() == incremented(shared.bytes, 2));
 }
 
 CHECK(out_of_order) {
-  const Session& cl = setting.cl;
+  const Session& cl = fixture.cl;
   const SharedBytes shared(cl, kSize);
   const auto queue = cl.new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
-  cl_mem twin = shared.twin.get();
+  cl_mem memory = shared.memory.get();
   for (int round = 0; round < 4; ++round) {
     cl_event acquired = nullptr;
-    check(clEnqueueAcquireGLObjects(queue.get(), 1, &twin, 0, nullptr, &acquired));
+    check(clEnqueueAcquireGLObjects(queue.get(), 1, &memory, 0, nullptr, &acquired));
     const Event owned(acquired);
-    increment(queue.get(), twin, kSize, acquired);
-    check(clEnqueueReleaseGLObjects(queue.get(), 1, &twin, 0, nullptr, nullptr));
+    increment(queue.get(), memory, kSize, acquired);
+    check(clEnqueueReleaseGLObjects(queue.get(), 1, &memory, 0, nullptr, nullptr));
   }
   EXPECT(shared.in_gl() == incremented(shared.bytes, 4));
   check(clFinish(queue.get()));
 }
 
 CHECK(released_in_a_callback) {
-  const Session& cl = setting.cl;
+  const Session& cl = fixture.cl;
   const SharedBytes shared(cl, kSize);
   struct Call {
     cl_command_queue queue;
-    cl_mem twin;
+    cl_mem memory;
     std::atomic<cl_int> status{1};
-  } call{cl.queue(), shared.twin.get()};
-  acquire(cl, {call.twin});
-  increment(cl.queue(), call.twin, kSize);
+  } call{cl.queue(), shared.memory.get()};
+  acquire(cl, {call.memory});
+  increment(cl.queue(), call.memory, kSize);
   const Event trigger = user_event(cl);
   const auto callback = [](cl_event, cl_int, void* data) {
     auto* own = static_cast<Call*>(data);
-    own->status = clEnqueueReleaseGLObjects(own->queue, 1, &own->twin, 0, nullptr, nullptr);
+    own->status = clEnqueueReleaseGLObjects(own->queue, 1, &own->memory, 0, nullptr, nullptr);
   };
   check(clSetEventCallback(trigger.get(), CL_COMPLETE, callback, &call));
   check(clSetUserEventStatus(trigger.get(), CL_COMPLETE));
@@ -93,46 +93,46 @@ CHECK(released_in_a_callback) {
 CHECK(a_callback_drops_everything) {
   struct Owner {
     std::unique_ptr<Session> cl;
-    Buffer twin;
+    Buffer memory;
     std::atomic<bool> done{false};
-  } owner{std::make_unique<Session>(setting.gl.cl_properties())};
+  } owner{std::make_unique<Session>(fixture.gl.cl_properties())};
   SharedBytes shared(*owner.cl, kSize);
-  owner.twin = std::move(shared.twin);
-  const Event gate = user_event(*owner.cl);
-  cl_event event = gate.get();
+  owner.memory = std::move(shared.memory);
+  const Event blocker = user_event(*owner.cl);
+  cl_event event = blocker.get();
   const unsigned char value = 9;
-  acquire(*owner.cl, {owner.twin.get()});
-  check(clEnqueueFillBuffer(owner.cl->queue(), owner.twin.get(), &value, 1, 0, kSize, 1, &event, nullptr));
-  release(*owner.cl, {owner.twin.get()}, &event);
+  acquire(*owner.cl, {owner.memory.get()});
+  check(clEnqueueFillBuffer(owner.cl->queue(), owner.memory.get(), &value, 1, 0, kSize, 1, &event, nullptr));
+  release(*owner.cl, {owner.memory.get()}, &event);
   const auto drop = [](cl_event, cl_int, void* data) {
     auto* own = static_cast<Owner*>(data);
-    own->twin.reset();
+    own->memory.reset();
     own->cl.reset();
     own->done = true;
   };
   const Event released(event);
   check(clSetEventCallback(event, CL_COMPLETE, drop, &owner));
-  check(clSetUserEventStatus(gate.get(), CL_COMPLETE));
+  check(clSetUserEventStatus(blocker.get(), CL_COMPLETE));
   while (!owner.done) std::this_thread::yield();
   EXPECT(shared.in_gl() == Bytes(kSize, value));
 }
 
 CHECK(a_failed_user_event) {
-  const Session cl(setting.gl.cl_properties());
+  const Session cl(fixture.gl.cl_properties());
   const SharedBytes shared(cl, kSize);
-  const Event gate = user_event(cl);
-  cl_event event = gate.get();
+  const Event blocker = user_event(cl);
+  cl_event event = blocker.get();
   const unsigned char value = 9;
   cl_event filled = nullptr;
-  acquire(cl, {shared.twin.get()});
-  check(clEnqueueFillBuffer(cl.queue(), shared.twin.get(), &value, 1, 0, 1, 0, nullptr, nullptr));
+  acquire(cl, {shared.memory.get()});
+  check(clEnqueueFillBuffer(cl.queue(), shared.memory.get(), &value, 1, 0, 1, 0, nullptr, nullptr));
   check(clFinish(cl.queue()));
-  check(clEnqueueFillBuffer(cl.queue(), shared.twin.get(), &value, 1, 0, kSize, 1, &event, &filled));
+  check(clEnqueueFillBuffer(cl.queue(), shared.memory.get(), &value, 1, 0, kSize, 1, &event, &filled));
   // PoCL 3.1 crashes when a command fails whose event nobody holds.
   const Event held(filled);
-  release(cl, {shared.twin.get()}, &event);
+  release(cl, {shared.memory.get()}, &event);
   const Event released(event);
-  check(clSetUserEventStatus(gate.get(), -1));
+  check(clSetUserEventStatus(blocker.get(), -1));
   clWaitForEvents(1, &event);
   EXPECT(status_of(event) < CL_COMPLETE && shared.in_gl() == shared.bytes);
 }

@@ -12,14 +12,14 @@ namespace checks {
 using namespace example;
 using Bytes = std::vector<unsigned char>;
 
-struct Setting {
+struct Fixture {
   const GlContext& gl;
   Session& cl;
   bool embedded;
 };
 
 struct Check {
-  Check(const char* name, void (*body)(Setting&)) noexcept;
+  Check(const char* name, void (*body)(Fixture&)) noexcept;
 };
 
 // Prints the failure, and makes the process fail in the end.
@@ -52,25 +52,25 @@ struct SharedBytes {
   SharedBytes(const Session& cl, std::size_t size, cl_mem_flags flags = CL_MEM_READ_WRITE)
       : bytes(noise(size, 7)),
         gl(gl_buffer(GL_ARRAY_BUFFER, size, bytes.data())),
-        twin(share_buffer(cl, gl, flags)) {}
+        memory(share_buffer(cl, gl, flags)) {}
   [[nodiscard]] Bytes in_gl() const { return contents_of(gl, bytes.size()); }
 
   Bytes bytes;
   GlObject gl;
-  Buffer twin;
+  Buffer memory;
 };
 
 inline constexpr std::size_t kSize = 4096;
 
 inline void round_trip(const Session& cl, const SharedBytes& shared, cl_event* released = nullptr) {
-  acquire(cl, {shared.twin.get()});
-  increment(cl.queue(), shared.twin.get(), shared.bytes.size());
-  release(cl, {shared.twin.get()}, released);
+  acquire(cl, {shared.memory.get()});
+  increment(cl.queue(), shared.memory.get(), shared.bytes.size());
+  release(cl, {shared.memory.get()}, released);
 }
 
 }  // namespace checks
 
 #define CHECK(name)                               \
-  void name(checks::Setting& setting);            \
+  void name(checks::Fixture& fixture);            \
   const checks::Check kCheck_##name(#name, name); \
-  void name(checks::Setting& setting)
+  void name(checks::Fixture& fixture)

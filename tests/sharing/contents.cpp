@@ -13,7 +13,7 @@ struct Texel {
   GLenum internal;
   GLenum layout;
   GLenum type;
-  cl_image_format twin;
+  cl_image_format cl_format;
   std::size_t bytes;
 };
 
@@ -111,30 +111,30 @@ struct Image {
   GlObject texture;
 };
 
-Bytes read_acquired(const Session& cl, const Buffer& twin, const Extent& extent, std::size_t size) {
+Bytes read_acquired(const Session& cl, const Buffer& memory, const Extent& extent, std::size_t size) {
   Bytes bytes(size);
-  acquire(cl, {twin.get()});
-  check(clEnqueueReadImage(cl.queue(), twin.get(), CL_TRUE, kOrigin.data(), extent.data(), 0, 0, bytes.data(),
-                           0, nullptr, nullptr));
-  release(cl, {twin.get()});
+  acquire(cl, {memory.get()});
+  check(clEnqueueReadImage(cl.queue(), memory.get(), CL_TRUE, kOrigin.data(), extent.data(), 0, 0,
+                           bytes.data(), 0, nullptr, nullptr));
+  release(cl, {memory.get()});
   return bytes;
 }
 
 // Reads the twin and overwrites its first row. Gives what GL must hold then.
-Bytes read_and_change(const Session& cl, const Buffer& twin, const Image& image, const std::string& name) {
+Bytes read_and_change(const Session& cl, const Buffer& memory, const Image& image, const std::string& name) {
   Bytes expected = image.first_contents(image.target, image.level);
-  const auto format = info<cl_image_format>(clGetImageInfo, twin.get(), CL_IMAGE_FORMAT);
-  expect(format.image_channel_order == image.texel.twin.image_channel_order &&
-             format.image_channel_data_type == image.texel.twin.image_channel_data_type,
+  const auto format = info<cl_image_format>(clGetImageInfo, memory.get(), CL_IMAGE_FORMAT);
+  expect(format.image_channel_order == image.texel.cl_format.image_channel_order &&
+             format.image_channel_data_type == image.texel.cl_format.image_channel_data_type,
          "the format of " + name);
-  expect(read_acquired(cl, twin, image.extent, expected.size()) == expected, "reading " + name);
+  expect(read_acquired(cl, memory, image.extent, expected.size()) == expected, "reading " + name);
   const Extent row{image.extent[0], 1, 1};
   const Bytes change = noise(row[0] * image.texel.bytes, 99);
   std::ranges::copy(change, expected.begin());
-  acquire(cl, {twin.get()});
-  check(clEnqueueWriteImage(cl.queue(), twin.get(), CL_TRUE, kOrigin.data(), row.data(), 0, 0, change.data(),
-                            0, nullptr, nullptr));
-  release(cl, {twin.get()});
+  acquire(cl, {memory.get()});
+  check(clEnqueueWriteImage(cl.queue(), memory.get(), CL_TRUE, kOrigin.data(), row.data(), 0, 0,
+                            change.data(), 0, nullptr, nullptr));
+  release(cl, {memory.get()});
   return expected;
 }
 
@@ -146,10 +146,10 @@ std::string name_of(const Image& image) {
 }
 
 // OpenGL ES cannot read every texture, so there a second twin does.
-Bytes held_by_gl(const Setting& setting, const Image& image, std::size_t size) {
-  if (setting.embedded)
+Bytes held_by_gl(const Fixture& fixture, const Image& image, std::size_t size) {
+  if (fixture.embedded)
     return read_acquired(
-        setting.cl, share_texture(setting.cl, image.texture, CL_MEM_READ_ONLY, image.target, image.level),
+        fixture.cl, share_texture(fixture.cl, image.texture, CL_MEM_READ_ONLY, image.target, image.level),
         image.extent, size);
   Bytes bytes(size);
   glBindTexture(image.binding(), image.texture);
@@ -157,44 +157,45 @@ Bytes held_by_gl(const Setting& setting, const Image& image, std::size_t size) {
   return bytes;
 }
 
-void cross(const Setting& setting, const Image& image) {
+void check_both_directions(const Fixture& fixture, const Image& image) {
   cl_int status = CL_SUCCESS;
-  const Buffer twin(clCreateFromGLTexture(setting.cl.context(), CL_MEM_READ_WRITE, image.target, image.level,
-                                          image.texture, &status));
+  const Buffer memory(clCreateFromGLTexture(fixture.cl.context(), CL_MEM_READ_WRITE, image.target,
+                                            image.level, image.texture, &status));
   const cl_int due =
-      device_has(setting.cl, image.texel.twin) ? CL_SUCCESS : CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
+      device_has(fixture.cl, image.texel.cl_format) ? CL_SUCCESS : CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
   expect(status == due, "sharing " + name_of(image) + " gave " + std::to_string(status));
-  if (!twin) return;
-  const Bytes expected = read_and_change(setting.cl, twin, image, name_of(image));
-  expect(held_by_gl(setting, image, expected.size()) == expected, "writing " + name_of(image));
+  if (!memory) return;
+  const Bytes expected = read_and_change(fixture.cl, memory, image, name_of(image));
+  expect(held_by_gl(fixture, image, expected.size()) == expected, "writing " + name_of(image));
 }
 
 CHECK(formats) {
-  for (const Texel& texel : specified_texels()) cross(setting, Image(texel, GL_TEXTURE_2D, {13, 7, 1}));
+  for (const Texel& texel : specified_texels())
+    check_both_directions(fixture, Image(texel, GL_TEXTURE_2D, {13, 7, 1}));
 }
 
 CHECK(targets) {
   for (const int level : {0, 2}) {
-    cross(setting, Image(kBytes, GL_TEXTURE_2D, {5, 3, 1}, level));
-    cross(setting, Image(kFloats, GL_TEXTURE_3D, {5, 3, 4}, level));
-    cross(setting, Image(kHalves, GL_TEXTURE_2D_ARRAY, {5, 3, 4}, level));
-    cross(setting, Image(kFloat, GL_TEXTURE_CUBE_MAP_POSITIVE_X, {5, 5, 1}, level));
-    cross(setting, Image(kBytes, GL_TEXTURE_CUBE_MAP_NEGATIVE_Y, {5, 5, 1}, level, true));
-    if (setting.embedded) continue;
-    cross(setting, Image(kBytes, GL_TEXTURE_1D, {37, 1, 1}, level));
-    cross(setting, Image(kFloats, GL_TEXTURE_1D_ARRAY, {37, 3, 1}, level));
+    check_both_directions(fixture, Image(kBytes, GL_TEXTURE_2D, {5, 3, 1}, level));
+    check_both_directions(fixture, Image(kFloats, GL_TEXTURE_3D, {5, 3, 4}, level));
+    check_both_directions(fixture, Image(kHalves, GL_TEXTURE_2D_ARRAY, {5, 3, 4}, level));
+    check_both_directions(fixture, Image(kFloat, GL_TEXTURE_CUBE_MAP_POSITIVE_X, {5, 5, 1}, level));
+    check_both_directions(fixture, Image(kBytes, GL_TEXTURE_CUBE_MAP_NEGATIVE_Y, {5, 5, 1}, level, true));
+    if (fixture.embedded) continue;
+    check_both_directions(fixture, Image(kBytes, GL_TEXTURE_1D, {37, 1, 1}, level));
+    check_both_directions(fixture, Image(kFloats, GL_TEXTURE_1D_ARRAY, {37, 3, 1}, level));
   }
-  if (!setting.embedded) cross(setting, Image(kBytes, GL_TEXTURE_RECTANGLE, {5, 3, 1}));
+  if (!fixture.embedded) check_both_directions(fixture, Image(kBytes, GL_TEXTURE_RECTANGLE, {5, 3, 1}));
 }
 
 // From 1 MiB on, shaders do the copying on a bridge.
 CHECK(large_textures) {
   for (const Texel& texel : {kBytes, kHalves, kFloats, kFloat})
-    cross(setting, Image(texel, GL_TEXTURE_2D, {601, 447, 1}, 0, true));
-  cross(setting, Image(kFloats, GL_TEXTURE_2D_ARRAY, {201, 111, 3}));
-  cross(setting, Image(kFloats, GL_TEXTURE_3D, {201, 111, 3}));
-  cross(setting, Image(kFloats, GL_TEXTURE_CUBE_MAP_POSITIVE_Z, {259, 259, 1}, 1, true));
-  cross(setting, Image(kFloats, GL_TEXTURE_2D, {259, 259, 1}, 1));
+    check_both_directions(fixture, Image(texel, GL_TEXTURE_2D, {601, 447, 1}, 0, true));
+  check_both_directions(fixture, Image(kFloats, GL_TEXTURE_2D_ARRAY, {201, 111, 3}));
+  check_both_directions(fixture, Image(kFloats, GL_TEXTURE_3D, {201, 111, 3}));
+  check_both_directions(fixture, Image(kFloats, GL_TEXTURE_CUBE_MAP_POSITIVE_Z, {259, 259, 1}, 1, true));
+  check_both_directions(fixture, Image(kFloats, GL_TEXTURE_2D, {259, 259, 1}, 1));
 }
 
 CHECK(renderbuffers) {
@@ -205,79 +206,79 @@ CHECK(renderbuffers) {
     glCopyImageSubData(image.texture, GL_TEXTURE_2D, 0, 0, 0, 0, renderbuffer, GL_RENDERBUFFER, 0, 0, 0, 0,
                        13, 7, 1);
     cl_int status = CL_SUCCESS;
-    const Buffer twin(
-        clCreateFromGLRenderbuffer(setting.cl.context(), CL_MEM_READ_WRITE, renderbuffer, &status));
+    const Buffer memory(
+        clCreateFromGLRenderbuffer(fixture.cl.context(), CL_MEM_READ_WRITE, renderbuffer, &status));
     check(status);
-    const Bytes expected = read_and_change(setting.cl, twin, image, "a renderbuffer of " + name_of(image));
+    const Bytes expected = read_and_change(fixture.cl, memory, image, "a renderbuffer of " + name_of(image));
     glCopyImageSubData(renderbuffer, GL_RENDERBUFFER, 0, 0, 0, 0, image.texture, GL_TEXTURE_2D, 0, 0, 0, 0,
                        13, 7, 1);
-    expect(held_by_gl(setting, image, expected.size()) == expected,
+    expect(held_by_gl(fixture, image, expected.size()) == expected,
            "writing a renderbuffer of " + name_of(image));
   }
 }
 
 CHECK(buffers) {
-  const Session& cl = setting.cl;
+  const Session& cl = fixture.cl;
   for (const std::size_t size : {1, 1001, 1200000, 1200001}) {
     const SharedBytes shared(cl, size);
-    acquire(cl, {shared.twin.get()});
-    increment(cl.queue(), shared.twin.get(), size);
-    release(cl, {shared.twin.get()});
+    acquire(cl, {shared.memory.get()});
+    increment(cl.queue(), shared.memory.get(), size);
+    release(cl, {shared.memory.get()});
     expect(shared.in_gl() == incremented(shared.bytes), "a buffer of " + std::to_string(size));
   }
-  if (setting.embedded) return;
+  if (fixture.embedded) return;
   // Neither can be mapped, nor written by glBufferSubData.
   for (const GLbitfield access : {0, GL_MAP_READ_BIT | GL_MAP_PERSISTENT_BIT}) {
     const Bytes bytes = noise(512, 1);
     const GlObject buffer = gl_buffer(GL_ARRAY_BUFFER, 0);
     glBufferStorage(GL_ARRAY_BUFFER, 512, bytes.data(), access);
     if (access != 0) glMapBufferRange(GL_ARRAY_BUFFER, 0, 512, access);
-    const Buffer twin = share_buffer(cl, buffer);
-    acquire(cl, {twin.get()});
-    increment(cl.queue(), twin.get(), 512);
-    release(cl, {twin.get()});
+    const Buffer memory = share_buffer(cl, buffer);
+    acquire(cl, {memory.get()});
+    increment(cl.queue(), memory.get(), 512);
+    release(cl, {memory.get()});
     EXPECT(contents_of(buffer, 512) == incremented(bytes));
   }
 }
 
 CHECK(views) {
-  const Session& cl = setting.cl;
+  const Session& cl = fixture.cl;
   const SharedBytes shared(cl, 4096);
   const cl_buffer_region half{2048, 2048};
-  const Buffer view(clCreateSubBuffer(shared.twin.get(), 0, CL_BUFFER_CREATE_TYPE_REGION, &half, nullptr));
-  acquire(cl, {shared.twin.get()});
+  const Buffer view(clCreateSubBuffer(shared.memory.get(), 0, CL_BUFFER_CREATE_TYPE_REGION, &half, nullptr));
+  acquire(cl, {shared.memory.get()});
   increment(cl.queue(), view.get(), half.size);
-  release(cl, {shared.twin.get()});
+  release(cl, {shared.memory.get()});
   Bytes expected = incremented(shared.bytes);
   std::copy_n(shared.bytes.begin(), half.origin, expected.begin());
   EXPECT(shared.in_gl() == expected);
 
   const GlObject texture = gl_texture(GL_TEXTURE_BUFFER);
   glTexBufferRange(GL_TEXTURE_BUFFER, GL_RGBA8, shared.gl, 1024, 512);
-  const Buffer twin = share_texture(cl, texture, CL_MEM_READ_WRITE, GL_TEXTURE_BUFFER);
-  EXPECT(read_acquired(cl, twin, {128, 1, 1}, 512) == Bytes(&expected[1024], &expected[1536]));
+  const Buffer memory = share_texture(cl, texture, CL_MEM_READ_WRITE, GL_TEXTURE_BUFFER);
+  EXPECT(read_acquired(cl, memory, {128, 1, 1}, 512) == Bytes(&expected[1024], &expected[1536]));
   const Extent first{1, 1, 1};
-  acquire(cl, {twin.get()});
-  check(clEnqueueWriteImage(cl.queue(), twin.get(), CL_TRUE, kOrigin.data(), first.data(), 0, 0, "abcd", 0,
+  acquire(cl, {memory.get()});
+  check(clEnqueueWriteImage(cl.queue(), memory.get(), CL_TRUE, kOrigin.data(), first.data(), 0, 0, "abcd", 0,
                             nullptr, nullptr));
-  release(cl, {twin.get()});
+  release(cl, {memory.get()});
   std::copy_n("abcd", 4, &expected[1024]);
   EXPECT(shared.in_gl() == expected);
 }
 
 CHECK(write_only_keeps_the_rest) {
-  const Session& cl = setting.cl;
+  const Session& cl = fixture.cl;
   const Image image(kBytes, GL_TEXTURE_2D, {13, 7, 1});
-  const Buffer twin = share_texture(cl, image.texture, CL_MEM_WRITE_ONLY);
+  const Buffer memory = share_texture(cl, image.texture, CL_MEM_WRITE_ONLY);
   const auto kernel = cl.kernel(
       "kernel void spot(write_only image2d_t to) { write_imagef(to, (int2)(1, 0), (float4)(1)); }", "spot");
-  set_arguments(kernel.get(), twin.get());
-  acquire(cl, {twin.get()});
+  set_arguments(kernel.get(), memory.get());
+  acquire(cl, {memory.get()});
   check(clEnqueueTask(cl.queue(), kernel.get(), 0, nullptr, nullptr));
-  release(cl, {twin.get()});
+  release(cl, {memory.get()});
   Bytes expected = image.first_contents(GL_TEXTURE_2D, 0);
   std::fill_n(&expected[4], 4, 255);
-  EXPECT(held_by_gl(setting, image, expected.size()) == expected);
+  EXPECT(held_by_gl(fixture, image, expected.size()) == expected);
 }
 
 }  // namespace

@@ -12,14 +12,14 @@ namespace checks {
 namespace {
 
 CHECK(deleted_while_acquired) {
-  const Session& cl = setting.cl;
+  const Session& cl = fixture.cl;
   auto shared = std::make_unique<SharedBytes>(cl, kSize);
-  const Buffer twin = std::move(shared->twin);
+  const Buffer memory = std::move(shared->memory);
   const GLuint name = shared->gl;
-  acquire(cl, {twin.get()});
+  acquire(cl, {memory.get()});
   shared.reset();
-  increment(cl.queue(), twin.get(), kSize);
-  release(cl, {twin.get()});
+  increment(cl.queue(), memory.get(), kSize);
+  release(cl, {memory.get()});
   EXPECT(clFinish(cl.queue()) == CL_SUCCESS && glIsBuffer(name) == GL_FALSE);
 }
 
@@ -28,14 +28,14 @@ CHECK(nothing_piles_up) {
     return std::distance(std::filesystem::directory_iterator(folder), {});
   };
   const auto cycle = [&] {
-    const Session cl(setting.gl.cl_properties());
+    const Session cl(fixture.gl.cl_properties());
     for (int i = 0; i < 8; ++i) {
       const SharedBytes shared(cl, kSize);
       const int value = 0;
-      acquire(cl, {shared.twin.get()});
-      check(clEnqueueFillBuffer(cl.queue(), shared.twin.get(), &value, sizeof value, 0, kSize, 0, nullptr,
+      acquire(cl, {shared.memory.get()});
+      check(clEnqueueFillBuffer(cl.queue(), shared.memory.get(), &value, sizeof value, 0, kSize, 0, nullptr,
                                 nullptr));
-      release(cl, {shared.twin.get()});
+      release(cl, {shared.memory.get()});
       check(clFinish(cl.queue()));
     }
   };
@@ -56,10 +56,10 @@ CHECK(nothing_piles_up) {
 }
 
 CHECK(exits_while_acquired) {
-  const SharedBytes shared(setting.cl, kSize);
-  acquire(setting.cl, {shared.twin.get()});
-  increment(setting.cl.queue(), shared.twin.get(), kSize);
-  check(clFinish(setting.cl.queue()));
+  const SharedBytes shared(fixture.cl, kSize);
+  acquire(fixture.cl, {shared.memory.get()});
+  increment(fixture.cl.queue(), shared.memory.get(), kSize);
+  check(clFinish(fixture.cl.queue()));
   std::exit(0);
 }
 
@@ -69,15 +69,15 @@ CHECK(shares_in_an_exit_handler) {
   static const SharedBytes* shared = nullptr;
   static constexpr unsigned char kValue = 9;
   static constexpr auto kFill = [] {
-    acquire(*cl, {shared->twin.get()});
-    check(clEnqueueFillBuffer(cl->queue(), shared->twin.get(), &kValue, 1, 0, kSize, 0, nullptr, nullptr));
-    release(*cl, {shared->twin.get()});
+    acquire(*cl, {shared->memory.get()});
+    check(clEnqueueFillBuffer(cl->queue(), shared->memory.get(), &kValue, 1, 0, kSize, 0, nullptr, nullptr));
+    release(*cl, {shared->memory.get()});
   };
   std::atexit([] {
     kFill();
     std::_Exit(shared->in_gl() == Bytes(kSize, kValue) ? 0 : 1);
   });
-  const Session late(setting.gl.cl_properties());
+  const Session late(fixture.gl.cl_properties());
   const SharedBytes bytes(late, kSize);
   cl = &late;
   shared = &bytes;
@@ -87,10 +87,10 @@ CHECK(shares_in_an_exit_handler) {
 // Many programs close their window before their OpenCL objects go.
 CHECK(display_closes_first) {
   {
-    const SharedBytes shared(setting.cl, kSize);
-    round_trip(setting.cl, shared);
+    const SharedBytes shared(fixture.cl, kSize);
+    round_trip(fixture.cl, shared);
   }
-  auto late = std::make_unique<Session>(setting.gl.cl_properties());
+  auto late = std::make_unique<Session>(fixture.gl.cl_properties());
   glfwTerminate();
   late.reset();
   std::exit(0);

@@ -13,8 +13,8 @@ std::vector<std::string> words;
 int failures = 0;
 cl_kernel incrementer = nullptr;
 
-std::map<std::string, void (*)(Setting&)>& all_checks() {
-  static std::map<std::string, void (*)(Setting&)> all;
+std::map<std::string, void (*)(Fixture&)>& all_checks() {
+  static std::map<std::string, void (*)(Fixture&)> all;
   return all;
 }
 
@@ -24,10 +24,10 @@ void run_checks() {
   Session cl(gl.cl_properties());
   const auto kernel = cl.kernel("kernel void add(global uchar* b) { ++b[get_global_id(0)]; }", "add");
   incrementer = kernel.get();
-  Setting setting{gl, cl, embedded};
+  Fixture fixture{gl, cl, embedded};
   for (const std::string& name : std::span(words).subspan(1)) {
     std::printf("%s\n", name.c_str());
-    all_checks().at(name)(setting);
+    all_checks().at(name)(fixture);
     check(clFinish(cl.queue()));
     check_gl();
   }
@@ -35,7 +35,7 @@ void run_checks() {
 
 }  // namespace
 
-Check::Check(const char* name, void (*body)(Setting&)) noexcept { all_checks()[name] = body; }
+Check::Check(const char* name, void (*body)(Fixture&)) noexcept { all_checks()[name] = body; }
 
 void expect(bool holds, const std::string& what) {
   if (!holds) std::fprintf(stderr, "failed: %s\n", what.c_str());

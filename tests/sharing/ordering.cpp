@@ -28,17 +28,17 @@ void dispatch(GLuint program, GLuint buffer) {
 }
 
 CHECK(needs_no_finish) {
-  Session& cl = setting.cl;
+  Session& cl = fixture.cl;
   const SharedBytes shared(cl, kSize);
   const GlObject shader = slow_shader();
   const Buffer scratch = cl.buffer(4);
   constexpr int kRounds = 8;
   for (int round = 0; round < kRounds; ++round) {
     dispatch(shader, shared.gl);
-    acquire(cl, {shared.twin.get()});
+    acquire(cl, {shared.memory.get()});
     cl.enqueue_work(scratch, 2);
-    increment(cl.queue(), shared.twin.get(), kSize);
-    release(cl, {shared.twin.get()});
+    increment(cl.queue(), shared.memory.get(), kSize);
+    release(cl, {shared.memory.get()});
   }
   Bytes expected = incremented(shared.bytes, kRounds);
   expected[0] += kRounds;
@@ -47,7 +47,7 @@ CHECK(needs_no_finish) {
 
 // On a bridge, the later releases wait by themselves, and the last gives that up.
 CHECK(waits_after_each_release) {
-  Session& cl = setting.cl;
+  Session& cl = fixture.cl;
   const SharedBytes shared(cl, kSize);
   const Buffer scratch = cl.buffer(4);
   constexpr int kRounds = 10;
@@ -60,40 +60,40 @@ CHECK(waits_after_each_release) {
 }
 
 CHECK(gl_may_overwrite_after_a_read) {
-  Session& cl = setting.cl;
+  Session& cl = fixture.cl;
   const SharedBytes shared(cl, kSize, CL_MEM_READ_ONLY);
   const Buffer scratch = cl.buffer(4);
   std::array<Bytes, 4> seen;
   for (unsigned round = 0; round < seen.size(); ++round) {
     glBufferSubData(GL_ARRAY_BUFFER, 0, kSize, noise(kSize, round).data());
-    acquire(cl, {shared.twin.get()});
+    acquire(cl, {shared.memory.get()});
     seen.at(round).resize(kSize);
-    check(clEnqueueCopyBuffer(cl.queue(), shared.twin.get(), scratch.get(), 0, 0, 4, 0, nullptr, nullptr));
+    check(clEnqueueCopyBuffer(cl.queue(), shared.memory.get(), scratch.get(), 0, 0, 4, 0, nullptr, nullptr));
     cl.enqueue_work(scratch, 2);
-    check(clEnqueueReadBuffer(cl.queue(), shared.twin.get(), CL_FALSE, 0, kSize, seen.at(round).data(), 0,
+    check(clEnqueueReadBuffer(cl.queue(), shared.memory.get(), CL_FALSE, 0, kSize, seen.at(round).data(), 0,
                               nullptr, nullptr));
-    release(cl, {shared.twin.get()});
+    release(cl, {shared.memory.get()});
   }
   check(clFinish(cl.queue()));
   for (unsigned round = 0; round < seen.size(); ++round) EXPECT(seen.at(round) == noise(kSize, round));
 }
 
 CHECK(acquire_event_follows_gl) {
-  const SharedBytes shared(setting.cl, kSize);
+  const SharedBytes shared(fixture.cl, kSize);
   const GlObject shader = slow_shader();
   for (int i = 0; i < 8; ++i) dispatch(shader, shared.gl);
   GLsync fence = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
   cl_event acquired = nullptr;
-  acquire(setting.cl, {shared.twin.get()}, &acquired);
+  acquire(fixture.cl, {shared.memory.get()}, &acquired);
   const Event owned(acquired);
   check(clWaitForEvents(1, &acquired));
   EXPECT(glClientWaitSync(fence, 0, 0) == GL_ALREADY_SIGNALED);
   glDeleteSync(fence);
-  release(setting.cl, {shared.twin.get()});
+  release(fixture.cl, {shared.memory.get()});
 }
 
 CHECK(opencl_on_another_thread) {
-  Session& cl = setting.cl;
+  Session& cl = fixture.cl;
   const SharedBytes shared(cl, kSize);
   const GlObject shader = slow_shader();
   for (int i = 0; i < 4; ++i) dispatch(shader, shared.gl);
@@ -102,10 +102,10 @@ CHECK(opencl_on_another_thread) {
   std::thread([&] {
     const Event drawn(EXTENSION(cl, clCreateEventFromGLsyncKHR)(cl.context(), fence, nullptr));
     cl_event event = drawn.get();
-    cl_mem twin = shared.twin.get();
-    check(clEnqueueAcquireGLObjects(cl.queue(), 1, &twin, 1, &event, nullptr));
-    increment(cl.queue(), twin, kSize);
-    release(cl, {twin}, &event);
+    cl_mem memory = shared.memory.get();
+    check(clEnqueueAcquireGLObjects(cl.queue(), 1, &memory, 1, &event, nullptr));
+    increment(cl.queue(), memory, kSize);
+    release(cl, {memory}, &event);
     const Event released(event);
     check(clWaitForEvents(1, &event));
   }).join();
@@ -116,7 +116,7 @@ CHECK(opencl_on_another_thread) {
 }
 
 CHECK(fence_events) {
-  const Session& cl = setting.cl;
+  const Session& cl = fixture.cl;
   const SharedBytes shared(cl, kSize);
   dispatch(slow_shader(), shared.gl);
   const auto create = EXTENSION(cl, clCreateEventFromGLsyncKHR);
@@ -135,7 +135,7 @@ CHECK(fence_events) {
 }
 
 CHECK(gl_state_stays) {
-  const Session& cl = setting.cl;
+  const Session& cl = fixture.cl;
   const GlObject texture = gl_texture_2d(GL_RGBA8, 8, 8);
   const GlObject framebuffer = gl_framebuffer(texture);
   const GlObject other = gl_texture_2d(GL_RGBA8, 2, 2);
@@ -157,14 +157,14 @@ CHECK(gl_state_stays) {
   const std::vector<GLint> before = state();
   glEnable(GL_RGBA);
 
-  const Buffer twin = share_texture(cl, texture);
+  const Buffer memory = share_texture(cl, texture);
   const std::array<float, 4> white{1, 1, 1, 1};
   const std::array<std::size_t, 3> origin{};
   const std::array<std::size_t, 3> whole{8, 8, 1};
-  acquire(cl, {twin.get()});
-  check(clEnqueueFillImage(cl.queue(), twin.get(), white.data(), origin.data(), whole.data(), 0, nullptr,
+  acquire(cl, {memory.get()});
+  check(clEnqueueFillImage(cl.queue(), memory.get(), white.data(), origin.data(), whole.data(), 0, nullptr,
                            nullptr));
-  release(cl, {twin.get()});
+  release(cl, {memory.get()});
   round_trip(cl, shared);
   EXPECT(glGetError() == GL_INVALID_ENUM);
   EXPECT(glGetError() == GL_NO_ERROR);
@@ -180,27 +180,27 @@ CHECK(gl_state_stays) {
 
 // The test counts the copies: one each way for `written`, and one for `read`.
 CHECK(three_copies) {
-  const Session& cl = setting.cl;
+  const Session& cl = fixture.cl;
   const SharedBytes untouched(cl, kSize);
   const SharedBytes read(cl, kSize);
   const SharedBytes written(cl, kSize);
-  acquire(cl, {untouched.twin.get(), read.twin.get(), written.twin.get()});
-  check(
-      clEnqueueCopyBuffer(cl.queue(), read.twin.get(), written.twin.get(), 0, 0, kSize, 0, nullptr, nullptr));
-  increment(cl.queue(), written.twin.get(), kSize);
-  release(cl, {untouched.twin.get(), read.twin.get(), written.twin.get()});
+  acquire(cl, {untouched.memory.get(), read.memory.get(), written.memory.get()});
+  check(clEnqueueCopyBuffer(cl.queue(), read.memory.get(), written.memory.get(), 0, 0, kSize, 0, nullptr,
+                            nullptr));
+  increment(cl.queue(), written.memory.get(), kSize);
+  release(cl, {untouched.memory.get(), read.memory.get(), written.memory.get()});
   EXPECT(written.in_gl() == incremented(read.bytes) && untouched.in_gl() == untouched.bytes);
 }
 
 // A command buffer could use them unseen: both go both ways.
 CHECK(four_copies) {
-  const Session& cl = setting.cl;
+  const Session& cl = fixture.cl;
   const SharedBytes before(cl, kSize);
   const SharedBytes after(cl, kSize);
-  acquire(cl, {before.twin.get()});
+  acquire(cl, {before.memory.get()});
   EXPECT(extension(cl, "clEnqueueCommandBufferKHR") != nullptr);
-  acquire(cl, {after.twin.get()});
-  release(cl, {before.twin.get(), after.twin.get()});
+  acquire(cl, {after.memory.get()});
+  release(cl, {before.memory.get(), after.memory.get()});
   EXPECT(before.in_gl() == before.bytes && after.in_gl() == after.bytes);
 }
 

@@ -14,7 +14,7 @@ namespace backstall::opencl::fpga {
 namespace {
 
 // The thread's CPU clock costs a system call, so a busy stage reads it only this often.
-constexpr Nanos kSettleEvery = 100 * kMicrosecond;
+constexpr Nanos kAccountingInterval = 100 * kMicrosecond;
 
 // Its writer never drops a block, so its records can always be amended.
 class ChannelLog {
@@ -30,9 +30,9 @@ class ChannelLog {
     return placed != nullptr ? placed : &std::get<std::deque<Record>>(unrecorded_).emplace_back(record);
   }
 
-  bool is_new_note(const std::string& sentence) {
+  bool is_new_note(const std::string& text) {
     const std::lock_guard lock(mutex_);
-    return notes_.insert(sentence).second;
+    return notes_.insert(text).second;
   }
   void add_kernel(std::string_view name) {
     const std::lock_guard lock(mutex_);
@@ -68,7 +68,7 @@ std::uint64_t emulated_depth(const Message& message) {
 }
 
 // The emulator would spin, and take the cores from the stage that everyone waits for.
-void give_way(Nanos waited) {
+void back_off(Nanos waited) {
   static const std::atomic<std::uint32_t> kNeverChanges{0};
   if (waited < 200 * kMicrosecond) return platform::yield_core();
   platform::sleep_on(kNeverChanges, 0, std::min(waited / 8, kMillisecond));
@@ -87,7 +87,7 @@ class StageCounter {
   // The next work item, or an autorun kernel's next round, carries on where the last left off.
   void enter(bool follows_itself) {
     const Nanos now = log_.now();
-    if (!follows_itself || (!running_ && now - left_at_ > 10 * kSettleEvery)) {
+    if (!follows_itself || (!running_ && now - left_at_ > 10 * kAccountingInterval)) {
       wall_mark_ = now;
       cpu_mark_ = platform::thread_cpu_time();
       if (waiting_on_ != nullptr) std::exchange(waiting_on_, nullptr)->record->waiting_since = 0;
@@ -98,7 +98,7 @@ class StageCounter {
   void leave() {
     running_ = false;
     left_at_ = log_.now();
-    if (left_at_ - wall_mark_ > kSettleEvery) settle(left_at_);
+    if (left_at_ - wall_mark_ > kAccountingInterval) account_time(left_at_);
   }
 
   void moved(const Message& message) {
@@ -107,36 +107,36 @@ class StageCounter {
     const Nanos now = log_.now();
     if (waiting_on_ != nullptr) {
       waiting_on_->record->waiting_since = 0;
-      if (end.refused_at_move == moves_) waiting_on_ = &end;
+      if (end.failed_at_move == moves_) waiting_on_ = &end;
     }
-    if (waiting_on_ != nullptr || now - wall_mark_ > kSettleEvery) settle(now);
+    if (waiting_on_ != nullptr || now - wall_mark_ > kAccountingInterval) account_time(now);
     waiting_on_ = nullptr;
     ++moves_;
   }
 
   // One failed poll is no wait: the kernel may have other work. A second with no item in between is.
-  void refused(const Message& message) {
+  void failed(const Message& message) {
     End& end = end_of(message);
     const bool blocks = (message.access & Message::kBlocks) != 0;
-    const bool again = std::exchange(end.refused_at_move, moves_) == moves_;
+    const bool again = std::exchange(end.failed_at_move, moves_) == moves_;
     if (!blocks && !again) return;
     const Nanos now = log_.now();
     if (waiting_on_ == nullptr || (blocks && waiting_on_ != &end)) {
       if (waiting_on_ != nullptr) waiting_on_->record->waiting_since = 0;
-      settle(now);
+      account_time(now);
       waiting_on_ = &end;
       end.record->waiting_since = now;
     }
-    if (blocks) give_way(now - end.record->waiting_since);
+    if (blocks) back_off(now - end.record->waiting_since);
   }
 
  private:
   struct End {
     trace::ChannelEnd* record = nullptr;
-    std::uint64_t refused_at_move = UINT64_MAX;
+    std::uint64_t failed_at_move = UINT64_MAX;
   };
 
-  void settle(Nanos now) {
+  void account_time(Nanos now) {
     const Nanos cpu = platform::thread_cpu_time();
     record_->window += now - wall_mark_;
     if (waiting_on_ != nullptr) {
@@ -152,8 +152,8 @@ class StageCounter {
     End& end = ends_[{message.build, message.channel, message.access}];
     if (end.record != nullptr) return end;
     // In a function that the kernel calls, a bare name may be a parameter's.
-    const std::string_view words = message.words;
-    const bool exact = words.find('[') == std::string_view::npos &&
+    const std::string_view expression = message.expression;
+    const bool exact = expression.find('[') == std::string_view::npos &&
                        (message.subscript_count > 0 || kernel_ == message.function);
     using Record = trace::ChannelEnd;
     const Record record{.stage = record_->id,
@@ -169,7 +169,7 @@ class StageCounter {
     const bool has_name = file.find_first_not_of("0123456789") != std::string_view::npos;
     const std::string place = (has_name ? std::string(file.substr(file.rfind('/') + 1)) + ":" : "line ") +
                               std::to_string(message.line);
-    end.record = log_.add(record, {std::string(words) + subscripts_of(message), place});
+    end.record = log_.add(record, {std::string(expression) + subscripts_of(message), place});
     return end;
   }
 
@@ -187,13 +187,13 @@ class StageCounter {
 
 class ThreadCounters {
  public:
-  void take(Message& message) {
+  void handle(Message& message) {
     switch (message.event) {
       case Message::kEnter: return enter(message);
       case Message::kLeave: return current_ != nullptr ? current_->leave() : void();
       case Message::kMayCount: message.answer = may_count(message) ? 1 : 0; return;
       case Message::kMoved: return stage_of(message).moved(message);
-      case Message::kRefused: return stage_of(message).refused(message);
+      case Message::kFailed: return stage_of(message).failed(message);
     }
   }
 
@@ -226,12 +226,12 @@ class ThreadCounters {
 
   // Counting evaluates the channel's expression several times.
   bool may_count(const Message& message) {
-    const auto [known, is_new] = repeatable_.try_emplace({message.build, message.words});
+    const auto [known, is_new] = repeatable_.try_emplace({message.build, message.expression});
     if (!is_new) return known->second;
-    known->second = can_be_repeated(message.words);
+    known->second = can_be_repeated(message.expression);
     if (!known->second) {
-      note_on_channels(std::string("The use of ") + message.words + " in " + message.function +
-                       " is not counted, as its subscript may have side effects; put that into a variable.");
+      record_note(std::string("The use of ") + message.expression + " in " + message.function +
+                  " is not counted, as its subscript may have side effects; put that into a variable.");
     }
     return known->second;
   }
@@ -246,19 +246,19 @@ class ThreadCounters {
 
 }  // namespace
 
-int take_message(const void* message, const void* /*unused*/) {
+int handle_message(const void* message, const void* /*unused*/) {
   // Never destroyed: autorun kernels run on while the process exits.
   static constinit thread_local ThreadCounters* counters = nullptr;
   if (runtime::disabled()) return 0;
   const platform::SavedErrno saved;
   runtime::catch_all([&] {
     if (counters == nullptr) counters = new ThreadCounters();
-    counters->take(*static_cast<Message*>(const_cast<void*>(message)));
+    counters->handle(*static_cast<Message*>(const_cast<void*>(message)));
   });
   return 0;
 }
 
-void learn_kernel_names(std::string_view names) {
+void add_kernel_names(std::string_view names) {
   while (!names.empty()) {
     const std::string_view name = names.substr(0, names.find(';'));
     runtime::per_process<ChannelLog>().add_kernel(name);
@@ -266,9 +266,9 @@ void learn_kernel_names(std::string_view names) {
   }
 }
 
-void note_on_channels(const std::string& sentence) {
+void record_note(const std::string& text) {
   auto& log = runtime::per_process<ChannelLog>();
-  if (log.is_new_note(sentence)) log.add(trace::ChannelNote{}, {sentence});
+  if (log.is_new_note(text)) log.add(trace::ChannelNote{}, {text});
 }
 
 }  // namespace backstall::opencl::fpga

@@ -8,12 +8,12 @@
 namespace backstall::opencl::fpga {
 
 // Kernels call it with a Message, on the emulator's threads. It has the form of lfind's comparison.
-int take_message(const void* message, const void* unused);
+int handle_message(const void* message, const void* unused);
 
 // `names` are separated by semicolons. They tell kernels from the functions that those call.
-void learn_kernel_names(std::string_view names);
+void add_kernel_names(std::string_view names);
 
 // For the report, once. An empty one only says that channels were asked for.
-void note_on_channels(const std::string& sentence);
+void record_note(const std::string& text);
 
 }  // namespace backstall::opencl::fpga

@@ -22,7 +22,7 @@ bool is_use_of_channel(std::string_view word) {
          word == "write_channel_nb_intel";
 }
 
-bool is_word_letter(char letter) {
+bool is_identifier_character(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
 
@@ -30,7 +30,7 @@ struct Token {
   std::string_view text;
   std::size_t directive;  // Numbers the preprocessor's line that it is in; 0 outside those.
 
-  [[nodiscard]] bool is_word() const { return is_word_letter(text.front()); }
+  [[nodiscard]] bool is_identifier() const { return is_identifier_character(text.front()); }
   [[nodiscard]] bool is_kernel() const { return text == "kernel" || text == "__kernel"; }
 };
 
@@ -42,7 +42,9 @@ std::size_t token_length(std::string_view rest) {
       length += rest[length] == '\\' ? 2 : 1;
     return std::min(length + (length < rest.size() && rest[length] != '\n' ? 1 : 0), rest.size());
   }
-  while (is_word_letter(rest.front()) && length < rest.size() && is_word_letter(rest[length])) ++length;
+  while (is_identifier_character(rest.front()) && length < rest.size() &&
+         is_identifier_character(rest[length]))
+    ++length;
   return length;
 }
 
@@ -132,7 +134,7 @@ class Marker {
 
   // use(c[i][j], ...) becomes use(__backstall_at2, c, (i), (j), ...).
   void mark_subscripts(std::size_t call) {
-    if (at(call + 1) != "(" || at(call + 3) != "[" || !tokens_[call + 2].is_word()) return;
+    if (at(call + 1) != "(" || at(call + 3) != "[" || !tokens_[call + 2].is_identifier()) return;
     std::vector<std::size_t> opens;
     std::size_t next = call + 3;
     for (; at(next) == "[" && closers_[next] > next; next = closers_[next] + 1) opens.push_back(next);
@@ -207,7 +209,7 @@ bool can_be_repeated(std::string_view expression) {
                                                   "get_group_id", "sizeof"};
   const std::vector<Token> tokens = tokens_of(expression);
   for (std::size_t i = 1; i < tokens.size(); ++i) {
-    if (tokens[i].text == "(" && tokens[i - 1].is_word() &&
+    if (tokens[i].text == "(" && tokens[i - 1].is_identifier() &&
         std::ranges::find(kPure, tokens[i - 1].text) == kPure.end())
       return false;
   }

@@ -6,7 +6,7 @@ namespace backstall::opencl::gl_sharing {
 namespace {
 
 // Below this, a shader gains less than it costs to start.
-constexpr std::size_t kSmallestForShader = 1 << 20;
+constexpr std::size_t kMinBytesForShader = 1 << 20;
 constexpr GLuint kGroupWidth = 32;
 constexpr GLuint kGroupHeight = 4;
 
@@ -63,12 +63,12 @@ void main() {
   if (word < shape.x) to[word] = from[word];
 })";
 
-const TexelView* view_of(const Format& format, bool embedded) {
+const TexelView* view_of(const Format& format, bool is_es) {
   if (format.order == CL_sRGBA || format.order == CL_BGRA) return nullptr;
   // OpenGL ES has fewer image formats.
   const bool sixteen_bit_norm =
       format.channel_type == CL_UNORM_INT16 || format.channel_type == CL_SNORM_INT16;
-  if (embedded && (format.order == CL_RG || sixteen_bit_norm)) return nullptr;
+  if (is_es && (format.order == CL_RG || sixteen_bit_norm)) return nullptr;
   if (format.sized == GL_RGBA8) return &kColourBytes;
   if (format.bytes == 4) return &kFourBytes;
   if (format.bytes == 8) return &kEightBytes;
@@ -81,46 +81,47 @@ GLuint groups_for(std::size_t items, GLuint group) {
 
 }  // namespace
 
-CopyShaders::CopyShaders(const Gl& gl) : gl_(gl), version_(gl.version()) {
-  if (version_.at_least(43, 31)) gl.GetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &largest_buffer_);
-  largest_buffer_ = std::min<GLint64>(largest_buffer_, INT32_MAX);
+CopyShaders::CopyShaders(const GlFunctions& gl) : gl_(gl), version_(gl.version()) {
+  if (version_.at_least(43, 31)) gl.GetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &max_buffer_bytes_);
+  max_buffer_bytes_ = std::min<GLint64>(max_buffer_bytes_, INT32_MAX);
 }
 
 CopyShaders::~CopyShaders() {
   for (const auto& [source, program] : programs_) gl_.DeleteProgram(program);
 }
 
-bool CopyShaders::copy(const GlObject& object, GLuint packed, Way way) {
-  if (object.bytes() < kSmallestForShader || static_cast<GLint64>(object.bytes()) > largest_buffer_)
+bool CopyShaders::copy(const GlObject& object, GLuint packed, CopyDirection direction) {
+  if (object.bytes() < kMinBytesForShader || static_cast<GLint64>(object.bytes()) > max_buffer_bytes_)
     return false;
-  if (!(object.buffer != 0 ? copy_buffer(object, packed, way) : copy_texture(object, packed, way)))
+  if (!(object.buffer != 0 ? copy_buffer(object, packed, direction)
+                           : copy_texture(object, packed, direction)))
     return false;
   gl_.MemoryBarrier(GL_ALL_BARRIER_BITS);
   for (const GLuint index : {0, 1}) gl_.BindBufferBase(GL_SHADER_STORAGE_BUFFER, index, 0);
   return true;
 }
 
-bool CopyShaders::copy_buffer(const GlObject& object, GLuint packed, Way way) {
+bool CopyShaders::copy_buffer(const GlObject& object, GLuint packed, CopyDirection direction) {
   constexpr std::size_t kWord = 16;
   constexpr GLint kRow = 8192;
   if (object.type != CL_GL_OBJECT_BUFFER || object.bytes() % kWord != 0 || !use(kBufferShader)) return false;
   const std::size_t words = object.bytes() / kWord;
-  gl_.BindBufferBase(GL_SHADER_STORAGE_BUFFER, way == Way::kOutOfGl ? 0 : 1, object.buffer);
-  gl_.BindBufferBase(GL_SHADER_STORAGE_BUFFER, way == Way::kOutOfGl ? 1 : 0, packed);
+  gl_.BindBufferBase(GL_SHADER_STORAGE_BUFFER, direction == CopyDirection::kFromGl ? 0 : 1, object.buffer);
+  gl_.BindBufferBase(GL_SHADER_STORAGE_BUFFER, direction == CopyDirection::kFromGl ? 1 : 0, packed);
   gl_.Uniform3i(0, static_cast<GLint>(words), kRow, 0);
   gl_.DispatchCompute(kRow / kGroupWidth, groups_for(words, kRow * kGroupHeight), 1);
   return true;
 }
 
-bool CopyShaders::copy_texture(const GlObject& object, GLuint packed, Way way) {
-  const TexelView* view = view_of(object.format, version_.embedded);
+bool CopyShaders::copy_texture(const GlObject& object, GLuint packed, CopyDirection direction) {
+  const TexelView* view = view_of(object.format, version_.is_es);
   const bool has_flat_layers = object.target == GL_TEXTURE_2D || object.target == GL_TEXTURE_2D_ARRAY;
   if (view == nullptr || !object.fits_image_unit || !has_flat_layers) return false;
-  const char* direction =
-      way == Way::kOutOfGl
+  const char* access =
+      direction == CopyDirection::kFromGl
           ? "\n#define ACCESS readonly\n#define COPY words[word] = PACK(imageLoad(image, at))"
           : "\n#define ACCESS writeonly\n#define COPY imageStore(image, at, UNPACK(words[word]))";
-  if (!use(std::string(view->definitions) + direction + kTextureShader)) return false;
+  if (!use(std::string(view->definitions) + access + kTextureShader)) return false;
   gl_.BindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, packed);
 
   for (GLint layer = 0; layer < object.size(2); ++layer) {
@@ -137,7 +138,7 @@ bool CopyShaders::use(const std::string& source) {
   const auto [entry, is_new] = programs_.try_emplace(source, 0);
   GLuint& program = entry->second;
   if (is_new) {
-    const std::string whole = std::string(version_.embedded ? "#version 310 es\n" : "#version 430\n") +
+    const std::string whole = std::string(version_.is_es ? "#version 310 es\n" : "#version 430\n") +
                               "layout(local_size_x = " + std::to_string(kGroupWidth) +
                               ", local_size_y = " + std::to_string(kGroupHeight) + ") in;" + source;
     const char* text = whole.c_str();

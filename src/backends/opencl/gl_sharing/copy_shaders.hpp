@@ -7,28 +7,28 @@
 
 namespace backstall::opencl::gl_sharing {
 
-enum class Way { kOutOfGl, kIntoGl };
+enum class CopyDirection { kFromGl, kToGl };
 
 // Copies between an object and a buffer that holds its rows end to end. A GPU's compute units do that tens of
 // times faster than its copy engine.
 class CopyShaders {
  public:
-  explicit CopyShaders(const Gl& gl);
+  explicit CopyShaders(const GlFunctions& gl);
   CopyShaders(const CopyShaders&) = delete;
   CopyShaders& operator=(const CopyShaders&) = delete;
   ~CopyShaders();
 
   // False, with nothing done, if no shader suits the object.
-  bool copy(const GlObject& object, GLuint packed, Way way);
+  bool copy(const GlObject& object, GLuint packed, CopyDirection direction);
 
  private:
-  bool copy_buffer(const GlObject& object, GLuint packed, Way way);
-  bool copy_texture(const GlObject& object, GLuint packed, Way way);
+  bool copy_buffer(const GlObject& object, GLuint packed, CopyDirection direction);
+  bool copy_texture(const GlObject& object, GLuint packed, CopyDirection direction);
   bool use(const std::string& source);
 
-  const Gl& gl_;
+  const GlFunctions& gl_;
   GlVersion version_;
-  GLint64 largest_buffer_ = 0;
+  GLint64 max_buffer_bytes_ = 0;
   std::map<std::string, GLuint> programs_;  // 0 for one that did not build.
 };
 

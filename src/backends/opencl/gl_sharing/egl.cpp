@@ -13,7 +13,7 @@ namespace {
 
 class Egl : public WindowSystem {
  public:
-  explicit Egl(const GlAddress& address) : display_(address.display), shared_(address.context) {}
+  explicit Egl(const GlContextHandle& handle) : display_(handle.display), shared_(handle.context) {}
 
   void* find(const char* gl_function) const override {
     const opengl::SavedEglError saved;
@@ -26,15 +26,15 @@ class Egl : public WindowSystem {
   // EGL keeps a context alive while it is current.
   void on_display_closing(std::function<void()> /*handler*/) override {}
 
-  void check_address() const override {
+  void check_context() const override {
     const opengl::SavedEglError saved;
-    static_cast<void>(ask(EGL_CONFIG_ID));
+    static_cast<void>(query_context(EGL_CONFIG_ID));
   }
 
-  void enter() override {
-    const EGLint api = ask(EGL_CONTEXT_CLIENT_TYPE);
+  void create_context() override {
+    const EGLint api = query_context(EGL_CONTEXT_CLIENT_TYPE);
     BACKSTALL_ENTRY(library_, eglBindAPI)(api);
-    const std::array<EGLint, 3> by_id{EGL_CONFIG_ID, ask(EGL_CONFIG_ID), EGL_NONE};
+    const std::array<EGLint, 3> by_id{EGL_CONFIG_ID, query_context(EGL_CONFIG_ID), EGL_NONE};
     EGLConfig config = EGL_NO_CONFIG_KHR;
     EGLint found = 0;
     if (by_id[1] != 0) BACKSTALL_ENTRY(library_, eglChooseConfig)(display_, by_id.data(), &config, 1, &found);
@@ -50,14 +50,14 @@ class Egl : public WindowSystem {
     make_current_(display_, EGL_NO_SURFACE, EGL_NO_SURFACE, current ? own_ : EGL_NO_CONTEXT);
   }
 
-  void leave() override {
+  void destroy_context() override {
     set_current(false);
     if (own_ != EGL_NO_CONTEXT) destroy_(display_, own_);
     release_thread_();
   }
 
  private:
-  [[nodiscard]] EGLint ask(EGLint attribute) const {
+  [[nodiscard]] EGLint query_context(EGLint attribute) const {
     EGLint value = 0;
     require(BACKSTALL_ENTRY(library_, eglQueryContext)(display_, shared_, attribute, &value) == EGL_TRUE,
             CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
@@ -65,12 +65,12 @@ class Egl : public WindowSystem {
   }
 
   // Contexts that share must agree on things that cannot be asked.
-  void create(EGLConfig config, bool embedded, int version) {
-    const EGLint reset = embedded ? EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT
-                                  : EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY;
-    const std::array<std::vector<EGLint>, 3> manners{
+  void create(EGLConfig config, bool is_es, int version) {
+    const EGLint reset = is_es ? EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT
+                               : EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY;
+    const std::array<std::vector<EGLint>, 3> variants{
         {{}, {reset, EGL_LOSE_CONTEXT_ON_RESET}, {EGL_CONTEXT_OPENGL_NO_ERROR_KHR, EGL_TRUE}}};
-    for (std::vector<EGLint> attributes : manners) {
+    for (std::vector<EGLint> attributes : variants) {
       attributes.insert(attributes.end(), {EGL_CONTEXT_MAJOR_VERSION, version / 10, EGL_CONTEXT_MINOR_VERSION,
                                            version % 10, EGL_NONE});
       own_ = BACKSTALL_ENTRY(library_, eglCreateContext)(display_, config, shared_, attributes.data());
@@ -91,6 +91,8 @@ class Egl : public WindowSystem {
 
 }  // namespace
 
-std::unique_ptr<WindowSystem> open_egl(const GlAddress& address) { return std::make_unique<Egl>(address); }
+std::unique_ptr<WindowSystem> open_egl(const GlContextHandle& handle) {
+  return std::make_unique<Egl>(handle);
+}
 
 }  // namespace backstall::opencl::gl_sharing

@@ -10,7 +10,7 @@ struct Channel {
   cl_channel_type cl_type;
   GLenum type;
   GLint bits;
-  GLenum meaning;
+  GLenum component_type;
   std::array<GLenum, 3> sized;  // With one, two and four of them.
 };
 
@@ -53,10 +53,10 @@ std::optional<Format> format_of(GLenum internal, GLint red_bits, GLenum red_type
   for (const Channel& channel : kChannels) {
     for (std::size_t i = 0; i < kOrders.size(); ++i) {
       const ChannelOrder& order = kOrders.at(i);
-      const bool as_chosen =
-          internal == order.layout && red_bits == channel.bits && red_type == channel.meaning;
-      if (internal != channel.sized.at(i) && !as_chosen) continue;
-      const bool integer = channel.meaning == GL_INT || channel.meaning == GL_UNSIGNED_INT;
+      const bool matches_unsized =
+          internal == order.layout && red_bits == channel.bits && red_type == channel.component_type;
+      if (internal != channel.sized.at(i) && !matches_unsized) continue;
+      const bool integer = channel.component_type == GL_INT || channel.component_type == GL_UNSIGNED_INT;
       return Format{channel.sized.at(i), integer ? order.integer_layout : order.layout,
                     channel.type,        order.cl_order,
                     channel.cl_type,     static_cast<std::size_t>(order.channels * channel.bits / 8)};

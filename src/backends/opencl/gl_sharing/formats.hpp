@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "backends/opencl/api/opencl.hpp"
-#include "backends/opencl/gl_sharing/gl.hpp"
+#include "backends/opencl/gl_sharing/gl_functions.hpp"
 
 namespace backstall::opencl::gl_sharing {
 

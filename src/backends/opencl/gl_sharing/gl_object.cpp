@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "backends/opencl/gl_sharing/failure.hpp"
+#include "backends/opencl/gl_sharing/cl_error.hpp"
 
 namespace backstall::opencl::gl_sharing {
 namespace {
@@ -14,34 +14,34 @@ Format required_format(GLint internal, GLint red_bits, GLint red_type) {
   return *format;
 }
 
-std::size_t buffer_bytes(const Gl& gl, GLuint buffer) {
+std::size_t buffer_bytes(const GlFunctions& gl, GLuint buffer) {
   require(gl.IsBuffer(buffer) == GL_TRUE, CL_INVALID_GL_OBJECT);
-  const Binding bound(gl.BindBuffer, GL_COPY_READ_BUFFER, buffer);
+  const ScopedBinding bound(gl.BindBuffer, GL_COPY_READ_BUFFER, buffer);
   GLint64 size = 0;
   gl.GetBufferParameteri64v(GL_COPY_READ_BUFFER, GL_BUFFER_SIZE, &size);
   return static_cast<std::size_t>(size);
 }
 
-void describe_renderbuffer(const Gl& gl, GlObject& object) {
+void describe_renderbuffer(const GlFunctions& gl, GlObject& object) {
   require(gl.IsRenderbuffer(object.name) == GL_TRUE, CL_INVALID_GL_OBJECT);
-  const Binding bound(gl.BindRenderbuffer, GL_RENDERBUFFER, object.name);
-  const auto ask = [&](GLenum what) {
+  const ScopedBinding bound(gl.BindRenderbuffer, GL_RENDERBUFFER, object.name);
+  const auto query = [&](GLenum what) {
     GLint answer = 0;
     gl.GetRenderbufferParameteriv(GL_RENDERBUFFER, what, &answer);
     return answer;
   };
-  object.extent[0] = ask(GL_RENDERBUFFER_WIDTH);
-  object.extent[1] = ask(GL_RENDERBUFFER_HEIGHT);
+  object.extent[0] = query(GL_RENDERBUFFER_WIDTH);
+  object.extent[1] = query(GL_RENDERBUFFER_HEIGHT);
   require(object.bytes() > 0, CL_INVALID_GL_OBJECT);
-  require(ask(GL_RENDERBUFFER_SAMPLES) == 0, CL_INVALID_OPERATION);
-  object.format = required_format(ask(GL_RENDERBUFFER_INTERNAL_FORMAT), ask(GL_RENDERBUFFER_RED_SIZE),
+  require(query(GL_RENDERBUFFER_SAMPLES) == 0, CL_INVALID_OPERATION);
+  object.format = required_format(query(GL_RENDERBUFFER_INTERNAL_FORMAT), query(GL_RENDERBUFFER_RED_SIZE),
                                   GL_UNSIGNED_NORMALIZED);
 }
 
 // What a context is too old to know reads as 0.
 class BoundTexture {
  public:
-  BoundTexture(const Gl& gl, GlObject& object)
+  BoundTexture(const GlFunctions& gl, GlObject& object)
       : gl_(gl), object_(object), bound_(gl.BindTexture, object.binding(), object.name) {
     require(!gl.had_error(), CL_INVALID_GL_OBJECT);
   }
@@ -59,34 +59,34 @@ class BoundTexture {
 
   void describe_image() {
     const GlVersion version = gl_.version();
-    const GLint fixed_levels = parameter(GL_TEXTURE_IMMUTABLE_LEVELS);
+    const GLint immutable_levels = parameter(GL_TEXTURE_IMMUTABLE_LEVELS);
     GLint base = parameter(GL_TEXTURE_BASE_LEVEL);
-    if (fixed_levels > 0) base = std::min(base, fixed_levels - 1);
+    if (immutable_levels > 0) base = std::min(base, immutable_levels - 1);
     const Extent largest = extent_of(base, object_.target);
     require(largest[0] > 0, CL_INVALID_GL_OBJECT);
-    const std::size_t longest = *std::max_element(largest.begin(), largest.begin() + shrinking_axes());
+    const std::size_t longest = *std::max_element(largest.begin(), largest.begin() + mipmapped_axes());
     GLint last =
         std::min(base + static_cast<GLint>(std::bit_width(longest)) - 1, parameter(GL_TEXTURE_MAX_LEVEL));
-    if (fixed_levels > 0) last = std::clamp(last, base, fixed_levels - 1);
+    if (immutable_levels > 0) last = std::clamp(last, base, immutable_levels - 1);
     if (object_.target == GL_TEXTURE_RECTANGLE) last = 0;
     const GLint level = object_.level;
-    require(level >= (version.embedded ? 0 : base) && level <= last, CL_INVALID_MIP_LEVEL);
+    require(level >= (version.is_es ? 0 : base) && level <= last, CL_INVALID_MIP_LEVEL);
 
     object_.extent = extent_of(level, object_.target);
     require(object_.bytes() > 0, CL_INVALID_GL_OBJECT);
-    require(version.embedded || of_level(level, GL_TEXTURE_BORDER) == 0, CL_INVALID_OPERATION);
+    require(version.is_es || of_level(level, GL_TEXTURE_BORDER) == 0, CL_INVALID_OPERATION);
     const GLint internal = of_level(level, GL_TEXTURE_INTERNAL_FORMAT);
     object_.format =
         required_format(internal, of_level(level, GL_TEXTURE_RED_SIZE), of_level(level, GL_TEXTURE_RED_TYPE));
 
-    const GLint shrinking = parameter(GL_TEXTURE_MIN_FILTER);
-    const bool mipmapped = shrinking != GL_NEAREST && shrinking != GL_LINEAR;
-    object_.complete = fixed_levels > 0 || has_levels(base, mipmapped ? last : base);
+    const GLint min_filter = parameter(GL_TEXTURE_MIN_FILTER);
+    const bool mipmapped = min_filter != GL_NEAREST && min_filter != GL_LINEAR;
+    object_.complete = immutable_levels > 0 || has_levels(base, mipmapped ? last : base);
     // An image unit silently reads zeros from a texture that it does not take.
-    const bool unfiltered = shrinking == GL_NEAREST && parameter(GL_TEXTURE_MAG_FILTER) == GL_NEAREST;
+    const bool unfiltered = min_filter == GL_NEAREST && parameter(GL_TEXTURE_MAG_FILTER) == GL_NEAREST;
     const bool may_filter =
-        !object_.format.is_integer() && !(version.embedded && object_.format.type == GL_FLOAT);
-    const bool level_counts = level == 0 && base == 0 && (fixed_levels > 0 || !version.embedded);
+        !object_.format.is_integer() && !(version.is_es && object_.format.type == GL_FLOAT);
+    const bool level_counts = level == 0 && base == 0 && (immutable_levels > 0 || !version.is_es);
     object_.fits_image_unit = object_.complete && level_counts && (unfiltered || may_filter) &&
                               static_cast<GLenum>(internal) == object_.format.sized;
   }
@@ -111,7 +111,7 @@ class BoundTexture {
     return {along(GL_TEXTURE_WIDTH), along(GL_TEXTURE_HEIGHT), along(GL_TEXTURE_DEPTH)};
   }
 
-  [[nodiscard]] std::size_t shrinking_axes() const {
+  [[nodiscard]] std::size_t mipmapped_axes() const {
     if (object_.target == GL_TEXTURE_1D || object_.target == GL_TEXTURE_1D_ARRAY) return 1;
     return object_.target == GL_TEXTURE_3D ? 3 : 2;
   }
@@ -127,15 +127,15 @@ class BoundTexture {
             of_level(level, GL_TEXTURE_INTERNAL_FORMAT, face) != internal)
           return false;
       }
-      for (std::size_t axis = 0; axis < shrinking_axes(); ++axis)
+      for (std::size_t axis = 0; axis < mipmapped_axes(); ++axis)
         expected.at(axis) = std::max<std::size_t>(expected.at(axis) / 2, 1);
     }
     return true;
   }
 
-  const Gl& gl_;
+  const GlFunctions& gl_;
   GlObject& object_;
-  Binding bound_;
+  ScopedBinding bound_;
 };
 
 }  // namespace
@@ -153,7 +153,7 @@ cl_gl_object_type type_of_texture(GLenum target) {
   }
 }
 
-GlObject describe(const Gl& gl, const GlName& name) {
+GlObject describe(const GlFunctions& gl, const GlName& name) {
   GlObject object{name};
   gl.had_error();
   if (name.type == CL_GL_OBJECT_BUFFER) {
@@ -171,7 +171,7 @@ GlObject describe(const Gl& gl, const GlName& name) {
   return object;
 }
 
-GlObject describe_again(const Gl& gl, const GlObject& object) {
+GlObject describe_again(const GlFunctions& gl, const GlObject& object) {
   GlObject now = describe(gl, object);
   require(now.extent == object.extent && now.format == object.format, CL_INVALID_GL_OBJECT);
   return now;

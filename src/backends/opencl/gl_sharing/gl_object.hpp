@@ -40,8 +40,8 @@ struct GlObject : GlName {
 };
 
 // These are for our own context, and throw the specification's error codes.
-GlObject describe(const Gl& gl, const GlName& name);
+GlObject describe(const GlFunctions& gl, const GlName& name);
 // As it is now. The program must not have deleted it or changed its storage.
-GlObject describe_again(const Gl& gl, const GlObject& object);
+GlObject describe_again(const GlFunctions& gl, const GlObject& object);
 
 }  // namespace backstall::opencl::gl_sharing

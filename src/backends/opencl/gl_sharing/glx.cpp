@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "backends/opencl/gl_sharing/gl.hpp"
+#include "backends/opencl/gl_sharing/gl_functions.hpp"
 #include "backends/opencl/gl_sharing/window_system.hpp"
 #include "runtime/runtime.hpp"
 
@@ -72,8 +72,8 @@ class IgnoredXErrors {
 
 class Glx : public WindowSystem {
  public:
-  explicit Glx(const GlAddress& address)
-      : display_(static_cast<Display*>(address.display)), shared_(static_cast<GLXContext>(address.context)) {}
+  explicit Glx(const GlContextHandle& handle)
+      : display_(static_cast<Display*>(handle.display)), shared_(static_cast<GLXContext>(handle.context)) {}
 
   ~Glx() override {
     auto& handlers = runtime::per_process<ClosingHandlers>();
@@ -96,17 +96,17 @@ class Glx : public WindowSystem {
     handlers.entries.push_back({display_, this, std::move(handler)});
   }
 
-  void check_address() const override {
+  void check_context() const override {
     const IgnoredXErrors ignored(x11_, display_);
     static_cast<void>(config_of_shared());
   }
 
-  void enter() override {
+  void create_context() override {
     const IgnoredXErrors ignored(x11_, display_);
     GLXFBConfig config = config_of_shared();
-    for (const bool embedded : {false, true}) {
-      for (const int version : versions_to_try(embedded)) {
-        if (own_ == nullptr) create(config, embedded, version);
+    for (const bool is_es : {false, true}) {
+      for (const int version : versions_to_try(is_es)) {
+        if (own_ == nullptr) create(config, is_es, version);
       }
     }
     require(own_ != nullptr && make_current_(display_, None, None, own_) != False,
@@ -115,7 +115,7 @@ class Glx : public WindowSystem {
 
   void set_current(bool current) override { make_current_(display_, None, None, current ? own_ : nullptr); }
 
-  void leave() override {
+  void destroy_context() override {
     if (own_ == nullptr) return;
     set_current(false);
     destroy_(display_, own_);
@@ -140,18 +140,18 @@ class Glx : public WindowSystem {
   }
 
   // Contexts that share must agree on things that cannot be asked.
-  void create(GLXFBConfig config, bool embedded, int version) {
+  void create(GLXFBConfig config, bool is_es, int version) {
     const auto make = reinterpret_cast<PFNGLXCREATECONTEXTATTRIBSARBPROC>(find("glXCreateContextAttribsARB"));
     require(make != nullptr, CL_INVALID_OPERATION);
-    const std::array<std::vector<int>, 3> manners{
+    const std::array<std::vector<int>, 3> variants{
         {{},
          {GLX_CONTEXT_RESET_NOTIFICATION_STRATEGY_ARB, GLX_LOSE_CONTEXT_ON_RESET_ARB},
          {GLX_CONTEXT_OPENGL_NO_ERROR_ARB, True}}};
-    for (std::vector<int> attributes : manners) {
+    for (std::vector<int> attributes : variants) {
       attributes.insert(
           attributes.end(),
           {GLX_CONTEXT_PROFILE_MASK_ARB,
-           embedded ? GLX_CONTEXT_ES_PROFILE_BIT_EXT : GLX_CONTEXT_CORE_PROFILE_BIT_ARB,
+           is_es ? GLX_CONTEXT_ES_PROFILE_BIT_EXT : GLX_CONTEXT_CORE_PROFILE_BIT_ARB,
            GLX_CONTEXT_MAJOR_VERSION_ARB, version / 10, GLX_CONTEXT_MINOR_VERSION_ARB, version % 10, None});
       own_ = make(display_, config, shared_, True, attributes.data());
       if (own_ != nullptr) return;
@@ -171,6 +171,8 @@ class Glx : public WindowSystem {
 
 }  // namespace
 
-std::unique_ptr<WindowSystem> open_glx(const GlAddress& address) { return std::make_unique<Glx>(address); }
+std::unique_ptr<WindowSystem> open_glx(const GlContextHandle& handle) {
+  return std::make_unique<Glx>(handle);
+}
 
 }  // namespace backstall::opencl::gl_sharing

@@ -16,12 +16,12 @@ void install_hand_overs(api::Table& table);
 // After the others, as it hands their functions out.
 void install_extensions(api::Table& table);
 
-struct Group;
+struct SharedContext;
 
 // For a command's wait list, before it is enqueued. Gives those of its events that stand for GL fences.
 std::vector<cl_event> note_awaited(api::List<cl_event> waits);
 // Once no command waits for the program, holds the thread up for the releases that could not.
-void await_landings(Group& group);
+void resume_postponed_waits(SharedContext& group);
 // From now on every acquired object counts as used.
 void stop_watching_uses();
 

@@ -13,7 +13,7 @@
 namespace backstall::opencl::gl_sharing {
 namespace {
 
-void vulkan_succeeds(VkResult result) { require(result == VK_SUCCESS, CL_OUT_OF_RESOURCES); }
+void check_vulkan(VkResult result) { require(result == VK_SUCCESS, CL_OUT_OF_RESOURCES); }
 
 }  // namespace
 
@@ -28,13 +28,13 @@ struct VulkanExporter::Device {
   using Destroy = std::function<void(const Device&)>;
 
   void close() {
-    std::map<int, Destroy> left;
+    std::map<int, Destroy> remaining;
     {
       const std::lock_guard lock(mutex);
       if (closed.exchange(true)) return;
-      left.swap(children);
+      remaining.swap(children);
     }
-    for (const auto& [number, destroy] : left) destroy(*this);
+    for (const auto& [number, destroy] : remaining) destroy(*this);
     if (handle != nullptr) VULKAN(*this, vkDestroyDevice)(handle, nullptr);
     if (instance != nullptr) VULKAN(*this, vkDestroyInstance)(instance, nullptr);
   }
@@ -70,7 +70,7 @@ struct VulkanExporter::Device {
       VULKAN(*this, vkGetPhysicalDeviceProperties2)(candidate, &properties);
       if (std::ranges::equal(identity.deviceUUID, uuid)) return candidate;
     }
-    throw Failure{CL_INVALID_DEVICE};
+    throw ClError{CL_INVALID_DEVICE};
   }
 
   [[nodiscard]] std::uint32_t local_memory_type(std::uint32_t allowed) const {
@@ -78,7 +78,7 @@ struct VulkanExporter::Device {
       const bool local = (memory.memoryTypes[type].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) != 0;
       if (local && (allowed >> type & 1) != 0) return type;
     }
-    throw Failure{CL_OUT_OF_RESOURCES};
+    throw ClError{CL_OUT_OF_RESOURCES};
   }
 
   platform::Library library = platform::Library::load("libvulkan.so.1");
@@ -100,7 +100,7 @@ VulkanExporter::VulkanExporter(const DeviceUuid& uuid) : device_(std::make_share
   const VkInstanceCreateInfo wanted{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                     .pApplicationInfo = &application};
   VkInstance instance = nullptr;
-  vulkan_succeeds(VULKAN(device, vkCreateInstance)(&wanted, nullptr, &instance));
+  check_vulkan(VULKAN(device, vkCreateInstance)(&wanted, nullptr, &instance));
   device.instance = instance;
   VkPhysicalDevice physical = device.physical_device(uuid);
   VULKAN(device, vkGetPhysicalDeviceMemoryProperties)(physical, &device.memory);
@@ -116,11 +116,11 @@ VulkanExporter::VulkanExporter(const DeviceUuid& uuid) : device_(std::make_share
                                      .enabledExtensionCount = extensions.size(),
                                      .ppEnabledExtensionNames = extensions.data()};
   VkDevice handle = nullptr;
-  vulkan_succeeds(VULKAN(device, vkCreateDevice)(physical, &exporting, nullptr, &handle));
+  check_vulkan(VULKAN(device, vkCreateDevice)(physical, &exporting, nullptr, &handle));
   device.handle = handle;
 }
 
-Exported VulkanExporter::buffer(std::uint64_t bytes) const {
+ExportedObject VulkanExporter::buffer(std::uint64_t bytes) const {
   const Device& device = *device_;
   require(!device.closed, CL_OUT_OF_RESOURCES);
   constexpr auto kKind = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
@@ -130,37 +130,37 @@ Exported VulkanExporter::buffer(std::uint64_t bytes) const {
                                  VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                                      VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
   // The buffer serves only to ask what memory it would need.
-  VkBuffer model{};
-  vulkan_succeeds(VULKAN(device, vkCreateBuffer)(device.handle, &shape, nullptr, &model));
+  VkBuffer probe{};
+  check_vulkan(VULKAN(device, vkCreateBuffer)(device.handle, &shape, nullptr, &probe));
   VkMemoryRequirements needs{};
-  VULKAN(device, vkGetBufferMemoryRequirements)(device.handle, model, &needs);
-  VULKAN(device, vkDestroyBuffer)(device.handle, model, nullptr);
+  VULKAN(device, vkGetBufferMemoryRequirements)(device.handle, probe, &needs);
+  VULKAN(device, vkDestroyBuffer)(device.handle, probe, nullptr);
 
   const VkExportMemoryAllocateInfo exported{VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, nullptr, kKind};
   const VkMemoryAllocateInfo wanted{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &exported, needs.size,
                                     device.local_memory_type(needs.memoryTypeBits)};
   VkDeviceMemory memory{};
-  vulkan_succeeds(VULKAN(device, vkAllocateMemory)(device.handle, &wanted, nullptr, &memory));
+  check_vulkan(VULKAN(device, vkAllocateMemory)(device.handle, &wanted, nullptr, &memory));
   const auto owner = Device::with_child(device_, [memory](const Device& parent) {
     VULKAN(parent, vkFreeMemory)(parent.handle, memory, nullptr);
   });
   const auto new_descriptor = [owner, memory] {
     const VkMemoryGetFdInfoKHR request{VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, nullptr, memory, kKind};
     int descriptor = -1;
-    vulkan_succeeds(VULKAN(*owner, vkGetMemoryFdKHR)(owner->handle, &request, &descriptor));
+    check_vulkan(VULKAN(*owner, vkGetMemoryFdKHR)(owner->handle, &request, &descriptor));
     return descriptor;
   };
   return {new_descriptor, needs.size};
 }
 
-Exported VulkanExporter::semaphore() const {
+ExportedObject VulkanExporter::semaphore() const {
   const Device& device = *device_;
   require(!device.closed, CL_OUT_OF_RESOURCES);
   constexpr auto kKind = VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT;
   const VkExportSemaphoreCreateInfo exported{VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO, nullptr, kKind};
   const VkSemaphoreCreateInfo wanted{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &exported};
   VkSemaphore semaphore{};
-  vulkan_succeeds(VULKAN(device, vkCreateSemaphore)(device.handle, &wanted, nullptr, &semaphore));
+  check_vulkan(VULKAN(device, vkCreateSemaphore)(device.handle, &wanted, nullptr, &semaphore));
   const auto owner = Device::with_child(device_, [semaphore](const Device& parent) {
     VULKAN(parent, vkDestroySemaphore)(parent.handle, semaphore, nullptr);
   });
@@ -168,7 +168,7 @@ Exported VulkanExporter::semaphore() const {
     const VkSemaphoreGetFdInfoKHR request{VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR, nullptr, semaphore,
                                           kKind};
     int descriptor = -1;
-    vulkan_succeeds(VULKAN(*owner, vkGetSemaphoreFdKHR)(owner->handle, &request, &descriptor));
+    check_vulkan(VULKAN(*owner, vkGetSemaphoreFdKHR)(owner->handle, &request, &descriptor));
     return descriptor;
   }};
 }

@@ -10,7 +10,7 @@ namespace backstall::opencl::gl_sharing {
 using DeviceUuid = std::array<std::uint8_t, 16>;
 
 // Memory or a semaphore, which lives as long as `new_descriptor` does.
-struct Exported {
+struct ExportedObject {
   std::function<int()> new_descriptor;  // For one importer, which takes it over.
   std::uint64_t bytes = 0;              // Memory may be larger than was asked for.
 };
@@ -21,8 +21,8 @@ class VulkanExporter {
  public:
   explicit VulkanExporter(const DeviceUuid& uuid);
 
-  [[nodiscard]] Exported buffer(std::uint64_t bytes) const;
-  [[nodiscard]] Exported semaphore() const;
+  [[nodiscard]] ExportedObject buffer(std::uint64_t bytes) const;
+  [[nodiscard]] ExportedObject semaphore() const;
 
   // Ends Vulkan's device and its threads. What has been imported lives on.
   void close();

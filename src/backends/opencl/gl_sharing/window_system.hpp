@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "backends/opencl/api/opencl.hpp"
-#include "backends/opencl/gl_sharing/failure.hpp"
+#include "backends/opencl/gl_sharing/cl_error.hpp"
 #include "platform/library.hpp"
 
 namespace backstall::opencl::gl_sharing {
 
 // One of the program's GL contexts.
-struct GlAddress {
+struct GlContextHandle {
   cl_context_properties display_kind = 0;  // CL_EGL_DISPLAY_KHR or CL_GLX_DISPLAY_KHR.
   void* display = nullptr;
   void* context = nullptr;
@@ -23,29 +23,29 @@ class WindowSystem {
   virtual ~WindowSystem() = default;
 
   // Throws unless the program named a real context.
-  virtual void check_address() const = 0;
+  virtual void check_context() const = 0;
   [[nodiscard]] virtual void* find(const char* gl_function) const = 0;
   [[nodiscard]] virtual void* current_context() const = 0;
   // `handler` runs before the program closes the display, if that would pull our context from under us.
   virtual void on_display_closing(std::function<void()> handler) = 0;
 
   // Makes our context, current on the calling thread. Throws if that is not possible.
-  virtual void enter() = 0;
+  virtual void create_context() = 0;
   virtual void set_current(bool current) = 0;
-  virtual void leave() = 0;
+  virtual void destroy_context() = 0;
 };
 
 // Some drivers give exactly the version that is asked for, so the best comes first. 45 is 4.5.
-inline std::vector<int> versions_to_try(bool embedded) {
-  return embedded ? std::vector{32, 31} : std::vector{45, 43, 32};
+inline std::vector<int> versions_to_try(bool is_es) {
+  return is_es ? std::vector{32, 31} : std::vector{45, 43, 32};
 }
 
 // Both throw if their library is missing.
-std::unique_ptr<WindowSystem> open_egl(const GlAddress& address);
-std::unique_ptr<WindowSystem> open_glx(const GlAddress& address);
+std::unique_ptr<WindowSystem> open_egl(const GlContextHandle& handle);
+std::unique_ptr<WindowSystem> open_glx(const GlContextHandle& handle);
 
-inline std::unique_ptr<WindowSystem> open_window_system(const GlAddress& address) {
-  return address.display_kind == CL_EGL_DISPLAY_KHR ? open_egl(address) : open_glx(address);
+inline std::unique_ptr<WindowSystem> open_window_system(const GlContextHandle& handle) {
+  return handle.display_kind == CL_EGL_DISPLAY_KHR ? open_egl(handle) : open_glx(handle);
 }
 
 template <class Pointer>

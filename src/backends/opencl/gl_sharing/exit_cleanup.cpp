@@ -1,4 +1,4 @@
-#include "backends/opencl/gl_sharing/exit.hpp"
+#include "backends/opencl/gl_sharing/exit_cleanup.hpp"
 
 #include <cstdlib>
 
@@ -7,15 +7,15 @@
 namespace backstall::opencl::gl_sharing {
 namespace {
 
-struct LiveGroups {
+struct LiveContexts {
   std::mutex mutex;
-  std::vector<std::weak_ptr<Group>> groups;
+  std::vector<std::weak_ptr<SharedContext>> groups;
 };
 
-void wind_down() {
-  outcome_of([] {
-    auto& live = runtime::per_process<LiveGroups>();
-    std::vector<std::weak_ptr<Group>> groups;
+void stop_all_contexts() {
+  catch_status([] {
+    auto& live = runtime::per_process<LiveContexts>();
+    std::vector<std::weak_ptr<SharedContext>> groups;
     {
       const std::lock_guard lock(live.mutex);
       groups.swap(live.groups);
@@ -24,16 +24,16 @@ void wind_down() {
     for (const auto& weak : groups) {
       const auto group = weak.lock();
       if (!group) continue;
-      outcome_of([&] { group->gl->park(); });
-      if (group->bridge) group->bridge->close_vulkan();
+      catch_status([&] { group->gl->park(); });
+      if (group->interop) group->interop->close_vulkan();
     }
   });
 }
 
 void suspend_private_contexts() {
-  auto& live = runtime::per_process<LiveGroups>();
+  auto& live = runtime::per_process<LiveContexts>();
   std::unique_lock lock(live.mutex);
-  const std::vector<std::weak_ptr<Group>> groups = live.groups;
+  const std::vector<std::weak_ptr<SharedContext>> groups = live.groups;
   lock.unlock();
   for (const auto& weak : groups) {
     if (const auto group = weak.lock()) group->gl->suspend();
@@ -42,11 +42,11 @@ void suspend_private_contexts() {
 
 }  // namespace
 
-void wind_down_at_exit(const std::shared_ptr<Group>& group) {
+void stop_at_exit(const std::shared_ptr<SharedContext>& group) {
   // Each time, so that it runs before the handlers of whatever this group has loaded.
-  std::atexit(wind_down);
+  std::atexit(stop_all_contexts);
   runtime::add_own_threads_stop(suspend_private_contexts);
-  auto& live = runtime::per_process<LiveGroups>();
+  auto& live = runtime::per_process<LiveContexts>();
   const std::lock_guard lock(live.mutex);
   std::erase_if(live.groups, [](const auto& weak) { return weak.expired(); });
   live.groups.push_back(group);

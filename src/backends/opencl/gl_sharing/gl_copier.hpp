@@ -12,31 +12,31 @@ struct Rows {
 };
 
 // Moves the contents of GL objects, bit for bit, in our own context. Its functions throw if GL refuses.
-class Packer {
+class GlCopier {
  public:
-  explicit Packer(const Gl& gl);
-  Packer(const Packer&) = delete;
-  Packer& operator=(const Packer&) = delete;
-  ~Packer();
+  explicit GlCopier(const GlFunctions& gl);
+  GlCopier(const GlCopier&) = delete;
+  GlCopier& operator=(const GlCopier&) = delete;
+  ~GlCopier();
 
   // `packed` is a buffer on the device, which holds the rows end to end.
-  void copy(const GlObject& object, GLuint packed, Way way);
+  void copy(const GlObject& object, GLuint packed, CopyDirection direction);
   // Returns once the copy has landed.
-  void copy(const GlObject& object, const Rows& host, Way way);
+  void copy(const GlObject& object, const Rows& host, CopyDirection direction);
   // OpenGL ES reads only what it can draw into.
   bool can_read(const GlObject& object);
 
  private:
   [[nodiscard]] bool reads_through_framebuffer(const GlObject& object) const;
   void read_layers(const GlObject& object, const std::array<GLsizei, 3>& size, const Rows& rows) const;
-  void transfer(const GlObject& object, const Rows& rows, Way way) const;
+  void transfer(const GlObject& object, const Rows& rows, CopyDirection direction) const;
   void read(const GlObject& object, const Rows& rows) const;
   void write(const GlObject& object, const void* texels) const;
   void write_renderbuffer(const GlObject& object, const void* texels) const;
-  void make_room(std::size_t bytes);
+  void reserve_scratch(std::size_t bytes);
 
-  const Gl& gl_;
-  bool embedded_;
+  const GlFunctions& gl_;
+  bool is_es_;
   CopyShaders shaders_;
   GLuint scratch_ = 0;
   std::size_t scratch_bytes_ = 0;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "backends/opencl/api/info.hpp"
-#include "backends/opencl/gl_sharing/books.hpp"
 #include "backends/opencl/gl_sharing/parts.hpp"
+#include "backends/opencl/gl_sharing/state.hpp"
 #include "runtime/threads.hpp"
 
 namespace backstall::opencl::gl_sharing {
@@ -34,17 +34,17 @@ bool device_has_format(cl_context context, cl_mem_flags flags, const GlObject& o
   });
 }
 
-GlObject checked_object(const Group& group, cl_mem_flags flags, const GlName& name) {
+GlObject checked_object(const SharedContext& group, cl_mem_flags flags, const GlName& name) {
   {
     // Another context sees an object only once its maker has flushed.
     const runtime::DriverCallScope inside(api::id_of(api::Function::clCreateFromGLTexture));
-    if (group.gl->caller() != PrivateContext::Caller::kHasNoContext) group.gl->gl().Flush();
+    if (group.gl->caller() != GlWorker::Caller::kHasNoContext) group.gl->gl().Flush();
   }
   GlObject object;
   group.gl->run([&] {
     object = describe(group.gl->gl(), name);
     require(object.complete, CL_INVALID_GL_OBJECT);
-    require(group.gl->packer().can_read(object),
+    require(group.gl->copier().can_read(object),
             name.level > 0 ? CL_INVALID_MIP_LEVEL : CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
   });
   require(name.type == CL_GL_OBJECT_BUFFER || device_has_format(group.context, flags, object),
@@ -58,7 +58,7 @@ api::Memory required_memory(cl_mem memory) {
 }
 
 // Gives the program's reference.
-api::Memory make_twin(Shared& shared) {
+api::Memory create_shadow(SharedObject& shared) {
   const GlObject& object = shared.object;
   cl_context context = shared.group->context;
   const cl_image_format format{object.format.order, object.format.channel_type};
@@ -66,31 +66,31 @@ api::Memory make_twin(Shared& shared) {
   if (shared.is_linear()) {
     api::Memory buffer =
         required_memory(next.clCreateBuffer(context, shared.flags, object.bytes(), nullptr, nullptr));
-    shape.buffer = shared.twin = buffer.get();
+    shape.buffer = shared.shadow = buffer.get();
     if (object.type == CL_GL_OBJECT_BUFFER) return buffer;
     shared.buffer_under_image = std::move(buffer);
   }
   api::Memory image =
       required_memory(next.clCreateImage(context, shared.flags, &format, &shape, nullptr, nullptr));
-  if (!shared.is_linear()) shared.twin = image.get();
+  if (!shared.is_linear()) shared.shadow = image.get();
   return image;
 }
 
 template <class Native, class... Arguments>
 cl_mem share(const GlName& name, cl_int* error, Native native, cl_context context, cl_mem_flags flags,
              Arguments... arguments) {
-  std::shared_ptr<Group> group;
-  const cl_int status = outcome_of([&] { group = group_of(context); });
+  std::shared_ptr<SharedContext> group;
+  const cl_int status = catch_status([&] { group = group_of(context); });
   if (status == CL_SUCCESS && !group) return native(context, flags, arguments..., error);
-  return made_by(error, [&] {
-    succeed(status);
+  return catch_into(error, [&] {
+    check(status);
     if (flags == 0) flags = CL_MEM_READ_WRITE;
     require(name.type != 0 &&
                 (flags == CL_MEM_READ_WRITE || flags == CL_MEM_READ_ONLY || flags == CL_MEM_WRITE_ONLY),
             CL_INVALID_VALUE);
-    auto shared = std::make_shared<Shared>(group, checked_object(*group, flags, name), flags);
-    api::Memory memory = make_twin(*shared);
-    enter(&Books::memories, memory.get(), SharedEntry{std::move(shared)});
+    auto shared = std::make_shared<SharedObject>(group, checked_object(*group, flags, name), flags);
+    api::Memory memory = create_shadow(*shared);
+    enter(&Registry::memories, memory.get(), MemoryEntry{std::move(shared)});
     return memory.detach();
   });
 }
@@ -115,8 +115,8 @@ cl_mem share_texture(cl_context context, cl_mem_flags flags, cl_GLenum target, c
 
 cl_mem entered_view(cl_mem view, cl_mem parent) {
   runtime::catch_all([&] {
-    SharedEntry entry = view != nullptr ? look_up(&Books::memories, parent) : SharedEntry{};
-    if (entry.shared) enter(&Books::memories, view, SharedEntry{std::move(entry.shared), true});
+    MemoryEntry entry = view != nullptr ? look_up(&Registry::memories, parent) : MemoryEntry{};
+    if (entry.shared) enter(&Registry::memories, view, MemoryEntry{std::move(entry.shared), true});
   });
   return view;
 }
@@ -142,20 +142,20 @@ cl_mem create_image_with_properties(cl_context context, const cl_mem_properties*
 // Nothing if the query is the driver's to answer.
 std::optional<GlName> name_behind(cl_mem memory) {
   require(memory != nullptr, CL_INVALID_MEM_OBJECT);
-  const SharedEntry entry = look_up(&Books::memories, memory);
+  const MemoryEntry entry = look_up(&Registry::memories, memory);
   if (entry.shared && !entry.is_view) return entry.shared->object;
   auto* context = api::info<cl_context>(next.clGetMemObjectInfo, CL_MEM_CONTEXT, memory);
   require(context != nullptr, CL_INVALID_MEM_OBJECT);
   bool native = false;
-  outcome_of([&] { native = !group_of(context); });
+  catch_status([&] { native = !group_of(context); });
   require(native, CL_INVALID_GL_OBJECT);
   return std::nullopt;
 }
 
 cl_int get_object_info(cl_mem memory, cl_gl_object_type* type, cl_GLuint* name) {
-  return outcome_of([&] {
+  return catch_status([&] {
     const std::optional<GlName> found = name_behind(memory);
-    if (!found) return succeed(next.clGetGLObjectInfo(memory, type, name));
+    if (!found) return check(next.clGetGLObjectInfo(memory, type, name));
     if (type != nullptr) *type = found->type;
     if (name != nullptr) *name = found->name;
   });
@@ -163,26 +163,26 @@ cl_int get_object_info(cl_mem memory, cl_gl_object_type* type, cl_GLuint* name) 
 
 cl_int get_texture_info(cl_mem memory, cl_gl_texture_info name, std::size_t room, void* value,
                         std::size_t* size) {
-  return outcome_of([&] {
+  return catch_status([&] {
     const std::optional<GlName> found = name_behind(memory);
-    if (!found) return succeed(next.clGetGLTextureInfo(memory, name, room, value, size));
+    if (!found) return check(next.clGetGLTextureInfo(memory, name, room, value, size));
     require(found->target != 0, CL_INVALID_GL_OBJECT);
     require(
         (name == CL_GL_TEXTURE_TARGET || name == CL_GL_MIPMAP_LEVEL) && (value != nullptr || size != nullptr),
         CL_INVALID_VALUE);
     const cl_GLint answer =
         name == CL_GL_TEXTURE_TARGET ? static_cast<cl_GLint>(found->target) : found->level;
-    succeed(api::Reply{room, value, size}.send(std::as_bytes(std::span(&answer, 1))));
+    check(api::Reply{room, value, size}.send(std::as_bytes(std::span(&answer, 1))));
   });
 }
 
 cl_int retain_memory(cl_mem memory) {
-  count_reference(&Books::memories, memory, +1);
+  count_reference(&Registry::memories, memory, +1);
   return next.clRetainMemObject(memory);
 }
 
 cl_int release_memory(cl_mem memory) {
-  const SharedEntry last = count_reference(&Books::memories, memory, -1);
+  const MemoryEntry last = count_reference(&Registry::memories, memory, -1);
   return next.clReleaseMemObject(memory);
 }
 

@@ -30,7 +30,7 @@ bool is_emulated(cl_context context) {
   });
 }
 
-std::optional<std::string> source_before_counting(cl_program program) {
+std::optional<std::string> original_source_of(cl_program program) {
   std::optional<std::string> source;
   runtime::catch_all(
       [&] { source = original_source(api::info_text(below.clGetProgramInfo, CL_PROGRAM_SOURCE, program)); });
@@ -43,7 +43,7 @@ cl_program create_with_source(cl_context context, cl_uint count, const char** st
   cl_program program = below.clCreateProgramWithSource(context, count, strings, lengths, status);
   if (program == nullptr) return nullptr;
   runtime::catch_all([&] {
-    note_on_channels("");
+    record_note("");
     if (!is_emulated(context)) return;
     const auto source = countable_source(api::info_text(below.clGetProgramInfo, CL_PROGRAM_SOURCE, program));
     if (!source) return;
@@ -60,7 +60,7 @@ cl_program create_with_binary(cl_context context, cl_uint count, const cl_device
   cl_program program =
       below.clCreateProgramWithBinary(context, count, devices, lengths, binaries, binary_status, status);
   runtime::catch_all([&] {
-    note_on_channels(
+    record_note(
         program != nullptr && is_emulated(context)
             ? "A program came as a binary, whose channels cannot be counted; have it built from source."
             : "");
@@ -71,13 +71,13 @@ cl_program create_with_binary(cl_context context, cl_uint count, const cl_device
 void note_depth_mode() {
   const char* mode = std::getenv("CL_CONFIG_CHANNEL_DEPTH_EMULATION_MODE");
   if (mode != nullptr && std::string_view(mode) == "strict") return;
-  note_on_channels(
+  record_note(
       "The emulator makes channels deeper than they are declared, unless "
       "CL_CONFIG_CHANNEL_DEPTH_EMULATION_MODE=strict is set.");
 }
 
 // Another program with that source, in the same context.
-cl_program twin_of(cl_program program, const std::string& source) {
+cl_program create_in_same_context(cl_program program, const std::string& source) {
   const char* text = source.c_str();
   auto* context = api::info<cl_context>(below.clGetProgramInfo, CL_PROGRAM_CONTEXT, program);
   return below.clCreateProgramWithSource(context, 1, &text, nullptr, nullptr);
@@ -85,26 +85,26 @@ cl_program twin_of(cl_program program, const std::string& source) {
 
 // The emulator gives a program whose build has failed no second chance, so a twin goes first.
 bool would_build(cl_program program, const std::string& options) {
-  cl_program twin = twin_of(program, api::info_text(below.clGetProgramInfo, CL_PROGRAM_SOURCE, program));
-  const bool built = below.clBuildProgram(twin, 0, nullptr, options.c_str(), nullptr, nullptr) == CL_SUCCESS;
-  if (built) learn_kernel_names(api::info_text(below.clGetProgramInfo, CL_PROGRAM_KERNEL_NAMES, twin));
-  below.clReleaseProgram(twin);
+  cl_program copy =
+      create_in_same_context(program, api::info_text(below.clGetProgramInfo, CL_PROGRAM_SOURCE, program));
+  const bool built = below.clBuildProgram(copy, 0, nullptr, options.c_str(), nullptr, nullptr) == CL_SUCCESS;
+  if (built) add_kernel_names(api::info_text(below.clGetProgramInfo, CL_PROGRAM_KERNEL_NAMES, copy));
+  below.clReleaseProgram(copy);
   return built;
 }
 
 cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
                      void(CL_CALLBACK* callback)(cl_program, void*), void* user_data) {
   static std::atomic<std::uint32_t> builds{0};
-  if (!source_before_counting(program))
+  if (!original_source_of(program))
     return below.clBuildProgram(program, count, devices, options, callback, user_data);
   std::string counting;
   runtime::catch_all([&] {
     std::string wanted = std::string(options != nullptr ? options : "").append(kCountingOption) +
-                         std::to_string(reinterpret_cast<std::uintptr_t>(&take_message)) +
+                         std::to_string(reinterpret_cast<std::uintptr_t>(&handle_message)) +
                          "UL -DBACKSTALL_BUILD=" + std::to_string(++builds);
     if (!would_build(program, wanted))
-      return note_on_channels(
-          "A program did not build with the channel counters, and was left without them.");
+      return record_note("A program did not build with the channel counters, and was left without them.");
     note_depth_mode();
     counting = std::move(wanted);
   });
@@ -123,7 +123,7 @@ cl_int send_text(const std::string& text, const api::Reply& reply) {
 using Binaries = std::vector<std::vector<unsigned char>>;
 
 Binaries build_binaries(cl_program like, const std::string& source, const std::string& options) {
-  cl_program plain = twin_of(like, source);
+  cl_program plain = create_in_same_context(like, source);
   below.clBuildProgram(plain, 0, nullptr, options.c_str(), nullptr, nullptr);
   Binaries binaries;
   std::vector<unsigned char*> places;
@@ -138,7 +138,7 @@ Binaries build_binaries(cl_program like, const std::string& source, const std::s
 // A counted binary holds an address in this process, so the program must never get one to save. Those that it
 // gets instead are kept, as it asks for their sizes first.
 const Binaries* uncounted_binaries(cl_program program, const std::string& source) {
-  struct Kept {
+  struct BinaryCache {
     std::mutex mutex;
     std::map<std::pair<std::string, std::string>, Binaries> binaries;
   };
@@ -147,14 +147,14 @@ const Binaries* uncounted_binaries(cl_program program, const std::string& source
     const std::string options = build_options(program, device);
     const std::size_t ours = options.rfind(kCountingOption);
     if (ours == std::string::npos) continue;
-    auto& kept = runtime::per_process<Kept>();
-    std::unique_lock lock(kept.mutex);
-    if (const auto found = kept.binaries.find({source, options}); found != kept.binaries.end())
+    auto& cache = runtime::per_process<BinaryCache>();
+    std::unique_lock lock(cache.mutex);
+    if (const auto found = cache.binaries.find({source, options}); found != cache.binaries.end())
       return &found->second;
     lock.unlock();
     Binaries binaries = build_binaries(program, source, options.substr(0, ours));
     lock.lock();
-    return &kept.binaries.try_emplace({source, options}, std::move(binaries)).first->second;
+    return &cache.binaries.try_emplace({source, options}, std::move(binaries)).first->second;
   }
   return nullptr;
 }
@@ -177,7 +177,7 @@ cl_int send_binaries(const Binaries& binaries, cl_program_info name, const api::
 cl_int program_info(cl_program program, cl_program_info name, size_t room, void* value, size_t* size) {
   const bool may_show =
       name == CL_PROGRAM_SOURCE || name == CL_PROGRAM_BINARIES || name == CL_PROGRAM_BINARY_SIZES;
-  const std::optional<std::string> source = may_show ? source_before_counting(program) : std::nullopt;
+  const std::optional<std::string> source = may_show ? original_source_of(program) : std::nullopt;
   if (!source) return below.clGetProgramInfo(program, name, room, value, size);
   if (name == CL_PROGRAM_SOURCE) return send_text(*source, {room, value, size});
   cl_int status = CL_OUT_OF_HOST_MEMORY;

@@ -20,27 +20,28 @@ struct Command {
   bool writes_first;  // Its second object and its listed ones count as written.
 };
 
-struct Touch {
-  std::shared_ptr<Shared> shared;
+struct ObjectUse {
+  std::shared_ptr<SharedObject> shared;
   bool writes;
   std::optional<cl_uint> argument;
 };
 
 // With the books locked.
-void touch_all_acquired(std::vector<Touch>& touches) {
-  for (const auto& [handle, entry] : books().memories.entries) {
-    if (entry.value.shared->contents != Shared::Contents::kGls) touches.push_back({entry.value.shared, true});
+void touch_all_acquired(std::vector<ObjectUse>& touches) {
+  for (const auto& [handle, entry] : registry().memories.entries) {
+    if (entry.value.shared->contents != SharedObject::Contents::kOwnedByGl)
+      touches.push_back({entry.value.shared, true});
   }
 }
 
-std::vector<Touch> touches_of(const Command& command) {
+std::vector<ObjectUse> touches_of(const Command& command) {
   const KernelArguments arguments =
       command.kernel != nullptr ? arguments_of(command.kernel) : KernelArguments{true};
-  std::vector<Touch> touches;
-  const std::lock_guard lock(books().mutex);
+  std::vector<ObjectUse> touches;
+  const std::lock_guard lock(registry().mutex);
   const auto touch = [&](cl_mem memory, bool writes, std::optional<cl_uint> argument = {}) {
-    const SharedEntry* entry = books().memories.find(memory);
-    if (entry == nullptr || entry->shared->contents == Shared::Contents::kGls) return;
+    const MemoryEntry* entry = registry().memories.find(memory);
+    if (entry == nullptr || entry->shared->contents == SharedObject::Contents::kOwnedByGl) return;
     const bool kernels_may_write = (entry->shared->flags & CL_MEM_READ_ONLY) == 0;
     touches.push_back(
         {entry->shared, writes && !entry->shared->written && (!argument || kernels_may_write), argument});
@@ -60,24 +61,24 @@ bool is_read_only_image(cl_kernel kernel, cl_uint index) {
                                                    kernel, index) == CL_KERNEL_ARG_ACCESS_READ_ONLY;
 }
 
-void mark_written(Shared& shared) {
-  const std::lock_guard lock(books().mutex);
-  shared.written = shared.contents == Shared::Contents::kHere;
+void mark_written(SharedObject& shared) {
+  const std::lock_guard lock(registry().mutex);
+  shared.written = shared.contents == SharedObject::Contents::kInShadow;
 }
 
 // The events that the command must wait for beside its own.
 std::vector<EventRef> prepare(const Command& command) {
-  std::vector<Touch> touches = touches_of(command);
+  std::vector<ObjectUse> touches = touches_of(command);
   if (touches.empty()) return {};
   // An object of another context is for the driver to refuse.
-  std::erase_if(touches, [context = context_of(command.queue)](const Touch& touch) {
+  std::erase_if(touches, [context = context_of(command.queue)](const ObjectUse& touch) {
     return touch.shared->group->context != context;
   });
-  SharedList objects;
+  SharedObjects objects;
   objects.reserve(touches.size());
-  for (const Touch& touch : touches) objects.push_back(touch.shared);
+  for (const ObjectUse& touch : touches) objects.push_back(touch.shared);
   std::vector<EventRef> fetched = fetch(command.queue, objects);
-  for (const Touch& touch : touches) {
+  for (const ObjectUse& touch : touches) {
     if (touch.writes && !(touch.argument && is_read_only_image(command.kernel, *touch.argument)))
       mark_written(*touch.shared);
   }
@@ -104,7 +105,7 @@ struct Uses {
     if (!provides_any() || !given.well_formed()) return real(arguments...);
     std::vector<EventRef> fetched;
     std::vector<cl_event> waits;
-    const cl_int status = outcome_of([&] {
+    const cl_int status = catch_status([&] {
       require(note_awaited(given).empty(), CL_INVALID_EVENT);
       fetched = prepare({api::queue_of(arguments...), api::argument<cl_kernel>(arguments...),
                          api::memory_arguments(arguments...), writes_first<F>(arguments...)});
@@ -113,7 +114,7 @@ struct Uses {
     });
     if (status != CL_SUCCESS) {
       if constexpr (std::is_pointer_v<Result>) {
-        return made_by(api::argument<cl_int*>(arguments...), [&]() -> Result { throw Failure{status}; });
+        return catch_into(api::argument<cl_int*>(arguments...), [&]() -> Result { throw ClError{status}; });
       } else {
         return status;
       }
@@ -132,17 +133,17 @@ struct Uses {
 }  // namespace
 
 void stop_watching_uses() {
-  if (blind.exchange(true) || !provides_any()) return;
-  std::vector<Touch> touches;
+  if (has_untracked_uses.exchange(true) || !provides_any()) return;
+  std::vector<ObjectUse> touches;
   {
-    const std::lock_guard lock(books().mutex);
+    const std::lock_guard lock(registry().mutex);
     touch_all_acquired(touches);
   }
-  for (const Touch& touch : touches) {
+  for (const ObjectUse& touch : touches) {
     // No unseen command can be made to wait for the copy.
     for (const EventRef& fetched : fetch(nullptr, {touch.shared})) {
       cl_event handle = fetched.get();
-      if (!touch.shared->group->gated())
+      if (!touch.shared->group->waits_on_user_event())
         device::sleep_until_ended(next, {&handle, 1}, {.give_up_after = kLongestOwnWait});
     }
     mark_written(*touch.shared);

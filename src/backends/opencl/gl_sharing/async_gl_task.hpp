@@ -1,24 +1,24 @@
 #pragma once
 
-#include "backends/opencl/gl_sharing/books.hpp"
+#include "backends/opencl/gl_sharing/state.hpp"
 
 namespace backstall::opencl::gl_sharing {
 
 // A user event that the private context completes. It fails if the context ends first.
-class Errand {
+class AsyncGlTask {
  public:
   // Make it before any command that it will hold up.
-  Errand(const Group& group, bool holds_up_queue);
+  AsyncGlTask(const SharedContext& group, bool blocks_queue);
 
   // `work` is tried again until it returns true. What it throws becomes the event's status.
-  EventRef send(PrivateContext::Task work);
+  EventRef send(GlWorker::Task work);
 
   // PoCL crashes if a command that has failed is gone before the events that it waited for.
   EventRef keep_until_done(const EventRef& follower) { return *follower_ = follower; }
 
  private:
   struct Promise;
-  PrivateContext& gl_;
+  GlWorker& gl_;
   std::shared_ptr<EventRef> follower_ = std::make_shared<EventRef>();
   std::shared_ptr<Promise> promise_;
 };

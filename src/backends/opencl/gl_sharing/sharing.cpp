@@ -3,7 +3,7 @@
 
 #include "backends/opencl/gl_sharing/link.hpp"
 
-#include "backends/opencl/gl_sharing/chain.hpp"
+#include "backends/opencl/gl_sharing/command_sequence.hpp"
 #include "backends/opencl/gl_sharing/parts.hpp"
 #include "backends/opencl/gl_sharing/sharing.hpp"
 

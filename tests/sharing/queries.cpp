@@ -8,9 +8,9 @@
 namespace checks {
 namespace {
 
-std::vector<cl_context_properties> whole_list(const Setting& setting) {
-  std::vector<cl_context_properties> list = setting.gl.cl_properties();
-  const auto platform = info<cl_context_properties>(clGetDeviceInfo, setting.cl.device(), CL_DEVICE_PLATFORM);
+std::vector<cl_context_properties> whole_list(const Fixture& fixture) {
+  std::vector<cl_context_properties> list = fixture.gl.cl_properties();
+  const auto platform = info<cl_context_properties>(clGetDeviceInfo, fixture.cl.device(), CL_DEVICE_PLATFORM);
   list.insert(list.end(), {CL_CONTEXT_PLATFORM, platform, 0});
   return list;
 }
@@ -23,7 +23,7 @@ cl_int error_of(Create create, Arguments... arguments) {
 }
 
 CHECK(extensions) {
-  cl_device_id device = setting.cl.device();
+  cl_device_id device = fixture.cl.device();
   using Text = std::array<char, 8192>;
   auto* platform = info<cl_platform_id>(clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
   const auto versioned =
@@ -40,12 +40,12 @@ CHECK(extensions) {
 }
 
 CHECK(contexts) {
-  cl_device_id device = setting.cl.device();
-  const std::vector<cl_context_properties> list = whole_list(setting);
-  EXPECT(std::ranges::equal(info<std::array<cl_context_properties, 7>>(clGetContextInfo, setting.cl.context(),
+  cl_device_id device = fixture.cl.device();
+  const std::vector<cl_context_properties> list = whole_list(fixture);
+  EXPECT(std::ranges::equal(info<std::array<cl_context_properties, 7>>(clGetContextInfo, fixture.cl.context(),
                                                                        CL_CONTEXT_PROPERTIES),
                             list));
-  const auto query = EXTENSION(setting.cl, clGetGLContextInfoKHR);
+  const auto query = EXTENSION(fixture.cl, clGetGLContextInfoKHR);
   for (const cl_uint name : {CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR, CL_DEVICES_FOR_GL_CONTEXT_KHR})
     EXPECT(info<cl_device_id>(query, list.data(), name) == device);
   std::size_t size = 0;
@@ -61,7 +61,7 @@ CHECK(contexts) {
   EXPECT(error_with({CL_CONTEXT_INTEROP_USER_SYNC, CL_TRUE}) == CL_INVALID_PROPERTY);
   std::vector<cl_context_properties> stale = list;
   stale[1] = GlContext().cl_properties()[1];
-  setting.gl.make_current();
+  fixture.gl.make_current();
   EXPECT(error_of(clCreateContext, stale.data(), 1U, &device, nullptr, nullptr) ==
          CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
   EXPECT(query(stale.data(), CL_DEVICES_FOR_GL_CONTEXT_KHR, 0, nullptr, &size) ==
@@ -78,18 +78,18 @@ CHECK(contexts) {
 }
 
 CHECK(object_queries) {
-  const Session& cl = setting.cl;
-  const auto is = [](const Buffer& twin, cl_gl_object_type expected_type, GLuint expected_name) {
+  const Session& cl = fixture.cl;
+  const auto is = [](const Buffer& memory, cl_gl_object_type expected_type, GLuint expected_name) {
     cl_gl_object_type type = 0;
     GLuint name = 0;
-    return clGetGLObjectInfo(twin.get(), &type, &name) == CL_SUCCESS && type == expected_type &&
+    return clGetGLObjectInfo(memory.get(), &type, &name) == CL_SUCCESS && type == expected_type &&
            name == expected_name;
   };
   const SharedBytes shared(cl, 100, CL_MEM_READ_ONLY);
-  EXPECT(is(shared.twin, CL_GL_OBJECT_BUFFER, shared.gl));
-  EXPECT(info<std::size_t>(clGetMemObjectInfo, shared.twin.get(), CL_MEM_SIZE) == 100);
-  EXPECT(info<cl_mem_flags>(clGetMemObjectInfo, shared.twin.get(), CL_MEM_FLAGS) == CL_MEM_READ_ONLY);
-  EXPECT(info<cl_uint>(clGetMemObjectInfo, shared.twin.get(), CL_MEM_REFERENCE_COUNT) == 1);
+  EXPECT(is(shared.memory, CL_GL_OBJECT_BUFFER, shared.gl));
+  EXPECT(info<std::size_t>(clGetMemObjectInfo, shared.memory.get(), CL_MEM_SIZE) == 100);
+  EXPECT(info<cl_mem_flags>(clGetMemObjectInfo, shared.memory.get(), CL_MEM_FLAGS) == CL_MEM_READ_ONLY);
+  EXPECT(info<cl_uint>(clGetMemObjectInfo, shared.memory.get(), CL_MEM_REFERENCE_COUNT) == 1);
   const GlObject cube = gl_texture(GL_TEXTURE_CUBE_MAP);
   glTexStorage2D(GL_TEXTURE_CUBE_MAP, 2, GL_RGBA8, 8, 8);
   const Buffer face = share_texture(cl, cube, CL_MEM_READ_WRITE, GL_TEXTURE_CUBE_MAP_NEGATIVE_Z, 1);
@@ -102,7 +102,7 @@ CHECK(object_queries) {
   GLint level = 0;
   EXPECT(clGetGLTextureInfo(face.get(), CL_GL_MIPMAP_LEVEL, 1, &level, nullptr) == CL_INVALID_VALUE);
   EXPECT(clGetGLTextureInfo(face.get(), CL_MEM_SIZE, 4, &level, nullptr) == CL_INVALID_VALUE);
-  EXPECT(clGetGLTextureInfo(shared.twin.get(), CL_GL_MIPMAP_LEVEL, 4, &level, nullptr) ==
+  EXPECT(clGetGLTextureInfo(shared.memory.get(), CL_GL_MIPMAP_LEVEL, 4, &level, nullptr) ==
          CL_INVALID_GL_OBJECT);
   EXPECT(clGetGLObjectInfo(cl.buffer(4).get(), nullptr, nullptr) == CL_INVALID_GL_OBJECT);
   EXPECT(clGetGLObjectInfo(nullptr, nullptr, nullptr) == CL_INVALID_MEM_OBJECT);
@@ -117,7 +117,7 @@ CHECK(object_queries) {
 }
 
 CHECK(object_errors) {
-  cl_context context = setting.cl.context();
+  cl_context context = fixture.cl.context();
   const auto buffer = [&](GLuint name, cl_mem_flags flags = CL_MEM_READ_WRITE) {
     return error_of(clCreateFromGLBuffer, context, flags, name);
   };
@@ -155,10 +155,10 @@ CHECK(object_errors) {
 }
 
 CHECK(hand_over_errors) {
-  const SharedBytes shared(setting.cl, 4);
-  const Buffer plain = setting.cl.buffer(4);
-  const std::array<cl_mem, 3> objects{shared.twin.get(), plain.get(), nullptr};
-  cl_command_queue queue = setting.cl.queue();
+  const SharedBytes shared(fixture.cl, 4);
+  const Buffer plain = fixture.cl.buffer(4);
+  const std::array<cl_mem, 3> objects{shared.memory.get(), plain.get(), nullptr};
+  cl_command_queue queue = fixture.cl.queue();
   for (const auto call : {clEnqueueAcquireGLObjects, clEnqueueReleaseGLObjects}) {
     EXPECT(call(queue, 0, nullptr, 0, nullptr, nullptr) == CL_SUCCESS);
     EXPECT(call(queue, 0, objects.data(), 0, nullptr, nullptr) == CL_INVALID_VALUE);
@@ -169,12 +169,12 @@ CHECK(hand_over_errors) {
     EXPECT(call(nullptr, 1, objects.data(), 0, nullptr, nullptr) == CL_INVALID_COMMAND_QUEUE);
   }
   // Other calls on an acquired object fail as they would on any.
-  acquire(setting.cl, {objects[0]});
+  acquire(fixture.cl, {objects[0]});
   EXPECT(clEnqueueCopyBuffer(queue, objects[1], objects[0], 0, 0, 5, 0, nullptr, nullptr) ==
          CL_INVALID_VALUE);
   EXPECT(clEnqueueCopyBuffer(queue, objects[1], objects[0], 0, 0, 4, 1, nullptr, nullptr) ==
          CL_INVALID_EVENT_WAIT_LIST);
-  release(setting.cl, {objects[0]});
+  release(fixture.cl, {objects[0]});
   EXPECT(shared.in_gl() == shared.bytes);
 }
 

@@ -33,16 +33,16 @@
 namespace backstall::opencl::gl_sharing {
 
 struct GlVersion {
-  bool embedded = false;
+  bool is_es = false;
   int number = 0;  // 45 for 4.5.
 
-  [[nodiscard]] bool at_least(int desktop, int es) const { return number >= (embedded ? es : desktop); }
+  [[nodiscard]] bool at_least(int desktop, int es) const { return number >= (is_es ? es : desktop); }
 };
 
 // The functions that the fix uses. They act on the calling thread's context.
-struct Gl {
+struct GlFunctions {
   // Throws unless all are there. Dispatch libraries have an entry for any name.
-  explicit Gl(const std::function<void*(const char*)>& find);
+  explicit GlFunctions(const std::function<void*(const char*)>& find);
 
   [[nodiscard]] GlVersion version() const;
   [[nodiscard]] bool has_extension(std::string_view name) const;
@@ -50,9 +50,9 @@ struct Gl {
   bool had_error() const;  // NOLINT(modernize-use-nodiscard)
 
   [[nodiscard]] GLsync flushed_fence() const;
-  [[nodiscard]] bool has_passed(GLsync fence) const;
+  [[nodiscard]] bool is_signalled(GLsync fence) const;
   // These sleep, where glFinish and even glWaitSync may spin.
-  void sleep_until_passed(GLsync fence, Nanos limit = INT64_MAX) const;
+  void sleep_until_signalled(GLsync fence, Nanos limit = INT64_MAX) const;
   void sleep_until_idle() const;
 
 #define BACKSTALL_MEMBER(name) decltype(&::gl##name) name;
@@ -61,14 +61,14 @@ struct Gl {
 };
 
 // A binding in our own context would keep an object alive after the program has deleted it.
-class Binding {
+class ScopedBinding {
  public:
-  Binding(void (*bind)(GLenum, GLuint), GLenum target, GLuint name) : bind_(bind), target_(target) {
+  ScopedBinding(void (*bind)(GLenum, GLuint), GLenum target, GLuint name) : bind_(bind), target_(target) {
     bind(target, name);
   }
-  Binding(const Binding&) = delete;
-  Binding& operator=(const Binding&) = delete;
-  ~Binding() { bind_(target_, 0); }
+  ScopedBinding(const ScopedBinding&) = delete;
+  ScopedBinding& operator=(const ScopedBinding&) = delete;
+  ~ScopedBinding() { bind_(target_, 0); }
 
  private:
   void (*bind_)(GLenum, GLuint);
@@ -76,14 +76,15 @@ class Binding {
 };
 
 // An object for the length of a scope.
-class Temporary {
+class ScopedGlObject {
  public:
-  Temporary(void (*generate)(GLsizei, GLuint*), void (*destroy)(GLsizei, const GLuint*)) : destroy_(destroy) {
+  ScopedGlObject(void (*generate)(GLsizei, GLuint*), void (*destroy)(GLsizei, const GLuint*))
+      : destroy_(destroy) {
     generate(1, &name_);
   }
-  Temporary(const Temporary&) = delete;
-  Temporary& operator=(const Temporary&) = delete;
-  ~Temporary() { destroy_(1, &name_); }
+  ScopedGlObject(const ScopedGlObject&) = delete;
+  ScopedGlObject& operator=(const ScopedGlObject&) = delete;
+  ~ScopedGlObject() { destroy_(1, &name_); }
   [[nodiscard]] GLuint name() const { return name_; }
 
  private:

@@ -1,16 +1,16 @@
-#include "backends/opencl/gl_sharing/packer.hpp"
+#include "backends/opencl/gl_sharing/gl_copier.hpp"
 
 #include <cstring>
 #include <span>
 
-#include "backends/opencl/gl_sharing/failure.hpp"
+#include "backends/opencl/gl_sharing/cl_error.hpp"
 
 namespace backstall::opencl::gl_sharing {
 namespace {
 
 class Framebuffer {
  public:
-  Framebuffer(const Gl& gl, GLenum use)
+  Framebuffer(const GlFunctions& gl, GLenum use)
       : gl_(gl),
         use_(use),
         object_(gl.GenFramebuffers, gl.DeleteFramebuffers),
@@ -27,16 +27,16 @@ class Framebuffer {
   }
 
  private:
-  const Gl& gl_;
+  const GlFunctions& gl_;
   GLenum use_;
-  Temporary object_;
-  Binding bound_;
+  ScopedGlObject object_;
+  ScopedBinding bound_;
 };
 
 // It stays bound.
 class ScratchTexture {
  public:
-  ScratchTexture(const Gl& gl, const Format& format, GLsizei width, GLsizei height)
+  ScratchTexture(const GlFunctions& gl, const Format& format, GLsizei width, GLsizei height)
       : object_(gl.GenTextures, gl.DeleteTextures), bound_(gl.BindTexture, GL_TEXTURE_2D, object_.name()) {
     gl.TexStorage2D(GL_TEXTURE_2D, 1, format.sized, width, height);
     // A texture of integers is incomplete while it is filtered.
@@ -47,21 +47,21 @@ class ScratchTexture {
   [[nodiscard]] GlName image() const { return {CL_GL_OBJECT_TEXTURE2D, object_.name(), GL_TEXTURE_2D}; }
 
  private:
-  Temporary object_;
-  Binding bound_;
+  ScopedGlObject object_;
+  ScopedBinding bound_;
 };
 
-void copy_range(const Gl& gl, const GlObject& object, GLuint packed, Way way) {
-  const bool out = way == Way::kOutOfGl;
-  const Binding from(gl.BindBuffer, GL_COPY_READ_BUFFER, out ? object.buffer : packed);
-  const Binding to(gl.BindBuffer, GL_COPY_WRITE_BUFFER, out ? packed : object.buffer);
+void copy_range(const GlFunctions& gl, const GlObject& object, GLuint packed, CopyDirection direction) {
+  const bool out = direction == CopyDirection::kFromGl;
+  const ScopedBinding from(gl.BindBuffer, GL_COPY_READ_BUFFER, out ? object.buffer : packed);
+  const ScopedBinding to(gl.BindBuffer, GL_COPY_WRITE_BUFFER, out ? packed : object.buffer);
   gl.CopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, out ? object.offset : 0,
                        out ? 0 : object.offset, static_cast<GLsizeiptr>(object.bytes()));
 }
 
-void copy_bytes(const Gl& gl, GLuint buffer, std::span<std::byte> host, Way way) {
-  const bool out = way == Way::kOutOfGl;
-  const Binding bound(gl.BindBuffer, GL_COPY_READ_BUFFER, buffer);
+void copy_bytes(const GlFunctions& gl, GLuint buffer, std::span<std::byte> host, CopyDirection direction) {
+  const bool out = direction == CopyDirection::kFromGl;
+  const ScopedBinding bound(gl.BindBuffer, GL_COPY_READ_BUFFER, buffer);
   void* mapped =
       gl.MapBufferRange(GL_COPY_READ_BUFFER, 0, std::ssize(host), out ? GL_MAP_READ_BIT : GL_MAP_WRITE_BIT);
   require(mapped != nullptr, CL_OUT_OF_RESOURCES);
@@ -71,80 +71,83 @@ void copy_bytes(const Gl& gl, GLuint buffer, std::span<std::byte> host, Way way)
 
 }  // namespace
 
-Packer::Packer(const Gl& gl) : gl_(gl), embedded_(gl.version().embedded), shaders_(gl) {
+GlCopier::GlCopier(const GlFunctions& gl) : gl_(gl), is_es_(gl.version().is_es), shaders_(gl) {
   gl.PixelStorei(GL_PACK_ALIGNMENT, 1);
   gl.PixelStorei(GL_UNPACK_ALIGNMENT, 1);
-  if (!embedded_) gl.ClampColor(GL_CLAMP_READ_COLOR, GL_FALSE);
+  if (!is_es_) gl.ClampColor(GL_CLAMP_READ_COLOR, GL_FALSE);
 }
 
-Packer::~Packer() { gl_.DeleteBuffers(1, &scratch_); }
+GlCopier::~GlCopier() { gl_.DeleteBuffers(1, &scratch_); }
 
-void Packer::copy(const GlObject& object, GLuint packed, Way way) {
+void GlCopier::copy(const GlObject& object, GLuint packed, CopyDirection direction) {
   const GlObject now = describe_again(gl_, object);
-  const bool done = shaders_.copy(now, packed, way);
+  const bool done = shaders_.copy(now, packed, direction);
   if (!done && now.buffer != 0) {
-    copy_range(gl_, now, packed, way);
+    copy_range(gl_, now, packed, direction);
   } else if (!done) {
-    const Binding bound(gl_.BindBuffer, way == Way::kOutOfGl ? GL_PIXEL_PACK_BUFFER : GL_PIXEL_UNPACK_BUFFER,
-                        packed);
-    transfer(now, {nullptr, now.row_bytes(), now.row_bytes() * now.extent[1]}, way);
+    const ScopedBinding bound(
+        gl_.BindBuffer, direction == CopyDirection::kFromGl ? GL_PIXEL_PACK_BUFFER : GL_PIXEL_UNPACK_BUFFER,
+        packed);
+    transfer(now, {nullptr, now.row_bytes(), now.row_bytes() * now.extent[1]}, direction);
   }
   require(!gl_.had_error(), CL_OUT_OF_RESOURCES);
 }
 
-void Packer::copy(const GlObject& object, const Rows& host, Way way) {
+void GlCopier::copy(const GlObject& object, const Rows& host, CopyDirection direction) {
   const GlObject now = describe_again(gl_, object);
   if (now.buffer == 0) {
-    transfer(now, host, way);
+    transfer(now, host, direction);
   } else {
     // The object's own buffer may be one that cannot be mapped, or is mapped for good.
-    make_room(now.bytes());
-    if (way == Way::kIntoGl) copy_bytes(gl_, scratch_, {host.start, now.bytes()}, way);
-    copy_range(gl_, now, scratch_, way);
+    reserve_scratch(now.bytes());
+    if (direction == CopyDirection::kToGl) copy_bytes(gl_, scratch_, {host.start, now.bytes()}, direction);
+    copy_range(gl_, now, scratch_, direction);
   }
   require(!gl_.had_error(), CL_OUT_OF_RESOURCES);
   gl_.sleep_until_idle();
-  if (now.buffer != 0 && way == Way::kOutOfGl) copy_bytes(gl_, scratch_, {host.start, now.bytes()}, way);
+  if (now.buffer != 0 && direction == CopyDirection::kFromGl)
+    copy_bytes(gl_, scratch_, {host.start, now.bytes()}, direction);
 }
 
-void Packer::transfer(const GlObject& object, const Rows& rows, Way way) const {
+void GlCopier::transfer(const GlObject& object, const Rows& rows, CopyDirection direction) const {
   const bool has_slices = object.extent[2] > 1;
   require(rows.row_pitch > 0 && rows.row_pitch % object.format.bytes == 0 &&
               (!has_slices || rows.slice_pitch % rows.row_pitch == 0),
           CL_OUT_OF_RESOURCES);
-  const bool out = way == Way::kOutOfGl;
+  const bool out = direction == CopyDirection::kFromGl;
   gl_.PixelStorei(out ? GL_PACK_ROW_LENGTH : GL_UNPACK_ROW_LENGTH,
                   static_cast<GLint>(rows.row_pitch / object.format.bytes));
-  if (!out || !embedded_)
+  if (!out || !is_es_)
     gl_.PixelStorei(out ? GL_PACK_IMAGE_HEIGHT : GL_UNPACK_IMAGE_HEIGHT,
                     has_slices ? static_cast<GLint>(rows.slice_pitch / rows.row_pitch) : 0);
   out ? read(object, rows) : write(object, rows.start);
 }
 
-bool Packer::can_read(const GlObject& object) {
+bool GlCopier::can_read(const GlObject& object) {
   if (!reads_through_framebuffer(object)) return true;
   // Into a buffer, so that it waits for nothing.
-  make_room(object.format.bytes);
-  const Binding bound(gl_.BindBuffer, GL_PIXEL_PACK_BUFFER, scratch_);
+  reserve_scratch(object.format.bytes);
+  const ScopedBinding bound(gl_.BindBuffer, GL_PIXEL_PACK_BUFFER, scratch_);
   gl_.PixelStorei(GL_PACK_ROW_LENGTH, 0);
   read_layers(object, {1, 1, 1}, {});
   return !gl_.had_error();
 }
 
-bool Packer::reads_through_framebuffer(const GlObject& object) const {
-  return object.buffer == 0 && (embedded_ || object.type == CL_GL_OBJECT_RENDERBUFFER);
+bool GlCopier::reads_through_framebuffer(const GlObject& object) const {
+  return object.buffer == 0 && (is_es_ || object.type == CL_GL_OBJECT_RENDERBUFFER);
 }
 
-void Packer::read_layers(const GlObject& object, const std::array<GLsizei, 3>& size, const Rows& rows) const {
+void GlCopier::read_layers(const GlObject& object, const std::array<GLsizei, 3>& size,
+                           const Rows& rows) const {
   const Framebuffer framebuffer(gl_, GL_READ_FRAMEBUFFER);
   // OpenGL ES may cut off negative values, so their bits take a detour as integers.
-  const bool detour = embedded_ && (object.format.channel_type == CL_SNORM_INT8 ||
-                                    object.format.channel_type == CL_SNORM_INT16);
-  const Format format = detour ? integer_format_like(object.format) : object.format;
+  const bool via_integers =
+      is_es_ && (object.format.channel_type == CL_SNORM_INT8 || object.format.channel_type == CL_SNORM_INT16);
+  const Format format = via_integers ? integer_format_like(object.format) : object.format;
   std::optional<ScratchTexture> integers;
-  if (detour) framebuffer.attach(integers.emplace(gl_, format, size[0], size[1]).image());
+  if (via_integers) framebuffer.attach(integers.emplace(gl_, format, size[0], size[1]).image());
   for (GLint layer = 0; layer < size[2]; ++layer) {
-    if (detour) {
+    if (via_integers) {
       gl_.CopyImageSubData(object.name, object.target != 0 ? object.binding() : GL_RENDERBUFFER, object.level,
                            0, 0, object.face() + layer, integers->image().name, GL_TEXTURE_2D, 0, 0, 0, 0,
                            size[0], size[1], 1);
@@ -157,16 +160,16 @@ void Packer::read_layers(const GlObject& object, const std::array<GLsizei, 3>& s
   }
 }
 
-void Packer::read(const GlObject& object, const Rows& rows) const {
+void GlCopier::read(const GlObject& object, const Rows& rows) const {
   if (reads_through_framebuffer(object))
     return read_layers(object, {object.size(0), object.size(1), object.size(2)}, rows);
-  const Binding texture(gl_.BindTexture, object.binding(), object.name);
+  const ScopedBinding texture(gl_.BindTexture, object.binding(), object.name);
   gl_.GetTexImage(object.target, object.level, object.format.layout, object.format.type, rows.start);
 }
 
-void Packer::write(const GlObject& object, const void* texels) const {
+void GlCopier::write(const GlObject& object, const void* texels) const {
   if (object.type == CL_GL_OBJECT_RENDERBUFFER) return write_renderbuffer(object, texels);
-  const Binding texture(gl_.BindTexture, object.binding(), object.name);
+  const ScopedBinding texture(gl_.BindTexture, object.binding(), object.name);
   const GLenum layout = object.format.layout;
   const GLenum type = object.format.type;
   if (object.type == CL_GL_OBJECT_TEXTURE1D) {
@@ -180,7 +183,7 @@ void Packer::write(const GlObject& object, const void* texels) const {
   }
 }
 
-void Packer::write_renderbuffer(const GlObject& object, const void* texels) const {
+void GlCopier::write_renderbuffer(const GlObject& object, const void* texels) const {
   const GLsizei width = object.size(0);
   const GLsizei height = object.size(1);
   const ScratchTexture texture(gl_, object.format, width, height);
@@ -192,10 +195,10 @@ void Packer::write_renderbuffer(const GlObject& object, const void* texels) cons
   gl_.BlitFramebuffer(0, 0, width, height, 0, 0, width, height, GL_COLOR_BUFFER_BIT, GL_NEAREST);
 }
 
-void Packer::make_room(std::size_t bytes) {
+void GlCopier::reserve_scratch(std::size_t bytes) {
   if (bytes <= scratch_bytes_) return;
   if (scratch_ == 0) gl_.GenBuffers(1, &scratch_);
-  const Binding bound(gl_.BindBuffer, GL_COPY_READ_BUFFER, scratch_);
+  const ScopedBinding bound(gl_.BindBuffer, GL_COPY_READ_BUFFER, scratch_);
   scratch_bytes_ = 0;
   gl_.had_error();
   gl_.BufferData(GL_COPY_READ_BUFFER, static_cast<GLsizeiptr>(bytes), nullptr, GL_STREAM_READ);

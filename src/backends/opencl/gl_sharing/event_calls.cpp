@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "backends/opencl/api/info.hpp"
-#include "backends/opencl/gl_sharing/errand.hpp"
-#include "backends/opencl/gl_sharing/extensions.hpp"
+#include "backends/opencl/gl_sharing/async_gl_task.hpp"
+#include "backends/opencl/gl_sharing/extension_calls.hpp"
 #include "backends/opencl/gl_sharing/parts.hpp"
 #include "runtime/threads.hpp"
 
@@ -12,7 +12,7 @@ namespace backstall::opencl::gl_sharing {
 namespace {
 
 // The drivers that need this fix wait on the host in glWaitSync, and some spin there.
-constexpr Nanos kLongestSleepOnFence = 50 * kMillisecond;
+constexpr Nanos kMaxSleepOnFence = 50 * kMillisecond;
 
 cl_event native_event_from_fence(cl_context context, cl_GLsync fence) {
   const auto devices = api::info_list<cl_device_id>(next.clGetContextInfo, CL_CONTEXT_DEVICES, context);
@@ -28,11 +28,11 @@ cl_event native_event_from_fence(cl_context context, cl_GLsync fence) {
 }
 
 cl_event create_event_from_fence(cl_context context, cl_GLsync programs, cl_int* error) {
-  return made_by(error, [&] {
-    const std::shared_ptr<Group> group = group_of(context);
+  return catch_into(error, [&] {
+    const std::shared_ptr<SharedContext> group = group_of(context);
     if (!group) return native_event_from_fence(context, programs);
-    const Gl* gl = &group->gl->gl();
-    if (group->gl->caller() != PrivateContext::Caller::kHasNoContext) {
+    const GlFunctions* gl = &group->gl->gl();
+    if (group->gl->caller() != GlWorker::Caller::kHasNoContext) {
       const runtime::DriverCallScope inside(api::id_of(api::Function::clCreateEventFromGLsyncKHR));
       gl->Flush();
     }
@@ -40,17 +40,17 @@ cl_event create_event_from_fence(cl_context context, cl_GLsync programs, cl_int*
     GlFence fence;
     group->gl->run([&] {
       require(gl->IsSync(programs) == GL_TRUE, CL_INVALID_GL_OBJECT);
-      gl->sleep_until_passed(programs, kLongestSleepOnFence);
-      if (gl->has_passed(programs)) return;
+      gl->sleep_until_signalled(programs, kMaxSleepOnFence);
+      if (gl->is_signalled(programs)) return;
       gl->WaitSync(programs, 0, GL_TIMEOUT_IGNORED);
-      fence = group->gl->own(gl->flushed_fence());
+      fence = group->gl->adopt_fence(gl->flushed_fence());
     });
     const EventRef event =
-        fence ? Errand(*group, false).send([gl, fence] { return gl->has_passed(fence.get()); })
+        fence ? AsyncGlTask(*group, false).send([gl, fence] { return gl->is_signalled(fence.get()); })
               : new_user_event(context);
-    if (!fence) succeed(next.clSetUserEventStatus(event.get(), CL_COMPLETE));
-    enter(&Books::events, event.get(), EventEntry{CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR});
-    succeed(next.clRetainEvent(event.get()));
+    if (!fence) check(next.clSetUserEventStatus(event.get(), CL_COMPLETE));
+    enter(&Registry::events, event.get(), EventEntry{CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR});
+    check(next.clRetainEvent(event.get()));
     return event.get();
   });
 }
@@ -58,51 +58,52 @@ cl_event create_event_from_fence(cl_context context, cl_GLsync programs, cl_int*
 cl_event create_user_event(cl_context context, cl_int* error) {
   cl_event event = next.clCreateUserEvent(context, error);
   runtime::catch_all([&] {
-    const std::shared_ptr<Group> group = event != nullptr ? look_up(&Books::contexts, context) : nullptr;
+    const std::shared_ptr<SharedContext> group =
+        event != nullptr ? look_up(&Registry::contexts, context) : nullptr;
     if (!group) return;
     ++group->unset_user_events;
-    enter(&Books::events, event, EventEntry{CL_COMMAND_USER, group});
+    enter(&Registry::events, event, EventEntry{CL_COMMAND_USER, group});
   });
   return event;
 }
 
 cl_int set_user_event_status(cl_event event, cl_int new_status) {
-  const cl_command_type type = look_up(&Books::events, event).type;
+  const cl_command_type type = look_up(&Registry::events, event).type;
   if (type == CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR) return CL_INVALID_EVENT;
   if (type != CL_COMMAND_USER || new_status > CL_COMPLETE)
     return next.clSetUserEventStatus(event, new_status);
   // First, as a callback may release the event.
-  std::shared_ptr<Group> group;
+  std::shared_ptr<SharedContext> group;
   {
-    const std::lock_guard lock(books().mutex);
-    EventEntry* entry = books().events.find(event);
+    const std::lock_guard lock(registry().mutex);
+    EventEntry* entry = registry().events.find(event);
     if (entry != nullptr) group = std::move(entry->group);
     if (group) --group->unset_user_events;
     if (group && entry->awaited) --group->awaited_user_events;
   }
-  std::optional<EventReprieve> reprieve;
-  if (group && new_status < CL_COMPLETE) runtime::catch_all([&] { reprieve.emplace(); });
+  std::optional<DeferredEventRelease> deferral;
+  if (group && new_status < CL_COMPLETE) runtime::catch_all([&] { deferral.emplace(); });
   const cl_int status = next.clSetUserEventStatus(event, new_status);
-  reprieve.reset();
-  if (group && status == CL_SUCCESS) outcome_of([&] { await_landings(*group); });
+  deferral.reset();
+  if (group && status == CL_SUCCESS) catch_status([&] { resume_postponed_waits(*group); });
   return status;
 }
 
 cl_int get_event_info(cl_event event, cl_event_info name, std::size_t room, void* value, std::size_t* size) {
   const cl_int status = next.clGetEventInfo(event, name, room, value, size);
   if (status != CL_SUCCESS || name != CL_EVENT_COMMAND_TYPE) return status;
-  if (const cl_command_type type = look_up(&Books::events, event).type)
+  if (const cl_command_type type = look_up(&Registry::events, event).type)
     api::Reply{room, value, size}.amend<cl_command_type>([type](cl_command_type) { return type; });
   return status;
 }
 
 cl_int retain_event(cl_event event) {
-  count_reference(&Books::events, event, +1);
+  count_reference(&Registry::events, event, +1);
   return next.clRetainEvent(event);
 }
 
 cl_int release_event(cl_event event) {
-  const EventEntry last = count_reference(&Books::events, event, -1);
+  const EventEntry last = count_reference(&Registry::events, event, -1);
   if (last.group && !last.awaited) --last.group->unset_user_events;
   return next.clReleaseEvent(event);
 }
@@ -112,9 +113,9 @@ cl_int release_event(cl_event event) {
 std::vector<cl_event> note_awaited(api::List<cl_event> waits) {
   std::vector<cl_event> fences;
   if (waits.count == 0) return fences;
-  const std::lock_guard lock(books().mutex);
+  const std::lock_guard lock(registry().mutex);
   for (cl_event event : waits.span()) {
-    EventEntry* entry = books().events.find(event);
+    EventEntry* entry = registry().events.find(event);
     if (entry == nullptr) continue;
     if (entry->type == CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR) fences.push_back(event);
     if (entry->group && !std::exchange(entry->awaited, true)) ++entry->group->awaited_user_events;

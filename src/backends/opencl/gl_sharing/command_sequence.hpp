@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/opencl/api/table.hpp"
-#include "backends/opencl/gl_sharing/failure.hpp"
+#include "backends/opencl/gl_sharing/cl_error.hpp"
 
 namespace backstall::opencl::gl_sharing {
 
@@ -20,42 +20,42 @@ EventRef new_user_event(cl_context context);
 
 // PoCL touches the event of a command after it has made it fail. So while one of these lives, no adopted
 // event is released.
-class EventReprieve {
+class DeferredEventRelease {
  public:
-  EventReprieve();
-  EventReprieve(const EventReprieve&) = delete;
-  EventReprieve& operator=(const EventReprieve&) = delete;
-  ~EventReprieve();
+  DeferredEventRelease();
+  DeferredEventRelease(const DeferredEventRelease&) = delete;
+  DeferredEventRelease& operator=(const DeferredEventRelease&) = delete;
+  ~DeferredEventRelease();
 };
 
 // Commands of our own that follow each other, in a queue of either order.
-class Chain {
+class CommandSequence {
  public:
-  explicit Chain(cl_command_queue queue, std::span<const cl_event> after = {})
+  explicit CommandSequence(cl_command_queue queue, std::span<const cl_event> after = {})
       : queue_(queue), waits_(after.begin(), after.end()) {}
 
   // The next command also waits for this, unless it is null.
-  void also_after(const EventRef& event);
+  void add_dependency(const EventRef& event);
 
   // `enqueue` is an OpenCL function; `arguments` are those between its queue and its wait list.
   template <class Enqueue, class... Arguments>
-  EventRef then(Enqueue enqueue, Arguments... arguments) {
+  EventRef enqueue(Enqueue function, Arguments... arguments) {
     cl_event event = nullptr;
-    succeed(enqueue(queue_, arguments..., static_cast<cl_uint>(waits_.size()),
-                    waits_.empty() ? nullptr : waits_.data(), &event));
+    check(function(queue_, arguments..., static_cast<cl_uint>(waits_.size()),
+                   waits_.empty() ? nullptr : waits_.data(), &event));
     waits_.clear();
     held_.clear();
-    also_after(adopt(event));
+    add_dependency(adopt(event));
     return held_.back();
   }
 
   // If it waits for nothing yet, it now waits for all that its queue holds.
-  void follow_queue();
+  void depend_on_queue();
   // A command that does nothing. Unlike a marker's, an empty list means that it waits for nothing.
-  EventRef mark();
+  EventRef enqueue_marker();
   // Completes with all of it. It spares a command where it can.
-  EventRef end() { return held_.size() == 1 && waits_.size() == 1 ? held_.back() : mark(); }
-  void flush() const { succeed(next.clFlush(queue_)); }
+  EventRef end() { return held_.size() == 1 && waits_.size() == 1 ? held_.back() : enqueue_marker(); }
+  void flush() const { check(next.clFlush(queue_)); }
 
  private:
   [[nodiscard]] bool in_order() const;

@@ -1,4 +1,4 @@
-#include "backends/opencl/gl_sharing/habit.hpp"
+#include "backends/opencl/gl_sharing/wait_predictor.hpp"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 namespace backstall::opencl::gl_sharing {
 namespace {
 
-constexpr int kWaitsThatMakeAHabit = 4;
+constexpr int kMinWaitsInARow = 4;
 
 struct LastRelease {
   cl_command_queue queue = nullptr;  // Null once it has been waited for.
@@ -22,9 +22,9 @@ constinit thread_local LastRelease last_release;
 api::Table below_watch;
 
 void note_wait() {
-  constexpr Nanos kAtOnce = 100 * kMicrosecond;
-  if (platform::monotonic_time() - last_release.time > kAtOnce) return;
-  last_release = {.waited_in_a_row = std::min(last_release.waited_in_a_row + 1, kWaitsThatMakeAHabit)};
+  constexpr Nanos kMaxDelay = 100 * kMicrosecond;
+  if (platform::monotonic_time() - last_release.time > kMaxDelay) return;
+  last_release = {.waited_in_a_row = std::min(last_release.waited_in_a_row + 1, kMinWaitsInARow)};
 }
 
 cl_int watched_finish(cl_command_queue queue) {
@@ -47,7 +47,7 @@ void note_release(cl_command_queue queue, cl_event event) {
 }
 
 bool thread_waits_after_releases() {
-  return last_release.queue == nullptr && last_release.waited_in_a_row == kWaitsThatMakeAHabit;
+  return last_release.queue == nullptr && last_release.waited_in_a_row == kMinWaitsInARow;
 }
 
 }  // namespace backstall::opencl::gl_sharing

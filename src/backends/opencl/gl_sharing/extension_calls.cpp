@@ -1,13 +1,13 @@
 // Lists the two extensions, and hands out their functions.
 
-#include "backends/opencl/gl_sharing/extensions.hpp"
+#include "backends/opencl/gl_sharing/extension_calls.hpp"
 
 #include <algorithm>
 
 #include "backends/opencl/api/entry_points.hpp"
 #include "backends/opencl/api/info.hpp"
-#include "backends/opencl/gl_sharing/books.hpp"
 #include "backends/opencl/gl_sharing/parts.hpp"
+#include "backends/opencl/gl_sharing/state.hpp"
 
 namespace backstall::opencl::gl_sharing {
 namespace {
@@ -23,15 +23,15 @@ bool has_word(const std::string& list, std::string_view word) {
 bool promises_events(cl_device_id device) {
   if (!driver_may_share(device)) return true;
   if (!provides_any()) return false;
-  const std::lock_guard lock(books().mutex);
-  return books().served_devices.contains(device);
+  const std::lock_guard lock(registry().mutex);
+  return registry().served_devices.contains(device);
 }
 
 template <class Query, class AnalysisContext>
 void send_extensions(Query query, cl_uint name, AnalysisContext subject, bool versioned, bool with_events,
                      const api::Reply& reply) {
   std::size_t size = 0;
-  succeed(query(subject, name, 0, nullptr, &size));
+  check(query(subject, name, 0, nullptr, &size));
   std::vector<std::string_view> ours{kSharingExtension};
   if (with_events) ours.push_back(kEventExtension);
   if (versioned) {
@@ -41,20 +41,20 @@ void send_extensions(Query query, cl_uint name, AnalysisContext subject, bool ve
         continue;
       extension.copy(all.emplace_back(cl_name_version{CL_MAKE_VERSION(1, 0, 0)}).name, extension.size());
     }
-    return succeed(reply.send(std::as_bytes(std::span(all))));
+    return check(reply.send(std::as_bytes(std::span(all))));
   }
   std::string all = api::info_text(query, name, subject);
   for (const std::string_view extension : ours) {
     if (!has_word(all, extension)) all.append(all.empty() || all.ends_with(' ') ? "" : " ").append(extension);
   }
-  succeed(reply.send(std::as_bytes(std::span(all.c_str(), all.size() + 1))));
+  check(reply.send(std::as_bytes(std::span(all.c_str(), all.size() + 1))));
 }
 
 cl_int get_device_info(cl_device_id device, cl_device_info name, std::size_t room, void* value,
                        std::size_t* size) {
   if (device == nullptr || (name != CL_DEVICE_EXTENSIONS && name != CL_DEVICE_EXTENSIONS_WITH_VERSION))
     return next.clGetDeviceInfo(device, name, room, value, size);
-  return outcome_of([&] {
+  return catch_status([&] {
     send_extensions(next.clGetDeviceInfo, name, device, name != CL_DEVICE_EXTENSIONS, promises_events(device),
                     {room, value, size});
   });
@@ -64,7 +64,7 @@ cl_int get_platform_info(cl_platform_id platform, cl_platform_info name, std::si
                          std::size_t* size) {
   if (name != CL_PLATFORM_EXTENSIONS && name != CL_PLATFORM_EXTENSIONS_WITH_VERSION)
     return next.clGetPlatformInfo(platform, name, room, value, size);
-  return outcome_of([&] {
+  return catch_status([&] {
     send_extensions(next.clGetPlatformInfo, name, platform, name != CL_PLATFORM_EXTENSIONS,
                     std::ranges::all_of(devices_of(platform), promises_events), {room, value, size});
   });
@@ -84,7 +84,7 @@ void* ours_or(void* drivers, const char* wanted) {
       name.starts_with("clCommand") ||
       (name.starts_with("clEnqueue") && name.find("Semaphore") == std::string_view::npos &&
        name.find("Acquire") == std::string_view::npos && name.find("Release") == std::string_view::npos);
-  if (drivers != nullptr && takes_memory_objects) outcome_of(stop_watching_uses);
+  if (drivers != nullptr && takes_memory_objects) catch_status(stop_watching_uses);
   return drivers;
 }
 

@@ -1,6 +1,6 @@
-#include "backends/opencl/gl_sharing/gl.hpp"
+#include "backends/opencl/gl_sharing/gl_functions.hpp"
 
-#include "backends/opencl/gl_sharing/failure.hpp"
+#include "backends/opencl/gl_sharing/cl_error.hpp"
 #include "policies/backoff.hpp"
 
 namespace backstall::opencl::gl_sharing {
@@ -12,7 +12,7 @@ std::string_view gl_text(const GLubyte* text) {
 
 }  // namespace
 
-Gl::Gl(const std::function<void*(const char*)>& find) {
+GlFunctions::GlFunctions(const std::function<void*(const char*)>& find) {
 #define BACKSTALL_FIND(name)                                 \
   name = reinterpret_cast<decltype(name)>(find("gl" #name)); \
   require(name != nullptr, CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
@@ -20,14 +20,14 @@ Gl::Gl(const std::function<void*(const char*)>& find) {
 #undef BACKSTALL_FIND
 }
 
-GlVersion Gl::version() const {
+GlVersion GlFunctions::version() const {
   const std::string_view text = gl_text(GetString(GL_VERSION));
   const std::size_t dot = text.find('.');
   if (dot == 0 || dot == std::string_view::npos || dot + 1 == text.size()) return {};
   return {text.starts_with("OpenGL ES"), 10 * (text[dot - 1] - '0') + (text[dot + 1] - '0')};
 }
 
-bool Gl::has_extension(std::string_view name) const {
+bool GlFunctions::has_extension(std::string_view name) const {
   GLint count = 0;
   GetIntegerv(GL_NUM_EXTENSIONS, &count);
   for (GLint i = 0; i < count; ++i) {
@@ -36,7 +36,7 @@ bool Gl::has_extension(std::string_view name) const {
   return false;
 }
 
-bool Gl::had_error() const {
+bool GlFunctions::had_error() const {
   // A lost context may report errors for ever.
   constexpr int kMaxFlags = 8;
   int errors = 0;
@@ -44,21 +44,23 @@ bool Gl::had_error() const {
   return errors > 0;
 }
 
-GLsync Gl::flushed_fence() const {
+GLsync GlFunctions::flushed_fence() const {
   GLsync fence = FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
   Flush();
   return fence;
 }
 
-bool Gl::has_passed(GLsync fence) const { return ClientWaitSync(fence, 0, 0) != GL_TIMEOUT_EXPIRED; }
-
-void Gl::sleep_until_passed(GLsync fence, Nanos limit) const {
-  policies::sleep_until({.give_up_after = limit}, [&] { return has_passed(fence); });
+bool GlFunctions::is_signalled(GLsync fence) const {
+  return ClientWaitSync(fence, 0, 0) != GL_TIMEOUT_EXPIRED;
 }
 
-void Gl::sleep_until_idle() const {
+void GlFunctions::sleep_until_signalled(GLsync fence, Nanos limit) const {
+  policies::sleep_until({.give_up_after = limit}, [&] { return is_signalled(fence); });
+}
+
+void GlFunctions::sleep_until_idle() const {
   GLsync fence = flushed_fence();
-  sleep_until_passed(fence);
+  sleep_until_signalled(fence);
   DeleteSync(fence);
 }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "backends/opencl/api/info.hpp"
-#include "backends/opencl/gl_sharing/books.hpp"
-#include "backends/opencl/gl_sharing/exit.hpp"
-#include "backends/opencl/gl_sharing/extensions.hpp"
+#include "backends/opencl/gl_sharing/exit_cleanup.hpp"
+#include "backends/opencl/gl_sharing/extension_calls.hpp"
 #include "backends/opencl/gl_sharing/parts.hpp"
+#include "backends/opencl/gl_sharing/state.hpp"
 #include "runtime/fix_status.hpp"
 #include "runtime/threads.hpp"
 
@@ -40,7 +40,7 @@ struct Request {
     without_gl.push_back(0);
   }
 
-  void check() const {
+  void validate() const {
     require(displays > 0 && address.context != nullptr, CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
     require(displays == 1 &&
                 (address.display_kind == CL_EGL_DISPLAY_KHR || address.display_kind == CL_GLX_DISPLAY_KHR),
@@ -49,7 +49,7 @@ struct Request {
 
   Properties given;
   Properties without_gl;
-  GlAddress address;
+  GlContextHandle address;
   cl_platform_id platform = nullptr;
   int displays = 0;
   bool has_others = false;
@@ -67,26 +67,26 @@ bool really_shares(cl_context context, std::span<const cl_device_id> devices) {
 
 template <class Create>
 cl_context provide(const Request& request, Create&& create) {
-  request.check();
+  request.validate();
   require(!request.has_user_sync, CL_INVALID_PROPERTY);
   cl_int status = CL_SUCCESS;
   api::Context context(next,
                        create(request.without_gl.size() > 1 ? request.without_gl.data() : nullptr, &status));
   require(static_cast<bool>(context), status);
-  const auto group = std::make_shared<Group>();
+  const auto group = std::make_shared<SharedContext>();
   group->context = context.get();
   group->properties = request.given;
-  group->gl = PrivateContext::start(request.address);
-  group->bridge = Bridge::build(context.get(), group->gl);
-  wind_down_at_exit(group);
+  group->gl = GlWorker::start(request.address);
+  group->interop = VulkanInterop::create(context.get(), group->gl);
+  stop_at_exit(group);
 
   const auto devices = api::info_list<cl_device_id>(next.clGetContextInfo, CL_CONTEXT_DEVICES, context.get());
-  enter(&Books::contexts, context.get(), group);
+  enter(&Registry::contexts, context.get(), group);
   runtime::FixStatus& report = runtime::status_of(Fix::kSharing);
   report.count_action();
-  report.skip(group->bridge ? "" : "there is no bridge through Vulkan, so copies go through the host");
-  const std::lock_guard lock(books().mutex);
-  books().served_devices.insert(devices.begin(), devices.end());
+  report.skip(group->interop ? "" : "there is no bridge through Vulkan, so copies go through the host");
+  const std::lock_guard lock(registry().mutex);
+  registry().served_devices.insert(devices.begin(), devices.end());
   return context.detach();
 }
 
@@ -101,7 +101,7 @@ cl_context create_shared(const cl_context_properties* properties, cl_int* error,
   });
   if (devices.empty() || std::ranges::count(devices, nullptr) > 0 || runtime::disabled())
     return create(properties, error);
-  return made_by(error, [&] {
+  return catch_into(error, [&] {
     runtime::FixStatus& report = runtime::status_of(Fix::kSharing);
     cl_int refusal = CL_SUCCESS;
     if (std::ranges::all_of(devices, driver_may_share)) {
@@ -112,7 +112,7 @@ cl_context create_shared(const cl_context_properties* properties, cl_int* error,
       }
     }
     cl_context context = nullptr;
-    const cl_int status = outcome_of([&] { context = provide(*request, create); });
+    const cl_int status = catch_status([&] { context = provide(*request, create); });
     if (status != CL_SUCCESS) report.skip("it could not join the share group of the program's GL context");
     const bool ours_says_more =
         refusal == CL_SUCCESS || refusal == CL_INVALID_OPERATION || request->has_user_sync;
@@ -143,7 +143,7 @@ cl_context create_context_from_type(const cl_context_properties* properties, cl_
 
 cl_int get_gl_context_info(const cl_context_properties* properties, cl_gl_context_info name, std::size_t room,
                            void* value, std::size_t* size) {
-  return outcome_of([&] {
+  return catch_status([&] {
     require(name == CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR || name == CL_DEVICES_FOR_GL_CONTEXT_KHR,
             CL_INVALID_VALUE);
     const Request request(properties);
@@ -154,34 +154,34 @@ cl_int get_gl_context_info(const cl_context_properties* properties, cl_gl_contex
           next.clGetExtensionFunctionAddressForPlatform(platform_of(devices[0]), "clGetGLContextInfoKHR"));
       std::size_t answer = 0;
       if (native != nullptr && native(properties, name, 0, nullptr, &answer) == CL_SUCCESS && answer > 0)
-        return succeed(native(properties, name, room, value, size));
+        return check(native(properties, name, room, value, size));
     }
     require(!request.has_others, CL_INVALID_VALUE);
-    request.check();
+    request.validate();
     const runtime::DriverCallScope inside(api::id_of(api::Function::clGetGLContextInfoKHR));
-    open_window_system(request.address)->check_address();
+    open_window_system(request.address)->check_context();
     if (name == CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR) {
       std::stable_partition(devices.begin(), devices.end(), driver_may_share);
       devices.resize(std::min<std::size_t>(devices.size(), 1));
     }
-    succeed(api::Reply{room, value, size}.send(std::as_bytes(std::span(devices))));
+    check(api::Reply{room, value, size}.send(std::as_bytes(std::span(devices))));
   });
 }
 
 cl_int get_context_info(cl_context context, cl_context_info name, std::size_t room, void* value,
                         std::size_t* size) {
-  const auto group = name == CL_CONTEXT_PROPERTIES ? look_up(&Books::contexts, context) : nullptr;
+  const auto group = name == CL_CONTEXT_PROPERTIES ? look_up(&Registry::contexts, context) : nullptr;
   if (!group) return next.clGetContextInfo(context, name, room, value, size);
   return api::Reply{room, value, size}.send(std::as_bytes(std::span(group->properties)));
 }
 
 cl_int retain_context(cl_context context) {
-  count_reference(&Books::contexts, context, +1);
+  count_reference(&Registry::contexts, context, +1);
   return next.clRetainContext(context);
 }
 
 cl_int release_context(cl_context context) {
-  count_reference(&Books::contexts, context, -1);
+  count_reference(&Registry::contexts, context, -1);
   return next.clReleaseContext(context);
 }
 

@@ -1,4 +1,4 @@
-#include "backends/opencl/gl_sharing/private_context.hpp"
+#include "backends/opencl/gl_sharing/gl_worker.hpp"
 
 #include <algorithm>
 
@@ -8,71 +8,71 @@
 
 namespace backstall::opencl::gl_sharing {
 
-PrivateContext::PrivateContext(const GlAddress& address)
-    : shared_context_(address.context),
-      system_(open_window_system(address)),
+GlWorker::GlWorker(const GlContextHandle& handle)
+    : shared_context_(handle.context),
+      system_(open_window_system(handle)),
       gl_([this](const char* name) { return system_->find(name); }) {}
 
-std::shared_ptr<PrivateContext> PrivateContext::start(const GlAddress& address) {
-  auto context = std::make_shared<PrivateContext>(address);
-  const cl_int status = outcome_of([&] {
+std::shared_ptr<GlWorker> GlWorker::start(const GlContextHandle& handle) {
+  auto context = std::make_shared<GlWorker>(handle);
+  const cl_int status = catch_status([&] {
     context->run([&] {
       // So that the threads which GL starts count as the driver's.
       const runtime::DriverCallScope inside(api::id_of(api::Function::clCreateContext));
-      context->system_->enter();
+      context->system_->create_context();
       require(context->gl_.version().at_least(32, 31), CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
-      context->packer_.emplace(context->gl_);
+      context->copier_.emplace(context->gl_);
     });
     context->system_->on_display_closing([weak = context->weak_from_this()] {
-      if (const auto alive = weak.lock()) alive->end_at(Stage::kAbandoned, true);
+      if (const auto alive = weak.lock()) alive->shut_down(Stage::kAbandoned, true);
     });
   });
   if (status != CL_SUCCESS) context->retire(true);
-  succeed(status);
+  check(status);
   ++runtime::status_of(Fix::kSharing).threads;
   return context;
 }
 
-void PrivateContext::wake_thread() {
+void GlWorker::wake_thread() {
   suspending_ = false;
   changed_.notify_all();
   if (has_thread_ || stage_ == Stage::kEnded) return;
   runtime::watch_this_thread();
-  worker_ = platform::QuietThread("backstall-gl", [self = shared_from_this()] { self->serve(); });
+  thread_ = platform::QuietThread("backstall-gl", [self = shared_from_this()] { self->run_tasks(); });
   has_thread_ = true;
 }
 
 // False if there is something to do after all.
-bool PrivateContext::leave_thread() {
+bool GlWorker::try_suspend() {
   if (!parked_.exchange(true)) system_->set_current(false);
   const std::lock_guard lock(mutex_);
   if (!suspending_) return false;
-  thread_ = 0;
+  thread_id_ = 0;
   has_thread_ = false;
   changed_.notify_all();
   return true;
 }
 
-void PrivateContext::serve() {
+void GlWorker::run_tasks() {
   runtime::mark_own_thread();
-  thread_ = runtime::this_thread_id();
+  thread_id_ = runtime::this_thread_id();
   bool suspended = false;
-  outcome_of([&] {
+  catch_status([&] {
     std::vector<Task> tasks;
     for (Nanos last_progress = 0;;) {
-      const Next step = fetch(tasks, platform::monotonic_time() - last_progress);
-      suspended = step == Next::kSuspend && leave_thread();
+      const Next step = take_tasks(tasks, platform::monotonic_time() - last_progress);
+      suspended = step == Next::kSuspend && try_suspend();
       if (suspended || step == Next::kEnd) return;
       if (parked_.exchange(false)) system_->set_current(true);
       const std::size_t before = tasks.size();
       for (Task& task : tasks) {
         bool done = true;
-        outcome_of([&] { done = task(); });
+        catch_status([&] { done = task(); });
         if (done) task = nullptr;
       }
       std::erase(tasks, nullptr);
       if (tasks.size() != before || tasks.empty()) last_progress = platform::monotonic_time();
-      if (parks_) {
+      if (parks_when_idle_) {
         system_->set_current(false);
         parked_ = true;
       }
@@ -80,21 +80,21 @@ void PrivateContext::serve() {
   });
   if (suspended) return;
   if (parked_) system_->set_current(true);
-  packer_.reset();
-  system_->leave();
+  copier_.reset();
+  system_->destroy_context();
   const std::lock_guard lock(mutex_);
   stage_ = Stage::kEnded;
   changed_.notify_all();
 }
 
-PrivateContext::Next PrivateContext::fetch(std::vector<Task>& tasks, Nanos idle) {
+GlWorker::Next GlWorker::take_tasks(std::vector<Task>& tasks, Nanos idle) {
   std::unique_lock lock(mutex_);
   if (incoming_.empty() && !tasks.empty()) {
     // Event callbacks would spare us the polling, but wake late and spin on some drivers.
     changed_.wait_for(lock,
                       std::chrono::nanoseconds(std::clamp(idle / 32, 30 * kMicrosecond, 2 * kMillisecond)));
   } else {
-    changed_.wait(lock, [&] { return !incoming_.empty() || stage_ != Stage::kServing || suspending_; });
+    changed_.wait(lock, [&] { return !incoming_.empty() || stage_ != Stage::kRunning || suspending_; });
   }
   if (incoming_.empty() && (stage_ == Stage::kAbandoned || (stage_ == Stage::kRetiring && tasks.empty()))) {
     stage_ = Stage::kAbandoned;
@@ -105,31 +105,31 @@ PrivateContext::Next PrivateContext::fetch(std::vector<Task>& tasks, Nanos idle)
   return suspending_ && tasks.empty() ? Next::kSuspend : Next::kWork;
 }
 
-void PrivateContext::run(const std::function<void()>& work) {
+void GlWorker::run(const std::function<void()>& work) {
   // The program's callbacks can run on this thread, when it completes an event.
-  if (thread_ == runtime::this_thread_id()) return work();
+  if (thread_id_ == runtime::this_thread_id()) return work();
   cl_int status = CL_SUCCESS;
   const auto done = std::make_shared<std::atomic<std::uint32_t>>(0);
   post([&, done] {
-    status = outcome_of(work);
+    status = catch_status(work);
     *done = 1;
     platform::wake_all(*done);
     return true;
   });
   while (*done == 0) platform::sleep_on(*done, 0, kSecond);
-  succeed(status);
+  check(status);
 }
 
-void PrivateContext::post(Task task) {
+void GlWorker::post(Task task) {
   const std::lock_guard lock(mutex_);
   require(stage_ < Stage::kAbandoned, CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
   wake_thread();
   incoming_.push_back(std::move(task));
 }
 
-void PrivateContext::tidy_later(std::function<void()> work) noexcept {
+void GlWorker::post_cleanup(std::function<void()> work) noexcept {
   constexpr std::size_t kMaxWaiting = 64;
-  outcome_of([&] {
+  catch_status([&] {
     const std::lock_guard lock(mutex_);
     if (stage_ >= Stage::kAbandoned) return;
     incoming_.emplace_back([work = std::move(work)] { return work(), true; });
@@ -137,53 +137,54 @@ void PrivateContext::tidy_later(std::function<void()> work) noexcept {
   });
 }
 
-void PrivateContext::park() {
-  parks_ = true;
+void GlWorker::park() {
+  parks_when_idle_ = true;
   if (parked_) return;
   post([] { return true; });
-  if (thread_ != runtime::this_thread_id())
+  if (thread_id_ != runtime::this_thread_id())
     policies::sleep_until({.give_up_after = kSecond}, [&] { return parked_.load(); });
 }
 
-void PrivateContext::suspend() {
+void GlWorker::suspend() {
   std::unique_lock lock(mutex_);
-  if (stage_ != Stage::kServing || thread_ == runtime::this_thread_id()) return;
+  if (stage_ != Stage::kRunning || thread_id_ == runtime::this_thread_id()) return;
   suspending_ = true;
   changed_.notify_all();
-  if (changed_.wait_for(lock, std::chrono::seconds(1), [&] { return !has_thread_; })) worker_.join();
+  if (changed_.wait_for(lock, std::chrono::seconds(1), [&] { return !has_thread_; })) thread_.join();
 }
 
-void PrivateContext::retire(bool may_wait) noexcept {
-  outcome_of([&] { end_at(Stage::kRetiring, may_wait); });
+void GlWorker::retire(bool may_wait) noexcept {
+  catch_status([&] { shut_down(Stage::kRetiring, may_wait); });
 }
 
-void PrivateContext::end_at(Stage stage, bool wait) {
-  constexpr std::chrono::seconds kPatience(10);
+void GlWorker::shut_down(Stage stage, bool wait) {
+  constexpr std::chrono::seconds kMaxWait(10);
   std::unique_lock lock(mutex_);
   stage_ = std::max(stage_, stage);
   wake_thread();
-  if (wait && thread_ != runtime::this_thread_id())
-    changed_.wait_for(lock, kPatience, [&] { return stage_ == Stage::kEnded; });
+  if (wait && thread_id_ != runtime::this_thread_id())
+    changed_.wait_for(lock, kMaxWait, [&] { return stage_ == Stage::kEnded; });
 }
 
-PrivateContext::Caller PrivateContext::caller() const {
+GlWorker::Caller GlWorker::caller() const {
   const void* current = system_->current_context();
   if (current == nullptr) return Caller::kHasNoContext;
-  return current == shared_context_ && gl_.version().at_least(32, 30) ? Caller::kHasTheSharedOne
-                                                                      : Caller::kHasAnother;
+  return current == shared_context_ && gl_.version().at_least(32, 30) ? Caller::kHasSharedContext
+                                                                      : Caller::kHasOtherContext;
 }
 
-GlFence PrivateContext::fence_callers_work() {
+GlFence GlWorker::fence_callers_work() {
   const Caller kind = caller();
-  if (kind == Caller::kHasTheSharedOne) return own(gl_.flushed_fence());
-  if (kind == Caller::kHasAnother) gl_.version().at_least(32, 30) ? gl_.sleep_until_idle() : gl_.Finish();
+  if (kind == Caller::kHasSharedContext) return adopt_fence(gl_.flushed_fence());
+  if (kind == Caller::kHasOtherContext)
+    gl_.version().at_least(32, 30) ? gl_.sleep_until_idle() : gl_.Finish();
   return nullptr;
 }
 
-GlFence PrivateContext::own(GLsync fence) {
+GlFence GlWorker::adopt_fence(GLsync fence) {
   require(fence != nullptr, CL_OUT_OF_RESOURCES);
   return {fence, [self = shared_from_this()](GLsync old) {
-            self->tidy_later([old, destroy = self->gl_.DeleteSync] { destroy(old); });
+            self->post_cleanup([old, destroy = self->gl_.DeleteSync] { destroy(old); });
           }};
 }
 
