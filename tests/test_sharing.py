@@ -10,7 +10,7 @@ ORDER = ["needs_no_finish", "gl_may_overwrite_after_a_read", "acquire_event_foll
          "fence_events", "gl_state_stays", "waits_after_each_release"]
 NEVER_BLOCKS = ["behind_a_user_event", "other_queues_go_on", "out_of_order", "released_in_a_callback",
                 "a_callback_drops_everything", "a_failed_user_event"]
-ANSWERS = ["extensions", "contexts", "object_queries", "object_errors", "hand_over_errors"]
+QUERIES = ["extensions", "contexts", "object_queries", "object_errors", "hand_over_errors"]
 
 
 def checks(*names, api="gl"):
@@ -35,11 +35,11 @@ class Fix(SharingCase):
         for command in checks("formats"), example("pixel-buffer"):
             self.assert_one_line(self.run_command(command, 1), "lacks cl_khr_gl_sharing")
 
-    def test_contents_cross(self):
+    def test_contents_are_copied_both_ways(self):
         for api in ("gl", "gles"):
             self.run_command(FIXED + checks(*CONTENTS, api=api))
 
-    def test_the_shaders_that_copy_on_a_bridge(self):
+    def test_copy_shaders(self):
         for api in ("gl", "gles"):
             self.run_command([str(TESTS / "copy-shader-checks"), api])
 
@@ -51,7 +51,7 @@ class Fix(SharingCase):
         self.run_command(FIXED + checks(*NEVER_BLOCKS))
 
     def test_queries_and_errors(self):
-        self.run_command(FIXED + checks(*ANSWERS))
+        self.run_command(FIXED + checks(*QUERIES))
 
     def test_lifetimes(self):
         self.run_command(FIXED + checks("deleted_while_acquired", "nothing_piles_up", "exits_while_acquired"))
@@ -71,7 +71,7 @@ class Fix(SharingCase):
         self.assertNotIn("clEnqueueMapBuffer", [call["name"] for call in report["calls"]])
 
     def test_failing_commands_outlive_the_call_that_fails_them(self):
-        """Two threads race there, hence the repeats."""
+        """The GL worker's release of an event races with PoCL's use of it, so the check runs many times."""
         self.use_gpu("gl-refused,spin,release")
         report = self.record(checks(*["a_failed_user_event"] * 40), "--fix=waits,transfers,releases,pool,sharing")
         self.assertEqual(named(report["calls"], "clSetUserEventStatus")["count"], 40)

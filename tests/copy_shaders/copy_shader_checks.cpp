@@ -1,16 +1,17 @@
-// copy-shader-checks gl|gles
-//
-// The fix uses these shaders only on a bridge, which takes a GPU. Here they run on any GL.
+// Checks the shaders that copy GL objects. The fix `sharing` uses them only with the Vulkan interop, which
+// needs a GPU, but here they run on any GL. Usage: copy-shader-checks gl|gles
 
 #define EGL_NO_X11
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
 
+#include <array>
 #include <cstdio>
 #include <cstring>
+#include <string_view>
 #include <vector>
 
-#include "backends/opencl/gl_sharing/copy_shaders.hpp"
+#include "backends/opencl/gl_sharing/gl/copy_shaders.hpp"
 
 namespace {
 

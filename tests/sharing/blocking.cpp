@@ -1,4 +1,4 @@
-// User events, several queues and callbacks: where a wait of the fix's own would hang.
+// Checks with user events, several queues and callbacks, where a careless wait in the fix would hang.
 
 #include <atomic>
 #include <thread>
@@ -26,7 +26,7 @@ CHECK(behind_a_user_event) {
   check(clSetUserEventStatus(blocker.get(), CL_COMPLETE));
   EXPECT(shared.in_gl() == incremented(noise(kSize, 3)));
 
-  // One that nothing waits for changes nothing.
+  // A user event that no command waits for must not keep a release from blocking.
   const Event idle = user_event(cl);
   round_trip(cl, shared);
   EXPECT(shared.in_gl() == incremented(noise(kSize, 3), 2));
@@ -89,7 +89,7 @@ CHECK(released_in_a_callback) {
   EXPECT(shared.in_gl() == incremented(shared.bytes));
 }
 
-// It would hang if it ran under a lock of the fix's, or waited for the fix's thread from that thread.
+// The callback would hang if it ran under one of the fix's locks, or if the fix's thread waited for itself.
 CHECK(a_callback_drops_everything) {
   struct Owner {
     std::unique_ptr<Session> cl;

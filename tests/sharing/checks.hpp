@@ -1,12 +1,14 @@
+// Support for sharing-checks, a program that relies on cl_khr_gl_sharing and cl_khr_gl_event, and fails where
+// they are broken.
+
 #pragma once
 
 #include "gl/support/gl_context.hpp"
 #include "gl/support/gl_sharing.hpp"
 
-// After the choice of OpenCL's version.
+// This must come after the headers above, which choose OpenCL's version.
 #include <CL/cl_gl.h>
 
-// Programs that rely on cl_khr_gl_sharing and cl_khr_gl_event, and fail where those are broken.
 namespace checks {
 
 using namespace example;
@@ -22,11 +24,11 @@ struct Check {
   Check(const char* name, void (*body)(Fixture&)) noexcept;
 };
 
-// Prints the failure, and makes the process fail in the end.
+// Prints a failure, and makes the process exit with an error at its end.
 void expect(bool holds, const std::string& what);
 #define EXPECT(condition) checks::expect(condition, #condition)
 
-// No byte is like its neighbours, and none makes a NaN or the lowest signed value.
+// Pseudo-random bytes that form no NaN and no lowest signed value, so that any format keeps them exactly.
 Bytes noise(std::size_t size, unsigned seed);
 Bytes contents_of(GLuint buffer, std::size_t size);
 // Adds one to each byte.
@@ -47,7 +49,7 @@ T info(Query query, Object object, cl_uint name) {
 void* extension(const Session& cl, const char* name);
 #define EXTENSION(cl, name) reinterpret_cast<decltype(&::name)>(checks::extension(cl, #name))
 
-// A GL buffer of noise, and its twin.
+// A GL buffer filled with noise, and the OpenCL memory object made from it.
 struct SharedBytes {
   SharedBytes(const Session& cl, std::size_t size, cl_mem_flags flags = CL_MEM_READ_WRITE)
       : bytes(noise(size, 7)),

@@ -1,4 +1,4 @@
-// Every kind of object and format crosses both ways, bit for bit.
+// Checks that every kind of object and every format is copied both ways, bit for bit.
 
 #include <algorithm>
 #include <array>
@@ -120,7 +120,7 @@ Bytes read_acquired(const Session& cl, const Buffer& memory, const Extent& exten
   return bytes;
 }
 
-// Reads the twin and overwrites its first row. Gives what GL must hold then.
+// Reads the OpenCL image and overwrites its first row. Returns what GL must then hold.
 Bytes read_and_change(const Session& cl, const Buffer& memory, const Image& image, const std::string& name) {
   Bytes expected = image.first_contents(image.target, image.level);
   const auto format = info<cl_image_format>(clGetImageInfo, memory.get(), CL_IMAGE_FORMAT);
@@ -145,7 +145,7 @@ std::string name_of(const Image& image) {
   return name.data();
 }
 
-// OpenGL ES cannot read every texture, so there a second twin does.
+// OpenGL ES cannot read every texture, so there the texture is shared again and read through OpenCL.
 Bytes held_by_gl(const Fixture& fixture, const Image& image, std::size_t size) {
   if (fixture.embedded)
     return read_acquired(
@@ -188,7 +188,7 @@ CHECK(targets) {
   if (!fixture.embedded) check_both_directions(fixture, Image(kBytes, GL_TEXTURE_RECTANGLE, {5, 3, 1}));
 }
 
-// From 1 MiB on, shaders do the copying on a bridge.
+// From 1 MiB on, the Vulkan interop copies with shaders.
 CHECK(large_textures) {
   for (const Texel& texel : {kBytes, kHalves, kFloats, kFloat})
     check_both_directions(fixture, Image(texel, GL_TEXTURE_2D, {601, 447, 1}, 0, true));
@@ -227,7 +227,7 @@ CHECK(buffers) {
     expect(shared.in_gl() == incremented(shared.bytes), "a buffer of " + std::to_string(size));
   }
   if (fixture.embedded) return;
-  // Neither can be mapped, nor written by glBufferSubData.
+  // Neither buffer can be mapped, or written with glBufferSubData.
   for (const GLbitfield access : {0, GL_MAP_READ_BIT | GL_MAP_PERSISTENT_BIT}) {
     const Bytes bytes = noise(512, 1);
     const GlObject buffer = gl_buffer(GL_ARRAY_BUFFER, 0);

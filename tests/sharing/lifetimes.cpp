@@ -1,4 +1,4 @@
-// Objects, contexts and displays that end early, and in any order.
+// Checks with objects, contexts and displays that are destroyed early, and in any order.
 
 #include <filesystem>
 #include <thread>
@@ -63,7 +63,7 @@ CHECK(exits_while_acquired) {
   std::exit(0);
 }
 
-// Its handler is older than the context, so it runs after the fix's own.
+// The exit handler is registered before the context is made, so it runs after the fix's own.
 CHECK(shares_in_an_exit_handler) {
   static const Session* cl = nullptr;
   static const SharedBytes* shared = nullptr;

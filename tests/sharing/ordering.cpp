@@ -1,4 +1,4 @@
-// When copies happen, and what they leave alone.
+// Checks that copies are ordered with GL's work, happen only when needed, and leave GL's state alone.
 
 #include <array>
 #include <thread>
@@ -45,7 +45,8 @@ CHECK(needs_no_finish) {
   EXPECT(shared.in_gl() == expected);
 }
 
-// On a bridge, the later releases wait by themselves, and the last gives that up.
+// With the Vulkan interop, the later releases sleep until their copy is done. The last one takes too long,
+// and must fall back on a semaphore.
 CHECK(waits_after_each_release) {
   Session& cl = fixture.cl;
   const SharedBytes shared(cl, kSize);
@@ -192,7 +193,7 @@ CHECK(three_copies) {
   EXPECT(written.in_gl() == incremented(read.bytes) && untouched.in_gl() == untouched.bytes);
 }
 
-// A command buffer could use them unseen: both go both ways.
+// A command buffer could use both objects without the fix seeing it, so both are copied both ways.
 CHECK(four_copies) {
   const Session& cl = fixture.cl;
   const SharedBytes before(cl, kSize);

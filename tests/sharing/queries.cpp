@@ -1,4 +1,4 @@
-// The specification's queries and error codes.
+// Checks the queries and the error codes against the specification.
 
 #include <algorithm>
 #include <array>

@@ -1,1 +1,1 @@
-add_unit_tests(fpga backends/opencl/fpga)
+add_unit_tests(fpga backends/opencl/fpga fake_opencl)

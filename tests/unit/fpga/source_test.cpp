@@ -1,3 +1,5 @@
+// Tests how OpenCL C source is rewritten for counting channels.
+
 #include "backends/opencl/fpga/source.hpp"
 
 #include <gtest/gtest.h>

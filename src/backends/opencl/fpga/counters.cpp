@@ -1,9 +1,14 @@
 #include "backends/opencl/fpga/counters.hpp"
 
+#include <algorithm>
+#include <atomic>
+#include <cstring>
 #include <deque>
 #include <map>
 #include <mutex>
 #include <set>
+#include <tuple>
+#include <utility>
 
 #include "backends/opencl/fpga/message.hpp"
 #include "backends/opencl/fpga/source.hpp"
@@ -13,10 +18,11 @@
 namespace backstall::opencl::fpga {
 namespace {
 
-// The thread's CPU clock costs a system call, so a busy stage reads it only this often.
+// Reading the thread's CPU clock takes a system call, so a busy stage does it only this often.
 constexpr Nanos kAccountingInterval = 100 * kMicrosecond;
 
-// Its writer never drops a block, so its records can always be amended.
+// The channel records of this process. Its writer never unmaps a block, so a record can be updated for as
+// long as the process runs.
 class ChannelLog {
  public:
   [[nodiscard]] Nanos now() const { return process_.clock.now(); }
@@ -60,21 +66,22 @@ std::string subscripts_of(const Message& message) {
   return text;
 }
 
-// The emulator's queue begins with the size of an item and its room, which is one more than its depth.
+// In Intel's FPGA emulator 2023.2, a channel's queue starts with the size of an item and then its capacity,
+// which is its depth plus one. Returns 0 if the memory does not look like that.
 std::uint64_t emulated_depth(const Message& message) {
   std::array<std::uint32_t, 2> head{};
   std::memcpy(head.data(), message.channel, sizeof head);
   return head[0] == message.item_bytes && head[1] > 1 ? head[1] - 1 : 0;
 }
 
-// The emulator would spin, and take the cores from the stage that everyone waits for.
+// A stage that spun while it is blocked would take a core from the stage that it waits for.
 void back_off(Nanos waited) {
   static const std::atomic<std::uint32_t> kNeverChanges{0};
   if (waited < 200 * kMicrosecond) return platform::yield_core();
   platform::sleep_on(kNeverChanges, 0, std::min(waited / 8, kMillisecond));
 }
 
-// One kernel on one thread.
+// Counts for one kernel on one thread.
 class StageCounter {
  public:
   StageCounter(ChannelLog& log, std::string kernel, const std::string& copy)
@@ -84,7 +91,8 @@ class StageCounter {
 
   [[nodiscard]] bool is_running() const { return running_; }
 
-  // The next work item, or an autorun kernel's next round, carries on where the last left off.
+  // If the same kernel ran last on this thread, its next work item or its next autorun round continues the
+  // time accounting.
   void enter(bool follows_itself) {
     const Nanos now = log_.now();
     if (!follows_itself || (!running_ && now - left_at_ > 10 * kAccountingInterval)) {
@@ -114,7 +122,8 @@ class StageCounter {
     ++moves_;
   }
 
-  // One failed poll is no wait: the kernel may have other work. A second with no item in between is.
+  // One failed non-blocking try is not a wait, as the kernel may have other work. A second one with no item
+  // moved in between is.
   void failed(const Message& message) {
     End& end = end_of(message);
     const bool blocks = (message.access & Message::kBlocks) != 0;
@@ -136,6 +145,7 @@ class StageCounter {
     std::uint64_t failed_at_move = UINT64_MAX;
   };
 
+  // Adds the time since the last call to the blocked time of the awaited channel, or else to the busy time.
   void account_time(Nanos now) {
     const Nanos cpu = platform::thread_cpu_time();
     record_->window += now - wall_mark_;
@@ -151,7 +161,8 @@ class StageCounter {
   End& end_of(const Message& message) {
     End& end = ends_[{message.build, message.channel, message.access}];
     if (end.record != nullptr) return end;
-    // In a function that the kernel calls, a bare name may be a parameter's.
+    // In a function that the kernel calls, a name without subscripts may be a parameter's and not the
+    // channel's.
     const std::string_view expression = message.expression;
     const bool exact = expression.find('[') == std::string_view::npos &&
                        (message.subscript_count > 0 || kernel_ == message.function);
@@ -164,7 +175,7 @@ class StageCounter {
                         .item_bytes = static_cast<std::uint32_t>(message.item_bytes),
                         .address = reinterpret_cast<std::uintptr_t>(message.channel),
                         .depth = emulated_depth(message)};
-    // The compiler numbers a source that has no file.
+    // For a source that came from no file, the compiler gives a number as the file's name.
     const std::string_view file = message.file;
     const bool has_name = file.find_first_not_of("0123456789") != std::string_view::npos;
     const std::string place = (has_name ? std::string(file.substr(file.rfind('/') + 1)) + ":" : "line ") +
@@ -185,6 +196,7 @@ class StageCounter {
   bool running_ = false;
 };
 
+// Routes the messages of one thread to the stage that it is running.
 class ThreadCounters {
  public:
   void handle(Message& message) {
@@ -198,11 +210,12 @@ class ThreadCounters {
   }
 
  private:
-  // Texts are known by their address, which is one build's own.
-  using Text = std::pair<std::uint64_t, const char*>;
+  // Identifies a string literal in a kernel by its build and its address, as a later build may reuse the
+  // address.
+  using StringId = std::pair<std::uint64_t, const char*>;
 
   void enter(const Message& message) {
-    const auto key = std::pair(Text(message.build, message.function), message.subscripts);
+    const auto key = std::pair(StringId(message.build, message.function), message.subscripts);
     auto stage = stages_.find(key);
     if (stage == stages_.end())
       stage = stages_.try_emplace(key, log_, message.function, subscripts_of(message)).first;
@@ -211,9 +224,9 @@ class ThreadCounters {
     current_kernel_ = key.first;
   }
 
-  // A kernel whose beginning was not marked is noticed at its first use of a channel.
+  // A kernel whose start could not be marked in the source is noticed at its first use of a channel.
   StageCounter& stage_of(const Message& message) {
-    const Text function(message.build, message.function);
+    const StringId function(message.build, message.function);
     if (current_ != nullptr && current_->is_running()) {
       if (function == current_kernel_) return *current_;
       const auto [known, is_new] = is_kernel_.try_emplace(function);
@@ -224,7 +237,7 @@ class ThreadCounters {
     return *current_;
   }
 
-  // Counting evaluates the channel's expression several times.
+  // Counting evaluates the channel's expression several times, so the expression must have no side effects.
   bool may_count(const Message& message) {
     const auto [known, is_new] = repeatable_.try_emplace({message.build, message.expression});
     if (!is_new) return known->second;
@@ -237,17 +250,17 @@ class ThreadCounters {
   }
 
   ChannelLog& log_ = runtime::per_process<ChannelLog>();
-  std::map<std::pair<Text, std::array<std::int64_t, 4>>, StageCounter> stages_;
-  std::map<Text, bool> is_kernel_;
-  std::map<Text, bool> repeatable_;
+  std::map<std::pair<StringId, std::array<std::int64_t, 4>>, StageCounter> stages_;
+  std::map<StringId, bool> is_kernel_;
+  std::map<StringId, bool> repeatable_;
   StageCounter* current_ = nullptr;
-  Text current_kernel_;
+  StringId current_kernel_;
 };
 
 }  // namespace
 
 int handle_message(const void* message, const void* /*unused*/) {
-  // Never destroyed: autorun kernels run on while the process exits.
+  // This is never destroyed, because autorun kernels keep running while the process exits.
   static constinit thread_local ThreadCounters* counters = nullptr;
   if (runtime::disabled()) return 0;
   const platform::SavedErrno saved;

@@ -1,19 +1,21 @@
+// Turns the messages from kernels into counts for each stage and each end of a channel. The counts are
+// updated in place in the recording, so nothing is lost if the program hangs or is killed.
+
 #pragma once
 
 #include <string>
 #include <string_view>
 
-// Counts what kernels tell of their channels, straight into the recording: a killed or hung program loses
-// nothing.
 namespace backstall::opencl::fpga {
 
-// Kernels call it with a Message, on the emulator's threads. It has the form of lfind's comparison.
+// Kernels call this with a Message, on the emulator's threads. It has the signature of lfind's comparison
+// function; prelude.hpp says why.
 int handle_message(const void* message, const void* unused);
 
-// `names` are separated by semicolons. They tell kernels from the functions that those call.
+// `names` is separated by semicolons. The names tell a kernel from the functions that it calls.
 void add_kernel_names(std::string_view names);
 
-// For the report, once. An empty one only says that channels were asked for.
+// Records a note for the report, once for each text. An empty note says only that counting was on.
 void record_note(const std::string& text);
 
 }  // namespace backstall::opencl::fpga

@@ -1,11 +1,14 @@
+// TEMPORARY: use channel_counting.hpp.
+
 #pragma once
 
-#include "backends/opencl/api/table.hpp"
+#include "backends/opencl/fpga/counters.hpp"
+#include "backends/opencl/fpga/counting_layer.hpp"
 
 namespace backstall::opencl::fpga {
 
-// Has programs for Intel's FPGA emulator count their channels. The program still sees its own source, options
-// and binaries, and a source that does not build with the counters is built without.
-void install_channel_counting(api::Table& table);
+inline void install_channel_counting(api::Table& table) {
+  new ChannelCountingLayer(table, {handle_message, add_kernel_names, record_note});
+}
 
 }  // namespace backstall::opencl::fpga

@@ -1,13 +1,16 @@
+// The OpenCL C macros that are put in front of a program's source. They turn each use of a channel into tries
+// of its non-blocking form, and report each try to the host as a Message.
+
 #pragma once
 
 #include <string_view>
 
 namespace backstall::opencl::fpga {
 
-// OpenCL C that turns each use of a channel into tries of its non-blocking form, and reports each as a
-// Message. The emulator runs kernels in this process and links them against libc. OpenCL C has no function
-// pointers and no casts of channels, so lfind makes the call to the counters, and imaxabs gives a channel's
-// address.
+// The emulator runs kernels in this process and links them against libc. OpenCL C has no function pointers,
+// so a kernel calls the counters by passing their address to lfind as the comparison function. Nor can it
+// cast a channel, so it gets a channel's address by passing the channel to imaxabs, which returns it
+// unchanged.
 inline constexpr std::string_view kPrelude = R"(
 ulong __backstall_call(__private ulong*, __private ulong*, __private ulong*, ulong, ulong) __asm("lfind");
 #define __backstall_tell(event) ({ \

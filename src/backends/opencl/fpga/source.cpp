@@ -28,13 +28,13 @@ bool is_identifier_character(char letter) {
 
 struct Token {
   std::string_view text;
-  std::size_t directive;  // Numbers the preprocessor's line that it is in; 0 outside those.
+  std::size_t directive;  // The number of its preprocessor directive, or 0 if it is in none.
 
   [[nodiscard]] bool is_identifier() const { return is_identifier_character(text.front()); }
   [[nodiscard]] bool is_kernel() const { return text == "kernel" || text == "__kernel"; }
 };
 
-// Of the literal, word or sign that `rest` begins with.
+// The length of the literal, identifier or punctuation mark at the start of `rest`.
 std::size_t token_length(std::string_view rest) {
   std::size_t length = 1;
   if (rest.front() == '"' || rest.front() == '\'') {
@@ -72,7 +72,7 @@ std::vector<Token> tokens_of(std::string_view rest) {
   return tokens;
 }
 
-// Marks one run of tokens: a directive, or all that is in none.
+// Collects the edits for one list of tokens: those of one directive, or all those outside directives.
 class Marker {
  public:
   using Edits = std::map<const char*, std::pair<std::size_t, std::string>>;
@@ -100,7 +100,7 @@ class Marker {
   [[nodiscard]] std::string_view at(std::size_t i) const { return i < tokens_.size() ? tokens_[i].text : ""; }
   void replace(std::size_t i, std::string text) { edits_[at(i).data()] = {at(i).size(), std::move(text)}; }
 
-  // Only an autorun kernel has compute ids.
+  // The number of compute ids that a kernel has. Only an autorun kernel has any.
   [[nodiscard]] std::size_t replicated_dimensions(std::size_t begin, std::size_t end) const {
     bool autorun = false;
     std::size_t dimensions = 0;
@@ -121,7 +121,8 @@ class Marker {
     }
     const std::size_t close = closers_[open];
     if (at(close) != "}" || close < open) return;
-    // Braces that only balance once the preprocessor has run show as a kernel within a kernel.
+    // If the braces balance only after preprocessing, another kernel seems to be nested in this one. Leave
+    // such a kernel unmarked.
     for (std::size_t i = open; i < close; ++i) {
       if (tokens_[i].is_kernel()) return;
     }
@@ -148,7 +149,7 @@ class Marker {
 
   const std::vector<Token>& tokens_;
   Edits& edits_;
-  std::vector<std::size_t> closers_;  // Of each opening bracket; 0 for other tokens.
+  std::vector<std::size_t> closers_;  // For an opening bracket, the index of its closing one; otherwise 0.
 };
 
 bool clashes_with_prelude(const std::vector<Token>& tokens) {
@@ -184,7 +185,7 @@ std::optional<std::string> countable_source(std::string_view source) {
   if (!may_have_channels || source.find("BACKSTALL_COUNTERS") != std::string_view::npos ||
       clashes_with_prelude(tokens_of(source)))
     return std::nullopt;
-  // A byte-order mark may only come first.
+  // A byte-order mark must stay at the very start.
   const std::string_view mark = source.starts_with("\xef\xbb\xbf") ? source.substr(0, 3) : "";
   source.remove_prefix(mark.size());
   std::string both(mark);

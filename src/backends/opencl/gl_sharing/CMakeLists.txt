@@ -1,2 +1,3 @@
-add_folder(DEPENDS backends/opencl/api backends/opencl/device backends/opencl/state backends/opencl/tracking
-           backends/opengl/state platform policies runtime)
+add_folder(DEPENDS backends/opencl/gl_sharing/cl backends/opencl/gl_sharing/gl backends/opencl/gl_sharing/vulkan
+           backends/opencl/api backends/opencl/device platform policies runtime runtime/objects)
+add_subfolders()

@@ -1,25 +1,33 @@
+// Work on the GL worker's thread that OpenCL commands can wait for, through a user event.
+
 #pragma once
 
-#include "backends/opencl/gl_sharing/state.hpp"
+#include <memory>
+
+#include "backends/opencl/gl_sharing/shared_objects.hpp"
 
 namespace backstall::opencl::gl_sharing {
 
-// A user event that the private context completes. It fails if the context ends first.
+// The event fails if the work throws, or if the GL worker ends before the work is done.
 class AsyncGlTask {
  public:
-  // Make it before any command that it will hold up.
-  AsyncGlTask(const SharedContext& group, bool blocks_queue);
+  // Construct the task before enqueueing any command that will wait for it, so that other threads already see
+  // that the queue is blocked.
+  AsyncGlTask(const SharedContext& context, bool blocks_queue);
 
-  // `work` is tried again until it returns true. What it throws becomes the event's status.
-  EventRef send(GlWorker::Task work);
+  // Returns the event. `work` is retried until it returns true. What it throws becomes the event's status.
+  EventRef submit(GlWorker::Task work);
 
-  // PoCL crashes if a command that has failed is gone before the events that it waited for.
-  EventRef keep_until_done(const EventRef& follower) { return *follower_ = follower; }
+  // Keeps the event of a command that waits for this task alive until the task has ended, and returns it.
+  //
+  // Workaround for PoCL 3.1, which crashes if a command fails and is freed while another event that it waited
+  // for is still unset. Test: the check `a_failed_user_event` in tests/sharing/blocking.cpp.
+  EventRef keep_until_done(const EventRef& dependent) { return *dependent_ = dependent; }
 
  private:
   struct Promise;
-  GlWorker& gl_;
-  std::shared_ptr<EventRef> follower_ = std::make_shared<EventRef>();
+  GlWorker& worker_;
+  std::shared_ptr<EventRef> dependent_ = std::make_shared<EventRef>();
   std::shared_ptr<Promise> promise_;
 };
 

@@ -1,26 +1,31 @@
+// Copies contents between GL objects and their shadows: on the device where the Vulkan interop can be used,
+// and otherwise through the host.
+
 #pragma once
 
-#include "backends/opencl/gl_sharing/state.hpp"
+#include <memory>
+#include <vector>
 
-// Moves contents between GL objects and their twins: over the bridge where it is open, or else through the
-// host.
+#include "backends/opencl/gl_sharing/cl/command_sequence.hpp"
+#include "backends/opencl/gl_sharing/sharing_layer.hpp"
+
 namespace backstall::opencl::gl_sharing {
 
-// Enqueues the copies that acquired objects still need, and gives the events that a use must wait for.
-// With a null queue, or one that may be held up, they go to queues of our own.
-std::vector<EventRef> fetch(cl_command_queue queue, const SharedObjects& objects);
+// Enqueues the copies that the acquired objects still need, and returns the events that a use must wait for.
+// If `queue` is null or may be blocked by a user event, the copies go to queues of our own.
+std::vector<EventRef> copy_from_gl(SharingLayer& layer, cl_command_queue queue, const SharedObjects& objects);
 
-// An object as it was when the program released it.
+// An object's state at the moment when the program released it.
 struct ReleaseSnapshot {
   std::shared_ptr<SharedObject> shared;
-  EventRef fetched;
+  EventRef copied_from_gl;
   bool written = false;
   bool copied_on_device = false;
 };
 
-// Puts the copies of written objects back to GL at the end of the chain. Gives the ends of those copies, in
-// either direction, that the calling thread's next GL command could still overtake.
-std::vector<EventRef> copy_to_gl(CommandSequence& sequence, SharedContext& group,
+// Appends the copies of the written objects to the sequence. Returns the events of the copies, in either
+// direction, that the calling thread's next GL command could still overtake.
+std::vector<EventRef> copy_to_gl(CommandSequence& sequence, SharedContext& context,
                                  const std::vector<ReleaseSnapshot>& snapshots);
 
 }  // namespace backstall::opencl::gl_sharing

@@ -1,11 +1,17 @@
+// Stops the fix's GL workers and Vulkan devices when the process exits.
+
 #pragma once
 
-#include "backends/opencl/gl_sharing/state.hpp"
+#include <memory>
+
+#include "backends/opencl/gl_sharing/shared_objects.hpp"
 
 namespace backstall::opencl::gl_sharing {
 
-// Drivers can crash at exit under a live Vulkan device, or a GL context that is current on another thread.
-// The program's own exit handlers may still use the group afterwards.
-void stop_at_exit(const std::shared_ptr<SharedContext>& group);
+// A driver can crash at exit if a Vulkan device is still alive, or if a GL context is current on another
+// thread. So an exit handler closes the one and parks the other. The context stays usable for the program's
+// own exit handlers. Tests: the checks `exits_while_acquired` and `shares_in_an_exit_handler` in
+// tests/sharing/lifetimes.cpp.
+void stop_at_exit(const std::shared_ptr<SharedContext>& context);
 
 }  // namespace backstall::opencl::gl_sharing

@@ -1,11 +1,19 @@
-// Watches commands for uses of acquired objects, whose contents are fetched only then.
+// Watches every command for uses of acquired objects. An object is copied from GL only at its first use, and
+// copied back only if a command may have written to it.
 
+#include <memory>
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "backends/opencl/api/arguments.hpp"
 #include "backends/opencl/api/info.hpp"
 #include "backends/opencl/device/sleeping_wait.hpp"
+#include "backends/opencl/gl_sharing/cl/devices.hpp"
 #include "backends/opencl/gl_sharing/copies.hpp"
-#include "backends/opencl/gl_sharing/parts.hpp"
-#include "backends/opencl/state/fence.hpp"
-#include "backends/opencl/tracking/kernel_arguments.hpp"
+#include "backends/opencl/gl_sharing/handlers.hpp"
+#include "policies/backoff.hpp"
 
 namespace backstall::opencl::gl_sharing {
 namespace {
@@ -17,72 +25,77 @@ struct Command {
   cl_command_queue queue;
   cl_kernel kernel;
   api::MemoryArguments memory;
-  bool writes_first;  // Its second object and its listed ones count as written.
+  bool writes_first;  // Its second object, and those in its list, always count as written.
 };
 
+// A command's use of an acquired object.
 struct ObjectUse {
   std::shared_ptr<SharedObject> shared;
-  bool writes;
-  std::optional<cl_uint> argument;
+  bool writes;                      // It may write to the object, which is not yet marked as written.
+  std::optional<cl_uint> argument;  // Its index, if the object is a kernel's argument.
 };
 
-// With the books locked.
-void touch_all_acquired(std::vector<ObjectUse>& touches) {
-  for (const auto& [handle, entry] : registry().memories.entries) {
-    if (entry.value.shared->contents != SharedObject::Contents::kOwnedByGl)
-      touches.push_back({entry.value.shared, true});
-  }
+void add_all_acquired(const SharingLayer& layer, const SharingLayer::Lock& objects,
+                      std::vector<ObjectUse>& uses) {
+  layer.for_each_shared_object(objects, [&](const std::shared_ptr<SharedObject>& shared) {
+    if (shared->contents != SharedObject::Contents::kOwnedByGl) uses.push_back({shared, true});
+  });
 }
 
-std::vector<ObjectUse> touches_of(const Command& command) {
-  const KernelArguments arguments =
-      command.kernel != nullptr ? arguments_of(command.kernel) : KernelArguments{true};
-  std::vector<ObjectUse> touches;
-  const std::lock_guard lock(registry().mutex);
-  const auto touch = [&](cl_mem memory, bool writes, std::optional<cl_uint> argument = {}) {
-    const MemoryEntry* entry = registry().memories.find(memory);
+std::vector<ObjectUse> uses_of(SharingLayer& layer, const Command& command) {
+  const std::optional<std::span<const cl_mem>> arguments =
+      command.kernel != nullptr ? layer.dependencies().kernel_arguments(command.kernel)
+                                : std::span<const cl_mem>();
+  std::vector<ObjectUse> uses;
+  const auto objects = layer.lock();
+  const auto add = [&](cl_mem memory, bool writes, std::optional<cl_uint> argument = {}) {
+    const auto* entry = objects.find<MemoryEntry>(memory);
     if (entry == nullptr || entry->shared->contents == SharedObject::Contents::kOwnedByGl) return;
     const bool kernels_may_write = (entry->shared->flags & CL_MEM_READ_ONLY) == 0;
-    touches.push_back(
+    uses.push_back(
         {entry->shared, writes && !entry->shared->written && (!argument || kernels_may_write), argument});
   };
-  touch(command.memory.first, command.writes_first);
-  touch(command.memory.second, true);
-  for (cl_mem memory : command.memory.listed.span()) touch(memory, true);
-  for (cl_uint index = 0; index < arguments.values.size(); ++index)
-    touch(arguments.values[index], true, index);
-  if (!arguments.known) touch_all_acquired(touches);
-  return touches;
+  add(command.memory.first, command.writes_first);
+  add(command.memory.second, true);
+  for (cl_mem memory : command.memory.listed.span()) add(memory, true);
+  if (arguments) {
+    for (cl_uint index = 0; index < arguments->size(); ++index) add((*arguments)[index], true, index);
+  } else {
+    add_all_acquired(layer, objects, uses);
+  }
+  return uses;
 }
 
-// Drivers need not tell, and then it counts as written.
-bool is_read_only_image(cl_kernel kernel, cl_uint index) {
-  return api::info<cl_kernel_arg_access_qualifier>(next.clGetKernelArgInfo, CL_KERNEL_ARG_ACCESS_QUALIFIER,
-                                                   kernel, index) == CL_KERNEL_ARG_ACCESS_READ_ONLY;
+// A driver need not keep argument information. Without it, the image counts as written.
+bool is_read_only_image(SharingLayer& layer, cl_kernel kernel, cl_uint index) {
+  return api::info<cl_kernel_arg_access_qualifier>(layer.next().clGetKernelArgInfo,
+                                                   CL_KERNEL_ARG_ACCESS_QUALIFIER, kernel,
+                                                   index) == CL_KERNEL_ARG_ACCESS_READ_ONLY;
 }
 
-void mark_written(SharedObject& shared) {
-  const std::lock_guard lock(registry().mutex);
+void mark_written(SharingLayer& layer, SharedObject& shared) {
+  const auto objects = layer.lock();
   shared.written = shared.contents == SharedObject::Contents::kInShadow;
 }
 
-// The events that the command must wait for beside its own.
-std::vector<EventRef> prepare(const Command& command) {
-  std::vector<ObjectUse> touches = touches_of(command);
-  if (touches.empty()) return {};
-  // An object of another context is for the driver to refuse.
-  std::erase_if(touches, [context = context_of(command.queue)](const ObjectUse& touch) {
-    return touch.shared->group->context != context;
+// Enqueues the copies from GL that the command needs, and notes what it writes. Returns the events that it
+// must wait for besides its own wait list.
+std::vector<EventRef> prepare_objects(SharingLayer& layer, const Command& command) {
+  std::vector<ObjectUse> uses = uses_of(layer, command);
+  if (uses.empty()) return {};
+  // Leave an object of another context alone, so that the driver refuses the command.
+  std::erase_if(uses, [context = context_of(layer.next(), command.queue)](const ObjectUse& use) {
+    return use.shared->context->handle != context;
   });
   SharedObjects objects;
-  objects.reserve(touches.size());
-  for (const ObjectUse& touch : touches) objects.push_back(touch.shared);
-  std::vector<EventRef> fetched = fetch(command.queue, objects);
-  for (const ObjectUse& touch : touches) {
-    if (touch.writes && !(touch.argument && is_read_only_image(command.kernel, *touch.argument)))
-      mark_written(*touch.shared);
+  objects.reserve(uses.size());
+  for (const ObjectUse& use : uses) objects.push_back(use.shared);
+  std::vector<EventRef> copied = copy_from_gl(layer, command.queue, objects);
+  for (const ObjectUse& use : uses) {
+    if (use.writes && !(use.argument && is_read_only_image(layer, command.kernel, *use.argument)))
+      mark_written(layer, *use.shared);
   }
-  return fetched;
+  return copied;
 }
 
 template <Function F, class... Arguments>
@@ -94,62 +107,57 @@ bool writes_first([[maybe_unused]] Arguments... arguments) {
   }
 }
 
-struct Uses {
-  static inline api::Table next;
-
-  static constexpr bool wraps(Function function) { return trace::enqueues(api::operation_of(function)); }
-
-  template <Function F, class Result, class... Arguments>
-  static Result call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
-    const api::List<cl_event> given = api::list_of<cl_event>(arguments...);
-    if (!provides_any() || !given.well_formed()) return real(arguments...);
-    std::vector<EventRef> fetched;
-    std::vector<cl_event> waits;
-    const cl_int status = catch_status([&] {
-      require(note_awaited(given).empty(), CL_INVALID_EVENT);
-      fetched = prepare({api::queue_of(arguments...), api::argument<cl_kernel>(arguments...),
-                         api::memory_arguments(arguments...), writes_first<F>(arguments...)});
-      if (!fetched.empty()) waits.assign(given.span().begin(), given.span().end());
-      for (const EventRef& event : fetched) waits.push_back(event.get());
-    });
-    if (status != CL_SUCCESS) {
-      if constexpr (std::is_pointer_v<Result>) {
-        return catch_into(api::argument<cl_int*>(arguments...), [&]() -> Result { throw ClError{status}; });
-      } else {
-        return status;
-      }
-    }
-    if constexpr (api::kHas<const cl_event*, Arguments...>) {
-      constexpr std::size_t kList = api::position_of<const cl_event*, Arguments...>();
-      if (!waits.empty()) {
-        api::nth<kList - 1>(arguments...) = static_cast<cl_uint>(waits.size());
-        api::nth<kList>(arguments...) = waits.data();
-      }
-    }
-    return real(arguments...);
-  }
-};
-
 }  // namespace
 
-void stop_watching_uses() {
-  if (has_untracked_uses.exchange(true) || !provides_any()) return;
-  std::vector<ObjectUse> touches;
-  {
-    const std::lock_guard lock(registry().mutex);
-    touch_all_acquired(touches);
-  }
-  for (const ObjectUse& touch : touches) {
-    // No unseen command can be made to wait for the copy.
-    for (const EventRef& fetched : fetch(nullptr, {touch.shared})) {
-      cl_event handle = fetched.get();
-      if (!touch.shared->group->waits_on_user_event())
-        device::sleep_until_ended(next, {&handle, 1}, {.give_up_after = kLongestOwnWait});
+template <Function F, class Result, class... Arguments>
+Result SharingLayer::call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
+  const api::List<cl_event> given = api::list_of<cl_event>(arguments...);
+  if (!is_active() || !given.well_formed()) return real(arguments...);
+  std::vector<EventRef> copied;
+  std::vector<cl_event> waits;
+  const cl_int status = catch_status([&] {
+    // Only an acquire may wait for an event that was made from a GL fence.
+    require(note_wait_list(given).empty(), CL_INVALID_EVENT);
+    copied = prepare_objects(*this, {api::queue_of(arguments...), api::argument<cl_kernel>(arguments...),
+                                     api::memory_arguments(arguments...), writes_first<F>(arguments...)});
+    if (!copied.empty()) waits.assign(given.span().begin(), given.span().end());
+    for (const EventRef& event : copied) waits.push_back(event.get());
+  });
+  if (status != CL_SUCCESS) {
+    if constexpr (std::is_pointer_v<Result>) {
+      return catch_into(api::argument<cl_int*>(arguments...), [&]() -> Result { throw ClError{status}; });
+    } else {
+      return status;
     }
-    mark_written(*touch.shared);
+  }
+  if constexpr (api::kHas<const cl_event*, Arguments...>) {
+    constexpr std::size_t kList = api::position_of<const cl_event*, Arguments...>();
+    if (!waits.empty()) {
+      api::nth<kList - 1>(arguments...) = static_cast<cl_uint>(waits.size());
+      api::nth<kList>(arguments...) = waits.data();
+    }
+  }
+  return real(arguments...);
+}
+
+void assume_untracked_uses(SharingLayer& layer) {
+  if (!layer.set_has_untracked_uses() || !layer.is_active()) return;
+  std::vector<ObjectUse> uses;
+  {
+    const auto objects = layer.lock();
+    add_all_acquired(layer, objects, uses);
+  }
+  for (const ObjectUse& use : uses) {
+    // A command that we do not see cannot be made to wait for the copy, so wait for it here.
+    for (const EventRef& copied : copy_from_gl(layer, nullptr, {use.shared})) {
+      cl_event handle = copied.get();
+      if (!use.shared->context->waits_on_user_event())
+        device::sleep_until_ended(layer.next(), {&handle, 1}, {.give_up_after = policies::kMaxOwnWait});
+    }
+    mark_written(layer, *use.shared);
   }
 }
 
-void install_uses(api::Table& table) { api::wrap<Uses>(table); }
+void install_use_tracking(api::Table& top, SharingLayer& layer) { api::intercept(top, layer); }
 
 }  // namespace backstall::opencl::gl_sharing

@@ -1,0 +1,1 @@
+add_unit_tests(sharing backends/opencl/gl_sharing backends/opencl/objects fake_opencl)
