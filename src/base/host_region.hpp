@@ -1,3 +1,5 @@
+// A range of host memory that may have gaps between its rows and slices.
+
 #pragma once
 
 #include <algorithm>
@@ -6,7 +8,7 @@
 
 namespace backstall {
 
-// Rows of host memory. The bytes between rows are not part of it.
+// The bytes between rows are not part of the region.
 struct HostRegion {
   std::uint64_t address = 0;
   std::uint64_t row_bytes = 0;
@@ -20,7 +22,7 @@ struct HostRegion {
   }
 
   [[nodiscard]] std::uint64_t bytes() const { return row_bytes * rows * slices; }
-  // From the first byte to the last.
+  // The distance from the first byte to the end of the last, gaps included.
   [[nodiscard]] std::uint64_t extent() const {
     return (slices - 1) * slice_pitch + (rows - 1) * row_pitch + row_bytes;
   }
@@ -31,7 +33,7 @@ struct HostRegion {
     return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr): stored as a number.
   }
 
-  // Visits the unbroken runs that hold `count` bytes from `offset` on, counted without the gaps.
+  // Visits the contiguous runs that hold `count` bytes from `offset` on, counted without the gaps.
   template <class Visitor>
   void for_each_run(std::uint64_t offset, std::uint64_t count, Visitor&& visit) const {
     if (extent() == bytes()) {

@@ -27,7 +27,7 @@ bool Ratio::is_measurable() const {
 }
 
 Ratio paired_ratio(std::span<const double> before, std::span<const double> after) {
-  // A time that was too short for the system to count.
+  // Stands for a time that was too short for the system to count, as 0 has no logarithm.
   constexpr double kMin = 1e-6;
   std::vector<double> logs(before.size());
   for (std::size_t i = 0; i < logs.size(); ++i)

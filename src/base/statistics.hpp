@@ -1,19 +1,22 @@
+// The statistics by which measurements are summarised and compared.
+
 #pragma once
 
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace backstall {
 
-// Of at least one value.
+// There must be at least one value.
 double median(std::vector<double> values);
 
 struct Ratio {
   double value = 1;
-  std::optional<std::pair<double, double>> interval;  // At 95%; one pair gives none.
+  std::optional<std::pair<double, double>> interval;  // The 95% confidence interval; needs two pairs.
 
-  // Beyond chance, and at least 1%.
+  // Whether the ratio differs from 1 by more than chance would explain, and by at least 1%.
   [[nodiscard]] bool is_measurable() const;
 };
 

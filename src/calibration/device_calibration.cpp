@@ -2,8 +2,8 @@
 
 #include <array>
 #include <charconv>
-#include <cstdlib>
 
+#include "platform/environment.hpp"
 #include "platform/file.hpp"
 
 namespace backstall {
@@ -31,36 +31,34 @@ constexpr std::array kFields{
 
 }  // namespace
 
-std::string to_text(const DeviceCalibration& figures) {
+std::string to_text(const DeviceCalibration& calibration) {
   std::string text;
   for (const Field& field : kFields) {
-    text += std::string(field.name) + "=" + std::to_string(figures.*field.member) + "\n";
+    text += std::string(field.name) + "=" + std::to_string(calibration.*field.member) + "\n";
   }
   return text;
 }
 
 std::optional<DeviceCalibration> parse_calibration(std::string_view text) {
   const std::string lines = "\n" + std::string(text);
-  DeviceCalibration figures;
+  DeviceCalibration calibration;
   for (const Field& field : kFields) {
     const std::string label = "\n" + std::string(field.name) + "=";
     const std::size_t place = lines.find(label);
     if (place == std::string::npos) return std::nullopt;
-    std::int64_t& value = figures.*field.member;
+    std::int64_t& value = calibration.*field.member;
     const auto [end, error] =
         std::from_chars(lines.data() + place + label.size(), lines.data() + lines.size(), value);
     if (error != std::errc() || value < 0 || (*end != '\n' && *end != '\r')) return std::nullopt;
   }
-  if (figures.release_waits > static_cast<std::int64_t>(ReleaseWaits::kWholeContext)) return std::nullopt;
-  return figures;
+  if (calibration.release_waits > static_cast<std::int64_t>(ReleaseWaits::kWholeContext)) return std::nullopt;
+  return calibration;
 }
 
-std::string calibration_path(const std::string& device_key) {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  const std::string file = "/backstall/" + device_key + ".txt";
-  if (cache != nullptr && *cache == '/') return cache + file;
-  return home != nullptr && *home != '\0' ? std::string(home) + "/.cache" + file : std::string();
+std::filesystem::path calibration_path(const std::string& device_key) {
+  std::filesystem::path path = platform::cache_folder();
+  if (!path.empty()) path += "/backstall/" + device_key + ".txt";
+  return path;
 }
 
 std::optional<DeviceCalibration> cached_calibration(const std::string& device_key) {

@@ -1,6 +1,9 @@
+// What `doctor` measures about a device and its driver, and the user's cache of those measurements.
+
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,13 +13,13 @@ namespace backstall {
 // What the last release of a memory object waits for.
 enum class ReleaseWaits : std::int64_t { kNothing, kOwnUses, kWholeContext };
 
-// What `doctor` measured on one device and driver. Whole numbers, as the program's locale must not matter.
+// All values are integers, so that the program's locale cannot change how they are parsed.
 struct DeviceCalibration {
   std::int64_t wait_cpu_percent = 0;
   std::int64_t waits_spin = 0;
   std::int64_t release_waits = 0;  // A ReleaseWaits.
   std::int64_t round_trip_ns = 0;  // An empty launch and its wait.
-  std::int64_t launch_ns = 0;      // An empty launch in a stream of them.
+  std::int64_t launch_ns = 0;      // An empty launch among many, with no wait between them.
   std::int64_t pageable_write_bytes_per_s = 0;
   std::int64_t pageable_read_bytes_per_s = 0;
   std::int64_t pinned_write_bytes_per_s = 0;
@@ -37,12 +40,12 @@ constexpr bool staging_pays(double pageable_rate, double pinned_rate) {
   return pinned_rate >= 1.6 * pageable_rate;
 }
 
-std::string to_text(const DeviceCalibration& figures);
-// Nothing unless every figure is there.
+std::string to_text(const DeviceCalibration& calibration);
+// Nothing unless every value is there.
 std::optional<DeviceCalibration> parse_calibration(std::string_view text);
 
 // Empty if the user has no cache folder.
-std::string calibration_path(const std::string& device_key);
+std::filesystem::path calibration_path(const std::string& device_key);
 std::optional<DeviceCalibration> cached_calibration(const std::string& device_key);
 
 }  // namespace backstall

@@ -112,7 +112,7 @@ class Comparison {
     job->start(launches_.at(kind));
     const platform::Outcome outcome = job->wait();
     const Nanos wall = platform::monotonic_time() - start;
-    request_to_end_ = job->last_request_to_end();
+    request_to_end_ = job->last_request_to_end().value_or(platform::Termination{}).code;
     job.reset();
     // With a single pair, only the first run can show whether plain runs agree.
     if (!timed && options_.runs > 1) return outcome;

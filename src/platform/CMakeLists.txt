@@ -2,4 +2,6 @@
 string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
 file(GLOB sources CONFIGURE_DEPENDS ${system}/*.cpp)
 add_folder(DEPENDS base SOURCES ${sources})
+# What must be inlined is in headers called native_*.hpp, which every system provides.
+target_include_directories(platform PUBLIC ${system}/inline)
 add_subdirectory(${system})

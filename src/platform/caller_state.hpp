@@ -1,56 +1,36 @@
+// Scopes that keep Backstall's work from changing the state of a thread that belongs to the program.
+// They are inline, as every intercepted call passes through them.
+
 #pragma once
 
-#include <pthread.h>
+#include <native_caller_state.hpp>
 
-#include <cerrno>
-#include <csignal>
-#include <initializer_list>
-
-// Guards for the state of a thread that belongs to another program.
 namespace backstall::platform {
 
-// Keeps errno as the program left it.
-class SavedErrno {
+// Restores the thread's last system error, which the program may be about to read.
+class SavedErrorState {
  public:
-  SavedErrno() = default;
-  SavedErrno(const SavedErrno&) = delete;
-  SavedErrno& operator=(const SavedErrno&) = delete;
-  ~SavedErrno() { errno = value_; }
+  SavedErrorState() = default;
+  SavedErrorState(const SavedErrorState&) = delete;
+  SavedErrorState& operator=(const SavedErrorState&) = delete;
+  ~SavedErrorState() { native::restore_error_state(saved_); }
 
  private:
-  int value_ = errno;
+  native::ErrorState saved_ = native::error_state();
 };
 
-// Leaves a pthread_cancel pending, so that it takes effect at a cancellation point of the program's own.
+// Keeps a request to cancel the thread pending, so that it takes effect in the program's own code.
 class NoCancellation {
  public:
-  NoCancellation() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &previous_); }
+  NoCancellation() = default;
   NoCancellation(const NoCancellation&) = delete;
   NoCancellation& operator=(const NoCancellation&) = delete;
-  ~NoCancellation() {
-    if (previous_ != PTHREAD_CANCEL_DISABLE) pthread_setcancelstate(previous_, &previous_);
-  }
+  ~NoCancellation() { native::restore_cancellation(previous_); }
 
  private:
-  int previous_ = PTHREAD_CANCEL_ENABLE;
+  native::CancellationState previous_ = native::disable_cancellation();
 };
 
-// Leaves signals pending. A thread that is started meanwhile never takes any.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    // Blocking a fault would kill a program that handles its own.
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS}) sigdelset(&all, fault);
-    pthread_sigmask(SIG_BLOCK, &all, &previous_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-
- private:
-  sigset_t previous_{};
-};
+using SavedErrno = SavedErrorState;  // TEMPORARY
 
 }  // namespace backstall::platform

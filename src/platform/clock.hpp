@@ -1,3 +1,5 @@
+// Clocks for wall time and CPU time, and sleeping.
+
 #pragma once
 
 #include <cstdint>
@@ -10,12 +12,14 @@ Nanos monotonic_time();
 Nanos thread_cpu_time();
 Nanos process_cpu_time();
 
-// Shorter naps go without the system's timer slack, usually 50 microseconds. A signal may end a nap early.
+// The system may let a sleep run late to save power, usually by 50 microseconds. Sleeps shorter than this opt
+// out of that.
 inline constexpr Nanos kMaxExactSleep = 600 * kMicrosecond;
+// It may return early. Unlike std::this_thread::sleep_for, it is no cancellation point.
 void sleep_for(Nanos duration);
 
-// Time since an origin that all processes of a run share. It reads the processor's counter where
-// the kernel trusts it, which costs half of what the system's clock does.
+// Time since an origin that all processes of a run share. It reads the processor's time-stamp counter if
+// the system trusts that counter, which costs half as much as reading the system's clock.
 struct RunClock {
   static constexpr int kScaleBits = 32;
 

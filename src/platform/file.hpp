@@ -1,40 +1,66 @@
+// Reading, appending to and mapping files.
+//
+// None of these functions is a cancellation point. Those that take a path and return no File are safe to call
+// inside the program, as they leave its open files alone; see file_helper.hpp.
+
 #pragma once
 
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
-#include <vector>
 
-#include "platform/caller_state.hpp"
-
-// The functions that take a path and give no descriptor keep out of the program's descriptor table; see
-// private_descriptors.hpp. None of these functions is a cancellation point.
 namespace backstall::platform {
 
-class FileDescriptor {
+// An open file, which child processes do not inherit. It is empty if it could not be opened.
+class File {
  public:
-  explicit FileDescriptor(int descriptor = -1) : descriptor_(descriptor) {}
-  FileDescriptor(FileDescriptor&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
-  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
-    std::swap(descriptor_, other.descriptor_);
+  // What the system calls the file. Only the system's own folder gives it a meaning.
+  enum class NativeHandle : std::intptr_t { kNone = -1 };
+
+  File() = default;
+  explicit File(NativeHandle handle) : handle_(handle) {}
+  File(File&& other) noexcept : handle_(other.release()) {}
+  File& operator=(File&& other) noexcept {
+    std::swap(handle_, other.handle_);
     return *this;
   }
-  ~FileDescriptor();
+  ~File();
 
-  [[nodiscard]] int get() const { return descriptor_; }
-  explicit operator bool() const { return descriptor_ >= 0; }
-  // Leaves it open, and to the caller.
-  int release() { return std::exchange(descriptor_, -1); }
+  static File open_to_read(const std::filesystem::path& path, std::error_code& error);
+  static File open_to_update(const std::filesystem::path& path, std::error_code& error);
+  // Opens, to update it, a file that another process holds open and whose shared_path() it has passed on.
+  // That process may have ended, and the path may lead to a stranger's file by now. So this fails with
+  // no_such_file_or_directory unless the file was created in a folder called `folder_name`.
+  static File open_shared(const std::string& shared_path, const std::string& folder_name,
+                          std::error_code& error);
+
+  // Returns the number of bytes read, which is short at the end of the file or after an error.
+  [[nodiscard]] std::size_t read_at(std::uint64_t offset, std::span<char> bytes) const;
+  // The bytes that this user may still write to the file's disk; the largest number if that is unknown.
+  [[nodiscard]] std::uint64_t free_space() const;
+
+  // These two paths lead to the file for as long as it is open here, even after it has been deleted. The
+  // first is for this process, and the second for open_shared in other processes.
+  [[nodiscard]] std::filesystem::path own_path() const;
+  [[nodiscard]] std::string shared_path() const;
+
+  explicit operator bool() const { return handle_ != NativeHandle::kNone; }
+  [[nodiscard]] NativeHandle native_handle() const { return handle_; }
+  // Leaves the file open, for the caller to close.
+  NativeHandle release() { return std::exchange(handle_, NativeHandle::kNone); }
 
  private:
-  int descriptor_;
+  NativeHandle handle_ = NativeHandle::kNone;
 };
 
-// A part of a file, mapped into memory. An empty mapping means failure, with the cause in errno.
+// A part of a file, mapped into memory. It is empty after a failure.
 class Mapping {
  public:
   Mapping() = default;
@@ -45,39 +71,55 @@ class Mapping {
   }
   ~Mapping();
 
-  // Reserves the disk space first, so that a full disk is an error here and not a signal later.
-  static Mapping extend_file(const FileDescriptor& file, std::uint64_t offset, std::size_t size);
-  // The file's first bytes. All that map them so see each other's changes.
-  static Mapping share_file(const FileDescriptor& file, std::size_t size);
-  static Mapping read_file(const std::string& path);
+  // Grows the file and maps the new part. It reserves the disk space first, so that a full disk is an error
+  // here and not a crash at a later write.
+  static Mapping extend_file(const File& file, std::uint64_t offset, std::size_t size,
+                             std::error_code& error);
+  // Maps the file's first `size` bytes. All processes that do so see each other's writes.
+  static Mapping share_file(const File& file, std::size_t size, std::error_code& error);
+  // Maps the whole file, read-only. An empty file counts as a failure.
+  static Mapping read_file(const std::filesystem::path& path, std::error_code& error);
+  static Mapping read_file(const std::filesystem::path& path);
+
+  // TEMPORARY
+  static Mapping extend_file(const File& file, std::uint64_t offset, std::size_t size);
+  static Mapping share_file(const File& file, std::size_t size);
 
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
   explicit operator bool() const { return !bytes_.empty(); }
 
  private:
-  Mapping(void* address, std::size_t size);
+  Mapping(void* address, std::size_t size, std::error_code& error);
   std::span<std::byte> bytes_;
 };
 
-// These are empty on failure, with the cause in errno.
-FileDescriptor open_to_read(const std::string& path);
-FileDescriptor open_to_update(const std::string& path);
-// Gives the number of bytes, which is less at the end of the file or at an error.
-std::size_t read_at(const FileDescriptor& file, std::uint64_t offset, std::span<char> bytes);
-
-// Growing a file past the limit would raise SIGXFSZ.
-bool exceeds_file_size_limit(std::uint64_t size);
-// What this user may still write to the disk that holds `file`; the largest number if that is not known.
-std::uint64_t free_space(const FileDescriptor& file);
-
 inline constexpr std::size_t kSmallFileBytes = 1 << 20;
 // Up to kSmallFileBytes of a file; nothing if it cannot be opened.
-std::optional<std::string> read_small_file(const std::string& path);
-// Creates the file if need be. What several processes append does not mix. False on failure, with errno set.
-bool append_to_file(const std::string& path, std::string_view text);
-// Where a symbolic link points; empty if it is none.
-std::string link_target(const std::string& path);
-// The entries of a folder whose names are numbers, as in /proc.
-std::vector<std::uint32_t> numbered_entries(const std::string& folder);
+std::optional<std::string> read_small_file(const std::filesystem::path& path);
+// Creates the file if need be. Texts that several processes append at once are not interleaved.
+std::error_code append_to_file(const std::filesystem::path& path, std::string_view text);
+
+// Unlike std::filesystem::equivalent, this also compares pipes and devices. False if either is missing.
+bool same_file(const std::filesystem::path& first, const std::filesystem::path& second);
+
+// Whether a write failed for a full disk, a quota or a limit on the size of files.
+bool is_out_of_space(std::error_code error);
+
+// TEMPORARY, down to the end
+class FileDescriptor : public File {
+ public:
+  FileDescriptor() = default;
+  explicit FileDescriptor(int descriptor) : File(static_cast<NativeHandle>(descriptor)) {}
+  explicit FileDescriptor(File file) : File(std::move(file)) {}
+  [[nodiscard]] int get() const { return static_cast<int>(native_handle()); }
+  int release() { return static_cast<int>(File::release()); }
+};
+FileDescriptor open_to_read(const std::string& path);
+FileDescriptor open_to_update(const std::string& path);
+inline std::size_t read_at(const File& file, std::uint64_t offset, std::span<char> bytes) {
+  return file.read_at(offset, bytes);
+}
+inline std::uint64_t free_space(const File& file) { return file.free_space(); }
+std::string link_target(const std::filesystem::path& path);
 
 }  // namespace backstall::platform

@@ -1,14 +1,16 @@
+// The host's memory as a whole.
+
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 namespace backstall::platform {
 
-// How much more this process could fill without being killed for it, as far as the system tells.
-// Allocating more succeeds, as a rule, so that is no test.
+// How much more memory this process could fill without being killed for it, as far as the system tells.
+// Trying an allocation is no test, as it usually succeeds beyond this amount.
 std::uint64_t available_memory();
-// The same, from the texts of /proc/meminfo and memory.max.
-std::uint64_t available_memory_by(const std::string& figures, const std::string& cgroup_limit);
+
+// Tunes the allocator so that large blocks grow without a copy, and go back to the system when freed.
+void map_large_blocks_separately();
 
 }  // namespace backstall::platform

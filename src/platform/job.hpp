@@ -1,69 +1,47 @@
+// Runs a program in the foreground, so that the user and the shell can treat the launcher as the program.
+
 #pragma once
 
-#include <atomic>
-#include <csignal>
 #include <functional>
+#include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
-#include "platform/quiet_thread.hpp"
-#include "platform/signal_witness.hpp"
+#include "platform/launch.hpp"
+#include "platform/process.hpp"
 
 namespace backstall::platform {
 
-// A program that this process stands in for, towards the shell and whoever else sends signals. Each signal
-// reaches the program once, and this process stops and continues with it. While the object lives, no signal
-// but SIGKILL ends this process, and that one ends the program too.
+// Each request that is sent to the launcher or to both, such as Ctrl-C, reaches the program exactly once, and
+// the launcher is suspended and resumed with the program. While the object lives, only a forced kill ends the
+// launcher, and that ends the program too.
 class Job {
  public:
-  // `witness` is the executable of the signal witness.
-  Job(const std::string& witness, const std::vector<std::string>& command);
+  // `command` is the program with its arguments.
+  explicit Job(const std::vector<std::string>& command);
+  Job(const std::string& /*witness*/, const std::vector<std::string>& command) : Job(command) {}  // TEMPORARY
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
-  // Kills a program that still runs.
+  // Kills the program if it still runs.
   ~Job();
 
-  // Call it once. Gives the program's process number, or throws LaunchError.
-  int start(const Launch& launch);
-  Outcome wait();
-  std::optional<Outcome> wait_for(Nanos limit);
+  // Call it once. Throws LaunchError.
+  ProcessId start(const Launch& launch);
+  ProcessResult wait();
+  std::optional<ProcessResult> wait_for(Nanos limit);
 
-  // The latest signal that asked the job to end, such as Ctrl-C's; 0 if there was none.
-  [[nodiscard]] int last_request_to_end() const { return last_request_to_end_; }
-  // Runs `work` in a copy of this process, whose exit code is its result. Nothing if it was interrupted, by a
-  // request to end that came after the program's own end.
-  std::optional<Outcome> run_interruptibly(const std::function<int()>& work);
+  // The latest request to end the job, such as Ctrl-C, as the way in which it would have ended the launcher.
+  [[nodiscard]] std::optional<Termination> last_request_to_end() const;
+
+  // Runs `work` apart from the launcher, which survives if `work` crashes and sees nothing of what it changes
+  // in memory. Its result becomes the exit code. Returns nothing if it was interrupted by a request to end
+  // that came after the program had ended.
+  std::optional<ProcessResult> run_interruptibly(const std::function<int()>& work);
 
  private:
-  class HeldSignals {
-   public:
-    HeldSignals();
-    HeldSignals(const HeldSignals&) = delete;
-    HeldSignals& operator=(const HeldSignals&) = delete;
-    ~HeldSignals() { restore(); }
-    void restore() const;
-
-   private:
-    sigset_t before_{};
-  };
-
-  bool supervise();
-  void handle_signals();
-  void pass_on(const SignalWitness::Sorted& sorted) const;
-  void follow_program();
-  [[nodiscard]] int group_meant_to_be_ours() const;
-
-  HeldSignals held_;
-  SignalReader signals_;
-  SignalWitness witness_;
-  FileDescriptor wake_;  // Ends the supervising thread.
-  std::optional<Child> program_;
-  int program_id_ = 0;
-  int group_with_terminal_ = 0;  // The program's own, if we have given it the terminal.
-  Outcome outcome_;
-  std::atomic<std::uint32_t> ended_{0};
-  std::atomic<int> last_request_to_end_{0};
-  std::atomic<bool> interrupted_{false};
-  QuietThread supervisor_;
+  class Supervisor;
+  std::unique_ptr<Supervisor> supervisor_;
 };
 
 }  // namespace backstall::platform

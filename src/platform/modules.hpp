@@ -1,33 +1,33 @@
+// The executable and the shared libraries that are loaded in this process.
+
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 
 namespace backstall::platform {
 
-// The program or a shared library, as loaded into this process.
 struct Module {
   std::string path;
-  std::string build_id;  // Hexadecimal; empty if it has none.
-  std::uintptr_t bias = 0;
+  std::string build_id;     // Hexadecimal; empty if the module has none.
+  std::uintptr_t bias = 0;  // An address in memory, less the same address in the file's debug information.
   std::uintptr_t begin = 0;
   std::uintptr_t end = 0;
 
   [[nodiscard]] bool contains(std::uintptr_t address) const { return address >= begin && address < end; }
 };
 
-// From a segment of ELF notes, in hexadecimal; empty if it has none.
-std::string build_id_in(std::string_view notes, std::size_t alignment);
-
-// An empty one if there is none.
+// Returns an empty Module if none contains the address.
 Module module_containing(std::uintptr_t address);
 
+// Counters that grow whenever a module is loaded or unloaded. Both are 0 if they cannot be read just now.
 struct ModuleChanges {
   std::uint64_t loads = 0;
   std::uint64_t unloads = 0;
 };
 ModuleChanges module_changes();
 
-std::string executable_path();
+std::filesystem::path executable_path();
 
 }  // namespace backstall::platform

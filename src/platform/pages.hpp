@@ -1,3 +1,5 @@
+// Queries and hints about the pages behind a range of memory.
+
 #pragma once
 
 #include <cstddef>
@@ -5,10 +7,11 @@
 
 namespace backstall::platform {
 
-// Whether most of a few pages, picked across the range, have never been touched.
+// Samples a few pages across the range, and tells whether most of them have never been touched.
 bool mostly_untouched(std::span<std::byte> range);
 
-// Asks for huge pages in the aligned inside of the range. That splits the mapping, so it must be our own.
+// Asks for huge pages for the aligned part of the range. That splits the mapping, which the program could
+// see, so the memory must be Backstall's own.
 void prefer_huge_pages(std::span<std::byte> range);
 
 // Makes the range's pages present and writable. Its contents stay as they are.

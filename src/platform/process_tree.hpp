@@ -1,36 +1,43 @@
+// Looking at this user's other processes from outside. Any of them may end at any moment.
+
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-// Other processes of this user, as seen from outside. Any of them may end at any moment.
+#include "platform/process.hpp"
+
 namespace backstall::platform {
 
-// The program that a process runs.
+// The program that a process is running.
 struct ProcessImage {
   std::string name;
-  // Tells it from the one before an exec. 0 until it is loaded, and once it has ended.
-  std::uint64_t stack = 0;
-  bool only_forked = false;
+  // Changes when the process replaces its program. 0 until a program is loaded, and once it has ended.
+  union {  // TEMPORARY: the union and `stack`
+    std::uint64_t instance = 0;
+    std::uint64_t stack;
+  };
+  bool only_forked = false;  // It is a copy of its parent, and has loaded no program of its own.
   bool ended = false;
-  bool stopped = false;  // By a signal, and not by a debugger.
+  bool stopped = false;  // Suspended, other than by a debugger.
 };
 
 // Nothing if there is no such process.
-std::optional<ProcessImage> image_of(std::uint32_t process);
-// From the text of /proc/PID/stat.
-std::optional<ProcessImage> parse_process_status(std::string_view text);
+std::optional<ProcessImage> image_of(ProcessId process);
+// The ProcessImage::name of a process that runs this file. The system may shorten the file's name.
+std::string process_name_for(const std::filesystem::path& file);
 
-std::vector<std::uint32_t> children_of(std::uint32_t process);
-// A path by which its executable can be read.
-std::string executable_of(std::uint32_t process);
-// As it started: entries that each end in a NUL. Nothing if it is hidden, or the program has written over it.
-std::optional<std::string> environment_of(std::uint32_t process);
+std::vector<ProcessId> children_of(ProcessId process);
+// A path by which the process's executable can be read.
+std::filesystem::path executable_of(ProcessId process);
+// The environment that the process started with, as entries that each end in a NUL. Nothing if that is
+// hidden, or if the program has overwritten it.
+std::optional<std::string> environment_of(ProcessId process);
 
-// Changes when any process or thread starts. 0 where the system does not tell.
-std::uint32_t newest_process();
+// Changes whenever any process or thread starts. 0 where the system does not tell.
+ProcessId newest_process();
 
 }  // namespace backstall::platform

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <chrono>
 #include <cstdio>
-#include <cstdlib>
+#include <new>
 
+#include "platform/environment.hpp"
 #include "platform/file.hpp"
-#include "platform/thread.hpp"
+#include "platform/process.hpp"
 
 namespace backstall {
 namespace {
@@ -28,27 +28,23 @@ std::string time_of_day() {
 }  // namespace
 
 const std::string& log_path() {
-  // Never destroyed: programs call OpenCL from their exit handlers.
-  static const auto* const kPath = [] {
-    const char* value = std::getenv(kLogVariable);
-    return new std::string(value != nullptr ? value : "");
-  }();
+  // Never destroyed, as programs call GPU APIs from their exit handlers.
+  static const auto* const kPath = new std::string(platform::environment_variable(kLogVariable));
   return *kPath;
 }
 
-bool log_line(std::initializer_list<std::string_view> parts) noexcept {
+std::error_code log_line(std::initializer_list<std::string_view> parts) noexcept {
   try {
-    if (log_path().empty()) return true;
-    std::string line = time_of_day() + " " + program_invocation_short_name + "[" +
+    if (log_path().empty()) return {};
+    std::string line = time_of_day() + " " + platform::program_name() + "[" +
                        std::to_string(platform::current_process()) + "] ";
     for (const std::string_view part : parts) line += part;
-    // Names and paths must neither end the line nor steer the terminal that shows it.
+    // Names and paths must neither end the line nor send control codes to the terminal that shows it.
     std::ranges::replace_if(
         line, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, '?');
     return platform::append_to_file(log_path(), line + "\n");
   } catch (const std::bad_alloc&) {
-    errno = ENOMEM;
-    return false;
+    return std::make_error_code(std::errc::not_enough_memory);
   }
 }
 

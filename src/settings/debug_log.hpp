@@ -1,10 +1,13 @@
+// The debug log: the file that BACKSTALL_LOG names, where the launcher and every process under it say what
+// Backstall did.
+
 #pragma once
 
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <system_error>
 
-// The file that BACKSTALL_LOG names, to which the launcher and every process under it add what Backstall did.
 namespace backstall {
 
 inline constexpr const char* kLogVariable = "BACKSTALL_LOG";
@@ -12,8 +15,8 @@ inline constexpr const char* kLogVariable = "BACKSTALL_LOG";
 // Empty if there is no log.
 const std::string& log_path();
 
-// Adds one line, made of the parts, behind the time and the process's name and number. False, with errno set,
-// if there is a log and it cannot be written.
-bool log_line(std::initializer_list<std::string_view> parts) noexcept;
+// Appends one line: the time, the process's name and number, and the parts. Returns an error only if there is
+// a log and it cannot be written.
+std::error_code log_line(std::initializer_list<std::string_view> parts) noexcept;
 
 }  // namespace backstall

@@ -1,6 +1,11 @@
+// What the launcher tells the injected library through the environment: what to record, and which fixes to
+// use.
+
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -27,18 +32,19 @@ inline constexpr std::array kFixes{
 enum class FixMode : char { kOff = '-', kWhereItHelps = 'm', kForced = 'f' };
 
 inline constexpr const char* kSpoolVariable = "BACKSTALL_SPOOL";
-// For LD_PRELOAD: a name of the OpenCL stand-in that no folder of the program's own can hold.
+// TEMPORARY
 inline constexpr const char* kPreloadName = "libbackstall-opencl.so";
 
-// What the launcher tells the injected part, through the environment.
 struct Settings {
   trace::SpoolAddress spool;  // With no folder, nothing is recorded.
   platform::RunClock clock;
   Nanos duration = 0;  // 0: record to the end.
   std::string fix_modes = std::string(kFixes.size(), static_cast<char>(FixMode::kOff));
-  std::string layers;  // OPENCL_LAYERS as it was given to the program.
-  std::string user_layers;
   bool channels = false;  // Count the items and blocked time of FPGA channels.
+  // All BACKSTALL_* variables as they were read, among them those that only a backend knows.
+  std::map<std::string, std::string, std::less<>> variables;
+  std::string layers;       // TEMPORARY
+  std::string user_layers;  // TEMPORARY
 
   [[nodiscard]] bool records() const { return !spool.folder.empty(); }
   [[nodiscard]] FixMode mode(Fix fix) const {
@@ -51,10 +57,13 @@ struct Settings {
     return fix_modes.find_first_not_of(static_cast<char>(FixMode::kOff)) != std::string::npos;
   }
 
-  // `sharing` needs OpenGL's stand-ins only to keep EGL's error as it was.
+  // TEMPORARY
   [[nodiscard]] bool concerns_gl() const {
     return records() || enabled(Fix::kWaits) || enabled(Fix::kSharing);
   }
+
+  // One of `variables`; empty if it was not set.
+  [[nodiscard]] std::string variable(std::string_view name) const;
 
   // Such as "recording, with the fixes waits, pool (forced)".
   [[nodiscard]] std::string summary() const;
@@ -62,10 +71,11 @@ struct Settings {
   static Settings from_environment();
 };
 
-// Whether a library is one of Backstall's, of this installation or another.
+// TEMPORARY
 bool is_in_backstalls_folder(std::string_view path);
 
-// Read once, and never destroyed: programs call OpenCL from their exit handlers.
+// This process's settings. They are read once, as the program may change its environment, and are never
+// destroyed, as programs call GPU APIs from their exit handlers.
 const Settings& settings();
 
 }  // namespace backstall

@@ -27,7 +27,7 @@ auto result_of(platform::Launch launch, Nanos limit, Parse&& parse) {
   launch.output = output.path();
   launch.errors = errors.path();
   limit = std::max<Nanos>(limit, 0);
-  const std::optional<platform::Outcome> outcome = platform::Child(launch).wait_for(limit);
+  const std::optional<platform::Outcome> outcome = platform::run_with_time_limit(launch, limit);
   if (!outcome) throw std::runtime_error("the measurement did not end within " + time_text(limit));
   if (auto result = parse(platform::read_small_file(launch.output).value_or(""))) return result;
   if (outcome->signal != 0)

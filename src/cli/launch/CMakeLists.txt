@@ -1,1 +1,1 @@
-add_folder(DEPENDS cli model platform settings trace trace/format LIBRARIES PkgConfig::elfutils)
+add_folder(DEPENDS backends/opencl/launch cli model platform settings trace trace/format LIBRARIES PkgConfig::elfutils)

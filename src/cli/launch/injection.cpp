@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "backends/opencl/launch/environment.hpp"
 #include "cli/launch/program_file.hpp"
 #include "cli/launch/shims.hpp"
 #include "platform/modules.hpp"
@@ -82,13 +83,12 @@ platform::Launch injected_launch(const std::vector<std::string>& program, Settin
                                  std::vector<std::string>* notes) {
   const OwnLoader own_loader = own_loader_of(platform::find_program(program.front()));
   const fs::path library = injected_library_path();
-  settings.user_layers = user_layers();
-  settings.layers = path_list(settings.user_layers, library);
   platform::Launch launch{program, settings.to_environment()};
-  launch.environment["OPENCL_LAYERS"] = settings.layers;
-  if (!log_line({"starting ", program.front(), ", ", settings.summary()}))
-    throw std::system_error(errno, std::generic_category(),
-                            "cannot write " + log_path() + ", which BACKSTALL_LOG names");
+  platform::Injection injection;
+  opencl::launch::add_layer(injection);
+  launch.environment.merge(injection.environment);
+  if (const std::error_code error = log_line({"starting ", program.front(), ", ", settings.summary()}))
+    throw std::system_error(error, "cannot write " + log_path() + ", which BACKSTALL_LOG names");
   // The program may change its folder.
   if (!log_path().empty()) launch.environment[kLogVariable] = fs::absolute(log_path());
 

@@ -7,6 +7,7 @@
 #include <ctime>
 #include <limits>
 
+#include "platform/caller_state.hpp"
 #include "platform/file.hpp"
 
 namespace backstall::platform {
@@ -49,11 +50,11 @@ Nanos process_cpu_time() { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
 
 void sleep_for(Nanos duration) {
   if (duration <= 0) return;
-  const SavedErrno saved;
+  const SavedErrorState saved;
   const int slack = duration < kMaxExactSleep ? prctl(PR_GET_TIMERSLACK) : 0;
   if (slack > 0) prctl(PR_SET_TIMERSLACK, 1UL);
   const timespec time{duration / kSecond, duration % kSecond};
-  // The raw call is no cancellation point, which the call that naps may not have been either.
+  // Unlike the C library's function, the raw system call is no cancellation point.
   syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &time, nullptr);
   if (slack > 0) prctl(PR_SET_TIMERSLACK, static_cast<unsigned long>(slack));
 }

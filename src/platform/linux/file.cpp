@@ -1,163 +1,188 @@
 #include "platform/file.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
-#include <climits>
-#include <cstring>
 
-#include "platform/private_descriptors.hpp"
+#include "platform/caller_state.hpp"
+#include "platform/linux/descriptors.hpp"
+#include "platform/linux/private_descriptors.hpp"
 
-// These are raw system calls, as the C library's are cancellation points. A program's ThreadSanitizer also
-// intercepts the library's, and would take a private descriptor for the program's one of the same number.
+// This file uses raw system calls, as the C library's are cancellation points. A program's ThreadSanitizer
+// also intercepts the library's, and would mistake a private descriptor for the program's of the same number.
 namespace backstall::platform {
 namespace {
 
-FileDescriptor open_file(const std::string& path, int flags) {
-  return FileDescriptor(
-      static_cast<int>(syscall(SYS_openat, AT_FDCWD, path.c_str(), flags | O_CLOEXEC, 0666)));
+std::size_t size_of(const File& file) {
+  return static_cast<std::size_t>(std::max<off_t>(lseek(descriptor_of(file), 0, SEEK_END), 0));
 }
 
-std::size_t size_of(const FileDescriptor& file) {
-  return static_cast<std::size_t>(std::max<off_t>(lseek(file.get(), 0, SEEK_END), 0));
+File open_with_error(const std::filesystem::path& path, int flags, std::error_code& error) {
+  File file = open_file(path, flags);
+  error = file ? std::error_code() : last_error();
+  return file;
 }
 
 }  // namespace
 
-bool exceeds_file_size_limit(std::uint64_t size) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY && size > limit.rlim_cur;
+File::~File() {
+  const SavedErrorState saved;
+  if (*this) syscall(SYS_close, descriptor_of(*this));
 }
 
-std::uint64_t free_space(const FileDescriptor& file) {
-  struct statfs disk {};
-  const bool known = syscall(SYS_fstatfs, file.get(), &disk) == 0 && disk.f_blocks > 0;
-  return known ? disk.f_bavail * static_cast<std::uint64_t>(disk.f_frsize) : UINT64_MAX;
+File File::open_to_read(const std::filesystem::path& path, std::error_code& error) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  return open_with_error(path, O_RDONLY | O_NONBLOCK, error);
 }
 
-// Without waiting, should it be a pipe.
-FileDescriptor open_to_read(const std::string& path) { return open_file(path, O_RDONLY | O_NONBLOCK); }
-FileDescriptor open_to_update(const std::string& path) { return open_file(path, O_RDWR); }
+File File::open_to_update(const std::filesystem::path& path, std::error_code& error) {
+  return open_with_error(path, O_RDWR, error);
+}
 
-std::size_t read_at(const FileDescriptor& file, std::uint64_t offset, std::span<char> bytes) {
+File File::open_shared(const std::string& shared_path, const std::string& folder_name,
+                       std::error_code& error) {
+  if (link_target(shared_path).find("/" + folder_name + "/") != std::string::npos)
+    return open_to_update(shared_path, error);
+  error = std::make_error_code(std::errc::no_such_file_or_directory);
+  return {};
+}
+
+std::size_t File::read_at(std::uint64_t offset, std::span<char> bytes) const {
   std::size_t done = 0;
   while (done < bytes.size()) {
     const long count = TEMP_FAILURE_RETRY(
-        syscall(SYS_pread64, file.get(), bytes.data() + done, bytes.size() - done, offset + done));
+        syscall(SYS_pread64, descriptor_of(*this), bytes.data() + done, bytes.size() - done, offset + done));
     if (count <= 0) break;
     done += static_cast<std::size_t>(count);
   }
   return done;
 }
 
-FileDescriptor::~FileDescriptor() {
-  const SavedErrno saved;
-  if (descriptor_ >= 0) syscall(SYS_close, descriptor_);
+std::uint64_t File::free_space() const {
+  struct statfs disk {};
+  const bool known = syscall(SYS_fstatfs, descriptor_of(*this), &disk) == 0 && disk.f_blocks > 0;
+  return known ? disk.f_bavail * static_cast<std::uint64_t>(disk.f_frsize) : UINT64_MAX;
 }
 
-Mapping::Mapping(void* address, std::size_t size) {
-  if (address != MAP_FAILED) bytes_ = {static_cast<std::byte*>(address), size};
+std::filesystem::path File::own_path() const {
+  return "/proc/self/fd/" + std::to_string(descriptor_of(*this));
+}
+
+std::string File::shared_path() const {
+  // This process's number in /proc differs from getpid() if /proc belongs to an outer namespace.
+  return "/proc/" + link_target("/proc/self") + "/fd/" + std::to_string(descriptor_of(*this));
+}
+
+Mapping::Mapping(void* address, std::size_t size, std::error_code& error) {
+  error = address != MAP_FAILED ? std::error_code() : last_error();
+  if (!error) bytes_ = {static_cast<std::byte*>(address), size};
 }
 
 Mapping::~Mapping() {
   if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
 }
 
-Mapping Mapping::extend_file(const FileDescriptor& file, std::uint64_t offset, std::size_t size) {
-  if (exceeds_file_size_limit(offset + size)) {
-    errno = EFBIG;
+Mapping Mapping::extend_file(const File& file, std::uint64_t offset, std::size_t size,
+                             std::error_code& error) {
+  const auto start = static_cast<off_t>(offset);
+  int cause = exceeds_file_size_limit(offset + size) ? EFBIG : EINTR;
+  while (cause == EINTR) cause = posix_fallocate(descriptor_of(file), start, static_cast<off_t>(size));
+  if (cause != 0) {
+    error = {cause, std::generic_category()};
     return {};
   }
-  int error = EINTR;
-  while (error == EINTR) {
-    error = posix_fallocate(file.get(), static_cast<off_t>(offset), static_cast<off_t>(size));
-  }
-  if (error != 0) {
-    errno = error;
-    return {};
-  }
-  return {mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), static_cast<off_t>(offset)),
-          size};
+  return {mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_of(file), start), size, error};
 }
 
-Mapping Mapping::share_file(const FileDescriptor& file, std::size_t size) {
+Mapping Mapping::share_file(const File& file, std::size_t size, std::error_code& error) {
   if (size_of(file) < size) {
-    errno = ENODATA;
+    error = {ENODATA, std::generic_category()};
     return {};
   }
-  return {mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0), size};
+  return {mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_of(file), 0), size, error};
 }
 
-Mapping Mapping::read_file(const std::string& path) {
+Mapping Mapping::read_file(const std::filesystem::path& path, std::error_code& error) {
   Mapping mapping;
   with_private_descriptors([&] {
-    const FileDescriptor file = open_to_read(path);
+    const File file = File::open_to_read(path, error);
     if (!file) return;
     const std::size_t size = size_of(file);
-    mapping = {mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0), size};
+    mapping = {mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_of(file), 0), size, error};
   });
   return mapping;
 }
 
-std::optional<std::string> read_small_file(const std::string& path) {
+Mapping Mapping::read_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return read_file(path, ignored);
+}
+
+std::optional<std::string> read_small_file(const std::filesystem::path& path) {
   std::optional<std::string> content;
   with_private_descriptors([&] {
-    const FileDescriptor file = open_to_read(path);
+    std::error_code ignored;
+    const File file = File::open_to_read(path, ignored);
     if (!file) return;
-    std::array<char, 4096> piece{};
+    std::array<char, 4096> buffer{};
     for (content.emplace(); content->size() < kSmallFileBytes;) {
-      const long count = TEMP_FAILURE_RETRY(syscall(SYS_read, file.get(), piece.data(), piece.size()));
+      const long count =
+          TEMP_FAILURE_RETRY(syscall(SYS_read, descriptor_of(file), buffer.data(), buffer.size()));
       if (count <= 0) break;
-      content->append(piece.data(), static_cast<std::size_t>(count));
+      content->append(buffer.data(), static_cast<std::size_t>(count));
     }
   });
   return content;
 }
 
-bool append_to_file(const std::string& path, std::string_view text) {
-  bool written = false;
+std::error_code append_to_file(const std::filesystem::path& path, std::string_view text) {
+  std::error_code error;
   with_private_descriptors([&] {
-    const FileDescriptor file = open_file(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY);
+    const File file = open_with_error(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY, error);
     if (!file) return;
-    errno = EFBIG;
-    written = !exceeds_file_size_limit(size_of(file) + text.size()) &&
-              syscall(SYS_write, file.get(), text.data(), text.size()) == std::ssize(text);
+    errno = EFBIG;  // Also stands for a short write, which sets no errno.
+    if (exceeds_file_size_limit(size_of(file) + text.size()) ||
+        syscall(SYS_write, descriptor_of(file), text.data(), text.size()) != std::ssize(text))
+      error = last_error();
   });
-  return written;
+  return error;
 }
 
-std::string link_target(const std::string& path) {
-  std::string target(PATH_MAX, '\0');
-  target.resize(
-      static_cast<std::size_t>(std::max<ssize_t>(readlink(path.c_str(), target.data(), target.size()), 0)));
-  return target;
+bool same_file(const std::filesystem::path& first, const std::filesystem::path& second) {
+  struct stat one {};
+  struct stat other {};
+  return stat(first.c_str(), &one) == 0 && stat(second.c_str(), &other) == 0 && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
 }
 
-std::vector<std::uint32_t> numbered_entries(const std::string& folder) {
-  std::vector<std::uint32_t> numbers;
-  with_private_descriptors([&] {
-    const FileDescriptor entries = open_file(folder, O_RDONLY | O_DIRECTORY);
-    alignas(dirent64) std::array<char, 4096> piece{};
-    for (ssize_t size = 0; entries && (size = getdents64(entries.get(), piece.data(), piece.size())) > 0;) {
-      for (const char* place = piece.data(); place < piece.data() + size;) {
-        const auto* entry = reinterpret_cast<const dirent64*>(place);
-        const char* name = place + offsetof(dirent64, d_name);
-        std::uint32_t number = 0;
-        if (std::from_chars(name, name + std::strlen(name), number).ec == std::errc())
-          numbers.push_back(number);
-        place += entry->d_reclen;
-      }
-    }
-  });
-  return numbers;
+bool is_out_of_space(std::error_code error) {
+  return error == std::errc::no_space_on_device || error == std::errc::file_too_large ||
+         error == std::error_condition(EDQUOT, std::generic_category());
+}
+
+// TEMPORARY, down to the end
+FileDescriptor open_to_read(const std::string& path) {
+  return FileDescriptor(open_file(path, O_RDONLY | O_NONBLOCK));
+}
+FileDescriptor open_to_update(const std::string& path) { return FileDescriptor(open_file(path, O_RDWR)); }
+Mapping Mapping::extend_file(const File& file, std::uint64_t offset, std::size_t size) {
+  std::error_code error;
+  Mapping mapping = extend_file(file, offset, size, error);
+  errno = error.value();
+  return mapping;
+}
+Mapping Mapping::share_file(const File& file, std::size_t size) {
+  std::error_code error;
+  Mapping mapping = share_file(file, size, error);
+  errno = error.value();
+  return mapping;
 }
 
 }  // namespace backstall::platform

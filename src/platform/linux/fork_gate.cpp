@@ -1,4 +1,4 @@
-#include "platform/fork_gate.hpp"
+#include "platform/linux/fork_gate.hpp"
 
 #include <pthread.h>
 
@@ -9,13 +9,13 @@
 namespace backstall::platform {
 namespace {
 
-std::atomic<int> threads_against_fork{0};
+std::atomic<int> threads_delaying_forks{0};
 std::atomic<int> threads_in_fork{0};
 constinit thread_local bool is_forking = false;
 
-// False if its patience ran out.
-bool wait_until_none(const std::atomic<int>& threads, Nanos patience) {
-  const Nanos deadline = monotonic_time() + patience;
+// False if the count is still above 0 after `limit`.
+bool wait_until_none(const std::atomic<int>& threads, Nanos limit) {
+  const Nanos deadline = monotonic_time() + limit;
   while (threads > 0) {
     if (monotonic_time() >= deadline) return false;
     sleep_for(kMillisecond);
@@ -27,23 +27,23 @@ bool wait_until_none(const std::atomic<int>& threads, Nanos patience) {
 
 NoFork::NoFork() {
   do {
-    ++threads_against_fork;
+    ++threads_delaying_forks;
     held_ = is_forking || threads_in_fork == 0;
     if (held_) return;
-    --threads_against_fork;
+    --threads_delaying_forks;
   } while (wait_until_none(threads_in_fork, 100 * kMillisecond));
 }
 
 NoFork::~NoFork() {
-  if (held_) --threads_against_fork;
+  if (held_) --threads_delaying_forks;
 }
 
-void guard_forks() {
+void install_fork_gate() {
   pthread_atfork(
       [] {
         is_forking = true;
         ++threads_in_fork;
-        wait_until_none(threads_against_fork, 5 * kSecond);
+        wait_until_none(threads_delaying_forks, 5 * kSecond);
       },
       [] {
         is_forking = false;
@@ -51,7 +51,7 @@ void guard_forks() {
       },
       [] {
         is_forking = false;
-        threads_in_fork = threads_against_fork = 0;
+        threads_in_fork = threads_delaying_forks = 0;
       });
 }
 

@@ -1,13 +1,14 @@
-#include "platform/loaded_image.hpp"
+#include "platform/linux/loaded_image.hpp"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <exception>
 
-#include "platform/fork_gate.hpp"
+#include "platform/linux/fork_gate.hpp"
 
 namespace backstall::platform {
 
@@ -47,7 +48,7 @@ std::vector<std::string_view> LoadedImage::dynamic_texts(ElfW(Sxword) tag) const
   return texts;
 }
 
-// The dynamic section does not give their number, but either hash table does.
+// The dynamic section does not give the number of symbols, but either hash table does.
 std::span<LoadedImage::Symbol> LoadedImage::symbols() const {
   auto* first = table<Symbol>(DT_SYMTAB);
   if (const auto* hash = table<const std::uint32_t>(DT_HASH)) return {first, hash[1]};
@@ -63,14 +64,15 @@ std::span<LoadedImage::Symbol> LoadedImage::symbols() const {
   return {first, last + 1};
 }
 
-bool LoadedImage::unprotected(std::span<const std::byte> bytes, const std::function<void()>& write) const {
+bool LoadedImage::with_write_access(std::span<const std::byte> bytes,
+                                    const std::function<void()>& write) const {
   const auto page_size = static_cast<std::uintptr_t>(getpagesize());
   const auto start = reinterpret_cast<std::uintptr_t>(bytes.data());
   const Segment* segment = segment_at(start, PT_LOAD);
   if (segment == nullptr) return false;
   const int usual = PROT_READ | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0);
   const std::uintptr_t first_page = start & ~(page_size - 1);
-  // Of a writable segment, the linker seals those pages whose end lies in its read-only part, which leads it.
+  // A writable segment starts with its RELRO part. The linker makes a page read-only if it ends in that part.
   std::size_t size = 0;
   while (first_page + size < start + bytes.size() &&
          ((segment->p_flags & PF_W) == 0 ||
@@ -81,6 +83,23 @@ bool LoadedImage::unprotected(std::span<const std::byte> bytes, const std::funct
   write();
   if (size > 0) mprotect(at_address<void>(first_page), size, usual);
   return true;
+}
+
+std::string build_id_in(std::string_view notes, std::size_t alignment) {
+  const std::size_t mask = alignment == 8 ? 7 : 3;
+  const auto aligned = [mask](std::size_t size) { return (size + mask) & ~mask; };
+  for (std::size_t offset = 0; offset + sizeof(ElfW(Nhdr)) <= notes.size();) {
+    ElfW(Nhdr) note;
+    std::memcpy(&note, notes.data() + offset, sizeof note);
+    const std::size_t content = offset + aligned(sizeof note + note.n_namesz);
+    offset = content + aligned(note.n_descsz);
+    if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != 4 || offset > notes.size()) continue;
+    std::string id;
+    for (const unsigned char byte : notes.substr(content, note.n_descsz))
+      id += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+    return id;
+  }
+  return {};
 }
 
 bool for_each_image(const std::function<void(const LoadedImage&)>& visit) {

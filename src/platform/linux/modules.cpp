@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <cstring>
+#include <cstdlib>
 
-#include "platform/file.hpp"
-#include "platform/fork_gate.hpp"
-#include "platform/loaded_image.hpp"
+#include "platform/linux/descriptors.hpp"
+#include "platform/linux/fork_gate.hpp"
+#include "platform/linux/loaded_image.hpp"
 
 namespace backstall::platform {
 namespace {
@@ -28,23 +28,6 @@ Module describe(const LoadedImage& image) {
 }
 
 }  // namespace
-
-std::string build_id_in(std::string_view notes, std::size_t alignment) {
-  const std::size_t mask = alignment == 8 ? 7 : 3;
-  const auto aligned = [mask](std::size_t size) { return (size + mask) & ~mask; };
-  for (std::size_t offset = 0; offset + sizeof(ElfW(Nhdr)) <= notes.size();) {
-    ElfW(Nhdr) note;
-    std::memcpy(&note, notes.data() + offset, sizeof note);
-    const std::size_t content = offset + aligned(sizeof note + note.n_namesz);
-    offset = content + aligned(note.n_descsz);
-    if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != 4 || offset > notes.size()) continue;
-    std::string id;
-    for (const unsigned char byte : notes.substr(content, note.n_descsz))
-      id += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
-    return id;
-  }
-  return {};
-}
 
 Module module_containing(std::uintptr_t address) {
   Module module;
@@ -73,6 +56,6 @@ ModuleChanges module_changes() {
   return changes;
 }
 
-std::string executable_path() { return link_target("/proc/self/exe"); }
+std::filesystem::path executable_path() { return link_target("/proc/self/exe"); }
 
 }  // namespace backstall::platform

@@ -7,17 +7,15 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
+#include <string>
 #include <system_error>
+#include <utility>
+
+#include "platform/linux/descriptors.hpp"
 
 namespace backstall::platform {
-namespace {
 
-std::string path_of(const FileDescriptor& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
-
-}  // namespace
-
-OutputFile::OutputFile(std::string path, Readers readers)
+OutputFile::OutputFile(std::filesystem::path path, Readers readers)
     : path_(std::move(path)), readers_(readers), is_stream_(is_device_or_pipe(path_)) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path_, ignored)) {
@@ -25,7 +23,7 @@ OutputFile::OutputFile(std::string path, Readers readers)
     fail();
   }
   if (is_stream_) {
-    file_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+    file_ = file_from(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
     if (!file_) fail();
     return;
   }
@@ -34,13 +32,13 @@ OutputFile::OutputFile(std::string path, Readers readers)
     if (access(path_.c_str(), W_OK) != 0) fail();
     if (std::filesystem::is_symlink(path_, ignored)) path_ = std::filesystem::canonical(path_);
   }
-  // A draft without a name leaves nothing behind, even after kill -9. Not every file system has those.
+  // A draft without a name leaves nothing behind, even after kill -9. Not every file system supports it.
   const std::filesystem::path folder = std::filesystem::absolute(path_, ignored).parent_path();
   if (access(path_.c_str(), F_OK) != 0 && errno != ENOENT) fail();
-  file_ = FileDescriptor(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
-  if (file_ && access(path_of(file_).c_str(), F_OK) == 0) return;
-  std::string draft = path_ + ".draft-XXXXXX";
-  file_ = FileDescriptor(mkostemp(draft.data(), O_CLOEXEC));
+  file_ = file_from(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
+  if (file_ && access(file_.own_path().c_str(), F_OK) == 0) return;
+  std::string draft = path_.string() + ".draft-XXXXXX";
+  file_ = file_from(mkostemp(draft.data(), O_CLOEXEC));
   if (!file_) fail();
   draft_path_ = std::move(draft);
 }
@@ -55,28 +53,24 @@ void OutputFile::write(std::string_view bytes) {
     errno = EFBIG;
     fail();
   }
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) fail();
-    bytes.remove_prefix(static_cast<std::size_t>(written));
-  }
+  if (!write_all(file_, std::as_bytes(std::span(bytes)))) fail();
 }
 
-void OutputFile::settle(const std::string& replaced) {
+// Sets the permissions, and finds out whether all writes have reached the disk.
+void OutputFile::finish_draft(const std::filesystem::path& replaced) {
   const mode_t mask = umask(0);
   umask(mask);
   struct stat old {};
   if (readers_ == Readers::kUsual)
-    fchmod(file_.get(), stat(replaced.c_str(), &old) == 0 ? old.st_mode & 0777 : 0666 & ~mask);
+    fchmod(descriptor_of(file_), stat(replaced.c_str(), &old) == 0 ? old.st_mode & 0777 : 0666 & ~mask);
   // A network file system may tell of a full disk only when a descriptor is closed.
-  const int copy = dup(file_.get());
+  const int copy = dup(descriptor_of(file_));
   if (copy >= 0 && close(copy) != 0 && errno != EINTR) fail();
 }
 
-// False if the name is taken.
-bool OutputFile::link_as(const std::string& path) const {
-  const std::string draft = draft_path_.empty() ? path_of(file_) : draft_path_;
+// Gives the draft this name too. False if the name is taken.
+bool OutputFile::link_as(const std::filesystem::path& path) const {
+  const std::filesystem::path draft = draft_path_.empty() ? file_.own_path() : draft_path_;
   if (linkat(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
   if (errno == EEXIST) return false;
   if (draft_path_.empty()) fail();
@@ -88,20 +82,20 @@ bool OutputFile::link_as(const std::string& path) const {
 
 void OutputFile::commit() {
   if (is_stream_) return;
-  settle(path_);
+  finish_draft(path_);
   if (draft_path_.empty() && link_as(path_)) return;
   // Only a rename replaces a file in one step.
   for (int number = getpid(); draft_path_.empty(); ++number) {
-    std::string draft = path_ + ".draft-" + std::to_string(number);
+    std::string draft = path_.string() + ".draft-" + std::to_string(number);
     if (link_as(draft)) draft_path_ = std::move(draft);
   }
   if (std::rename(draft_path_.c_str(), path_.c_str()) != 0) fail();
   draft_path_.clear();
 }
 
-std::string OutputFile::commit_under_free_name() {
+std::filesystem::path OutputFile::commit_under_free_name() {
   if (is_stream_) return path_;
-  settle("");
+  finish_draft("");
   const std::filesystem::path wanted = path_;
   std::filesystem::path path = wanted;
   for (int number = 2; !link_as(path); ++number)
@@ -111,17 +105,13 @@ std::string OutputFile::commit_under_free_name() {
 }
 
 void OutputFile::fail() const {
-  throw std::system_error(errno, std::generic_category(), "cannot write " + path_);
+  const std::error_code error = last_error();
+  throw std::system_error(error, "cannot write " + path_.string());
 }
 
-bool is_device_or_pipe(const std::string& path) {
+bool is_device_or_pipe(const std::filesystem::path& path) {
   std::error_code ignored;
   return std::filesystem::is_other(path, ignored);
-}
-
-std::string create_unique_folder(const std::string& prefix) {
-  std::string path = prefix + "XXXXXX";
-  return mkdtemp(path.data()) != nullptr ? path : std::string();
 }
 
 }  // namespace backstall::platform

@@ -1,28 +1,31 @@
-#include "platform/private_descriptors.hpp"
+#include "platform/linux/private_descriptors.hpp"
 
 #include <linux/close_range.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <system_error>
 
+#include "platform/background_thread.hpp"
 #include "platform/caller_state.hpp"
-#include "platform/quiet_thread.hpp"
+#include "platform/linux/signals.hpp"
+#include "platform/linux/thread_count.hpp"
 
 namespace backstall::platform {
 namespace {
 
-enum class Operation { kOrdinary, kShortLivedHelper, kLastingHelper };
-constinit thread_local Operation own_role = Operation::kOrdinary;
+enum class ThreadRole { kOrdinary, kShortLivedHelper, kLongLivedHelper };
+constinit thread_local ThreadRole own_role = ThreadRole::kOrdinary;
 constinit thread_local bool owns_its_table = false;
 
 std::atomic<bool> is_in_another_program{false};
 
-void become_helper(Operation role) {
+void become_helper(ThreadRole role) {
   own_role = role;
   // Unlike unshare, this copies none of the program's descriptors, and containers allow it. It needs
   // Linux 5.9.
@@ -44,16 +47,16 @@ struct Request {
   }
 };
 
-class LastingHelper {
+class LongLivedHelper {
  public:
-  explicit LastingHelper(LastingHelper* parents) : parents_(parents) {}
+  explicit LongLivedHelper(LongLivedHelper* parents) : parents_(parents) {}
 
   void start(void (*on_start)()) {
     const std::lock_guard turn(turn_);
     if (thread_) return;
     stopping_ = false;
-    thread_ = QuietThread("backstall-files", [this, on_start] {
-      become_helper(Operation::kLastingHelper);
+    thread_ = BackgroundThread("backstall-files", [this, on_start] {
+      become_helper(ThreadRole::kLongLivedHelper);
       on_start();
       serve();
     });
@@ -69,7 +72,7 @@ class LastingHelper {
     thread_.join();
   }
 
-  // False if it does not run.
+  // False if the helper is not running.
   bool submit(Request& request) {
     const std::lock_guard turn(turn_);
     if (!thread_) return false;
@@ -92,25 +95,25 @@ class LastingHelper {
     }
   }
 
-  [[maybe_unused]] LastingHelper* parents_;  // A forked child keeps it reachable, for leak checkers.
-  std::mutex turn_;                          // Held for a whole request, start or stop.
+  [[maybe_unused]] LongLivedHelper* parents_;  // Kept reachable after a fork, for leak checkers.
+  std::mutex turn_;                            // Held for a whole request, start or stop.
   std::mutex mutex_;
   std::condition_variable changed_;
   Request* request_ = nullptr;
   bool stopping_ = false;
-  QuietThread thread_;
+  BackgroundThread thread_;
 };
 
-// Never destroyed: programs call OpenCL from their exit handlers.
-std::atomic<LastingHelper*> lasting_helper{nullptr};
-std::atomic<LastingHelper*> parents_helper{nullptr};
+// Never destroyed, as programs call GPU APIs from their exit handlers.
+std::atomic<LongLivedHelper*> long_lived_helper{nullptr};
+std::atomic<LongLivedHelper*> parents_helper{nullptr};
 
 bool run_on_short_lived_helper(Request& request) {
-  // There is nobody to race with then, and ThreadSanitizer ends a forked child that starts a thread.
+  // A single thread has nobody to race with, and ThreadSanitizer ends a forked child that starts a thread.
   if (is_only_thread()) return false;
   try {
-    QuietThread("backstall-files", [&request] {
-      become_helper(Operation::kShortLivedHelper);
+    BackgroundThread("backstall-files", [&request] {
+      become_helper(ThreadRole::kShortLivedHelper);
       request.serve();
     }).join();
     return true;
@@ -124,31 +127,32 @@ bool run_on_short_lived_helper(Request& request) {
 void avoid_programs_descriptors() { is_in_another_program = true; }
 
 void with_private_descriptors(const std::function<void()>& work) {
-  if (!is_in_another_program || own_role != Operation::kOrdinary) return work();
+  if (!is_in_another_program || own_role != ThreadRole::kOrdinary) return work();
   const NoCancellation no_cancellation;
   // Many programs call exit from a signal handler, and our exit handlers need the helper too.
   const SignalsBlocked blocked;
   Request request{work};
-  LastingHelper* lasting = lasting_helper;
-  if ((lasting == nullptr || !lasting->submit(request)) && !run_on_short_lived_helper(request)) return work();
+  LongLivedHelper* long_lived = long_lived_helper;
+  if ((long_lived == nullptr || !long_lived->submit(request)) && !run_on_short_lived_helper(request))
+    return work();
   if (request.exception) std::rethrow_exception(request.exception);
   errno = request.error;
 }
 
 bool has_private_descriptors() { return owns_its_table; }
-bool is_short_lived_helper() { return own_role == Operation::kShortLivedHelper; }
+bool is_short_lived_helper() { return own_role == ThreadRole::kShortLivedHelper; }
 
-void start_descriptor_helper(void (*on_start)()) {
-  if (lasting_helper == nullptr) lasting_helper = new LastingHelper(parents_helper);
-  lasting_helper.load()->start(on_start);
+void start_long_lived_helper(void (*on_start)()) {
+  if (long_lived_helper == nullptr) long_lived_helper = new LongLivedHelper(parents_helper);
+  long_lived_helper.load()->start(on_start);
 }
 
-void stop_descriptor_helper() {
-  if (LastingHelper* lasting = lasting_helper) lasting->stop();
+void stop_long_lived_helper() {
+  if (LongLivedHelper* long_lived = long_lived_helper) long_lived->stop();
 }
 
 void forget_descriptor_helper() {
-  if (LastingHelper* parents = lasting_helper.exchange(nullptr)) parents_helper = parents;
+  if (LongLivedHelper* parents = long_lived_helper.exchange(nullptr)) parents_helper = parents;
 }
 
 }  // namespace backstall::platform

@@ -1,9 +1,9 @@
-#include "platform/relink.hpp"
+#include "platform/linux/relink.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-#include "platform/loaded_image.hpp"
+#include "platform/linux/loaded_image.hpp"
 
 namespace backstall::platform {
 namespace {
@@ -33,8 +33,8 @@ void redirect_in(const LoadedImage& image, std::span<const Redirection> redirect
         void** slot = at_address<void*>(image.bias() + relocation.r_offset);
         if (std::strcmp(names + symbol.st_name, redirection.symbol) != 0 || *slot == redirection.replacement)
           continue;
-        image.unprotected(std::as_bytes(std::span(slot, 1)),
-                          [&] { __atomic_store_n(slot, redirection.replacement, __ATOMIC_RELEASE); });
+        image.with_write_access(std::as_bytes(std::span(slot, 1)),
+                                [&] { __atomic_store_n(slot, redirection.replacement, __ATOMIC_RELEASE); });
       }
     }
   };
@@ -76,7 +76,7 @@ void move_exports(const void* module, std::span<const Export> moved) {
   if (moved.empty()) return;
   with_image_containing(module, [&](const LoadedImage& image) {
     const auto* names = image.table<const char>(DT_STRTAB);
-    image.unprotected(std::as_bytes(image.symbols()), [&] {
+    image.with_write_access(std::as_bytes(image.symbols()), [&] {
       for (LoadedImage::Symbol& symbol : image.symbols()) {
         const auto found = std::ranges::find(moved, std::string_view(names + symbol.st_name), &Export::name);
         if (found == moved.end() || !is_exported_function(symbol)) continue;
@@ -96,7 +96,7 @@ std::vector<void (*)()> take_finalisers(const void* module) {
                           image.dynamic_value(DT_FINI_ARRAYSZ) / sizeof(Finaliser));
     std::vector<Finaliser> in_order(table.rbegin(), table.rend());
     const Finaliser nothing = [] {};
-    if (image.unprotected(std::as_bytes(table), [&] { std::ranges::fill(table, nothing); }))
+    if (image.with_write_access(std::as_bytes(table), [&] { std::ranges::fill(table, nothing); }))
       taken = std::move(in_order);
   });
   return taken;

@@ -1,4 +1,4 @@
-#include "platform/signal_witness.hpp"
+#include "platform/linux/signal_witness.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+
+#include "platform/clock.hpp"
 
 namespace backstall::platform {
 namespace {
@@ -21,36 +23,37 @@ bool comes_from_terminal(const CaughtSignal& signal) {
 
 }  // namespace
 
-SignalWitness::SignalWitness(const std::string& executable, const std::vector<std::string>& command) {
+SignalWitness::SignalWitness(const std::filesystem::path& executable,
+                             const std::vector<std::string>& command) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
-  socket_ = FileDescriptor(ends[0]);
-  const FileDescriptor its_end(ends[1]);
-  // Its name lacks the folder, so that a `pkill -f backstall` finds the launcher alone.
-  Launch launch{{executable.substr(executable.rfind('/') + 1)}};
+  socket_ = file_from(ends[0]);
+  const File its_end = file_from(ends[1]);
+  // The witness's name lacks the folder, so that a `pkill -f backstall` finds the launcher alone.
+  Launch launch{{executable.filename().string()}};
   launch.file = executable;
   launch.arguments.insert(launch.arguments.end(), command.begin(), command.end());
   try {
-    id_ = process_.emplace(launch, [&] { dup2(its_end.get(), STDIN_FILENO); }).id();
+    id_ = process_.emplace(launch, [&] { dup2(descriptor_of(its_end), STDIN_FILENO); }).id();
   } catch (const LaunchError&) {
-    dismiss();
+    stop();
   }
 }
 
-void SignalWitness::dismiss() {
-  socket_ = FileDescriptor();
+void SignalWitness::stop() {
+  socket_ = File();
   process_.reset();
 }
 
 void SignalWitness::ask() {
-  constexpr int kPatienceMilliseconds = 50;
+  constexpr int kTimeoutMilliseconds = 50;
   if (!socket_) return;
-  if (send(socket_.get(), &question_, sizeof question_, MSG_NOSIGNAL) < 0) return dismiss();
+  if (send(descriptor_of(socket_), &question_, sizeof question_, MSG_NOSIGNAL) < 0) return stop();
   for (CaughtSignal signal;; witnessed_.push_back({signal})) {
-    pollfd answer{socket_.get(), POLLIN, 0};
-    // It may have been stopped with the group, and the launcher continued alone.
-    while (poll(&answer, 1, kPatienceMilliseconds) <= 0) kill(id_, SIGCONT);
-    if (recv(socket_.get(), &signal, sizeof signal, 0) <= 0) return dismiss();
+    pollfd answer{descriptor_of(socket_), POLLIN, 0};
+    // The witness may have been stopped with the group, and only the launcher continued.
+    while (poll(&answer, 1, kTimeoutMilliseconds) <= 0) kill(id_, SIGCONT);
+    if (recv(descriptor_of(socket_), &signal, sizeof signal, 0) <= 0) return stop();
     if (signal.number == 0) return;
   }
 }
@@ -69,8 +72,8 @@ bool SignalWitness::was_witnessed(const CaughtSignal& signal) const {
   return comes_from_terminal(signal) || std::ranges::count(witnessed_, signal, &Witnessed::signal) > 0;
 }
 
-// The system signals a group's newest members first, so the witness has each of the group's by the time that
-// it is asked.
+// The system signals a group's newest members first, so by the time that the launcher asks, the witness has
+// every signal that went to the group.
 void SignalWitness::gather(const SignalReader& reader, std::vector<CaughtSignal>& caught) {
   // A flood of signals must not keep the first from being passed on.
   constexpr int kMaxRounds = 8;
@@ -82,7 +85,7 @@ void SignalWitness::gather(const SignalReader& reader, std::vector<CaughtSignal>
   }
 }
 
-std::vector<SignalWitness::Sorted> SignalWitness::sort_signals(const SignalReader& reader) {
+std::vector<SignalWitness::Classified> SignalWitness::classify_signals(const SignalReader& reader) {
   // systemd and Slurm signal a job's processes one after the other, so the copies can come apart in time.
   constexpr Nanos kMaxLag = 5 * kMillisecond;
   constexpr Nanos kMaxLead = 100 * kMillisecond;
@@ -99,9 +102,9 @@ std::vector<SignalWitness::Sorted> SignalWitness::sort_signals(const SignalReade
     gather(reader, caught);
   }
 
-  std::vector<Sorted> sorted;
+  std::vector<Classified> classified;
   for (const CaughtSignal& signal : caught) {
-    sorted.push_back({signal, was_witnessed(signal)});
+    classified.push_back({signal, was_witnessed(signal)});
     const auto copy = std::ranges::find(witnessed_, signal, &Witnessed::signal);
     if (is_real_time(signal) && copy != witnessed_.end()) witnessed_.erase(copy);
   }
@@ -109,7 +112,7 @@ std::vector<SignalWitness::Sorted> SignalWitness::sort_signals(const SignalReade
     return !is_real_time(each.signal) && std::ranges::count(caught, each.signal) > 0;
   });
   for (Witnessed& each : witnessed_) each.unmatched_since = each.unmatched_since.value_or(monotonic_time());
-  return sorted;
+  return classified;
 }
 
 }  // namespace backstall::platform

@@ -20,14 +20,14 @@ StackWalk StackWalk::from(const void* floor) {
       [](_Unwind_Context* context, void* state) {
         auto& taken = *static_cast<StackWalk*>(state);
         const std::uintptr_t address = _Unwind_GetIP(context);
-        if (taken.depth_ == kDeepest || address == 0) return _URC_END_OF_STACK;
+        if (taken.depth_ == kMaxDepth || address == 0) return _URC_END_OF_STACK;
         // NOLINTNEXTLINE(performance-no-int-to-ptr): the unwinder gives addresses.
-        const auto* place = reinterpret_cast<const std::uintptr_t*>(_Unwind_GetCFA(context)) - 1;
-        if (taken.depth_ == 0 && place < taken.floor_) return _URC_NO_REASON;
+        const auto* slot = reinterpret_cast<const std::uintptr_t*>(_Unwind_GetCFA(context)) - 1;
+        if (taken.depth_ == 0 && slot < taken.floor_) return _URC_NO_REASON;
         // A signal handler's frame, for one, keeps its return address elsewhere.
-        taken.places_known_ = kCallsPushTheirReturn && taken.places_known_ && *place == address;
+        taken.slots_known_ = kCallsPushTheirReturn && taken.slots_known_ && *slot == address;
         taken.addresses_.at(taken.depth_) = address;
-        taken.places_.at(taken.depth_++) = place;
+        taken.slots_.at(taken.depth_++) = slot;
         return _URC_NO_REASON;
       },
       &walk);
@@ -35,10 +35,10 @@ StackWalk StackWalk::from(const void* floor) {
 }
 
 bool StackWalk::still_holds(const void* floor) const {
-  if (floor != floor_ || !places_known_) return false;
-  // Innermost first: each match shows that the next place is still within the stack.
+  if (floor != floor_ || !slots_known_) return false;
+  // Innermost first: each match shows that the next slot is still within the stack.
   for (std::size_t i = 0; i < depth_; ++i) {
-    if (*places_[i] != addresses_[i]) return false;
+    if (*slots_[i] != addresses_[i]) return false;
   }
   return true;
 }

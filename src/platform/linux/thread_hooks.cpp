@@ -6,9 +6,10 @@
 #include <array>
 #include <atomic>
 #include <memory>
+#include <tuple>
 
+#include "platform/linux/relink.hpp"
 #include "platform/modules.hpp"
-#include "platform/relink.hpp"
 
 namespace backstall::platform {
 namespace {

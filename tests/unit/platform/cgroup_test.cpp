@@ -3,14 +3,14 @@
 #include <climits>
 #include <fstream>
 
-#include "cli/launch/scratch_folder.hpp"
-#include "platform/thread.hpp"
+#include "platform/linux/system_files.hpp"
+#include "platform/temporary_file.hpp"
 
 namespace backstall::platform {
 namespace {
 
 TEST(Cgroup, TheTightestQuotaOnTheWayUpCounts) {
-  const cli::ScratchFolder mount;
+  const TemporaryFolder mount;
   std::filesystem::create_directories(mount.path() / "outer/inner");
   std::ofstream(mount.path() / "outer/inner/cpu.max") << "max 100000\n";
   EXPECT_EQ(cores_in_cgroup(mount.path(), "0::/outer/inner\n"), INT_MAX);

@@ -7,16 +7,19 @@
 
 #include <array>
 #include <csignal>
+#include <optional>
+#include <utility>
+#include <vector>
 
-#include "platform/process.hpp"
+#include "platform/linux/descriptors.hpp"
+#include "platform/linux/witness_protocol.hpp"
 #include "platform/process_tree.hpp"
-#include "platform/witness_protocol.hpp"
 
 namespace backstall::platform {
 namespace {
 
 constexpr int kSocket = STDIN_FILENO;
-constexpr int kMillisecondsBetweenLooks = 100;
+constexpr int kPollMilliseconds = 100;
 
 bool is_stopped(int process) {
   const std::optional<ProcessImage> image = image_of(static_cast<std::uint32_t>(process));
@@ -28,7 +31,7 @@ class Witness {
   void run() {
     while (true) {
       std::array<pollfd, 2> sources{{{kSocket, POLLIN, 0}, {signals_.descriptor(), POLLIN, 0}}};
-      if (poll(sources.data(), sources.size(), kMillisecondsBetweenLooks) == 0) keep_in_step();
+      if (poll(sources.data(), sources.size(), kPollMilliseconds) == 0) keep_in_step();
       if (sources[0].revents != 0 && recv(kSocket, &latest_, sizeof latest_, 0) <= 0) return;
       report_signals();
       if (sources[0].revents != 0) report({});
@@ -47,7 +50,7 @@ class Witness {
 
   void keep_in_step() {
     const bool launcher_is_stopped = latest_.program != 0 && is_stopped(launcher_);
-    // A stop of the whole group takes a moment to reach everyone, so one look is not enough.
+    // A stop of the whole group takes a moment to reach everyone, so one check is not enough.
     if (!std::exchange(launcher_was_stopped_, launcher_is_stopped) || !launcher_is_stopped) return;
     if (is_stopped(latest_.program)) {
       latest_.follows_program = true;

@@ -1,18 +1,21 @@
+// The launcher's end of the signal witness; witness_protocol.hpp says what the witness is for.
+
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "platform/process.hpp"
-#include "platform/witness_protocol.hpp"
+#include "platform/linux/child.hpp"
+#include "platform/linux/witness_protocol.hpp"
 
 namespace backstall::platform {
 
-// The launcher's end of the witness. It sorts the launcher's signals by whether the whole group got them.
+// Tells for each of the launcher's signals whether the whole process group got it.
 class SignalWitness {
  public:
-  struct Sorted {
+  struct Classified {
     CaughtSignal signal;
     bool reached_group;
   };
@@ -20,18 +23,18 @@ class SignalWitness {
   // Signals must be blocked. The witness shows `command` as its arguments, so that a `pkill -f` which finds
   // the launcher and the program finds it too. If it cannot start, only the terminal's signals count as the
   // group's.
-  SignalWitness(const std::string& executable, const std::vector<std::string>& command);
+  SignalWitness(const std::filesystem::path& executable, const std::vector<std::string>& command);
 
   [[nodiscard]] int id() const { return id_; }
   // Readable when the witness has caught a signal; -1 without a witness.
-  [[nodiscard]] int descriptor() const { return socket_.get(); }
+  [[nodiscard]] int descriptor() const { return descriptor_of(socket_); }
 
   // Forgets what the witness has caught so far, as a program that starts now has not got it.
   void forget_earlier_signals();
   void tell(const WitnessQuestion& question);
-  // The signals that `reader` has, in order.
-  std::vector<Sorted> sort_signals(const SignalReader& reader);
-  void dismiss();
+  // Takes the pending signals from `reader`, in order.
+  std::vector<Classified> classify_signals(const SignalReader& reader);
+  void stop();
 
  private:
   struct Witnessed {
@@ -43,7 +46,7 @@ class SignalWitness {
   void gather(const SignalReader& reader, std::vector<CaughtSignal>& caught);
   [[nodiscard]] bool was_witnessed(const CaughtSignal& signal) const;
 
-  FileDescriptor socket_;
+  File socket_;
   std::optional<Child> process_;
   int id_ = 0;
   WitnessQuestion question_;

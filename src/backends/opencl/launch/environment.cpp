@@ -1,0 +1,26 @@
+#include "backends/opencl/launch/environment.hpp"
+
+#include "platform/environment.hpp"
+
+namespace backstall::opencl::launch {
+namespace {
+
+constexpr const char* kAllLayersVariable = "BACKSTALL_LAYERS";
+constexpr const char* kUserLayersVariable = "BACKSTALL_USER_LAYERS";
+
+}  // namespace
+
+std::string user_layers_in_environment() { return platform::path_list_without_backstall(kLayersVariable); }
+
+void add_layer(platform::Injection& injection) {
+  const std::string users = user_layers_in_environment();
+  const std::string all = platform::join_path_lists(users, platform::injected_library_path().string());
+  injection.environment[kUserLayersVariable] = users;
+  injection.environment[kAllLayersVariable] = all;
+  injection.environment[kLayersVariable] = all;
+}
+
+std::string all_layers(const Settings& settings) { return settings.variable(kAllLayersVariable); }
+std::string user_layers(const Settings& settings) { return settings.variable(kUserLayersVariable); }
+
+}  // namespace backstall::opencl::launch

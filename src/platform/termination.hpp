@@ -1,0 +1,49 @@
+// How a process ended, and what it used.
+
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/time.hpp"
+
+namespace backstall::platform {
+
+// A process either exits with a code, or is ended abnormally, as by a crash or by Ctrl-C.
+struct Termination {
+  int code = 0;  // The exit code, or the system's number for the abnormal end.
+  bool is_abnormal = false;
+  std::string name;  // The system's name for the abnormal end; empty after an exit.
+
+  bool operator==(const Termination&) const = default;
+};
+
+// The exit status that this system's shells would give.
+int shell_status(const Termination& termination);
+
+// Whether the process was ended in the way that this system ends one when memory runs out.
+bool may_have_run_out_of_memory(const Termination& termination);
+
+// TEMPORARY
+struct Outcome {
+  int exit_code = 0;
+  int signal = 0;
+  Nanos cpu = 0;
+  std::uint64_t peak_memory_bytes = 0;
+  [[nodiscard]] int status() const { return signal != 0 ? 128 + signal : exit_code; }
+};
+std::string signal_name(int signal);
+
+struct ProcessResult {
+  Termination termination;
+  Nanos cpu = 0;  // Includes the children that the process waited for.
+  std::uint64_t peak_memory_bytes = 0;
+
+  // TEMPORARY
+  operator Outcome() const {
+    return {termination.is_abnormal ? 0 : termination.code, termination.is_abnormal ? termination.code : 0,
+            cpu, peak_memory_bytes};
+  }
+};
+
+}  // namespace backstall::platform
