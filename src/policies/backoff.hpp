@@ -17,7 +17,7 @@ inline constexpr Nanos kMaxOwnWait = 10 * kSecond;
 // When to look at unfinished work, and when to sleep.
 struct BackoffSchedule {
   Nanos expected = 0;  // 0 if the length cannot be foreseen.
-  Nanos slice = 0;     // The longest nap on the way there.
+  Nanos slice = 0;     // The longest sleep on the way there.
   Nanos spin_first = 100 * kMicrosecond;
   Nanos min_sleep = 60 * kMicrosecond;
   Nanos give_up_after = std::numeric_limits<Nanos>::max();

@@ -15,7 +15,7 @@ class ThreadPool {
  public:
   using Task = std::function<void()>;
 
-  // Each thread first runs `on_start`. Where the system refuses threads, the crew is smaller.
+  // Each thread first runs `on_start`. Where the system refuses threads, the threads is smaller.
   explicit ThreadPool(int threads, const Task& on_start = {});
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;

@@ -11,10 +11,10 @@ struct Cost {
   Nanos work = 0;
   Nanos late = 0;
   Nanos spun = 0;
-  Nanos naps = 0;
+  Nanos sleeps = 0;
 };
 
-// Plays waits against a clock of its own, on which a nap wakes a little late.
+// Plays waits against a clock of its own, on which a sleep wakes a little late.
 Cost play(WaitHistory& history, const std::vector<Nanos>& lengths) {
   Cost cost;
   for (const Nanos length : lengths) {
@@ -22,9 +22,9 @@ Cost play(WaitHistory& history, const std::vector<Nanos>& lengths) {
     Observed observed;
     for (; observed.seen_done < length;) {
       observed.last_seen_pending = observed.seen_done;
-      const Nanos nap = plan.sleep_at(observed.seen_done);
-      observed.seen_done += nap > 0 ? nap + 8 * kMicrosecond : kMicrosecond;
-      (nap > 0 ? cost.naps : cost.spun) += nap > 0 ? 1 : kMicrosecond;
+      const Nanos sleep = plan.sleep_at(observed.seen_done);
+      observed.seen_done += sleep > 0 ? sleep + 8 * kMicrosecond : kMicrosecond;
+      (sleep > 0 ? cost.sleeps : cost.spun) += sleep > 0 ? 1 : kMicrosecond;
     }
     history.add(plan, observed);
     cost.work += length;
@@ -33,11 +33,11 @@ Cost play(WaitHistory& history, const std::vector<Nanos>& lengths) {
   return cost;
 }
 
-TEST(BackoffSchedule, SteadyWorkTakesAFewNapsAndEndsOnTime) {
+TEST(BackoffSchedule, SteadyWorkTakesAFewSleepsAndEndsOnTime) {
   WaitHistory history;
   play(history, std::vector(30, 20 * kMillisecond));
   const Cost cost = play(history, std::vector(100, 20 * kMillisecond));
-  EXPECT_LE(cost.naps, 100 * 12);
+  EXPECT_LE(cost.sleeps, 100 * 12);
   EXPECT_LE(cost.spun, cost.work / 200);
   EXPECT_LE(cost.late, cost.work / 1000);
 }
@@ -52,7 +52,7 @@ TEST(BackoffSchedule, RandomWorkEndsLittleLate) {
   const Cost cost = play(history, lengths);
   EXPECT_LE(cost.late, cost.work / 50);
   EXPECT_LE(cost.spun, cost.work / 100);
-  EXPECT_LE(cost.naps, 500 * 70);
+  EXPECT_LE(cost.sleeps, 500 * 70);
 }
 
 TEST(BackoffSchedule, AWrongForecastCostsOneSliceAtMost) {

@@ -14,11 +14,11 @@ struct Chunk {
   std::size_t bytes;
 };
 
-// Cuts a region into whole slices, else whole rows, else parts of rows, of at most `most_bytes` each.
+// Cuts a region into whole slices, else whole rows, else parts of rows, of at most `max_bytes` each.
 std::vector<Chunk> split_into_chunks(const api::Triple& region, std::size_t element_size,
-                                     std::size_t most_bytes);
+                                     std::size_t max_bytes);
 
-// The transfer that moves one piece of `whole` to or from packed memory.
-api::Transfer transfer_of_chunk(const api::Transfer& whole, const Chunk& piece, const void* packed);
+// The transfer that moves one chunk of `whole` to or from packed memory.
+api::Transfer transfer_of_chunk(const api::Transfer& whole, const Chunk& chunk, const void* packed);
 
 }  // namespace backstall::opencl::device

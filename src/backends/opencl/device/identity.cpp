@@ -6,9 +6,9 @@ namespace backstall::opencl::device {
 namespace {
 
 std::string key_of(const Identity& device, const std::string& user_layers) {
-  constexpr std::size_t kLongestName = 40;
+  constexpr std::size_t kMaxNameLength = 40;
   std::string key;
-  for (const char letter : device.name.substr(0, kLongestName)) {
+  for (const char letter : device.name.substr(0, kMaxNameLength)) {
     const char lower = static_cast<char>(letter | 0x20);
     key += (letter >= '0' && letter <= '9') || (lower >= 'a' && lower <= 'z') ? letter : '-';
   }

@@ -15,7 +15,7 @@ inline constexpr std::size_t kStagingRingBytes = 32 * kStagingChunkBytes;
 struct Stage {
   const api::Table& cl;
   std::span<std::byte> ring;
-  policies::ThreadPool& crew;
+  policies::ThreadPool& threads;
   std::size_t chunk_bytes = kStagingChunkBytes;
 };
 
@@ -24,14 +24,14 @@ struct StagedEvents {
   api::Event last;
 };
 
-// Moves the bytes in pieces, copying some while the driver moves others, and returns when all is done.
-// The queue must be in order and idle, the transfer valid and larger than one piece.
-// Nothing if the driver refused a piece; repeating the whole transfer is then safe.
+// Moves the bytes in chunks, copying some while the driver moves others, and returns when all is done.
+// The queue must be in order and idle, the transfer valid and larger than one chunk.
+// Nothing if the driver refused a chunk; repeating the whole transfer is then safe.
 std::optional<StagedEvents> run_staged(const Stage& stage, cl_command_queue queue,
                                        const api::Transfer& transfer, const api::MemoryShape& shape);
 
-// Has the crew fault in the pages of a destination that was never touched. Its contents stay as they are.
-// Returns at once: the crew must be idle again before the memory may go away.
-void start_prefaulting(policies::ThreadPool& crew, const HostRegion& destination);
+// Has the threads fault in the pages of a destination that was never touched. Its contents stay as they are.
+// Returns at once: the threads must be idle again before the memory may go away.
+void start_prefaulting(policies::ThreadPool& threads, const HostRegion& destination);
 
 }  // namespace backstall::opencl::device

@@ -2,7 +2,7 @@
 
 #include "backends/opencl/gl_sharing/sharing.hpp"
 #include "backends/opencl/state/fence.hpp"
-#include "backends/opencl/state/link.hpp"
+#include "backends/opencl/state/state_layer.hpp"
 #include "backends/opencl/tracking/kernel_arguments.hpp"
 #include "settings/settings.hpp"
 

@@ -15,7 +15,7 @@ constexpr std::size_t kMaxQueuesPerObject = 64;
 
 // Keeps this thread's command out of the middle of another thread's staged transfer. That transfer depends
 // on nothing more, so it ends soon; the limit is for a driver that needs this very thread.
-void wait_for_reservation(const QueueBook& queue) {
+void wait_for_reservation(const QueueState& queue) {
   const auto is_free = [&] {
     const platform::ThreadId holder = queue.reserved_by;
     return holder == 0 || holder == runtime::this_thread_id();
@@ -25,7 +25,7 @@ void wait_for_reservation(const QueueBook& queue) {
 }
 
 cl_int finish(cl_command_queue handle) {
-  std::shared_ptr<QueueBook> queue;
+  std::shared_ptr<QueueState> queue;
   std::uint64_t enqueued = 0;
   runtime::catch_all([&] {
     announce_activity();
@@ -52,7 +52,7 @@ cl_int wait_for_events(cl_uint count, const cl_event* events) {
 template <class Visitor>
 void CommandEntry::for_each_memory(Ledger& books, bool call_succeeded, Visitor&& visit) const {
   const auto visit_known = [&](cl_mem memory) {
-    if (MemoryBook* book = memory != nullptr ? books.memory(memory) : nullptr) visit(*book);
+    if (MemoryState* book = memory != nullptr ? books.memory(memory) : nullptr) visit(*book);
   };
   // A list's pointer is good only once the driver has accepted it.
   api::MemoryArguments{memory_.first, memory_.second, call_succeeded ? memory_.listed : api::List<cl_mem>{}}
@@ -80,10 +80,10 @@ CommandEntry::CommandEntry(cl_command_queue queue, cl_kernel kernel,
       if (previous != 0 && previous != runtime::this_thread_id())
         queue_->last_change_of_thread = platform::monotonic_time();
       for_each_memory(books, false,
-                      [&](const MemoryBook& book) { first_use = first_use || book.last_uses.empty(); });
+                      [&](const MemoryState& book) { first_use = first_use || book.last_uses.empty(); });
     }
     wait_for_reservation(*queue_);
-    if (first_use) call_holders(context(), Occasion::kFirstUse);
+    if (first_use) reclaim(context(), ReclaimReason::kFirstUse);
     announce_activity();
   });
 }
@@ -94,10 +94,10 @@ void CommandEntry::commit(std::uint64_t shape, bool has_ended, bool hands_over,
     Ledger& books = ledger();
     const std::lock_guard lock(books.mutex);
     if (!queue_) {
-      for_each_memory(books, true, [](MemoryBook& book) { book.entangled = true; });
+      for_each_memory(books, true, [](MemoryState& book) { book.has_dependents = true; });
       return;
     }
-    if (arguments_unknown_) books.bypassed = true;
+    if (arguments_unknown_) books.has_untracked_uses = true;
     const std::uint64_t command = ++queue_->enqueued;
     if (!hands_over) queue_->last_work = command;
     queue_->signature = (queue_->signature ^ shape) * 0x100000001b3ULL + 1;
@@ -108,7 +108,7 @@ void CommandEntry::commit(std::uint64_t shape, bool has_ended, bool hands_over,
     }
     books.update_busy_queues(queue_);
     if (event != nullptr) books.hint_for(*event) = {*event, queue_->handle, command};
-    for_each_memory(books, true, [&](MemoryBook& book) {
+    for_each_memory(books, true, [&](MemoryState& book) {
       const auto use = std::ranges::find(book.last_uses, queue_, &Use::queue);
       if (use != book.last_uses.end()) {
         use->command = command;
@@ -117,7 +117,7 @@ void CommandEntry::commit(std::uint64_t shape, bool has_ended, bool hands_over,
       std::erase_if(book.last_uses, [](const Use& old) { return !old.pending(); });
       if (book.last_uses.size() >= kMaxQueuesPerObject) {
         book.last_uses.clear();
-        book.entangled = true;
+        book.has_dependents = true;
       }
       book.last_uses.push_back({queue_, command});
     });
@@ -127,20 +127,20 @@ void CommandEntry::commit(std::uint64_t shape, bool has_ended, bool hands_over,
 void enter_mapping(cl_mem memory, const HostRegion& mapped) {
   Ledger& books = ledger();
   const std::lock_guard lock(books.mutex);
-  if (MemoryBook* book = books.memory(memory)) ++book->mappings;
+  if (MemoryState* book = books.memory(memory)) ++book->mappings;
   books.driver_memory.add(mapped.data(), mapped.extent());
 }
 
 void enter_unmapping(cl_mem memory, const void* pointer) {
   Ledger& books = ledger();
   const std::lock_guard lock(books.mutex);
-  if (MemoryBook* book = books.memory(memory); book != nullptr && book->mappings > 0) --book->mappings;
+  if (MemoryState* book = books.memory(memory); book != nullptr && book->mappings > 0) --book->mappings;
   books.driver_memory.remove(pointer);
 }
 
 std::size_t element_size_in_books(cl_mem memory) {
   const std::lock_guard lock(ledger().mutex);
-  const MemoryBook* book = ledger().memory(memory);
+  const MemoryState* book = ledger().memory(memory);
   return book != nullptr ? book->shape.element_size : 1;
 }
 

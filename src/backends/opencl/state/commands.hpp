@@ -19,7 +19,7 @@ class CommandEntry {
   template <class Visitor>
   void for_each_memory(Ledger& books, bool call_succeeded, Visitor&& visit) const;
 
-  std::shared_ptr<QueueBook> queue_;
+  std::shared_ptr<QueueState> queue_;
   std::uint64_t enqueued_before_ = 0;
   api::MemoryArguments memory_;
   std::span<const cl_mem> kernel_arguments_;

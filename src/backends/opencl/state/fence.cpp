@@ -8,39 +8,39 @@ namespace backstall::opencl {
 Fence::Fence(std::span<const PinnedQueue> queues) {
   for (const PinnedQueue& queue : queues) {
     marks_.push_back({queue.book(), queue.enqueued(), device::flushed_marker(driver, queue.book()->handle)});
-    sound_ = sound_ && marks_.back().marker;
+    valid_ = valid_ && marks_.back().marker;
   }
 }
 
-Fence Fence::behind_all_work(const ContextBook& context) {
+Fence Fence::behind_all_work(const ContextState& context) {
   look_for_unseen_calls();
   std::vector<PinnedQueue> busy;
   Fence fence;
   {
     const std::lock_guard lock(ledger().mutex);
-    fence.sound_ = pin_busy_queues(context, busy);
+    fence.valid_ = pin_busy_queues(context, busy);
   }
-  return fence.sound_ ? Fence(busy) : std::move(fence);
+  return fence.valid_ ? Fence(busy) : std::move(fence);
 }
 
 bool Fence::passed() {
-  while (sound_ && !marks_.empty()) {
+  while (valid_ && !marks_.empty()) {
     Mark& mark = marks_.back();
     const cl_int status = api::execution_status(driver, mark.marker.get());
     if (status > CL_COMPLETE) return false;
     // A marker can fail with one earlier command while others still run.
-    sound_ = status == CL_COMPLETE;
-    if (sound_) {
+    valid_ = status == CL_COMPLETE;
+    if (valid_) {
       const std::lock_guard lock(ledger().mutex);
       if (mark.queue->in_order) ledger().note_completed(mark.queue, mark.enqueued);
     }
     marks_.pop_back();
   }
-  return sound_;
+  return valid_;
 }
 
 policies::Observed Fence::sleep(const policies::BackoffSchedule& plan) {
-  return policies::sleep_until(plan, [this] { return passed() || !sound_; });
+  return policies::sleep_until(plan, [this] { return passed() || !valid_; });
 }
 
 bool Fence::sleep_until_passed(const policies::BackoffSchedule& plan) {

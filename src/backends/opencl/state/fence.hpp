@@ -12,10 +12,10 @@ class Fence {
   Fence() = default;
   explicit Fence(std::span<const PinnedQueue> queues);
   // Of all busy queues of a context. The ledger must be unlocked.
-  static Fence behind_all_work(const ContextBook& context);
+  static Fence behind_all_work(const ContextState& context);
 
   // False if a marker could not be placed: it then never passes.
-  [[nodiscard]] bool sound() const { return sound_; }
+  [[nodiscard]] bool is_valid() const { return valid_; }
   // Never blocks. Tells the ledger what has ended.
   bool passed();
   policies::Observed sleep(const policies::BackoffSchedule& plan);
@@ -23,12 +23,12 @@ class Fence {
 
  private:
   struct Mark {
-    std::shared_ptr<QueueBook> queue;
+    std::shared_ptr<QueueState> queue;
     std::uint64_t enqueued;
     api::Event marker;
   };
   std::vector<Mark> marks_;
-  bool sound_ = true;
+  bool valid_ = true;
 };
 
 // Flushes the queues that the events came from, as waiting for them would. False if that is not possible for

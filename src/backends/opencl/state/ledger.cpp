@@ -9,7 +9,7 @@ namespace backstall::opencl {
 namespace {
 
 // Filled while the chain is built, from the lowest fix up.
-std::array<Holder, kFixes.size()> holders{};
+std::array<ReclaimCallback, kFixes.size()> holders{};
 std::size_t holder_count = 0;
 
 template <class Map>
@@ -20,21 +20,21 @@ typename Map::mapped_type find_or_null(const Map& map, typename Map::key_type ke
 
 }  // namespace
 
-bool QueueBook::used_by_other_threads() const {
+bool QueueState::used_by_other_threads() const {
   // A queue that was handed from one thread to another a while ago has one user again.
   constexpr Nanos kRemembered = kSecond;
   if (last_thread != 0 && last_thread != runtime::this_thread_id()) return true;
   return last_change_of_thread != 0 && platform::monotonic_time() - last_change_of_thread < kRemembered;
 }
 
-std::shared_ptr<QueueBook> Ledger::queue(cl_command_queue handle) const {
+std::shared_ptr<QueueState> Ledger::queue(cl_command_queue handle) const {
   return find_or_null(queues, handle);
 }
-std::shared_ptr<ContextBook> Ledger::context(cl_context handle) const {
+std::shared_ptr<ContextState> Ledger::context(cl_context handle) const {
   return find_or_null(contexts, handle);
 }
 
-MemoryBook* Ledger::memory(cl_mem handle) {
+MemoryState* Ledger::memory(cl_mem handle) {
   const auto found = memories.find(handle);
   return found != memories.end() ? &found->second : nullptr;
 }
@@ -43,13 +43,13 @@ EventHint& Ledger::hint_for(cl_event event) {
   return hints[(reinterpret_cast<std::uintptr_t>(event) * 0x9e3779b97f4a7c15ULL) >> 52];
 }
 
-void Ledger::note_completed(const std::shared_ptr<QueueBook>& queue, std::uint64_t commands) {
+void Ledger::note_completed(const std::shared_ptr<QueueState>& queue, std::uint64_t commands) {
   queue->completed = std::max(queue->completed, commands);
   update_busy_queues(queue);
 }
 
-void Ledger::update_busy_queues(const std::shared_ptr<QueueBook>& queue) {
-  std::vector<std::shared_ptr<QueueBook>>& busy = queue->context->busy_queues;
+void Ledger::update_busy_queues(const std::shared_ptr<QueueState>& queue) {
+  std::vector<std::shared_ptr<QueueState>>& busy = queue->context->busy_queues;
   const bool belongs = queue->busy() && queue->references > 0;
   if (belongs == queue->place_among_busy.has_value()) return;
   if (belongs) {
@@ -79,7 +79,7 @@ void announce_activity() {
   if (books.activity_sleepers > 0) platform::wake_all(books.activity);
 }
 
-PinnedQueue::PinnedQueue(std::shared_ptr<QueueBook> queue)
+PinnedQueue::PinnedQueue(std::shared_ptr<QueueState> queue)
     : queue_(std::move(queue)), enqueued_(queue_->enqueued) {
   ++queue_->pins;
 }
@@ -92,17 +92,17 @@ PinnedQueue::~PinnedQueue() {
   if (owes_release) api::Queue(driver, queue_->handle).reset();
 }
 
-bool pin_busy_queues(const ContextBook& context, std::vector<PinnedQueue>& pinned) {
+bool pin_busy_queues(const ContextState& context, std::vector<PinnedQueue>& pinned) {
   constexpr std::size_t kMaxBusyQueues = 256;
   if (context.busy_queues.size() > kMaxBusyQueues || has_unseen_calls()) return false;
   pinned.reserve(pinned.size() + context.busy_queues.size());
-  for (const std::shared_ptr<QueueBook>& queue : context.busy_queues) pinned.emplace_back(queue);
+  for (const std::shared_ptr<QueueState>& queue : context.busy_queues) pinned.emplace_back(queue);
   return true;
 }
 
-void add_holder(Holder holder) { holders.at(holder_count++) = holder; }
+void add_reclaim_callback(ReclaimCallback holder) { holders.at(holder_count++) = holder; }
 
-bool call_holders(cl_context context, Occasion occasion) {
+bool reclaim(cl_context context, ReclaimReason occasion) {
   bool any = false;
   // From the top: what the pool gives back, `releases` may then be holding.
   for (std::size_t i = holder_count; i-- > 0;)

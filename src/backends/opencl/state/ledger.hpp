@@ -24,7 +24,7 @@ inline api::Table driver;
 
 using policies::Verdict;
 
-struct DeviceBook {
+struct DeviceState {
   cl_device_id handle = nullptr;
   device::Identity identity;
   std::optional<DeviceCalibration> cached;
@@ -39,22 +39,22 @@ struct DeviceBook {
   std::atomic<int> blocked_releases{0};
 };
 
-struct QueueBook;
+struct QueueState;
 
-struct ContextBook {
+struct ContextState {
   cl_context handle = nullptr;
   std::uint32_t references = 1;
   // Those of its queues that the program holds and that may have work. There can be thousands of idle ones.
-  std::vector<std::shared_ptr<QueueBook>> busy_queues;
+  std::vector<std::shared_ptr<QueueState>> busy_queues;
   bool closed = false;  // The program has released it, though its objects may live on.
   // Its commands may wait for later ones, or for the host.
   bool has_unknowable_work = false;
 };
 
-struct QueueBook {
+struct QueueState {
   cl_command_queue handle = nullptr;
-  std::shared_ptr<ContextBook> context;
-  DeviceBook* device = nullptr;
+  std::shared_ptr<ContextState> context;
+  DeviceState* device = nullptr;
   bool in_order = true;
   std::uint32_t references = 1;
   std::uint32_t pins = 0;  // While there are any, the last release waits with the last of them.
@@ -75,15 +75,15 @@ struct QueueBook {
 };
 
 struct Use {
-  std::shared_ptr<QueueBook> queue;
+  std::shared_ptr<QueueState> queue;
   std::uint64_t command;
 
   [[nodiscard]] bool pending() const { return queue->completed < command; }
   [[nodiscard]] bool is_newest_command() const { return queue->enqueued == command; }
 };
 
-struct MemoryBook {
-  std::shared_ptr<ContextBook> context;
+struct MemoryState {
+  std::shared_ptr<ContextState> context;
   api::MemoryShape shape;
   cl_mem_flags flags = 0;
   std::uint64_t bytes = 0;  // 0 for a view.
@@ -93,11 +93,11 @@ struct MemoryBook {
   bool on_host_pointer = false;  // Its own, or its parent's.
   // It has a destructor callback, a view, a parent, a host pointer, another API's storage, or uses that we
   // missed.
-  bool entangled = false;
+  bool has_dependents = false;
   std::vector<Use> last_uses;  // One for each queue that has used it.
 
   [[nodiscard]] bool may_outlive_its_release() const {
-    return references == 1 && mappings == 0 && !entangled;
+    return references == 1 && mappings == 0 && !has_dependents;
   }
 };
 
@@ -110,20 +110,20 @@ struct EventHint {
 
 // Lock `mutex` around any use, and never across a call to the driver.
 struct Ledger {
-  [[nodiscard]] std::shared_ptr<QueueBook> queue(cl_command_queue handle) const;
-  [[nodiscard]] std::shared_ptr<ContextBook> context(cl_context handle) const;
-  MemoryBook* memory(cl_mem handle);
+  [[nodiscard]] std::shared_ptr<QueueState> queue(cl_command_queue handle) const;
+  [[nodiscard]] std::shared_ptr<ContextState> context(cl_context handle) const;
+  MemoryState* memory(cl_mem handle);
   EventHint& hint_for(cl_event event);
   // The queue's first `commands` have ended.
-  void note_completed(const std::shared_ptr<QueueBook>& queue, std::uint64_t commands);
+  void note_completed(const std::shared_ptr<QueueState>& queue, std::uint64_t commands);
   // After a change to the queue's commands or references.
-  void update_busy_queues(const std::shared_ptr<QueueBook>& queue);
+  void update_busy_queues(const std::shared_ptr<QueueState>& queue);
 
   std::mutex mutex;
-  std::unordered_map<cl_device_id, DeviceBook> devices;
-  std::unordered_map<cl_context, std::shared_ptr<ContextBook>> contexts;
-  std::unordered_map<cl_command_queue, std::shared_ptr<QueueBook>> queues;
-  std::unordered_map<cl_mem, MemoryBook> memories;
+  std::unordered_map<cl_device_id, DeviceState> devices;
+  std::unordered_map<cl_context, std::shared_ptr<ContextState>> contexts;
+  std::unordered_map<cl_command_queue, std::shared_ptr<QueueState>> queues;
+  std::unordered_map<cl_mem, MemoryState> memories;
   std::unordered_set<cl_event> unset_user_events;
   runtime::HostRanges driver_memory;  // Mapped, shared, or behind an object made with USE_HOST_PTR.
   std::array<EventHint, 4096> hints{};
@@ -132,7 +132,7 @@ struct Ledger {
 
   std::atomic<std::uint32_t> unset_user_event_count{0};
   // The program has extension functions that enqueue or allocate past the chain.
-  std::atomic<bool> bypassed{false};
+  std::atomic<bool> has_untracked_uses{false};
   // Rises with every command and wait, so that a napping driver thread can be woken.
   std::atomic<std::uint32_t> activity{0};
   std::atomic<std::uint32_t> activity_sleepers{0};
@@ -150,26 +150,26 @@ void announce_activity();
 class PinnedQueue {
  public:
   // With the ledger locked. It must be unlocked by the time that this is destroyed.
-  explicit PinnedQueue(std::shared_ptr<QueueBook> queue);
+  explicit PinnedQueue(std::shared_ptr<QueueState> queue);
   PinnedQueue(PinnedQueue&&) noexcept = default;
   PinnedQueue& operator=(PinnedQueue&&) = delete;
   ~PinnedQueue();
 
-  [[nodiscard]] const std::shared_ptr<QueueBook>& book() const { return queue_; }
+  [[nodiscard]] const std::shared_ptr<QueueState>& book() const { return queue_; }
   // How many commands it had been given when it was pinned.
   [[nodiscard]] std::uint64_t enqueued() const { return enqueued_; }
 
  private:
-  std::shared_ptr<QueueBook> queue_;
+  std::shared_ptr<QueueState> queue_;
   std::uint64_t enqueued_;
 };
 
 // With the ledger locked. False, with none pinned, if they are too many to visit in every call, or if some
 // may have been released unseen.
-[[nodiscard]] bool pin_busy_queues(const ContextBook& context, std::vector<PinnedQueue>& pinned);
+[[nodiscard]] bool pin_busy_queues(const ContextState& context, std::vector<PinnedQueue>& pinned);
 
 // When a fix must give back what it holds in a context.
-enum class Occasion {
+enum class ReclaimReason {
   kFirstUse,           // The driver may be about to allocate an object's memory.
   kOutOfMemory,        // A call failed, and will be tried once more.
   kUnknowableWork,     // From now on, waiting for queued work may never end.
@@ -179,8 +179,8 @@ enum class Occasion {
 };
 
 // A null context means all. The result tells whether anything was given back.
-using Holder = bool (*)(cl_context context, Occasion occasion);
-void add_holder(Holder holder);
-bool call_holders(cl_context context, Occasion occasion);
+using ReclaimCallback = bool (*)(cl_context context, ReclaimReason occasion);
+void add_reclaim_callback(ReclaimCallback holder);
+bool reclaim(cl_context context, ReclaimReason occasion);
 
 }  // namespace backstall::opencl

@@ -17,7 +17,7 @@ void amend_books(Change&& change) {
 
 using policies::verdict_of;
 
-DeviceBook* device_book(cl_device_id device) {
+DeviceState* device_book(cl_device_id device) {
   Ledger& books = ledger();
   {
     const std::lock_guard lock(books.mutex);
@@ -27,7 +27,7 @@ DeviceBook* device_book(cl_device_id device) {
   const std::optional<DeviceCalibration> cached = cached_calibration(identity.key);
   const std::lock_guard lock(books.mutex);
   const auto [entry, is_new] = books.devices.try_emplace(device);
-  DeviceBook& book = entry->second;
+  DeviceState& book = entry->second;
   if (!is_new) return &book;
   book.handle = device;
   book.identity = std::move(identity);
@@ -49,7 +49,7 @@ cl_int retain_context(cl_context context) {
 }
 
 cl_int release_context(cl_context context) {
-  std::shared_ptr<ContextBook> ended;
+  std::shared_ptr<ContextState> ended;
   amend_books([&](Ledger& books) {
     const auto book = books.context(context);
     if (!book || --book->references > 0) return;
@@ -57,7 +57,7 @@ cl_int release_context(cl_context context) {
     ended = book;
   });
   if (ended) {
-    call_holders(context, Occasion::kContextEnds);
+    reclaim(context, ReclaimReason::kContextEnds);
     amend_books([&](Ledger& books) { books.contexts.erase(context); });
   }
   return driver.clReleaseContext(context);
@@ -76,7 +76,7 @@ cl_int release_queue(cl_command_queue queue) {
     if (const auto book = books.queue(queue); book && book->references == 1)
       losing_a_queue = book->context->handle;
   });
-  if (losing_a_queue != nullptr) call_holders(losing_a_queue, Occasion::kQueueEnds);
+  if (losing_a_queue != nullptr) reclaim(losing_a_queue, ReclaimReason::kQueueEnds);
   bool left_to_a_pin = false;
   amend_books([&](Ledger& books) {
     const auto book = books.queue(queue);
@@ -90,16 +90,16 @@ cl_int release_queue(cl_command_queue queue) {
 
 cl_int retain_memory(cl_mem memory) {
   amend_books([&](Ledger& books) {
-    if (MemoryBook* book = books.memory(memory)) ++book->references;
+    if (MemoryState* book = books.memory(memory)) ++book->references;
   });
   return driver.clRetainMemObject(memory);
 }
 
 cl_int release_memory(cl_mem memory) {
   std::optional<ReleaseOutlook> outlook;
-  std::shared_ptr<ContextBook> context;
+  std::shared_ptr<ContextState> context;
   amend_books([&](Ledger& books) {
-    MemoryBook* book = books.memory(memory);
+    MemoryState* book = books.memory(memory);
     if (book == nullptr) return;
     if (book->may_outlive_its_release()) outlook.emplace(*book);
     if (--book->references > 0) return;
@@ -117,7 +117,7 @@ cl_int release_memory(cl_mem memory) {
 
 cl_int set_destructor_callback(cl_mem memory, void (*callback)(cl_mem, void*), void* user_data) {
   amend_books([&](Ledger& books) {
-    if (MemoryBook* book = books.memory(memory)) book->entangled = true;
+    if (MemoryState* book = books.memory(memory)) book->has_dependents = true;
   });
   return driver.clSetMemObjectDestructorCallback(memory, callback, user_data);
 }
@@ -128,7 +128,7 @@ void free_shared_memory(cl_context context, void* start) {
 }
 
 cl_event create_user_event(cl_context context, cl_int* error) {
-  call_holders(context, Occasion::kUnknowableWork);
+  reclaim(context, ReclaimReason::kUnknowableWork);
   cl_event event = driver.clCreateUserEvent(context, error);
   if (event == nullptr) return event;
   amend_books([&](Ledger& books) {
@@ -163,7 +163,7 @@ cl_int set_queue_property(cl_command_queue queue, cl_command_queue_properties fl
 cl_int get_context_info(cl_context context, cl_context_info name, std::size_t room, void* value,
                         std::size_t* size) {
   if (name == CL_CONTEXT_REFERENCE_COUNT && context != nullptr)
-    call_holders(context, Occasion::kReferencesCounted);
+    reclaim(context, ReclaimReason::kReferencesCounted);
   return driver.clGetContextInfo(context, name, room, value, size);
 }
 
@@ -171,7 +171,7 @@ cl_int get_queue_info(cl_command_queue queue, cl_command_queue_info name, std::s
                       std::size_t* size) {
   if (name == CL_QUEUE_REFERENCE_COUNT) {
     auto* context = api::info<cl_context>(driver.clGetCommandQueueInfo, CL_QUEUE_CONTEXT, queue);
-    if (context != nullptr) call_holders(context, Occasion::kReferencesCounted);
+    if (context != nullptr) reclaim(context, ReclaimReason::kReferencesCounted);
   }
   return driver.clGetCommandQueueInfo(queue, name, room, value, size);
 }
@@ -179,22 +179,23 @@ cl_int get_queue_info(cl_command_queue queue, cl_command_queue_info name, std::s
 }  // namespace
 
 void expect_unknowable_work(cl_context context) {
-  call_holders(context, Occasion::kUnknowableWork);
+  reclaim(context, ReclaimReason::kUnknowableWork);
   amend_books([&](Ledger& books) {
     if (const auto book = books.context(context)) book->has_unknowable_work = true;
   });
 }
 
 void enter_context(cl_context context) {
-  amend_books(
-      [&](Ledger& books) { books.contexts[context] = std::make_shared<ContextBook>(ContextBook{context}); });
+  amend_books([&](Ledger& books) {
+    books.contexts[context] = std::make_shared<ContextState>(ContextState{context});
+  });
 }
 
 void enter_queue(cl_command_queue queue, cl_context context, cl_device_id device) {
   const auto flags =
       api::info<cl_command_queue_properties>(driver.clGetCommandQueueInfo, CL_QUEUE_PROPERTIES, queue);
   if ((flags & CL_QUEUE_ON_DEVICE) != 0) return;
-  const auto book = std::make_shared<QueueBook>();
+  const auto book = std::make_shared<QueueState>();
   book->handle = queue;
   book->device = device_book(device);
   book->in_order = (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
@@ -211,20 +212,20 @@ void enter_memory(cl_mem memory, bool foreign) {
   const auto query = driver.clGetMemObjectInfo;
   auto* context = api::info<cl_context>(query, CL_MEM_CONTEXT, memory);
   auto* parent = api::info<cl_mem>(query, CL_MEM_ASSOCIATED_MEMOBJECT, memory);
-  MemoryBook book{.shape = api::shape_of(driver, memory),
-                  .flags = api::info<cl_mem_flags>(query, CL_MEM_FLAGS, memory)};
+  MemoryState book{.shape = api::shape_of(driver, memory),
+                   .flags = api::info<cl_mem_flags>(query, CL_MEM_FLAGS, memory)};
   book.bytes = parent == nullptr ? book.shape.bytes() : 0;
   book.on_host_pointer = (book.flags & CL_MEM_USE_HOST_PTR) != 0;
   if (book.on_host_pointer && parent == nullptr)
     book.host_pointer = api::info<void*>(query, CL_MEM_HOST_PTR, memory);
-  book.entangled =
+  book.has_dependents =
       foreign || parent != nullptr || book.on_host_pointer || book.shape.type == CL_MEM_OBJECT_PIPE;
   const auto size = api::info<std::size_t>(query, CL_MEM_SIZE, memory);
   if (book.shape.type == CL_MEM_OBJECT_PIPE) expect_unknowable_work(context);
   amend_books([&](Ledger& books) {
     books.memories.erase(memory);
-    if (MemoryBook* parent_book = books.memory(parent)) {
-      parent_book->entangled = true;
+    if (MemoryState* parent_book = books.memory(parent)) {
+      parent_book->has_dependents = true;
       book.on_host_pointer = book.on_host_pointer || parent_book->on_host_pointer;
     }
     book.context = books.context(context);

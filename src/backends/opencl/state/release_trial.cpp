@@ -13,7 +13,7 @@ constexpr Nanos kClearlyBlocked = 500 * kMicrosecond;
 constexpr Nanos kMarkerLag = 300 * kMicrosecond;
 
 void judge(const ReleaseOutlook& outlook, bool blocked, bool all_work_ended) {
-  DeviceBook& device = *outlook.device;
+  DeviceState& device = *outlook.device;
   const bool only_own_uses = outlook.uses_pending && outlook.uses_are_newest && !outlook.other_work_pending;
   if (!all_work_ended) {
     if (only_own_uses && !blocked) device.releases_block = Verdict::kNo;
@@ -29,14 +29,14 @@ void judge(const ReleaseOutlook& outlook, bool blocked, bool all_work_ended) {
 
 }  // namespace
 
-ReleaseOutlook::ReleaseOutlook(const MemoryBook& memory) {
+ReleaseOutlook::ReleaseOutlook(const MemoryState& memory) {
   if (memory.last_uses.empty()) return;
   device = memory.last_uses.front().queue->device;
   uses_pending = std::ranges::any_of(memory.last_uses, &Use::pending);
   uses_are_newest = std::ranges::all_of(
       memory.last_uses, [](const Use& use) { return !use.pending() || use.is_newest_command(); });
   other_work_pending =
-      std::ranges::any_of(memory.context->busy_queues, [&](const std::shared_ptr<QueueBook>& queue) {
+      std::ranges::any_of(memory.context->busy_queues, [&](const std::shared_ptr<QueueState>& queue) {
         const auto use = std::ranges::find(memory.last_uses, queue, &Use::queue);
         return use == memory.last_uses.end() || !use->is_newest_command() || !queue->in_order;
       });
@@ -55,10 +55,10 @@ bool wants_release_trial(const ReleaseOutlook& outlook) {
          outlook.device->releases_wait_for_context == Verdict::kUnknown;
 }
 
-cl_int release_on_trial(cl_mem memory, const ContextBook& context, const ReleaseOutlook& outlook) {
+cl_int release_on_trial(cl_mem memory, const ContextState& context, const ReleaseOutlook& outlook) {
   Fence fence;
   const bool has_work = runtime::catch_all([&] { fence = Fence::behind_all_work(context); }) &&
-                        !fence.passed() && fence.sound();
+                        !fence.passed() && fence.is_valid();
   ++outlook.device->release_trials;
   if (!has_work) return driver.clReleaseMemObject(memory);
 
@@ -72,7 +72,7 @@ cl_int release_on_trial(cl_mem memory, const ContextBook& context, const Release
   const bool blocked =
       duration >= kClearlyBlocked && (after.cpu - before.cpu > duration / 4 || after.sleeps > before.sleeps);
   const bool ended = blocked ? fence.sleep_until_passed({.give_up_after = kMarkerLag}) : fence.passed();
-  if (status == CL_SUCCESS && fence.sound()) judge(outlook, blocked, ended);
+  if (status == CL_SUCCESS && fence.is_valid()) judge(outlook, blocked, ended);
   return status;
 }
 

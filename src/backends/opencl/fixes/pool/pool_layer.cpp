@@ -2,8 +2,8 @@
 
 #include "backends/opencl/api/info.hpp"
 #include "backends/opencl/fixes/fixes.hpp"
-#include "backends/opencl/fixes/pool/recipe.hpp"
-#include "backends/opencl/fixes/pool/zeroing.hpp"
+#include "backends/opencl/fixes/pool/allocation_key.hpp"
+#include "backends/opencl/fixes/pool/zero_fill.hpp"
 #include "backends/opencl/tracking/unseen_calls.hpp"
 #include "runtime/fix_status.hpp"
 #include "runtime/threads.hpp"
@@ -25,7 +25,7 @@ struct Pool {
 };
 
 runtime::FixStatus& status() { return runtime::status_of(Fix::kPool); }
-Shelf& shelf() { return runtime::per_process<Shelf>(); }
+FreeList& free_list() { return runtime::per_process<FreeList>(); }
 
 // Once there is one, nothing more is kept or reused.
 std::atomic<const char*> reason_to_stop{nullptr};
@@ -43,8 +43,8 @@ bool may_pool() {
 
 // Our release comes later than the program's did, so it could wait for work that the program's would not
 // have. That work may in turn be waiting for the host.
-bool can_be_released(const Shelved& shelved) {
-  const DeviceBook& device = *shelved.device;
+bool can_be_released(const PooledObject& shelved) {
+  const DeviceState& device = *shelved.device;
   if (cl_event fill = shelved.unfinished_fill.event.get();
       fill != nullptr && device.releases_block != Verdict::kNo)
     return api::has_ended(driver, fill);
@@ -52,28 +52,28 @@ bool can_be_released(const Shelved& shelved) {
     return true;
   Fence later_work = Fence::behind_all_work(*shelved.context);
   const Nanos patience = reason_to_stop != nullptr ? kMillisecond : kLongestOwnWait;
-  return later_work.sleep_until_passed({.give_up_after = patience}) || !later_work.sound() ||
+  return later_work.sleep_until_passed({.give_up_after = patience}) || !later_work.is_valid() ||
          stop_pooling("queued work did not end, and a release would have waited for it");
 }
 
 // Keeping the memory is a lesser harm than a hang.
-bool really_release(Shelved shelved) {
+bool really_release(PooledObject shelved) {
   const bool released = can_be_released(shelved);
   if (released) {
     Pool::next.clReleaseMemObject(shelved.memory);
   } else {
-    shelf().put(std::move(shelved));
+    free_list().put(std::move(shelved));
   }
   return released;
 }
 
-bool really_release(std::vector<Shelved> objects) {
+bool really_release(std::vector<PooledObject> objects) {
   bool any = false;
-  for (Shelved& shelved : objects) any = really_release(std::move(shelved)) || any;
+  for (PooledObject& shelved : objects) any = really_release(std::move(shelved)) || any;
   return any;
 }
 
-bool is_idle(Shelved& shelved) {
+bool is_idle(PooledObject& shelved) {
   constexpr Nanos kBriefly = 30 * kMicrosecond;
   // Where a release would have waited for the uses, so may we. Elsewhere a new object is quicker.
   const bool may_wait = shelved.device->releases_block == Verdict::kYes;
@@ -85,7 +85,7 @@ bool is_idle(Shelved& shelved) {
 }
 
 // The last defence against a way to the driver that we know nothing of.
-bool has_no_other_holder(const Shelved& shelved) {
+bool has_no_other_holder(const PooledObject& shelved) {
   const auto only_ours = [&] {
     return api::info<cl_uint>(driver.clGetMemObjectInfo, CL_MEM_REFERENCE_COUNT, shelved.memory) == 1;
   };
@@ -94,8 +94,8 @@ bool has_no_other_holder(const Shelved& shelved) {
          stop_pooling("the driver counts a reference to a released object that Backstall did not see");
 }
 
-cl_mem reuse(const Recipe& recipe) {
-  std::optional<Shelved> shelved = may_pool() ? shelf().take(recipe) : std::nullopt;
+cl_mem reuse(const AllocationKey& key) {
+  std::optional<PooledObject> shelved = may_pool() ? free_list().take(key) : std::nullopt;
   if (!shelved) return nullptr;
   if (is_idle(*shelved) && has_no_other_holder(*shelved) &&
       (zero(*shelved) || stop_pooling("a zero fill failed, or did not end in time"))) {
@@ -114,18 +114,18 @@ std::uint64_t live_bytes() {
 template <Function F, class Result, class... Arguments>
 Result Pool::call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
   if constexpr (!std::is_same_v<Result, cl_mem>) {
-    runtime::catch_all([] { really_release(shelf().take_all(nullptr)); });
+    runtime::catch_all([] { really_release(free_list().take_all(nullptr)); });
     return real(arguments...);
   } else {
-    std::optional<Recipe> recipe;
+    std::optional<AllocationKey> key;
     cl_mem memory = nullptr;
     runtime::catch_all([&] {
-      recipe = recipe_of<F>(arguments...);
-      if (recipe) memory = reuse(*recipe);
+      key = allocation_key_of<F>(arguments...);
+      if (key) memory = reuse(*key);
       if (memory != nullptr || F == Function::clCreateSubBuffer || runtime::inside_callback()) return;
       const bool is_over = reason_to_stop != nullptr || look_for_unseen_calls();
-      really_release(is_over ? shelf().take_all(nullptr)
-                             : shelf().make_room(live_bytes(), most_bytes_of<F>(arguments...)));
+      really_release(is_over ? free_list().take_all(nullptr)
+                             : free_list().make_room(live_bytes(), max_bytes_of<F>(arguments...)));
     });
     if (memory == nullptr) {
       memory = real(arguments...);
@@ -133,8 +133,8 @@ Result Pool::call(const api::Entry<Result(Arguments...)>& real, Arguments... arg
       *error = CL_SUCCESS;
     }
     runtime::catch_all([&] {
-      if (memory != nullptr && recipe) shelf().lend(memory, *recipe);
-      shelf().note_live_bytes(live_bytes());
+      if (memory != nullptr && key) free_list().lend(memory, *key);
+      free_list().note_live_bytes(live_bytes());
     });
     return memory;
   }
@@ -142,17 +142,17 @@ Result Pool::call(const api::Entry<Result(Arguments...)>& real, Arguments... arg
 
 bool shelve(cl_mem memory) {
   std::vector<PinnedQueue> busy;
-  Shelved shelved{.memory = memory};
+  PooledObject shelved{.memory = memory};
   {
     const std::lock_guard lock(ledger().mutex);
-    const MemoryBook* book = ledger().memory(memory);
+    const MemoryState* book = ledger().memory(memory);
     if (book != nullptr && book->references > 1) return false;
-    const std::optional<Recipe> recipe = shelf().take_back(memory);
+    const std::optional<AllocationKey> key = free_list().take_back(memory);
     // An object that was never used has cost the driver next to nothing.
-    if (book == nullptr || !recipe || book->last_uses.empty()) return false;
+    if (book == nullptr || !key || book->last_uses.empty()) return false;
     if (!book->may_outlive_its_release())
       return status().skip("the object has a callback, a view or a mapping");
-    if (book->context->closed || book->context->has_unknowable_work || ledger().bypassed) {
+    if (book->context->closed || book->context->has_unknowable_work || ledger().has_untracked_uses) {
       return status().skip("the program may use objects where Backstall cannot see it");
     }
     busy.reserve(book->last_uses.size());
@@ -163,15 +163,15 @@ bool shelve(cl_mem memory) {
       if (!use.queue->in_order) return status().skip("an out-of-order queue may still be using the object");
       busy.emplace_back(use.queue);
     }
-    shelved.recipe = *recipe;
+    shelved.key = *key;
     shelved.shape = book->shape;
     shelved.context = book->context;
     shelved.device = book->last_uses.front().queue->device;
   }
   if (!may_pool()) return false;
   shelved.uses = Fence(busy);
-  if (!shelved.uses.sound()) return false;
-  shelf().put(std::move(shelved));
+  if (!shelved.uses.is_valid()) return false;
+  free_list().put(std::move(shelved));
   return true;
 }
 
@@ -181,13 +181,14 @@ cl_int release_memory(cl_mem memory) {
   return shelved ? CL_SUCCESS : Pool::next.clReleaseMemObject(memory);
 }
 
-bool give_back(cl_context context, Occasion occasion) {
-  if (occasion == Occasion::kFirstUse || (runtime::inside_callback() && occasion != Occasion::kContextEnds))
+bool give_back(cl_context context, ReclaimReason occasion) {
+  if (occasion == ReclaimReason::kFirstUse ||
+      (runtime::inside_callback() && occasion != ReclaimReason::kContextEnds))
     return false;
   const bool had_objects =
-      really_release(shelf().take_all(occasion == Occasion::kOutOfMemory ? nullptr : context));
-  const bool references_matter =
-      context != nullptr && (occasion == Occasion::kReferencesCounted || occasion == Occasion::kContextEnds);
+      really_release(free_list().take_all(occasion == ReclaimReason::kOutOfMemory ? nullptr : context));
+  const bool references_matter = context != nullptr && (occasion == ReclaimReason::kReferencesCounted ||
+                                                        occasion == ReclaimReason::kContextEnds);
   return (references_matter && drop_zeroing_queue(context)) || had_objects;
 }
 
@@ -196,7 +197,7 @@ bool give_back(cl_context context, Occasion occasion) {
 void install_pool(api::Table& table) {
   api::wrap<Pool>(table);
   table.clReleaseMemObject = release_memory;
-  add_holder(give_back);
+  add_reclaim_callback(give_back);
 }
 
 }  // namespace backstall::opencl::fixes

@@ -16,8 +16,8 @@ using trace::Operation;
 
 // The objects of one context that the program has released and we have not.
 struct Held {
-  std::shared_ptr<ContextBook> context;
-  DeviceBook* device = nullptr;
+  std::shared_ptr<ContextState> context;
+  DeviceState* device = nullptr;
   std::vector<cl_mem> objects;
   std::uint64_t bytes = 0;
   Fence work_at_release;  // What the program's own release would have waited for.
@@ -91,7 +91,7 @@ bool drain(cl_context context) {
       // The later work may be waiting for something that the program has yet to do. Keeping the memory is the
       // lesser harm.
       const bool stuck =
-          !later_work.sleep_until_passed({.give_up_after = kLongestOwnWait}) && later_work.sound();
+          !later_work.sleep_until_passed({.give_up_after = kLongestOwnWait}) && later_work.is_valid();
       if (const Nanos waited = platform::monotonic_time() - start; waited > kMillisecond)
         runtime::per_process<Holdings>().lost += waited;
       if (stuck && !held.context->closed) {
@@ -119,9 +119,9 @@ void drain_if_idle() {
   }
 }
 
-bool give_back(cl_context context, Occasion occasion) {
-  if (runtime::inside_callback() && occasion != Occasion::kContextEnds) return false;
-  return drain(occasion == Occasion::kOutOfMemory ? nullptr : context);
+bool give_back(cl_context context, ReclaimReason occasion) {
+  if (runtime::inside_callback() && occasion != ReclaimReason::kContextEnds) return false;
+  return drain(occasion == ReclaimReason::kOutOfMemory ? nullptr : context);
 }
 
 template <Function F, class Result, class... Arguments>
@@ -143,12 +143,12 @@ Result Releases::call(const api::Entry<Result(Arguments...)>& real, Arguments...
 }
 
 // With the ledger locked.
-bool should_hold(const MemoryBook& memory, const ReleaseOutlook& outlook) {
+bool should_hold(const MemoryState& memory, const ReleaseOutlook& outlook) {
   constexpr Nanos kMaxLost = 20 * kMillisecond;
   if (!outlook.uses_pending && !outlook.would_block()) return false;
   if (!memory.may_outlive_its_release())
     return status().skip("the object has a callback, a view or a host pointer");
-  if (memory.context->closed || memory.context->has_unknowable_work || ledger().bypassed) {
+  if (memory.context->closed || memory.context->has_unknowable_work || ledger().has_untracked_uses) {
     return status().skip("the program has work whose end Backstall cannot foresee");
   }
   if (settings().forced(Fix::kReleases)) return true;
@@ -162,14 +162,14 @@ bool hold(cl_mem memory) {
   Held held;
   {
     const std::lock_guard lock(ledger().mutex);
-    const MemoryBook* book = ledger().memory(memory);
+    const MemoryState* book = ledger().memory(memory);
     if (book == nullptr || book->references > 1) return false;
     const ReleaseOutlook outlook(*book);
     if (!should_hold(*book, outlook)) return false;
     held = {book->context, outlook.device, {memory}, book->bytes, {}};
   }
   held.work_at_release = Fence::behind_all_work(*held.context);
-  if (held.work_at_release.passed() || !held.work_at_release.sound()) return false;
+  if (held.work_at_release.passed() || !held.work_at_release.is_valid()) return false;
   // The newest fence stands for the older ones.
   for (Held& older : take(held.context->handle)) {
     // The shorter list is the one to copy, or a long series of releases would take quadratic time.
@@ -193,7 +193,7 @@ cl_int release_memory(cl_mem memory) {
 void install_releases(api::Table& table) {
   api::wrap<Releases>(table);
   table.clReleaseMemObject = release_memory;
-  add_holder(give_back);
+  add_reclaim_callback(give_back);
 }
 
 }  // namespace backstall::opencl::fixes

@@ -2,9 +2,9 @@
 
 #include "backends/opencl/device/sleeping_wait.hpp"
 #include "backends/opencl/fixes/fixes.hpp"
-#include "backends/opencl/fixes/transfers/timestamps.hpp"
-#include "backends/opencl/fixes/transfers/workshop.hpp"
-#include "backends/opencl/fixes/transfers/worth.hpp"
+#include "backends/opencl/fixes/transfers/staging_lease.hpp"
+#include "backends/opencl/fixes/transfers/staging_trial.hpp"
+#include "backends/opencl/fixes/transfers/timestamp_overrides.hpp"
 #include "backends/opencl/state/validity.hpp"
 #include "runtime/fix_status.hpp"
 #include "runtime/threads.hpp"
@@ -12,7 +12,7 @@
 namespace backstall::opencl::fixes {
 namespace {
 
-constexpr std::uint64_t kSmallestStaged = std::uint64_t{8} << 20;
+constexpr std::uint64_t kMinStagedBytes = std::uint64_t{8} << 20;
 
 struct Transfers {
   static inline api::Table next;
@@ -28,7 +28,7 @@ struct Transfers {
 runtime::FixStatus& status() { return runtime::status_of(Fix::kTransfers); }
 
 struct Candidate {
-  std::shared_ptr<QueueBook> queue;
+  std::shared_ptr<QueueState> queue;
   api::MemoryShape shape;
   bool first_use = false;
 };
@@ -37,10 +37,10 @@ std::optional<Candidate> candidate_for(cl_command_queue handle, const api::Trans
   Ledger& books = ledger();
   const std::lock_guard lock(books.mutex);
   const auto queue = books.queue(handle);
-  const MemoryBook* memory = books.memory(transfer.memory);
+  const MemoryState* memory = books.memory(transfer.memory);
   if (!queue || memory == nullptr || !is_valid(transfer, *memory, *queue)) return std::nullopt;
   const HostRegion host = transfer.host(memory->shape);
-  if (host.bytes() < kSmallestStaged) return std::nullopt;
+  if (host.bytes() < kMinStagedBytes) return std::nullopt;
   const char* obstacle = nullptr;
   if (!queue->in_order) obstacle = "the queue is out of order";
   if (queue->used_by_other_threads()) obstacle = "other threads use the queue";
@@ -53,10 +53,10 @@ std::optional<Candidate> candidate_for(cl_command_queue handle, const api::Trans
   return std::nullopt;
 }
 
-// Keeps other threads' commands from landing between the pieces.
+// Keeps other threads' commands from landing between the chunks.
 class Reservation {
  public:
-  explicit Reservation(QueueBook& queue) : queue_(queue) {
+  explicit Reservation(QueueState& queue) : queue_(queue) {
     const std::lock_guard lock(ledger().mutex);
     held_ = !queue.used_by_other_threads();
     if (held_) queue.reserved_by = runtime::this_thread_id();
@@ -69,12 +69,12 @@ class Reservation {
   explicit operator bool() const { return held_; }
 
  private:
-  QueueBook& queue_;
+  QueueState& queue_;
   bool held_;
 };
 
 // False where the real call might fail: it is then left to say how.
-bool wait_for_earlier_work(const QueueBook& queue, api::List<cl_event> wait_list) {
+bool wait_for_earlier_work(const QueueState& queue, api::List<cl_event> wait_list) {
   const api::Table& next = Transfers::next;
   for (cl_event event : wait_list.span()) {
     if (api::info<cl_context>(next.clGetEventInfo, CL_EVENT_CONTEXT, event) != queue.context->handle)
@@ -91,15 +91,15 @@ bool stage(cl_command_queue handle, const api::Transfer& transfer, api::List<cl_
   const std::optional<Candidate> candidate = candidate_for(handle, transfer);
   if (!candidate || !wait_list.well_formed()) return false;
   if (const char* reason = reason_to_pass_through()) return status().skip(reason);
-  QueueBook& queue = *candidate->queue;
+  QueueState& queue = *candidate->queue;
   const Verdict verdict = staging_verdict(*queue.device, transfer.to_device);
   if (verdict == Verdict::kNo) return false;
-  const Workshop workshop;
-  if (!workshop) return status().skip("another thread's transfer was being staged");
+  const StagingLease lease;
+  if (!lease) return status().skip("another thread's transfer was being staged");
 
   const HostRegion host = transfer.host(candidate->shape);
   const auto prepare = [&] {
-    if (!transfer.to_device) device::start_prefaulting(workshop.crew(), host);
+    if (!transfer.to_device) device::start_prefaulting(lease.threads(), host);
   };
   // The faults are taken while the device is still at work.
   if (verdict == Verdict::kYes) prepare();
@@ -110,10 +110,10 @@ bool stage(cl_command_queue handle, const api::Transfer& transfer, api::List<cl_
     if (try_staging(Transfers::next, queue, transfer, candidate->shape) != Verdict::kYes) return false;
     prepare();
   }
-  const device::Stage stage{Transfers::next, workshop.ring(queue.context->handle, queue.device->handle),
-                            workshop.crew()};
+  const device::Stage stage{Transfers::next, lease.ring(queue.context->handle, queue.device->handle),
+                            lease.threads()};
   if (stage.ring.empty()) return status().skip("there was no pinned memory to be had");
-  stage.crew.wait_until_idle();
+  stage.threads.wait_until_idle();
 
   const Nanos start = platform::monotonic_time();
   std::optional<device::StagedEvents> events = device::run_staged(stage, handle, transfer, candidate->shape);
@@ -148,7 +148,7 @@ cl_int Transfers::call(const api::Entry<cl_int(Arguments...)>& real, Arguments..
 void install_transfers(api::Table& table) {
   api::wrap<Transfers>(table);
   install_lent_timestamps(table);
-  add_holder(Workshop::drop_rings);
+  add_reclaim_callback(StagingLease::drop_rings);
 }
 
 }  // namespace backstall::opencl::fixes

@@ -29,32 +29,32 @@ bool serves_opencl() {
   return kServes;
 }
 
-// 0 if the thread must not nap.
-Nanos nap_after(Nanos idle) {
+// 0 if the thread must not sleep.
+Nanos sleep_after(Nanos idle) {
   const bool is_woken = serves_opencl();
   Ledger& books = ledger();
   const std::lock_guard lock(books.mutex);
-  // A CPU device's workers yield between pieces of real work, and we cannot tell them from the other threads.
+  // A CPU device's workers yield between chunks of real work, and we cannot tell them from the other threads.
   const auto is_gpu = [](const auto& entry) { return entry.second.identity.is_gpu; };
   if (books.devices.empty() || !std::ranges::all_of(books.devices, is_gpu)) return 0;
   // While work is queued, a hand-over may be waiting for this thread.
-  if (!is_woken || books.bypassed || has_unseen_calls() || books.busy_queue_count > 0)
+  if (!is_woken || books.has_untracked_uses || has_unseen_calls() || books.busy_queue_count > 0)
     return std::clamp(idle / 8, 100 * kMicrosecond, 2 * kMillisecond);
   return std::clamp(3 * idle, 500 * kMicrosecond, 16 * kMillisecond);
 }
 
 }  // namespace
 
-void yield_or_nap() {
+void yield_or_sleep() {
   Ledger& books = ledger();
   const std::uint32_t activity = books.activity;
   const Nanos now = platform::monotonic_time();
   if (activity != loop.activity || now - loop.last_return > kIdleLoop) loop = {activity, now, now};
   const Nanos idle = now - loop.since;
   const bool has_spun = idle >= (serves_opencl() ? kSpinIfWoken : kSpinOtherwise);
-  if (const Nanos nap = has_spun ? nap_after(idle) : 0) {
+  if (const Nanos sleep = has_spun ? sleep_after(idle) : 0) {
     ++books.activity_sleepers;
-    platform::sleep_on(books.activity, activity, nap);
+    platform::sleep_on(books.activity, activity, sleep);
     --books.activity_sleepers;
     runtime::status_of(Fix::kWaits).count_action();
   } else {

@@ -7,7 +7,7 @@ namespace backstall::opencl::fixes {
 namespace {
 
 // A driver that never ends the work unless it is really waited for must not hang the program.
-constexpr Nanos kLongestSleep = 60 * kSecond;
+constexpr Nanos kMaxSleepingWait = 60 * kSecond;
 
 // Guarded by the ledger's lock.
 struct AllHistories {
@@ -18,7 +18,7 @@ struct AllHistories {
 
 }  // namespace
 
-Forecast::Forecast(QueueBook& queue, std::uint64_t commands_behind)
+Forecast::Forecast(QueueState& queue, std::uint64_t commands_behind)
     : queue_key_(reinterpret_cast<std::uintptr_t>(&queue) + (commands_behind > 0 ? 1 : 0)),
       work_key_(queue_key_ * 31 + std::exchange(queue.signature, 0)) {
   auto& histories = runtime::per_process<AllHistories>();
@@ -37,7 +37,7 @@ Forecast::Forecast(QueueBook& queue, std::uint64_t commands_behind)
   }
   // A prime, so that the check does not fall on the same call of every loop.
   due_for_check_ = ++histories.forecasts % 31 == 0;
-  plan_.give_up_after = kLongestSleep;
+  plan_.give_up_after = kMaxSleepingWait;
 }
 
 void Forecast::learn(Nanos duration) const {

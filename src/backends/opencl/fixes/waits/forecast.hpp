@@ -9,7 +9,7 @@ namespace backstall::opencl::fixes {
 class Forecast {
  public:
   // For a command that has `commands_behind` after it.
-  Forecast(QueueBook& queue, std::uint64_t commands_behind);
+  Forecast(QueueState& queue, std::uint64_t commands_behind);
 
   [[nodiscard]] bool too_short_to_sleep() const { return too_short_; }
   // Now and then, where a wait is not measured anyway, to see whether it is still short.

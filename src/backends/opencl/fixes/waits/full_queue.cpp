@@ -99,8 +99,8 @@ void LaunchOnFullQueue::relieve(Nanos duration) {
   keep_congestion(queue_, congestion);
 }
 
-bool drop_full_queue_markers(cl_context context, Occasion occasion) {
-  if (occasion < Occasion::kReferencesCounted) return false;
+bool drop_full_queue_markers(cl_context context, ReclaimReason occasion) {
+  if (occasion < ReclaimReason::kReferencesCounted) return false;
   std::vector<Congestion> dropped;
   auto& congestions = runtime::per_process<Congestions>();
   const std::lock_guard lock(congestions.mutex);

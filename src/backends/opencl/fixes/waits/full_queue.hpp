@@ -20,6 +20,6 @@ class LaunchOnFullQueue {
   Nanos cpu_before_ = -1;
 };
 
-bool drop_full_queue_markers(cl_context context, Occasion occasion);
+bool drop_full_queue_markers(cl_context context, ReclaimReason occasion);
 
 }  // namespace backstall::opencl::fixes

@@ -13,11 +13,11 @@ struct Evidence : SpinEvidence {
 
 struct Trials {
   std::mutex mutex;
-  std::unordered_map<const DeviceBook*, Evidence> evidence;
+  std::unordered_map<const DeviceState*, Evidence> evidence;
 };
 
 // On a CPU device the waiting thread may be one of those that run the kernels.
-bool has_workers_of_its_own(const DeviceBook& device, const Evidence& evidence) {
+bool has_workers_of_its_own(const DeviceState& device, const Evidence& evidence) {
   std::uint32_t candidates = 0;
   for (const platform::ThreadId thread : platform::list_threads()) {
     const runtime::ThreadOrigin origin = runtime::thread_info(thread).origin;
@@ -30,7 +30,7 @@ bool has_workers_of_its_own(const DeviceBook& device, const Evidence& evidence) 
 
 }  // namespace
 
-SpinTrial::SpinTrial(DeviceBook& device)
+SpinTrial::SpinTrial(DeviceState& device)
     : device_(device),
       start_(platform::monotonic_time()),
       thread_cpu_(platform::thread_cpu_time()),

@@ -3,7 +3,7 @@
 #include "backends/opencl/fixes/fixes.hpp"
 #include "backends/opencl/fixes/waits/driver_yields.hpp"
 #include "backends/opencl/fixes/waits/full_queue.hpp"
-#include "backends/opencl/fixes/waits/sleeps.hpp"
+#include "backends/opencl/fixes/waits/sleeping_waits.hpp"
 #include "runtime/threads.hpp"
 
 namespace backstall::opencl::fixes {
@@ -80,12 +80,12 @@ void install_waits(api::Table& table) {
   table.clFinish = finish;
   table.clWaitForEvents = wait_for_events;
   table.clReleaseMemObject = release_memory;
-  add_holder(drop_full_queue_markers);
+  add_reclaim_callback(drop_full_queue_markers);
   runtime::set_driver_yield_handler([](trace::FunctionId started_in) {
     // Another API's driver gets its work from calls that this layer does not see, so nothing would wake its
     // threads.
     if (started_in != trace::kNoFunction && !api::owns(started_in)) return false;
-    yield_or_nap();
+    yield_or_sleep();
     return true;
   });
 }

@@ -4,7 +4,7 @@
 
 namespace backstall::opencl::fixes {
 
-WriteTrial::WriteTrial(DeviceBook& device, cl_command_queue queue, std::uint64_t bytes)
+WriteTrial::WriteTrial(DeviceState& device, cl_command_queue queue, std::uint64_t bytes)
     : device_(device), bytes_(bytes) {
   constexpr int kMaxTrials = 256;
   if (device.write_trials >= kMaxTrials) return;

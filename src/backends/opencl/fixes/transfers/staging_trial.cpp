@@ -1,4 +1,4 @@
-#include "backends/opencl/fixes/transfers/worth.hpp"
+#include "backends/opencl/fixes/transfers/staging_trial.hpp"
 
 #include "backends/opencl/device/chunks.hpp"
 #include "backends/opencl/device/pinned_memory.hpp"
@@ -11,16 +11,16 @@ namespace {
 constexpr std::size_t kTrialBytes = std::size_t{4} << 20;
 constexpr int kMaxDisappointments = 4;
 
-struct Worth {
+struct StagingPolicy {
   Verdict verdict = Verdict::kUnknown;
   double pageable_rate = 0;
   int disappointments = 0;
 };
 
 // Guarded by the ledger's lock.
-Worth& worth_of(const DeviceBook& device, bool to_device) {
-  using ByDevice = std::unordered_map<const DeviceBook*, std::array<Worth, 2>>;
-  Worth& worth = runtime::per_process<ByDevice>()[&device].at(to_device ? 1 : 0);
+StagingPolicy& worth_of(const DeviceState& device, bool to_device) {
+  using ByDevice = std::unordered_map<const DeviceState*, std::array<StagingPolicy, 2>>;
+  StagingPolicy& worth = runtime::per_process<ByDevice>()[&device].at(to_device ? 1 : 0);
   if (const auto& cached = device.cached; cached && worth.verdict == Verdict::kUnknown) {
     worth.pageable_rate = static_cast<double>(to_device ? cached->pageable_write_bytes_per_s
                                                         : cached->pageable_read_bytes_per_s);
@@ -44,7 +44,7 @@ double rate_of(const api::Table& cl, cl_command_queue queue, const api::Transfer
 
 }  // namespace
 
-Verdict staging_verdict(const DeviceBook& device, bool to_device) {
+Verdict staging_verdict(const DeviceState& device, bool to_device) {
   if (settings().forced(Fix::kTransfers)) return Verdict::kYes;
   static const bool kHasCores = policies::ThreadPool::suitable_size() > 1;
   std::unique_lock lock(ledger().mutex);
@@ -60,27 +60,27 @@ Verdict staging_verdict(const DeviceBook& device, bool to_device) {
   return verdict;
 }
 
-Verdict try_staging(const api::Table& cl, const QueueBook& queue, const api::Transfer& transfer,
+Verdict try_staging(const api::Table& cl, const QueueState& queue, const api::Transfer& transfer,
                     const api::MemoryShape& shape) {
   const HostRegion host = transfer.host(shape);
-  const device::Chunk piece =
+  const device::Chunk chunk =
       device::split_into_chunks(transfer.region, host.row_bytes / transfer.region[0], kTrialBytes).front();
-  const device::PinnedMemory pinned(driver, queue.context->handle, queue.device->handle, piece.bytes);
-  std::vector<std::byte> pageable(piece.bytes);
+  const device::PinnedMemory pinned(driver, queue.context->handle, queue.device->handle, chunk.bytes);
+  std::vector<std::byte> pageable(chunk.bytes);
   double pageable_rate = 0;
   double pinned_rate = 0;
   if (!pinned.bytes().empty()) {
     if (transfer.to_device) {
       std::byte* packed = pageable.data();
-      host.for_each_run(0, piece.bytes, [&](const std::byte* run, std::size_t size) {
+      host.for_each_run(0, chunk.bytes, [&](const std::byte* run, std::size_t size) {
         packed = std::copy_n(run, size, packed);
       });
       std::ranges::copy(pageable, pinned.bytes().begin());
     }
     pageable_rate =
-        rate_of(cl, queue.handle, device::transfer_of_chunk(transfer, piece, pageable.data()), piece.bytes);
-    pinned_rate = rate_of(cl, queue.handle, device::transfer_of_chunk(transfer, piece, pinned.bytes().data()),
-                          piece.bytes);
+        rate_of(cl, queue.handle, device::transfer_of_chunk(transfer, chunk, pageable.data()), chunk.bytes);
+    pinned_rate = rate_of(cl, queue.handle, device::transfer_of_chunk(transfer, chunk, pinned.bytes().data()),
+                          chunk.bytes);
   }
   const bool pays = pageable_rate > 0 && staging_pays(pageable_rate, pinned_rate);
   {
@@ -90,9 +90,9 @@ Verdict try_staging(const api::Table& cl, const QueueBook& queue, const api::Tra
   return staging_verdict(*queue.device, transfer.to_device);
 }
 
-void report_staged(const DeviceBook& device, bool to_device, std::uint64_t bytes, Nanos duration) {
+void report_staged(const DeviceState& device, bool to_device, std::uint64_t bytes, Nanos duration) {
   const std::lock_guard lock(ledger().mutex);
-  Worth& worth = worth_of(device, to_device);
+  StagingPolicy& worth = worth_of(device, to_device);
   // The trial's bytes were in the caches, so its rate is a high mark.
   const bool slower = static_cast<double>(bytes) < 0.6 * worth.pageable_rate * to_seconds(duration);
   worth.disappointments = slower ? worth.disappointments + 1 : 0;

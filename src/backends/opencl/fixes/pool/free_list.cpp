@@ -1,4 +1,4 @@
-#include "backends/opencl/fixes/pool/shelf.hpp"
+#include "backends/opencl/fixes/pool/free_list.hpp"
 
 #include <algorithm>
 
@@ -12,44 +12,44 @@ constexpr std::size_t kMaxShelved = 256;
 
 }  // namespace
 
-void Shelf::lend(cl_mem memory, const Recipe& recipe) {
+void FreeList::lend(cl_mem memory, const AllocationKey& key) {
   const std::lock_guard lock(mutex_);
-  lent_[memory] = recipe;
+  lent_[memory] = key;
 }
 
-std::optional<Recipe> Shelf::take_back(cl_mem memory) {
+std::optional<AllocationKey> FreeList::take_back(cl_mem memory) {
   const std::lock_guard lock(mutex_);
   const auto loan = lent_.extract(memory);
   return loan ? std::optional(loan.mapped()) : std::nullopt;
 }
 
-void Shelf::put(Shelved shelved) {
+void FreeList::put(PooledObject shelved) {
   const std::lock_guard lock(mutex_);
   shelved_.push_back(std::move(shelved));
   shelved_bytes_ += shelved_.back().shape.bytes();
   runtime::raise_to(runtime::status_of(Fix::kPool).peak_device_bytes, shelved_bytes_);
 }
 
-Shelved Shelf::remove(const std::deque<Shelved>::iterator& place) {
-  Shelved shelved = std::move(*place);
+PooledObject FreeList::remove(const std::deque<PooledObject>::iterator& place) {
+  PooledObject shelved = std::move(*place);
   shelved_.erase(place);
   shelved_bytes_ -= shelved.shape.bytes();
   return shelved;
 }
 
-std::optional<Shelved> Shelf::take(const Recipe& recipe) {
+std::optional<PooledObject> FreeList::take(const AllocationKey& key) {
   const std::lock_guard lock(mutex_);
-  const auto match = std::ranges::find(shelved_, recipe, &Shelved::recipe);
+  const auto match = std::ranges::find(shelved_, key, &PooledObject::key);
   return match != shelved_.end() ? std::optional(remove(match)) : std::nullopt;
 }
 
-void Shelf::note_live_bytes(std::uint64_t live_bytes) {
+void FreeList::note_live_bytes(std::uint64_t live_bytes) {
   const std::lock_guard lock(mutex_);
   program_peak_ = std::max(program_peak_, live_bytes - std::min(live_bytes, shelved_bytes_));
 }
 
-std::vector<Shelved> Shelf::make_room(std::uint64_t live_bytes, std::uint64_t bytes) {
-  std::vector<Shelved> evicted;
+std::vector<PooledObject> FreeList::make_room(std::uint64_t live_bytes, std::uint64_t bytes) {
+  std::vector<PooledObject> evicted;
   const std::lock_guard lock(mutex_);
   const std::uint64_t programs_own =
       live_bytes - std::min(live_bytes, shelved_bytes_) + std::min(bytes, program_peak_);
@@ -60,11 +60,11 @@ std::vector<Shelved> Shelf::make_room(std::uint64_t live_bytes, std::uint64_t by
   return evicted;
 }
 
-std::vector<Shelved> Shelf::take_all(cl_context context) {
-  std::vector<Shelved> taken;
+std::vector<PooledObject> FreeList::take_all(cl_context context) {
+  std::vector<PooledObject> taken;
   const std::lock_guard lock(mutex_);
   for (std::size_t i = shelved_.size(); i-- > 0;) {
-    if (context == nullptr || shelved_[i].recipe.context == context) {
+    if (context == nullptr || shelved_[i].key.context == context) {
       taken.push_back(remove(shelved_.begin() + static_cast<std::ptrdiff_t>(i)));
     }
   }

@@ -1,4 +1,4 @@
-#include "backends/opencl/fixes/pool/zeroing.hpp"
+#include "backends/opencl/fixes/pool/zero_fill.hpp"
 
 #include "backends/opencl/device/sleeping_wait.hpp"
 
@@ -37,8 +37,8 @@ cl_int enqueue_zeros(cl_command_queue queue, cl_mem memory, const api::MemorySha
 
 }  // namespace
 
-bool zero(Shelved& shelved) {
-  UnfinishedFill fill{zeroing_queue(shelved.recipe.context, shelved.device->handle), api::Event(driver)};
+bool zero(PooledObject& shelved) {
+  UnfinishedFill fill{zeroing_queue(shelved.key.context, shelved.device->handle), api::Event(driver)};
   cl_command_queue queue = fill.queue->get();
   if (queue == nullptr ||
       enqueue_zeros(queue, shelved.memory, shelved.shape, fill.event.receive()) != CL_SUCCESS)

@@ -7,20 +7,20 @@
 namespace backstall::opencl::fixes {
 
 // The right to use the copying threads and the rings. One thread has it at a time; the others do without.
-class Workshop {
+class StagingLease {
  public:
-  Workshop();
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  // Waits for the crew, which may still be touching the program's memory.
-  ~Workshop();
+  StagingLease();
+  StagingLease(const StagingLease&) = delete;
+  StagingLease& operator=(const StagingLease&) = delete;
+  // Waits for the threads, which may still be touching the program's memory.
+  ~StagingLease();
   explicit operator bool() const { return held_; }
 
-  policies::ThreadPool& crew() const;
+  policies::ThreadPool& threads() const;
   // Empty if there is no pinned memory to be had.
   std::span<std::byte> ring(cl_context context, cl_device_id device) const;
 
-  static bool drop_rings(cl_context context, Occasion occasion);
+  static bool drop_rings(cl_context context, ReclaimReason occasion);
 
  private:
   bool held_;

@@ -1,4 +1,4 @@
-#include "backends/opencl/fixes/waits/sleeps.hpp"
+#include "backends/opencl/fixes/waits/sleeping_waits.hpp"
 
 #include "backends/opencl/device/sleeping_wait.hpp"
 #include "backends/opencl/fixes/waits/forecast.hpp"
@@ -20,20 +20,20 @@ bool may_act() {
 
 // One wait on one queue's work.
 struct Wait {
-  std::shared_ptr<QueueBook> queue;
+  std::shared_ptr<QueueState> queue;
   Verdict verdict = Verdict::kNo;
   std::optional<Forecast> forecast;
   std::uint64_t enqueued = 0;
   std::vector<PinnedQueue> other_queues;
 
   // With the ledger locked.
-  void prepare(std::shared_ptr<QueueBook> book, std::uint64_t commands_behind = 0) {
+  void prepare(std::shared_ptr<QueueState> book, std::uint64_t commands_behind = 0) {
     queue = std::move(book);
     verdict = should_sleep(*queue->device);
     if (verdict != Verdict::kYes) return;
     forecast.emplace(*queue, commands_behind);
     enqueued = queue->enqueued;
-    const ContextBook& context = *queue->context;
+    const ContextState& context = *queue->context;
     const bool others_are_busy = context.busy_queues.size() > (queue->place_among_busy ? 1 : 0);
     if (sleeps() && others_are_busy && !pin_busy_queues(context, other_queues)) {
       verdict = Verdict::kNo;
@@ -74,9 +74,9 @@ bool others_enqueued_since(const Wait& wait) {
   return wait.queue->in_order && wait.queue->enqueued != wait.enqueued;
 }
 
-bool will_be_accepted(Ledger& books, const BlockingCall& call, const QueueBook& queue) {
+bool will_be_accepted(Ledger& books, const BlockingCall& call, const QueueState& queue) {
   if (call.memory == nullptr) return !call.transfer;
-  const MemoryBook* memory = books.memory(call.memory);
+  const MemoryState* memory = books.memory(call.memory);
   return memory != nullptr && call.transfer && is_valid(*call.transfer, *memory, queue);
 }
 
@@ -91,7 +91,7 @@ cl_int sleeping_finish(const api::Table& next, cl_command_queue queue) {
       const std::lock_guard lock(ledger().mutex);
       auto book = ledger().queue(queue);
       // Behind nothing but GL hand-overs, a marker doubles the wait, in which NVIDIA does not spin anyway.
-      if (!book || (book->last_work <= book->completed && !ledger().bypassed)) return;
+      if (!book || (book->last_work <= book->completed && !ledger().has_untracked_uses)) return;
       wait.prepare(std::move(book));
     }
     if (wait.sleeps()) marker = device::flushed_marker(driver, queue);
@@ -171,7 +171,7 @@ void sleep_before_release(cl_mem memory) {
   std::optional<Forecast> forecast;
   {
     const std::lock_guard lock(ledger().mutex);
-    const MemoryBook* book = ledger().memory(memory);
+    const MemoryState* book = ledger().memory(memory);
     if (book == nullptr || !book->may_outlive_its_release()) return;
     const ReleaseOutlook outlook(*book);
     if (!outlook.would_block() || should_sleep(*outlook.device) == Verdict::kNo) return;

@@ -1,4 +1,4 @@
-#include "backends/opencl/state/link.hpp"
+#include "backends/opencl/state/state_layer.hpp"
 
 #include "backends/opencl/state/commands.hpp"
 #include "backends/opencl/state/objects.hpp"
@@ -16,7 +16,7 @@ api::Returned<Result> invoke_with_room(cl_context context, const api::Entry<Resu
   const api::Returned<Result> returned = api::invoke(real, arguments...);
   const bool lacked_memory =
       returned.status == CL_MEM_OBJECT_ALLOCATION_FAILURE || returned.status == CL_OUT_OF_RESOURCES;
-  if (!lacked_memory || !call_holders(context, Occasion::kOutOfMemory)) return returned;
+  if (!lacked_memory || !reclaim(context, ReclaimReason::kOutOfMemory)) return returned;
   return api::invoke(real, arguments...);
 }
 
@@ -75,9 +75,9 @@ void note_extension(std::string_view name) {
                        name.find("Alloc") != std::string_view::npos;
   const bool is_harmless =
       name.find("Program") != std::string_view::npos || name.find("SubDevices") != std::string_view::npos;
-  if (!matters || is_harmless || ledger().bypassed) return;
-  call_holders(nullptr, Occasion::kUnknowableWork);
-  ledger().bypassed = true;
+  if (!matters || is_harmless || ledger().has_untracked_uses) return;
+  reclaim(nullptr, ReclaimReason::kUnknowableWork);
+  ledger().has_untracked_uses = true;
 }
 
 struct LedgerLink {

@@ -1,4 +1,4 @@
-#include "backends/opencl/fixes/transfers/timestamps.hpp"
+#include "backends/opencl/fixes/transfers/timestamp_overrides.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -18,7 +18,7 @@ struct Lent {
   std::uint32_t references = 1;
 };
 
-struct Loans {
+struct TimestampOverrides {
   std::mutex mutex;
   std::unordered_map<cl_event, Lent> events;
 };
@@ -27,8 +27,8 @@ api::Table next;
 
 template <class Visitor>
 void visit_loan(cl_event event, Visitor&& visit) {
-  if (!runtime::exists_in_process<Loans>()) return;
-  auto& loans = runtime::per_process<Loans>();
+  if (!runtime::exists_in_process<TimestampOverrides>()) return;
+  auto& loans = runtime::per_process<TimestampOverrides>();
   const std::lock_guard lock(loans.mutex);
   const auto found = loans.events.find(event);
   if (found == loans.events.end()) return;
@@ -67,7 +67,7 @@ void lend_start_times(cl_event first, cl_event last) {
         CL_SUCCESS)
       return;
   }
-  auto& loans = runtime::per_process<Loans>();
+  auto& loans = runtime::per_process<TimestampOverrides>();
   const std::lock_guard lock(loans.mutex);
   loans.events[last] = lent;
 }
