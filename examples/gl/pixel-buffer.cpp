@@ -27,29 +27,29 @@ kernel void julia(global uchar4* pixels, float time) {
   pixels[y * width + x] = convert_uchar4_sat(255 * (float4)(9 * u * t * t * t, 15 * u * u * t * t, 8 * u * u * u * t, 1));
 })";
 
-struct Show {
+struct Options {
   int frames = 600;
   int width = 800;
   int height = 600;
   std::string picture;
-} show;
+} options;
 
 // From the window's own framebuffer, so it is what the user sees.
 void save_picture() {
-  const auto row_bytes = 3 * static_cast<std::size_t>(show.width);
+  const auto row_bytes = 3 * static_cast<std::size_t>(options.width);
   std::string row(row_bytes, '\0');
-  std::ofstream file(show.picture, std::ios::binary);
-  file << "P6 " << show.width << ' ' << show.height << " 255\n";
+  std::ofstream file(options.picture, std::ios::binary);
+  file << "P6 " << options.width << ' ' << options.height << " 255\n";
   glBindFramebuffer(GL_READ_FRAMEBUFFER, 0);
-  for (int y = show.height - 1; y >= 0; --y) {
-    glReadPixels(0, y, show.width, 1, GL_RGB, GL_UNSIGNED_BYTE, row.data());
+  for (int y = options.height - 1; y >= 0; --y) {
+    glReadPixels(0, y, options.width, 1, GL_RGB, GL_UNSIGNED_BYTE, row.data());
     file << row;
   }
-  if (!file.flush()) throw std::runtime_error("cannot write " + show.picture);
+  if (!file.flush()) throw std::runtime_error("cannot write " + options.picture);
 }
 
 void animate() {
-  const auto& [frames, width, height, picture] = show;
+  const auto& [frames, width, height, picture] = options;
   if (frames <= 0 || width <= 0 || height <= 0) throw std::runtime_error("counts and sizes must be positive");
   const GlContext gl({.width = width, .height = height, .title = "Pixel buffer"});
   const Session session(gl.cl_properties());
@@ -93,11 +93,11 @@ void animate() {
 }  // namespace example
 
 int main(int count, char** words) {
-  if (count > 1) example::show.frames = example::number_from(words[1]);
+  if (count > 1) example::options.frames = example::number_from(words[1]);
   if (count > 3) {
-    example::show.width = example::number_from(words[2]);
-    example::show.height = example::number_from(words[3]);
+    example::options.width = example::number_from(words[2]);
+    example::options.height = example::number_from(words[3]);
   }
-  if (count > 4) example::show.picture = words[4];
+  if (count > 4) example::options.picture = words[4];
   return example::run_main(example::animate);
 }

@@ -5,8 +5,8 @@
 namespace backstall::pipeline {
 namespace {
 
-constexpr std::size_t kLongestSide = std::size_t{1} << 28;
-constexpr std::size_t kLongestRow = std::size_t{1} << 30;
+constexpr std::size_t kMaxSide = std::size_t{1} << 28;
+constexpr std::size_t kMaxRowBytes = std::size_t{1} << 30;
 
 // Planes may interleave, as the halves of one wide image do.
 bool share_bytes(const HostRegion& one, const HostRegion& other) {
@@ -20,14 +20,14 @@ bool share_bytes(const HostRegion& one, const HostRegion& other) {
 }  // namespace
 
 Definition::Definition(std::size_t width, std::size_t height) : width_(width) {
-  if (width == 0 || height == 0 || width > kLongestSide || height > kLongestSide)
-    throw Error("a pipeline's width and height must be from 1 to " + std::to_string(kLongestSide));
+  if (width == 0 || height == 0 || width > kMaxSide || height > kMaxSide)
+    throw Error("a pipeline's width and height must be from 1 to " + std::to_string(kMaxSide));
   graph_.height = static_cast<std::uint32_t>(height);
 }
 
 Plane Definition::add_plane(plan::PlaneRole role, const void* pixels, std::size_t pixel_bytes,
                             std::size_t row_pitch) {
-  if (pixel_bytes == 0 || pixel_bytes > kLongestRow / width_)
+  if (pixel_bytes == 0 || pixel_bytes > kMaxRowBytes / width_)
     throw Error("a plane's rows must have from 1 byte to 1 GiB");
   const std::size_t row_bytes = pixel_bytes * width_;
   const std::size_t pitch = row_pitch != 0 ? row_pitch : row_bytes;

@@ -2,9 +2,9 @@
 
 #include "backends/opencl/device/pinned_memory.hpp"
 #include "backends/opencl/device/staging.hpp"
-#include "library/pipeline/lane.hpp"
 #include "library/pipeline/launcher.hpp"
 #include "library/pipeline/size_text.hpp"
+#include "library/pipeline/transfer_stream.hpp"
 #include "platform/host_memory.hpp"
 #include "platform/pages.hpp"
 #include "policies/backoff.hpp"
@@ -31,9 +31,9 @@ std::unique_ptr<std::byte[]> allocate_spill(std::uint64_t bytes) {
 }
 
 // Pinned memory where the driver has some, else any.
-class Ring {
+class StagingRing {
  public:
-  Ring(const OrderedQueue& queue, std::size_t bytes)
+  StagingRing(const OrderedQueue& queue, std::size_t bytes)
       : pinned_(opencl(), queue.context(), queue.device(), bytes),
         plain_(pinned_.bytes().empty() ? bytes : 0) {}
 
@@ -58,22 +58,24 @@ class Execution {
         upload_queue_(queue.sibling(options.upload_queue)),
         download_queue_(queue.sibling(options.download_queue)),
         banks_(allocate_banks(schedule, queue)),
-        table_(queue.allocate(schedule.table_room * sizeof(cl_uint))),
+        table_(queue.allocate(schedule.table_capacity * sizeof(cl_uint))),
         spill_(allocate_spill(schedule.spill_bytes)),
-        piece_bytes_(std::min<std::size_t>(schedule.grid.page_bytes(), opencl::device::kStagingChunkBytes)),
-        ring_(queue, opencl::device::kStagingRingBytes / opencl::device::kStagingChunkBytes * piece_bytes_),
-        crew_(policies::ThreadPool::suitable_size()),
-        uploads_(Lane::Direction::kUp, ends(), upload_queue_, crew_, ring_.half(0), piece_bytes_),
-        downloads_(Lane::Direction::kDown, ends(), download_queue_, crew_, ring_.half(1), piece_bytes_),
+        chunk_bytes_(std::min<std::size_t>(schedule.grid.page_bytes(), opencl::device::kStagingChunkBytes)),
+        ring_(queue, opencl::device::kStagingRingBytes / opencl::device::kStagingChunkBytes * chunk_bytes_),
+        copy_threads_(policies::ThreadPool::suitable_size()),
+        uploads_(TransferStream::Direction::kUpload, endpoints(), upload_queue_, copy_threads_, ring_.half(0),
+                 chunk_bytes_),
+        downloads_(TransferStream::Direction::kDownload, endpoints(), download_queue_, copy_threads_,
+                   ring_.half(1), chunk_bytes_),
         launcher_(definition, schedule, queue, banks_, table_.get()) {}
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
 
-  // After an error or a cancellation, the driver and the crew may still be using the memory.
+  // After an error or a cancellation, the driver and the copy_threads may still be using the memory.
   ~Execution() {
     for (const OrderedQueue* each : {&queue_, &upload_queue_, &download_queue_})
       static_cast<void>(each->drain());
-    crew_.wait_until_idle();
+    copy_threads_.wait_until_idle();
   }
 
   RunResult run() {
@@ -83,7 +85,7 @@ class Execution {
                                static_cast<std::uint32_t>(schedule_.downloads.size())};
     report();
     while (!cancelled_ && !done().covers(all)) {
-      policies::sleep_until(nap_plan(), [this] { return advance(); });
+      policies::sleep_until(backoff(), [this] { return advance(); });
       if (uploads_.ended() == all.uploads && !std::exchange(prefaulted_, true)) prefault_outputs();
     }
     if (!cancelled_ && progress_) progress_(1);
@@ -97,13 +99,13 @@ class Execution {
   }
 
  private:
-  [[nodiscard]] MoveEnds ends() const { return {definition_, schedule_, banks_, spill_.get()}; }
+  [[nodiscard]] TransferEndpoints endpoints() const { return {definition_, schedule_, banks_, spill_.get()}; }
   [[nodiscard]] plan::StepCounts done() const {
     return {uploads_.ended(), launcher_.ended(), downloads_.ended()};
   }
 
   // A piece takes tens of microseconds. The launches in the queue take far longer, or there are few.
-  [[nodiscard]] policies::BackoffSchedule nap_plan() const {
+  [[nodiscard]] policies::BackoffSchedule backoff() const {
     const bool transferring = uploads_.busy() || downloads_.busy();
     return {.spin_first = 0, .min_sleep = (transferring ? 20 : 200) * kMicrosecond};
   }
@@ -117,7 +119,7 @@ class Execution {
   }
 
   void report() {
-    constexpr Nanos kLongestSilence = 20 * kMillisecond;
+    constexpr Nanos kMaxReportInterval = 20 * kMillisecond;
     constexpr double kStep = 0.01;
     const plan::PassGraph& graph = schedule_.grid.graph();
     const double share =
@@ -125,15 +127,15 @@ class Execution {
     if (!progress_ || (share < reported_ + kStep && platform::monotonic_time() < next_report_)) return;
     cancelled_ = !progress_(share);
     reported_ = share;
-    next_report_ = platform::monotonic_time() + kLongestSilence;
+    next_report_ = platform::monotonic_time() + kMaxReportInterval;
   }
 
-  // While the crew is idle: page faults would slow the downloads to a fraction.
+  // While the copy_threads is idle: page faults would slow the downloads to a fraction.
   void prefault_outputs() {
     const std::vector<plan::PlaneShape>& planes = schedule_.grid.graph().planes;
     for (std::uint32_t plane = 0; plane < planes.size() && downloads_.ended() == 0; ++plane) {
       if (planes[plane].role == plan::PlaneRole::kOutput)
-        opencl::device::start_prefaulting(crew_, definition_.host(plane));
+        opencl::device::start_prefaulting(copy_threads_, definition_.host(plane));
     }
   }
 
@@ -146,11 +148,11 @@ class Execution {
   std::vector<opencl::api::Memory> banks_;
   opencl::api::Memory table_;
   std::unique_ptr<std::byte[]> spill_;
-  std::size_t piece_bytes_;
-  Ring ring_;
-  policies::ThreadPool crew_;
-  Lane uploads_;
-  Lane downloads_;
+  std::size_t chunk_bytes_;
+  StagingRing ring_;
+  policies::ThreadPool copy_threads_;
+  TransferStream uploads_;
+  TransferStream downloads_;
   Launcher launcher_;
   Nanos next_report_ = 0;
   double reported_ = 0;

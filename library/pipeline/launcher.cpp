@@ -5,9 +5,9 @@
 namespace backstall::pipeline {
 namespace {
 
-constexpr std::uint32_t kShallowestQueue = 4;
-constexpr std::uint32_t kDeepestQueue = 256;
-constexpr Nanos kQueuedTime = 20 * kMillisecond;
+constexpr std::uint32_t kMinQueueDepth = 4;
+constexpr std::uint32_t kMaxQueueDepth = 256;
+constexpr Nanos kTargetQueuedTime = 20 * kMillisecond;
 
 std::size_t round_up_to(std::size_t value, std::size_t step) { return (value + step - 1) / step * step; }
 
@@ -21,17 +21,17 @@ Launcher::Launcher(const Definition& definition, const plan::Schedule& schedule,
       banks_(banks),
       table_(table),
       awaited_(schedule.launches.size() + 1, false),
-      depth_(kShallowestQueue) {
+      depth_(kMinQueueDepth) {
   for (std::uint32_t pass = 0; pass < schedule.grid.graph().passes.size(); ++pass)
     work_groups_.push_back(work_group_of(definition.call(pass)));
-  for (const plan::PageMove& move : schedule.uploads) awaited_[move.after.launches] = true;
-  for (const plan::PageMove& move : schedule.downloads) awaited_[move.after.launches] = true;
+  for (const plan::PageTransfer& transfer : schedule.uploads) awaited_[transfer.after.launches] = true;
+  for (const plan::PageTransfer& transfer : schedule.downloads) awaited_[transfer.after.launches] = true;
   awaited_.back() = true;
 }
 
 // Left to the driver, it would change from strip to strip, and some drivers compile again for each.
 std::array<std::size_t, 2> Launcher::work_group_of(const KernelCall& call) const {
-  constexpr std::size_t kUsualWidth = 128;
+  constexpr std::size_t kDefaultWidth = 128;
   if (call.work_group[0] != 0) return call.work_group;
   const auto query = opencl().clGetKernelWorkGroupInfo;
   const auto required = opencl::api::info<std::array<std::size_t, 3>>(
@@ -39,7 +39,7 @@ std::array<std::size_t, 2> Launcher::work_group_of(const KernelCall& call) const
   if (required[0] != 0) return {required[0], required[1]};
   const auto most =
       opencl::api::info<std::size_t>(query, CL_KERNEL_WORK_GROUP_SIZE, call.kernel.get(), queue_.device());
-  return {std::clamp<std::size_t>(std::bit_floor(most), 1, kUsualWidth), 1};
+  return {std::clamp<std::size_t>(std::bit_floor(most), 1, kDefaultWidth), 1};
 }
 
 bool Launcher::advance(const plan::StepCounts& done) {
@@ -48,10 +48,10 @@ bool Launcher::advance(const plan::StepCounts& done) {
   // The queue orders the launches among themselves.
   const plan::StepCounts ready{done.uploads, UINT32_MAX, done.downloads};
   const std::uint32_t first = enqueued_;
-  while (enqueued_ < schedule_.launches.size() && (enqueued_ - ended_ < depth_ || milestones_.empty()) &&
+  while (enqueued_ < schedule_.launches.size() && (enqueued_ - ended_ < depth_ || checkpoints_.empty()) &&
          ready.covers(schedule_.launches[enqueued_].after)) {
     // Events cost time on the device, so most launches go without.
-    const std::uint32_t marked = milestones_.empty() ? ended_ : milestones_.back().launches;
+    const std::uint32_t marked = checkpoints_.empty() ? ended_ : checkpoints_.back().launches;
     enqueue(awaited_[enqueued_ + 1] || enqueued_ + 1 - marked >= depth_ / 4);
   }
   if (enqueued_ != first) queue_.flush();
@@ -60,18 +60,18 @@ bool Launcher::advance(const plan::StepCounts& done) {
 
 void Launcher::retire() {
   const std::uint32_t before = ended_;
-  for (; !milestones_.empty() && settled(milestones_.front().event); milestones_.pop_front()) {
-    for (; ended_ < milestones_.front().launches; ++ended_)
+  for (; !checkpoints_.empty() && has_completed(checkpoints_.front().event); checkpoints_.pop_front()) {
+    for (; ended_ < checkpoints_.front().launches; ++ended_)
       ended_rows_ += schedule_.launches[ended_].strip.bottom - schedule_.launches[ended_].strip.top;
   }
   if (ended_ == before) return;
   const Nanos now = platform::monotonic_time();
-  const Nanos fitting = kQueuedTime * (ended_ - before) / (now - std::exchange(last_retired_, now) + 1);
-  depth_ = static_cast<std::uint32_t>(std::clamp<Nanos>(fitting, std::max(depth_ / 2, kShallowestQueue),
-                                                        std::min(2 * depth_, kDeepestQueue)));
+  const Nanos fitting = kTargetQueuedTime * (ended_ - before) / (now - std::exchange(last_retired_, now) + 1);
+  depth_ = static_cast<std::uint32_t>(
+      std::clamp<Nanos>(fitting, std::max(depth_ / 2, kMinQueueDepth), std::min(2 * depth_, kMaxQueueDepth)));
 }
 
-void Launcher::enqueue(bool is_milestone) {
+void Launcher::enqueue(bool is_checkpoint) {
   const plan::PagedLaunch& launch = schedule_.launches[enqueued_];
   const KernelCall& call = definition_.call(launch.strip.pass);
   refill_table();
@@ -83,10 +83,10 @@ void Launcher::enqueue(bool is_milestone) {
   opencl::api::Event event(opencl());
   const cl_int status =
       opencl().clEnqueueNDRangeKernel(queue_.next(), call.kernel.get(), 2, origin.data(), size.data(),
-                                      group.data(), 0, nullptr, is_milestone ? event.receive() : nullptr);
+                                      group.data(), 0, nullptr, is_checkpoint ? event.receive() : nullptr);
   if (status != CL_SUCCESS) check(status, "launch " + call.name);
   ++enqueued_;
-  if (is_milestone) milestones_.push_back({enqueued_, std::move(event)});
+  if (is_checkpoint) checkpoints_.push_back({enqueued_, std::move(event)});
 }
 
 void Launcher::refill_table() {
@@ -94,7 +94,7 @@ void Launcher::refill_table() {
   if ((is_last ? schedule_.table.size() : schedule_.launches[enqueued_ + 1].table_start) <= table_end_)
     return;
   table_begin_ = schedule_.launches[enqueued_].table_start;
-  table_end_ = std::min(table_begin_ + schedule_.table_room, schedule_.table.size());
+  table_end_ = std::min(table_begin_ + schedule_.table_capacity, schedule_.table.size());
   check(opencl().clEnqueueWriteBuffer(queue_.next(), table_, CL_FALSE, 0,
                                       (table_end_ - table_begin_) * sizeof(cl_uint),
                                       &schedule_.table[table_begin_], 0, nullptr, nullptr),

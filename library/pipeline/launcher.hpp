@@ -24,13 +24,13 @@ class Launcher {
 
  private:
   // An event that stands for the first `launches`.
-  struct Milestone {
+  struct Checkpoint {
     std::uint32_t launches = 0;
     opencl::api::Event event;
   };
 
   void retire();
-  void enqueue(bool is_milestone);
+  void enqueue(bool is_checkpoint);
   void refill_table();
   void set_arguments(const plan::PagedLaunch& launch) const;
   [[nodiscard]] std::array<std::size_t, 2> work_group_of(const KernelCall& call) const;
@@ -45,7 +45,7 @@ class Launcher {
   std::size_t table_begin_ = 0;
   std::size_t table_end_ = 0;
 
-  std::deque<Milestone> milestones_;
+  std::deque<Checkpoint> checkpoints_;
   std::uint32_t enqueued_ = 0;
   std::uint32_t ended_ = 0;
   std::uint64_t ended_rows_ = 0;

@@ -38,7 +38,7 @@ void check(cl_int status, std::string_view action) {
   if (status != CL_SUCCESS) throw Error(failure_text(status, action), status);
 }
 
-bool settled(const opencl::api::Event& event) {
+bool has_completed(const opencl::api::Event& event) {
   cl_event handle = event.get();
   const cl_int status = opencl::api::execution_status(opencl(), handle);
   if (status > CL_COMPLETE) return false;

@@ -20,7 +20,7 @@ struct OutOfDeviceMemory : Error {
 void check(cl_int status, std::string_view action);
 
 // Whether the event's command has ended. If so, what it wrote is visible to the host and to other queues.
-bool settled(const opencl::api::Event& event);
+bool has_completed(const opencl::api::Event& event);
 
 // A queue of either order, used in order.
 class OrderedQueue {

@@ -45,11 +45,11 @@ class ClScratchDevice : public ScratchDevice {
  public:
   explicit ClScratchDevice(cl_command_queue queue)
       : queue_(queue),
-        granule_(std::max<std::uint64_t>(queue_.device_info<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1)) {
-  }
+        granularity_(
+            std::max<std::uint64_t>(queue_.device_info<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1)) {}
 
-  [[nodiscard]] std::uint64_t granule() const override { return granule_; }
-  [[nodiscard]] std::uint64_t largest_allocation() const override {
+  [[nodiscard]] std::uint64_t granularity() const override { return granularity_; }
+  [[nodiscard]] std::uint64_t max_allocation() const override {
     return queue_.device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   }
   std::unique_ptr<Storage> allocate(std::uint64_t bytes) override {
@@ -60,7 +60,7 @@ class ClScratchDevice : public ScratchDevice {
 
  private:
   OrderedQueue queue_;
-  std::uint64_t granule_;
+  std::uint64_t granularity_;
 };
 
 }  // namespace

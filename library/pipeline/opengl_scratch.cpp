@@ -149,13 +149,13 @@ class GlScratchDevice : public ScratchDevice {
  public:
   explicit GlScratchDevice(const OpenGlScratch::Loader& loader)
       : gl_(loader),
-        granule_(static_cast<std::uint64_t>(std::max(
+        granularity_(static_cast<std::uint64_t>(std::max(
             {gl_.integer(GL_SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT),
              gl_.integer(GL_UNIFORM_BUFFER_OFFSET_ALIGNMENT), gl_.integer(GL_TEXTURE_BUFFER_OFFSET_ALIGNMENT),
              gl_.commit != nullptr ? gl_.integer(GL_SPARSE_BUFFER_PAGE_SIZE_ARB) : 1}))) {}
 
-  [[nodiscard]] std::uint64_t granule() const override { return granule_; }
-  [[nodiscard]] std::uint64_t largest_allocation() const override { return PTRDIFF_MAX; }
+  [[nodiscard]] std::uint64_t granularity() const override { return granularity_; }
+  [[nodiscard]] std::uint64_t max_allocation() const override { return PTRDIFF_MAX; }
 
   std::unique_ptr<Storage> allocate(std::uint64_t bytes) override {
     auto storage = std::make_unique<GlStorage>(gl_, bytes);
@@ -187,7 +187,7 @@ class GlScratchDevice : public ScratchDevice {
 
  private:
   Gl gl_;
-  std::uint64_t granule_;
+  std::uint64_t granularity_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@ using pipeline::size_text;
 
 struct DeviceLimits {
   std::uint64_t budget;
-  std::uint64_t largest_allocation;
+  std::uint64_t max_allocation;
 };
 
 DeviceLimits limits_of(const pipeline::OrderedQueue& queue, std::uint64_t budget) {
@@ -21,11 +21,10 @@ plan::Schedule first_schedule(const plan::PassGraph& graph, std::uint64_t budget
                               const DeviceLimits& limits) {
   const std::uint64_t least = plan::least_budget(graph);
   if (budget < least) throw BudgetTooSmall(budget, least);
-  std::optional<plan::Schedule> schedule =
-      plan::best_schedule(graph, limits.budget, limits.largest_allocation);
+  std::optional<plan::Schedule> schedule = plan::best_schedule(graph, limits.budget, limits.max_allocation);
   if (!schedule) {
     throw Error("the pipeline needs " + size_text(least) + " in one allocation, but the device allows " +
-                size_text(std::min(limits.budget, limits.largest_allocation)));
+                size_text(std::min(limits.budget, limits.max_allocation)));
   }
   return std::move(*schedule);
 }
@@ -109,7 +108,7 @@ RunResult Pipeline::run(cl_command_queue queue, const RunOptions& options) {
       const std::uint64_t least = plan::least_budget(graph);
       const std::uint64_t failed = schedule->device_bytes();
       if (failed > least)
-        schedule = plan::best_schedule(graph, std::max(failed / 4 * 3, least), limits.largest_allocation);
+        schedule = plan::best_schedule(graph, std::max(failed / 4 * 3, least), limits.max_allocation);
       if (failed <= least || !schedule)
         throw Error(std::string(error.what()) + "; the pipeline needs " + size_text(least) + " at least",
                     error.code());

@@ -26,8 +26,8 @@ class ScratchDevice {
   virtual ~ScratchDevice() = default;
 
   // Sizes and offsets are multiples of this.
-  [[nodiscard]] virtual std::uint64_t granule() const = 0;
-  [[nodiscard]] virtual std::uint64_t largest_allocation() const = 0;
+  [[nodiscard]] virtual std::uint64_t granularity() const = 0;
+  [[nodiscard]] virtual std::uint64_t max_allocation() const = 0;
   virtual std::unique_ptr<Storage> allocate(std::uint64_t bytes) = 0;
   // Later commands begin after the earlier ones' reads and writes.
   virtual void barrier() = 0;

@@ -23,9 +23,9 @@ Scratch::Pool::~Pool() {
 }
 
 std::uint64_t Scratch::Pool::footprint(std::uint64_t bytes) const {
-  const std::uint64_t granule = device_->granule();
+  const std::uint64_t granularity = device_->granularity();
   // Drivers refuse empty ranges, so an empty block takes room too.
-  return ((std::clamp<std::uint64_t>(bytes, 1, UINT64_MAX / 2) - 1) / granule + 1) * granule;
+  return ((std::clamp<std::uint64_t>(bytes, 1, UINT64_MAX / 2) - 1) / granularity + 1) * granularity;
 }
 
 std::uint64_t Scratch::Pool::held_bytes() const {
@@ -37,7 +37,7 @@ std::uint64_t Scratch::Pool::held_bytes() const {
 void Scratch::Pool::add(Place& place) {
   const std::uint64_t bytes = footprint(place.size);
   if (live_ + bytes > budget_) throw BudgetTooSmall(budget_, live_ + bytes);
-  const std::uint64_t largest = device_->largest_allocation() / device_->granule() * device_->granule();
+  const std::uint64_t largest = device_->max_allocation() / device_->granularity() * device_->granularity();
   if (bytes > largest) {
     throw Error("a block of " + pipeline::size_text(bytes) +
                 " is more than the device allows in one allocation, " + pipeline::size_text(largest));

@@ -15,7 +15,7 @@ PageGrid::PageGrid(const PassGraph& graph, std::uint32_t widest_rows) : graph_(&
   }
 }
 
-std::uint32_t PageGrid::most_alive(std::span<const Strip> strips) const {
+std::uint32_t PageGrid::max_live_pages(std::span<const Strip> strips) const {
   // Every pass goes from top to bottom, so a plane's pages are born in order, and die in order.
   std::vector<std::uint32_t> deaths(strips.size(), 0);
   std::vector<std::uint32_t> edge(graph_->planes.size(), UINT32_MAX);
@@ -42,7 +42,7 @@ std::uint32_t PageGrid::most_alive(std::span<const Strip> strips) const {
   return most;
 }
 
-std::uint32_t PageGrid::most_in_use(std::span<const Strip> strips) const {
+std::uint32_t PageGrid::max_launch_pages(std::span<const Strip> strips) const {
   std::uint32_t most = 0;
   for (const Strip& strip : strips) {
     std::uint32_t pages = 0;

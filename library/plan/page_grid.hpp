@@ -45,9 +45,9 @@ class PageGrid {
   }
 
   // The most pages that are between their first and last use at one time.
-  [[nodiscard]] std::uint32_t most_alive(std::span<const Strip> strips) const;
+  [[nodiscard]] std::uint32_t max_live_pages(std::span<const Strip> strips) const;
   // The most that one launch uses. A page counts once for each argument that has it.
-  [[nodiscard]] std::uint32_t most_in_use(std::span<const Strip> strips) const;
+  [[nodiscard]] std::uint32_t max_launch_pages(std::span<const Strip> strips) const;
 
  private:
   [[nodiscard]] PageWindow window(std::uint32_t plane, std::uint32_t top, std::uint32_t bottom,

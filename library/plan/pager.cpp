@@ -54,7 +54,7 @@ class Pager {
         graph_(grid_.graph()),
         strips_(strips),
         layout_(layout),
-        crowded_(grid_.most_alive(strips) > layout.slots),
+        may_evict_(grid_.max_live_pages(strips) > layout.slots),
         pages_(grid_.count()),
         banks_(layout.banks) {}
 
@@ -104,7 +104,7 @@ class Pager {
     PagedLaunch launch{.strip = strip, .table_start = schedule_.table.size()};
     bool fits = true;
     for_each_page(strip, [&](PageState& page, const PageWindow& window, std::uint32_t) {
-      fits = fits && (page.slot || bring_in(page));
+      fits = fits && (page.slot || make_resident(page));
       if (!fits) return;
       launch.after.include({.uploads = page.uploaded_by});
       if (window.written) launch.after.include(page.slot.busy_until);
@@ -119,7 +119,7 @@ class Pager {
       next_uses_.pop_back();
       if (page.next_use == now_) finish_use(page, window.written, next_use);
     });
-    for (Bank& bank : banks_) clear_ahead(bank);
+    for (Bank& bank : banks_) evict_ahead(bank);
     return true;
   }
 
@@ -129,26 +129,26 @@ class Pager {
     if (written) {
       page.written_by = now_ + 1;
       page.valid_rows = std::min(strips_[now_].bottom - page.top, rows_of(page));
-      if (operation_of(page) == PlaneRole::kOutput && page.valid_rows == rows_of(page)) download(page);
+      if (role_of(page) == PlaneRole::kOutput && page.valid_rows == rows_of(page)) download(page);
     }
     if (next_use == kNever) {
       vacate(page);
       if (page.spill) free_spills_.push_back(page.spill);
-    } else if (crowded_) {
+    } else if (may_evict_) {
       bank_of(page).victims.emplace(next_use, static_cast<std::uint32_t>(&page - pages_.data()));
     }
   }
 
-  bool bring_in(PageState& page) {
+  bool make_resident(PageState& page) {
     Bank& bank = bank_of(page);
     if (bank.occupied == layout_.slots && !evict(bank, now_)) return false;
-    if (operation_of(page) == PlaneRole::kInput) page.valid_rows = page.host_rows = rows_of(page);
+    if (role_of(page) == PlaneRole::kInput) page.valid_rows = page.host_rows = rows_of(page);
     page.slot = take_slot(bank, page.host_rows > 0);
     if (page.host_rows == 0) return true;
-    PageMove move = move_of(page, 0, page.host_rows);
-    move.after = page.slot.busy_until;
-    move.after.include({.downloads = page.downloaded_by});
-    schedule_.uploads.push_back(move);
+    PageTransfer transfer = transfer_of(page, 0, page.host_rows);
+    transfer.after = page.slot.busy_until;
+    transfer.after.include({.downloads = page.downloaded_by});
+    schedule_.uploads.push_back(transfer);
     page.uploaded_by = static_cast<std::uint32_t>(schedule_.uploads.size());
     page.slot.busy_until.uploads = page.spill.busy_until.uploads = page.uploaded_by;
     return true;
@@ -170,7 +170,7 @@ class Pager {
   }
 
   // Only where spills are certain: a layout that just fits must not get any.
-  void clear_ahead(Bank& bank) {
+  void evict_ahead(Bank& bank) {
     constexpr std::uint32_t kLaunchesSpared = 2;
     if (!spilling_) return;
     const std::uint64_t spare = std::min(layout_.spare, layout_.slots / 8);
@@ -193,10 +193,10 @@ class Pager {
 
   void download(PageState& page) {
     if (page.host_rows == page.valid_rows) return;
-    if (operation_of(page) == PlaneRole::kIntermediate && !page.spill) page.spill = take_spill();
-    PageMove move = move_of(page, page.host_rows, page.valid_rows);
-    move.after = {.uploads = page.spill.busy_until.uploads, .launches = page.written_by};
-    schedule_.downloads.push_back(move);
+    if (role_of(page) == PlaneRole::kIntermediate && !page.spill) page.spill = take_spill();
+    PageTransfer transfer = transfer_of(page, page.host_rows, page.valid_rows);
+    transfer.after = {.uploads = page.spill.busy_until.uploads, .launches = page.written_by};
+    schedule_.downloads.push_back(transfer);
     page.host_rows = page.valid_rows;
     page.downloaded_by = page.slot.busy_until.downloads =
         static_cast<std::uint32_t>(schedule_.downloads.size());
@@ -216,7 +216,8 @@ class Pager {
     page.slot = {};
   }
 
-  [[nodiscard]] PageMove move_of(const PageState& page, std::uint32_t first, std::uint32_t end) const {
+  [[nodiscard]] PageTransfer transfer_of(const PageState& page, std::uint32_t first,
+                                         std::uint32_t end) const {
     const std::uint64_t skipped = first * graph_.planes[page.plane].row_bytes;
     return {.plane = page.plane,
             .top = page.top + first,
@@ -226,7 +227,7 @@ class Pager {
   }
 
   [[nodiscard]] std::uint64_t place_of(const Slot& slot) const { return slot.index * grid_.page_bytes(); }
-  [[nodiscard]] PlaneRole operation_of(const PageState& page) const { return graph_.planes[page.plane].role; }
+  [[nodiscard]] PlaneRole role_of(const PageState& page) const { return graph_.planes[page.plane].role; }
   [[nodiscard]] std::uint32_t rows_of(const PageState& page) const {
     return std::min(1U << grid_.shift(page.plane), graph_.height - page.top);
   }
@@ -237,7 +238,7 @@ class Pager {
   const PassGraph& graph_;
   std::span<const Strip> strips_;
   BankLayout layout_;
-  bool crowded_;
+  bool may_evict_;
   bool spilling_ = false;
   std::uint32_t now_ = 0;
   std::vector<PageState> pages_;

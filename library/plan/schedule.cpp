@@ -11,23 +11,23 @@ namespace {
 constexpr std::uint64_t kEntryBytes = sizeof(std::uint32_t);
 
 // Bounds the size of a schedule, and the time to make it.
-std::uint32_t thinnest_strip(const PassGraph& graph) {
+std::uint32_t min_strip_rows(const PassGraph& graph) {
   constexpr std::uint32_t kMaxStrips = 256;
   return std::bit_ceil((graph.height + kMaxStrips - 1) / kMaxStrips);
 }
 
 // From the tallest that still lets transfers overlap the work, down to the thinnest.
 std::vector<std::uint32_t> strip_heights(const PassGraph& graph) {
-  constexpr std::uint64_t kFewestStrips = 8;
-  constexpr std::uint64_t kWorthALaunch = 16 << 20;
+  constexpr std::uint64_t kMinStrips = 8;
+  constexpr std::uint64_t kMinLaunchBytes = 16 << 20;
   const std::uint64_t widest = std::ranges::max(graph.planes, {}, &PlaneShape::row_bytes).row_bytes;
-  const std::uint64_t tallest = std::max(graph.height / kFewestStrips, kWorthALaunch / widest);
+  const std::uint64_t tallest = std::max(graph.height / kMinStrips, kMinLaunchBytes / widest);
   std::vector<std::uint32_t> heights;
   for (auto rows = static_cast<std::uint32_t>(std::min<std::uint64_t>(tallest, graph.height));
-       rows > thinnest_strip(graph); rows = rows * 4 / 5) {
+       rows > min_strip_rows(graph); rows = rows * 4 / 5) {
     heights.push_back(rows);
   }
-  heights.push_back(thinnest_strip(graph));
+  heights.push_back(min_strip_rows(graph));
   return heights;
 }
 
@@ -40,12 +40,12 @@ std::uint64_t cost_of(const Schedule& schedule) {
 
 class ScheduleSearch {
  public:
-  ScheduleSearch(const PassGraph& graph, std::uint64_t budget, std::uint64_t largest_allocation)
+  ScheduleSearch(const PassGraph& graph, std::uint64_t budget, std::uint64_t max_allocation)
       : graph_(graph),
         budget_(budget),
-        largest_bank_(std::min(largest_allocation, kPageAlignment * UINT32_MAX)),
+        max_bank_bytes_(std::min(max_allocation, kPageAlignment * UINT32_MAX)),
         heights_(strip_heights(graph)),
-        usual_stages_{one_stage(graph), stages_between_narrows(graph), stage_for_each_pass(graph)} {}
+        candidate_stages_{one_stage(graph), stages_at_least_live_data(graph), stage_for_each_pass(graph)} {}
 
   // The tallest strips, and of those the stages that take least memory.
   [[nodiscard]] std::optional<Schedule> without_spills() const {
@@ -53,8 +53,8 @@ class ScheduleSearch {
       const PageGrid grid = grid_for(rows);
       const StageEnds* best = nullptr;
       std::uint64_t fewest = UINT64_MAX;
-      for (const StageEnds& stages : usual_stages_) {
-        const std::uint32_t alive = grid.most_alive(order_strips(graph_, stages, rows));
+      for (const StageEnds& stages : candidate_stages_) {
+        const std::uint32_t alive = grid.max_live_pages(order_strips(graph_, stages, rows));
         // Shorter stages overlap less of the transfers, so they have to save a good part.
         if (alive >= fewest - fewest / 8 && (alive > slots(grid) || fewest <= slots(grid))) continue;
         fewest = alive;
@@ -71,7 +71,7 @@ class ScheduleSearch {
     // Every third height is about half of the one before.
     for (std::size_t index = 0; index < heights_.size(); index += 3) {
       const std::uint32_t rows = heights_[index];
-      std::vector<StageEnds> choices = usual_stages_;
+      std::vector<StageEnds> choices = candidate_stages_;
       choices.push_back(stages_within(graph_, rows, budget_));
       bool improved = false;
       for (const StageEnds& stages : choices) {
@@ -87,26 +87,26 @@ class ScheduleSearch {
 
  private:
   [[nodiscard]] PageGrid grid_for(std::uint32_t strip_rows) const {
-    return {graph_, std::max(thinnest_strip(graph_), std::bit_floor(strip_rows / 8))};
+    return {graph_, std::max(min_strip_rows(graph_), std::bit_floor(strip_rows / 8))};
   }
 
   // What is left beside a table that seldom needs refilling.
   [[nodiscard]] std::uint64_t slots(const PageGrid& grid) const {
-    constexpr std::uint64_t kLargestTable = 4 << 20;
-    return (budget_ - std::min(budget_ / 1024, kLargestTable)) / grid.page_bytes();
+    constexpr std::uint64_t kMaxTableBytes = 4 << 20;
+    return (budget_ - std::min(budget_ / 1024, kMaxTableBytes)) / grid.page_bytes();
   }
 
   [[nodiscard]] std::optional<Schedule> attempt(const StageEnds& stages, std::uint32_t rows) const {
     const PageGrid grid = grid_for(rows);
     const std::vector<Strip> strips = order_strips(graph_, stages, rows);
-    const std::uint64_t in_use = grid.most_in_use(strips);
-    const std::uint64_t bank_slots = largest_bank_ / grid.page_bytes();
+    const std::uint64_t in_use = grid.max_launch_pages(strips);
+    const std::uint64_t bank_slots = max_bank_bytes_ / grid.page_bytes();
     if (in_use * (grid.page_bytes() + kEntryBytes) > budget_ || bank_slots == 0) return std::nullopt;
     const std::uint64_t allowed =
         std::clamp(slots(grid), in_use, (budget_ - in_use * kEntryBytes) / grid.page_bytes());
     // Spare slots let uploads run ahead, and downloads behind.
     const std::uint64_t spare = 4 * (rows / (1U << grid.shift(widest_plane())) + 1);
-    const std::uint64_t wanted = grid.most_alive(strips) + spare;
+    const std::uint64_t wanted = grid.max_live_pages(strips) + spare;
     const std::uint64_t banks = (std::min(allowed, wanted) + bank_slots - 1) / bank_slots;
     // Banks never fill evenly.
     const std::uint64_t total = std::min(allowed, banks == 1 ? wanted : wanted + wanted / 4);
@@ -116,9 +116,9 @@ class ScheduleSearch {
         !place_pages(schedule, strips, {1, std::min(allowed, bank_slots), spare})) {
       return std::nullopt;
     }
-    schedule.table_room =
+    schedule.table_capacity =
         std::min<std::uint64_t>({schedule.table.size(), (budget_ - schedule.device_bytes()) / kEntryBytes,
-                                 largest_bank_ / kEntryBytes});
+                                 max_bank_bytes_ / kEntryBytes});
     return schedule;
   }
 
@@ -129,38 +129,38 @@ class ScheduleSearch {
 
   const PassGraph& graph_;
   std::uint64_t budget_;
-  std::uint64_t largest_bank_;
+  std::uint64_t max_bank_bytes_;
   std::vector<std::uint32_t> heights_;
-  std::vector<StageEnds> usual_stages_;
+  std::vector<StageEnds> candidate_stages_;
 };
 
 }  // namespace
 
 std::uint64_t Schedule::device_bytes() const {
-  return std::accumulate(bank_bytes.begin(), bank_bytes.end(), table_room * kEntryBytes);
+  return std::accumulate(bank_bytes.begin(), bank_bytes.end(), table_capacity * kEntryBytes);
 }
 
-std::uint64_t Schedule::bytes_of(const PageMove& move) const {
-  return move.rows * grid.graph().planes[move.plane].row_bytes;
+std::uint64_t Schedule::bytes_of(const PageTransfer& transfer) const {
+  return transfer.rows * grid.graph().planes[transfer.plane].row_bytes;
 }
 
-std::uint64_t Schedule::bytes_of(std::span<const PageMove> moves) const {
+std::uint64_t Schedule::bytes_of(std::span<const PageTransfer> transfers) const {
   std::uint64_t bytes = 0;
-  for (const PageMove& move : moves) bytes += bytes_of(move);
+  for (const PageTransfer& transfer : transfers) bytes += bytes_of(transfer);
   return bytes;
 }
 
 std::uint64_t least_budget(const PassGraph& graph) {
-  const std::uint32_t rows = thinnest_strip(graph);
+  const std::uint32_t rows = min_strip_rows(graph);
   const PageGrid grid(graph, rows);
-  return grid.most_in_use(order_strips(graph, stage_for_each_pass(graph), rows)) *
+  return grid.max_launch_pages(order_strips(graph, stage_for_each_pass(graph), rows)) *
          (grid.page_bytes() + kEntryBytes);
 }
 
 std::optional<Schedule> best_schedule(const PassGraph& graph, std::uint64_t budget,
-                                      std::uint64_t largest_allocation) {
+                                      std::uint64_t max_allocation) {
   if (budget < least_budget(graph)) return std::nullopt;
-  const ScheduleSearch search(graph, budget, largest_allocation);
+  const ScheduleSearch search(graph, budget, max_allocation);
   std::optional<Schedule> schedule = search.without_spills();
   return schedule ? std::move(schedule) : search.with_spills();
 }

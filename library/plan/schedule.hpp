@@ -23,7 +23,7 @@ struct StepCounts {
 };
 
 // Rows of one page, on their way to or from the device.
-struct PageMove {
+struct PageTransfer {
   StepCounts after;
   std::uint32_t plane = 0;
   std::uint32_t top = 0;
@@ -47,25 +47,25 @@ struct Schedule {
   // A bank is one allocation. All pages of a plane lie in the same one.
   std::vector<std::uint64_t> bank_bytes;
   std::vector<std::uint32_t> bank_of_plane;
-  // Places in a bank, in units of kPageAlignment. The device holds `table_room` of them at a time.
+  // Places in a bank, in units of kPageAlignment. The device holds `table_capacity` of them at a time.
   std::vector<std::uint32_t> table;
-  std::size_t table_room = 0;
+  std::size_t table_capacity = 0;
   std::uint64_t spill_bytes = 0;
 
-  std::vector<PageMove> uploads;
+  std::vector<PageTransfer> uploads;
   std::vector<PagedLaunch> launches;
-  std::vector<PageMove> downloads;
+  std::vector<PageTransfer> downloads;
 
   [[nodiscard]] std::uint64_t device_bytes() const;
-  [[nodiscard]] std::uint64_t bytes_of(const PageMove& move) const;
-  [[nodiscard]] std::uint64_t bytes_of(std::span<const PageMove> moves) const;
+  [[nodiscard]] std::uint64_t bytes_of(const PageTransfer& transfer) const;
+  [[nodiscard]] std::uint64_t bytes_of(std::span<const PageTransfer> transfers) const;
 };
 
 std::uint64_t least_budget(const PassGraph& graph);
 
-// Keeps all on the device if any strips allow it, and else moves as little as it can to the host.
+// Keeps all on the device if any strips allow it, and else transfers as little as it can to the host.
 // Nothing if the budget, or the largest allocation, is below the least. The graph must outlive the result.
 std::optional<Schedule> best_schedule(const PassGraph& graph, std::uint64_t budget,
-                                      std::uint64_t largest_allocation);
+                                      std::uint64_t max_allocation);
 
 }  // namespace backstall::plan

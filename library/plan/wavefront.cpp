@@ -79,7 +79,7 @@ StageEnds stage_for_each_pass(const PassGraph& graph) {
   return ends;
 }
 
-StageEnds stages_between_narrows(const PassGraph& graph) {
+StageEnds stages_at_least_live_data(const PassGraph& graph) {
   std::vector<std::int64_t> waiting = waiting_bytes(graph);
   waiting.pop_back();
   const std::int64_t least = waiting.empty() ? 0 : std::ranges::min(waiting);

@@ -44,7 +44,7 @@ using StageEnds = std::vector<std::uint32_t>;
 StageEnds one_stage(const PassGraph& graph);
 StageEnds stage_for_each_pass(const PassGraph& graph);
 // Ends a stage wherever the least data waits for later passes.
-StageEnds stages_between_narrows(const PassGraph& graph);
+StageEnds stages_at_least_live_data(const PassGraph& graph);
 // Makes each stage as long as the rows that its passes carry fit in `bytes`.
 StageEnds stages_within(const PassGraph& graph, std::uint32_t strip_rows, std::uint64_t bytes);
 

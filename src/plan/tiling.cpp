@@ -49,14 +49,14 @@ std::uint64_t covered_area(std::span<const Rectangle> rectangles) {
   return area;
 }
 
-std::optional<TileLayout> best_layout(Extent image, Extent halo, std::uint64_t most_area) {
+std::optional<TileLayout> best_layout(Extent image, Extent halo, std::uint64_t max_area) {
   constexpr std::uint64_t kMaxColumns = 4096;
   std::optional<TileLayout> best;
   for (std::uint64_t columns = 1; columns <= std::min(image.width, kMaxColumns) && image.height > 0;
        ++columns) {
     const std::uint64_t width = tile_length(image.width, halo.width, columns);
     const std::uint64_t rows =
-        width <= image.width ? fewest_tiles(image.height, halo.height, most_area / width) : 0;
+        width <= image.width ? fewest_tiles(image.height, halo.height, max_area / width) : 0;
     if (rows == 0) continue;
     const double work = static_cast<double>(total_length(image.width, halo.width, columns)) *
                         static_cast<double>(total_length(image.height, halo.height, rows)) /

@@ -32,8 +32,8 @@ struct TileLayout {
   double work_ratio = 1;  // Pixels computed for each pixel of the image.
 };
 
-// The grid of least work whose tiles, each with `halo` on its inner sides, have at most `most_area` pixels.
+// The grid of least work whose tiles, each with `halo` on its inner sides, have at most `max_area` pixels.
 // Nothing if no tile fits.
-std::optional<TileLayout> best_layout(Extent image, Extent halo, std::uint64_t most_area);
+std::optional<TileLayout> best_layout(Extent image, Extent halo, std::uint64_t max_area);
 
 }  // namespace backstall::plan

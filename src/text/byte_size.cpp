@@ -9,7 +9,7 @@
 namespace backstall {
 
 std::optional<std::uint64_t> parse_byte_size(std::string_view text) {
-  constexpr double kLargest = 0x1p62;
+  constexpr double kMaxBytes = 0x1p62;
   const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
   std::string unit;
   for (const unsigned char letter : text.substr(digits.size())) {
@@ -24,7 +24,7 @@ std::optional<std::uint64_t> parse_byte_size(std::string_view text) {
     return std::nullopt;
   }
   return static_cast<std::uint64_t>(
-      std::min(count * std::pow(ending == "b" ? 1000 : 1024, static_cast<double>(power)), kLargest));
+      std::min(count * std::pow(ending == "b" ? 1000 : 1024, static_cast<double>(power)), kMaxBytes));
 }
 
 }  // namespace backstall

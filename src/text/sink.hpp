@@ -5,7 +5,7 @@
 
 namespace backstall {
 
-// Takes an output piece by piece.
+// Takes an output chunk by chunk.
 using Sink = std::function<void(std::string_view)>;
 
 }  // namespace backstall

@@ -55,9 +55,9 @@ opencl::api::Queue new_queue(cl_command_queue_properties properties) {
 }
 
 // A random pipeline, and the same computed whole on the host.
-class Trial {
+class RandomPipeline {
  public:
-  Trial(Random& random, std::size_t width, std::uint32_t most_rows)
+  RandomPipeline(Random& random, std::size_t width, std::uint32_t most_rows)
       : width_(width),
         gap_(random.one_in(2) ? 0 : random.between(1, 9)),
         graph_(random_graph(random, width, most_rows)),
@@ -190,73 +190,73 @@ TEST(Pipeline, RandomGraphsSizesAndBudgetsGiveTheUntiledResult) {
   for (unsigned seed = 0; seed < seeds(40) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
-    Trial trial(random, random.between(1, 200), random.one_in(6) ? 600 : 60);
-    const std::uint64_t least = trial.pipeline().least_budget();
+    RandomPipeline sample(random, random.between(1, 200), random.one_in(6) ? 600 : 60);
+    const std::uint64_t least = sample.pipeline().least_budget();
     RunOptions options{.budget = random_budget(random, least)};
     const SmallDevice limits(random.one_in(3) ? random.between(least, options.budget) : UINT32_MAX,
                              UINT64_MAX);
     const std::array<cl_command_queue, 4> queues{usual_queue(), out_of_order.get(), second.get(), nullptr};
     options.upload_queue = queues.at(random.below(4));
     options.download_queue = queues.at(random.below(4));
-    const RunResult result = trial.pipeline().run(queues.at(random.below(2)), options);
-    trial.expect_untiled_result(result);
+    const RunResult result = sample.pipeline().run(queues.at(random.below(2)), options);
+    sample.expect_untiled_result(result);
     EXPECT_LE(result.device_bytes, options.budget);
     spilling += result.spill_bytes > 0 ? 1 : 0;
   }
   EXPECT_GT(spilling, 4U);
 }
 
-TEST(Pipeline, PagesLargerThanAPieceOfTheRingArriveWhole) {
+TEST(Pipeline, PagesLargerThanAChunkOfTheRingArriveWhole) {
   Random random(8);
-  Trial trial(random, 300'007, 3);
-  trial.expect_untiled_result(trial.pipeline().run(usual_queue()));
+  RandomPipeline sample(random, 300'007, 3);
+  sample.expect_untiled_result(sample.pipeline().run(usual_queue()));
 }
 
 TEST(Pipeline, ASmallBudgetIsToldTheLeastThatWorks) {
   Random random(3);
-  Trial trial(random, 50, 60);
+  RandomPipeline sample(random, 50, 60);
   try {
-    trial.pipeline().run(usual_queue(), {.budget = 100});
+    sample.pipeline().run(usual_queue(), {.budget = 100});
     FAIL();
   } catch (const BudgetTooSmall& error) {
     expect_error(std::to_string(error.least_bytes()),
-                 [&] { trial.pipeline().run(usual_queue(), {error.least_bytes() - 1}); });
-    trial.expect_untiled_result(trial.pipeline().run(usual_queue(), {error.least_bytes()}));
+                 [&] { sample.pipeline().run(usual_queue(), {error.least_bytes() - 1}); });
+    sample.expect_untiled_result(sample.pipeline().run(usual_queue(), {error.least_bytes()}));
   }
 }
 
 TEST(Pipeline, AFailedAllocationLeadsToASmallerPlan) {
   Random random(5);
-  Trial trial(random, 100, 200);
-  const std::uint64_t least = trial.pipeline().least_budget();
+  RandomPipeline sample(random, 100, 200);
+  const std::uint64_t least = sample.pipeline().least_budget();
   {
     const SmallDevice limits(UINT32_MAX, least / 2);
-    expect_error("CL_MEM_OBJECT_ALLOCATION_FAILURE", [&] { trial.pipeline().run(usual_queue()); });
+    expect_error("CL_MEM_OBJECT_ALLOCATION_FAILURE", [&] { sample.pipeline().run(usual_queue()); });
   }
   const SmallDevice limits(UINT32_MAX, least);
-  const RunResult result = trial.pipeline().run(usual_queue());
+  const RunResult result = sample.pipeline().run(usual_queue());
   EXPECT_GT(result.failed_allocations, 0U);
-  trial.expect_untiled_result(result);
+  sample.expect_untiled_result(result);
 }
 
 TEST(Pipeline, ItReportsProgressAndRunsAgainAfterBeingCancelled) {
   Random random(1);
-  Trial trial(random, 100, 600);
-  RunOptions options{trial.pipeline().least_budget(), [](double done) { return done == 0; }};
-  const RunResult cancelled = trial.pipeline().run(usual_queue(), options);
+  RandomPipeline sample(random, 100, 600);
+  RunOptions options{sample.pipeline().least_budget(), [](double done) { return done == 0; }};
+  const RunResult cancelled = sample.pipeline().run(usual_queue(), options);
   EXPECT_TRUE(cancelled.cancelled);
 
   options.progress = [](double done) { return done == 0 ? true : throw Error("from the callback"); };
-  expect_error("from the callback", [&] { trial.pipeline().run(usual_queue(), options); });
+  expect_error("from the callback", [&] { sample.pipeline().run(usual_queue(), options); });
 
   std::vector<double> shares;
   options.progress = [&](double done) { return shares.emplace_back(done) >= 0; };
-  const RunResult whole = trial.pipeline().run(usual_queue(), options);
-  trial.expect_untiled_result(whole);
+  const RunResult whole = sample.pipeline().run(usual_queue(), options);
+  sample.expect_untiled_result(whole);
   EXPECT_LT(cancelled.launches, whole.launches);
   EXPECT_TRUE(std::ranges::is_sorted(shares));
   EXPECT_EQ(shares.back(), 1);
-  const std::string plan = trial.pipeline().describe_plan(usual_queue(), options.budget);
+  const std::string plan = sample.pipeline().describe_plan(usual_queue(), options.budget);
   EXPECT_NE(plan.find("Launches        " + std::to_string(whole.launches) + ","), std::string::npos) << plan;
 }
 

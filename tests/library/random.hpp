@@ -30,8 +30,8 @@ inline unsigned seeds(unsigned usual) {
 
 // LIBRARY_TEST_DEVICE is as the programs' --device.
 inline std::string device_wish() {
-  const char* wish = std::getenv("LIBRARY_TEST_DEVICE");
-  return wish != nullptr ? wish : "cpu";
+  const char* selector = std::getenv("LIBRARY_TEST_DEVICE");
+  return selector != nullptr ? selector : "cpu";
 }
 
 // Its passes have one or two inputs, and no more outputs than inputs. Some planes are never read.

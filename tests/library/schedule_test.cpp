@@ -13,9 +13,9 @@ namespace {
 using namespace plan;
 
 // Plays a schedule on labelled rows, in any order that its dependencies allow.
-class Rehearsal {
+class Simulator {
  public:
-  explicit Rehearsal(const Schedule& schedule)
+  explicit Simulator(const Schedule& schedule)
       : schedule_(schedule),
         grid_(schedule.grid),
         graph_(grid_.graph()),
@@ -23,14 +23,14 @@ class Rehearsal {
 
   void play(Random& random) {
     // One list that is much faster than the others shows a missing dependency soonest.
-    const std::array haste{1 + random.below(30), 1 + random.below(30), 1 + random.below(30)};
+    const std::array speed{1 + random.below(30), 1 + random.below(30), 1 + random.below(30)};
     const auto ready = [&](const auto& steps, std::uint32_t next) {
       return next < steps.size() && done_.covers(steps[next].after);
     };
     while (!::testing::Test::HasFailure()) {
-      const std::uint32_t up = ready(schedule_.uploads, done_.uploads) ? haste[0] * haste[0] : 0;
-      const std::uint32_t run = ready(schedule_.launches, done_.launches) ? haste[1] * haste[1] : 0;
-      const std::uint32_t down = ready(schedule_.downloads, done_.downloads) ? haste[2] * haste[2] : 0;
+      const std::uint32_t up = ready(schedule_.uploads, done_.uploads) ? speed[0] * speed[0] : 0;
+      const std::uint32_t run = ready(schedule_.launches, done_.launches) ? speed[1] * speed[1] : 0;
+      const std::uint32_t down = ready(schedule_.downloads, done_.downloads) ? speed[2] * speed[2] : 0;
       if (up + run + down == 0) break;
       const std::uint32_t draw = random.below(up + run + down);
       if (draw < up) {
@@ -68,7 +68,7 @@ class Rehearsal {
         << "plane " << row.first << ", row " << row.second;
   }
 
-  void move(const PageMove& move, bool up) {
+  void move(const PageTransfer& move, bool up) {
     const std::uint32_t bank = schedule_.bank_of_plane[move.plane];
     const PlaneRole role = graph_.planes[move.plane].role;
     for (std::uint32_t line = 0; line < move.rows; ++line) {
@@ -111,7 +111,7 @@ class Rehearsal {
         }
         entry += window.end - window.first;
       });
-      EXPECT_LE(entry - launch.table_start, schedule_.table_room);
+      EXPECT_LE(entry - launch.table_start, schedule_.table_capacity);
     }
   }
 
@@ -125,7 +125,7 @@ class Rehearsal {
   std::set<Row> delivered_;
 };
 
-PassGraph chain(std::uint32_t height, std::uint32_t passes, std::uint32_t reach) {
+PassGraph linear_graph(std::uint32_t height, std::uint32_t passes, std::uint32_t reach) {
   constexpr std::uint64_t kRowBytes = 1 << 16;
   PassGraph graph{height, {{kRowBytes, PlaneRole::kInput}}, {}};
   for (std::uint32_t pass = 0; pass < passes; ++pass) {
@@ -150,7 +150,7 @@ TEST(Schedule, RandomGraphsGetEachRowOnceWithinTheBudget) {
     ASSERT_TRUE(schedule);
     EXPECT_LE(schedule->device_bytes(), budget);
     EXPECT_LE(std::ranges::max(schedule->bank_bytes), largest);
-    Rehearsal(*schedule).play(random);
+    Simulator(*schedule).play(random);
     spilling += schedule->spill_bytes > 0 ? 1 : 0;
     banked += schedule->bank_bytes.size() > 1 ? 1 : 0;
   }
@@ -159,7 +159,7 @@ TEST(Schedule, RandomGraphsGetEachRowOnceWithinTheBudget) {
 }
 
 TEST(Schedule, ShortReachesStreamThroughAFractionOfOneImage) {
-  const PassGraph graph = chain(4096, 20, 3);
+  const PassGraph graph = linear_graph(4096, 20, 3);
   const std::uint64_t image = graph.height * graph.planes[0].row_bytes;
   const Schedule schedule = best_schedule(graph, image / 4, UINT64_MAX).value();
   EXPECT_EQ(schedule.bytes_of(schedule.uploads), image);
@@ -167,13 +167,13 @@ TEST(Schedule, ShortReachesStreamThroughAFractionOfOneImage) {
 }
 
 TEST(Schedule, IntermediatesShareMemoryEvenWhenThereIsPlenty) {
-  const PassGraph graph = chain(4096, 40, 1000);
+  const PassGraph graph = linear_graph(4096, 40, 1000);
   const Schedule schedule = best_schedule(graph, UINT64_MAX, UINT64_MAX).value();
   EXPECT_LT(schedule.device_bytes(), 3 * graph.planes[0].row_bytes * graph.height);
 }
 
 TEST(Schedule, TransfersCanOverlapTheLaunches) {
-  const PassGraph graph = chain(4096, 5, 3);
+  const PassGraph graph = linear_graph(4096, 5, 3);
   const Schedule schedule = best_schedule(graph, UINT64_MAX, UINT64_MAX).value();
   EXPECT_LT(schedule.downloads.front().after.launches, schedule.launches.size() / 4);
   // No upload has to wait for the launch just before the first that needs it.

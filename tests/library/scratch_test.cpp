@@ -122,9 +122,9 @@ TEST(Scratch, OpenGlKeepsContentsInTheLargestLiveSet) {
 
 // The drivers here run commands in order, and so cannot show a missing barrier. This notes what is asked of
 // it: an allocation (+), a release (-), a barrier (|) or a wait (w).
-class NotingScratch : public Scratch {
+class LoggingScratch : public Scratch {
  public:
-  explicit NotingScratch(std::string& log, std::uint64_t budget = kNoBudget)
+  explicit LoggingScratch(std::string& log, std::uint64_t budget = kNoBudget)
       : Scratch(std::make_shared<Pool>(std::make_unique<Device>(log), budget)) {}
   using Scratch::begin_pass;
 
@@ -141,8 +141,8 @@ class NotingScratch : public Scratch {
 
   struct Device : pipeline::ScratchDevice {
     explicit Device(std::string& notes) : log(notes) {}
-    [[nodiscard]] std::uint64_t granule() const override { return 1; }
-    [[nodiscard]] std::uint64_t largest_allocation() const override { return 1000; }
+    [[nodiscard]] std::uint64_t granularity() const override { return 1; }
+    [[nodiscard]] std::uint64_t max_allocation() const override { return 1000; }
     std::unique_ptr<pipeline::Storage> allocate(std::uint64_t /*bytes*/) override {
       return std::make_unique<Memory>(log);
     }
@@ -154,7 +154,7 @@ class NotingScratch : public Scratch {
 
 TEST(Scratch, BarriersStandBetweenConflictsOnly) {
   std::string log;
-  NotingScratch scratch(log);
+  LoggingScratch scratch(log);
   Scratch::Block first = scratch.take(100);
   const Scratch::Block second = scratch.take(100);
   const auto notes_of = [&](const std::vector<Scratch::Use>& uses) {
@@ -177,16 +177,16 @@ TEST(Scratch, BarriersStandBetweenConflictsOnly) {
 
 TEST(Scratch, MemoryGoesBackAfterItsWorkAndBeforeMoreIsTaken) {
   std::string log;
-  NotingScratch scratch(log);
+  LoggingScratch scratch(log);
   scratch.take(100).give_back();
   const Scratch::Block larger = scratch.take(200);
   EXPECT_EQ(log, "+w-w+");
 }
 
-TEST(Scratch, ARepeatedFrameStopsAllocating) {
+TEST(Scratch, ARepeatedPatternStopsAllocating) {
   std::string log;
-  NotingScratch scratch(log);
-  for (int frame = 0; frame < 4; ++frame) {
+  LoggingScratch scratch(log);
+  for (int round = 0; round < 4; ++round) {
     log.clear();
     Scratch::Block block;
     for (const std::size_t bytes : {300, 100, 200, 50, 400, 20}) block = scratch.take(bytes);
@@ -197,8 +197,8 @@ TEST(Scratch, ARepeatedFrameStopsAllocating) {
 
 TEST(Scratch, MistakesAreRefused) {
   std::string log;
-  NotingScratch scratch(log, 500);
-  NotingScratch other(log);
+  LoggingScratch scratch(log, 500);
+  LoggingScratch other(log);
   Scratch::Block block = scratch.take(300);
   try {
     static_cast<void>(scratch.take(201));

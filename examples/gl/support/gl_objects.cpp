@@ -78,8 +78,8 @@ GlObject gl_program(std::initializer_list<Shader> shaders) {
   GlObject program(glCreateProgram(), [](GLuint name) { glDeleteProgram(name); });
   for (const auto& [stage, source] : shaders) {
     const GlObject shader(glCreateShader(stage), [](GLuint name) { glDeleteShader(name); });
-    const std::array pieces{version, source};
-    glShaderSource(shader, pieces.size(), pieces.data(), nullptr);
+    const std::array parts{version, source};
+    glShaderSource(shader, parts.size(), parts.data(), nullptr);
     glCompileShader(shader);
     check_built(shader, GL_COMPILE_STATUS, glGetShaderiv, glGetShaderInfoLog);
     glAttachShader(program, shader);

@@ -21,9 +21,9 @@ bool parse_whole(std::string_view text, T& value) {
 }  // namespace
 
 std::string in_quotes(std::string_view text) {
-  constexpr std::size_t kLongest = 60;
-  return fmt::format("'{}{}'", text.substr(0, std::min(kLongest, text.find('\0'))),
-                     text.size() > kLongest ? "..." : "");
+  constexpr std::size_t kMaxQuotedBytes = 60;
+  return fmt::format("'{}{}'", text.substr(0, std::min(kMaxQuotedBytes, text.find('\0'))),
+                     text.size() > kMaxQuotedBytes ? "..." : "");
 }
 
 std::string lower_case(std::string_view text) {
@@ -61,18 +61,18 @@ double parse_number(std::string_view text) {
   return value;
 }
 
-double parse_number(std::string_view text, double least, double most) {
+double parse_number(std::string_view text, double min, double max) {
   const double value = parse_number(text);
-  if (value < least || value > most)
-    throw std::runtime_error(fmt::format("{} is not from {:g} to {:g}", in_quotes(text), least, most));
+  if (value < min || value > max)
+    throw std::runtime_error(fmt::format("{} is not from {:g} to {:g}", in_quotes(text), min, max));
   return value;
 }
 
-std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most) {
+std::int64_t parse_integer(std::string_view text, std::int64_t min, std::int64_t max) {
   std::int64_t value = 0;
-  if (!parse_whole(text, value) || value < least || value > most)
+  if (!parse_whole(text, value) || value < min || value > max)
     throw std::runtime_error(
-        fmt::format("{} is not a whole number from {} to {}", in_quotes(text), least, most));
+        fmt::format("{} is not a whole number from {} to {}", in_quotes(text), min, max));
   return value;
 }
 

@@ -17,8 +17,8 @@ std::string extension_of(const std::string& path);
 
 // Finite ones only.
 double parse_number(std::string_view text);
-double parse_number(std::string_view text, double least, double most);
-std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
+double parse_number(std::string_view text, double min, double max);
+std::int64_t parse_integer(std::string_view text, std::int64_t min, std::int64_t max);
 // Bytes, or with a unit: 512M and 512MiB count in 1024s, 512MB in 1000s.
 std::uint64_t parse_size(std::string_view text);
 

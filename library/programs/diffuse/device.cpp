@@ -26,19 +26,19 @@ std::vector<cl_device_id> devices_of_type(const opencl::api::Table& cl, cl_devic
   return all;
 }
 
-cl_device_id choose_device(const opencl::api::Table& cl, const std::string& wish) {
-  const bool is_kind = wish == "gpu" || wish == "cpu";
+cl_device_id choose_device(const opencl::api::Table& cl, const std::string& selector) {
+  const bool is_kind = selector == "gpu" || selector == "cpu";
   std::vector<cl_device_type> types{CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ALL};
-  if (is_kind) types.assign(1, wish == "gpu" ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU);
+  if (is_kind) types.assign(1, selector == "gpu" ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU);
   for (const cl_device_type type : types) {
     for (cl_device_id device : devices_of_type(cl, type)) {
       const std::string name =
           programs::lower_case(opencl::api::info_text(cl.clGetDeviceInfo, CL_DEVICE_NAME, device));
-      if (is_kind || name.find(wish) != std::string::npos) return device;
+      if (is_kind || name.find(selector) != std::string::npos) return device;
     }
   }
   throw std::runtime_error("there is no OpenCL device" +
-                           (wish.empty() ? "" : " like " + programs::in_quotes(wish)));
+                           (selector.empty() ? "" : " like " + programs::in_quotes(selector)));
 }
 
 }  // namespace
@@ -49,9 +49,9 @@ void check(cl_int status, const char* action) {
         fmt::format("cannot {}: {} ({})", action, opencl::api::error_name(status), status));
 }
 
-Device::Device(const std::string& wish)
+Device::Device(const std::string& selector)
     : cl_(opencl::api::table_of(platform::Library::load("libOpenCL.so.1"))),
-      id_(choose_device(cl_, programs::lower_case(wish))) {
+      id_(choose_device(cl_, programs::lower_case(selector))) {
   cl_int status = CL_SUCCESS;
   context_ = opencl::api::Context(cl_, cl_.clCreateContext(nullptr, 1, &id_, nullptr, nullptr, &status));
   check(status, "create an OpenCL context");

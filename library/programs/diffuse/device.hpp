@@ -8,10 +8,11 @@ namespace backstall::diffuse {
 
 void check(cl_int status, const char* action);
 
-// A context and a queue on the first device whose name holds `wish`: GPUs first. "gpu" and "cpu" are kinds.
+// A context and a queue on the first device whose name holds `selector`: GPUs first. "gpu" and "cpu" are
+// kinds.
 class Device {
  public:
-  explicit Device(const std::string& wish);
+  explicit Device(const std::string& selector);
 
   [[nodiscard]] const opencl::api::Table& cl() const { return cl_; }
   [[nodiscard]] cl_device_id id() const { return id_; }

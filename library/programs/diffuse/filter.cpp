@@ -16,7 +16,7 @@ constexpr const char* kKernelSource =
 
 Pipeline pipeline_for(const Kernels& kernels, const Settings& settings, const Image& input, Image& output) {
   Pipeline pipeline(input.width(), input.height());
-  const auto add = [&](Step step, const std::vector<Plane>& from, std::vector<Plane> to) {
+  const auto add = [&](KernelLaunch step, const std::vector<Plane>& from, std::vector<Plane> to) {
     std::vector<Input> inputs;
     inputs.reserve(from.size());
     for (const Plane plane : from) inputs.push_back({plane, step.reach});
@@ -53,25 +53,26 @@ Kernels::Kernels(const Device& device, const char* prelude)
     return opencl::api::info<std::size_t>(device.cl().clGetKernelWorkGroupInfo, CL_KERNEL_WORK_GROUP_SIZE,
                                           kernel.get(), device.id());
   };
-  largest_group_ = std::bit_floor(std::max<std::size_t>(std::min(most(split_), most(merge_)), 1));
+  max_group_size_ = std::bit_floor(std::max<std::size_t>(std::min(most(split_), most(merge_)), 1));
 }
 
-Step Kernels::step(const opencl::api::Kernel& kernel, int scale, std::size_t width, std::size_t taps) const {
+KernelLaunch Kernels::step(const opencl::api::Kernel& kernel, int scale, std::size_t width,
+                           std::size_t taps) const {
   const std::size_t spacing = std::size_t{1} << scale;
   const std::size_t teeth = (width + spacing - 1) / spacing;
   return {kernel.get(),
           taps * spacing,
           {static_cast<cl_int>(spacing), static_cast<cl_int>(teeth)},
-          {std::min(kGroupWidth, largest_group_), 1},
+          {std::min(kGroupWidth, max_group_size_), 1},
           teeth * spacing};
 }
 
-Step Kernels::split(int scale, std::size_t width) const { return step(split_, scale, width, 2); }
+KernelLaunch Kernels::split(int scale, std::size_t width) const { return step(split_, scale, width, 2); }
 
-Step Kernels::merge(int scale, std::size_t width, const Settings& settings) const {
+KernelLaunch Kernels::merge(int scale, std::size_t width, const Settings& settings) const {
   // Diffusion on a square grid is stable up to this step. Running it backwards raises contrast.
   constexpr double kFullSpeed = -1.0 / 8;
-  Step merge = step(merge_, scale, width, 1);
+  KernelLaunch merge = step(merge_, scale, width, 1);
   merge.arguments.insert(merge.arguments.end(),
                          {static_cast<cl_float>(kFullSpeed * settings.contrast),
                           static_cast<cl_float>(kFullSpeed * settings.sharpen / (1 << scale)),
@@ -79,13 +80,13 @@ Step Kernels::merge(int scale, std::size_t width, const Settings& settings) cons
   return merge;
 }
 
-Outcome timed(const std::function<Outcome()>& work) {
+RunStats timed(const std::function<RunStats()>& work) {
   const Nanos start = platform::monotonic_time();
   const Nanos cpu_start = platform::process_cpu_time();
-  Outcome outcome = work();
-  outcome.seconds = to_seconds(platform::monotonic_time() - start);
-  outcome.cpu_seconds = to_seconds(platform::process_cpu_time() - cpu_start);
-  return outcome;
+  RunStats run_stats = work();
+  run_stats.seconds = to_seconds(platform::monotonic_time() - start);
+  run_stats.cpu_seconds = to_seconds(platform::process_cpu_time() - cpu_start);
+  return run_stats;
 }
 
 std::string describe_plan(const Device& device, const Settings& settings, const Image& input, Image& output) {
@@ -93,8 +94,8 @@ std::string describe_plan(const Device& device, const Settings& settings, const 
       .describe_plan(device.queue(), settings.budget);
 }
 
-Outcome diffuse(const Device& device, const Settings& settings, const Image& input, Image& output,
-                const programs::Progress& progress) {
+RunStats diffuse(const Device& device, const Settings& settings, const Image& input, Image& output,
+                 const programs::Progress& progress) {
   const Kernels kernels(device, kernel_prelude());
   return timed([&] {
     const auto report = [&](double done) {
@@ -104,8 +105,8 @@ Outcome diffuse(const Device& device, const Settings& settings, const Image& inp
     const RunResult result =
         pipeline_for(kernels, settings, input, output).run(device.queue(), {settings.budget, report});
     const double rows = 2.0 * settings.scales * settings.iterations * static_cast<double>(input.height());
-    return Outcome{.work_ratio = static_cast<double>(result.computed_rows) / rows,
-                   .device_bytes = result.device_bytes};
+    return RunStats{.work_ratio = static_cast<double>(result.computed_rows) / rows,
+                    .device_bytes = result.device_bytes};
   });
 }
 

@@ -20,7 +20,7 @@ struct Settings {
 };
 
 // One of the kernels at one scale, but for its images.
-struct Step {
+struct KernelLaunch {
   cl_kernel kernel;
   std::size_t reach;
   std::vector<Argument> arguments;
@@ -33,20 +33,20 @@ class Kernels {
  public:
   Kernels(const Device& device, const char* prelude);
 
-  [[nodiscard]] Step split(int scale, std::size_t width) const;
-  [[nodiscard]] Step merge(int scale, std::size_t width, const Settings& settings) const;
+  [[nodiscard]] KernelLaunch split(int scale, std::size_t width) const;
+  [[nodiscard]] KernelLaunch merge(int scale, std::size_t width, const Settings& settings) const;
 
  private:
-  [[nodiscard]] Step step(const opencl::api::Kernel& kernel, int scale, std::size_t width,
-                          std::size_t taps) const;
+  [[nodiscard]] KernelLaunch step(const opencl::api::Kernel& kernel, int scale, std::size_t width,
+                                  std::size_t taps) const;
 
   opencl::api::Program program_;
   opencl::api::Kernel split_;
   opencl::api::Kernel merge_;
-  std::size_t largest_group_;
+  std::size_t max_group_size_;
 };
 
-struct Outcome {
+struct RunStats {
   double seconds = 0;  // From the image in host memory to the result there.
   double cpu_seconds = 0;
   double work_ratio = 0;
@@ -54,13 +54,13 @@ struct Outcome {
 };
 
 std::string describe_plan(const Device& device, const Settings& settings, const Image& input, Image& output);
-Outcome diffuse(const Device& device, const Settings& settings, const Image& input, Image& output,
-                const programs::Progress& progress);
+RunStats diffuse(const Device& device, const Settings& settings, const Image& input, Image& output,
+                 const programs::Progress& progress);
 // The usual way, without the library: independent tiles that overlap.
-Outcome diffuse_naively(const Device& device, const Settings& settings, const Image& input, Image& output,
-                        const programs::Progress& progress);
+RunStats diffuse_naively(const Device& device, const Settings& settings, const Image& input, Image& output,
+                         const programs::Progress& progress);
 
 // Fills in the times of `work`.
-Outcome timed(const std::function<Outcome()>& work);
+RunStats timed(const std::function<RunStats()>& work);
 
 }  // namespace backstall::diffuse

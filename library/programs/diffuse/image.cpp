@@ -19,14 +19,15 @@ constexpr float kWhite = std::is_integral_v<Sample> ? std::numeric_limits<Sample
 template <class Sample>
 void unpack_as(const std::byte* samples, const ImageTraits& traits, std::span<Pixel> pixels) {
   // Beyond this the squares of gradients overflow.
-  constexpr float kLargest = 1e9F;
+  constexpr float kMaxMagnitude = 1e9F;
   const auto next = [&] {
     Sample sample;
     std::memcpy(&sample, samples, sizeof sample);
     samples += sizeof sample;
     const float value = static_cast<float>(sample) / kWhite<Sample>;
-    if (!(std::abs(value) <= kLargest))
-      throw std::runtime_error(fmt::format("a pixel is {}; values must be within ±{:g}", value, kLargest));
+    if (!(std::abs(value) <= kMaxMagnitude))
+      throw std::runtime_error(
+          fmt::format("a pixel is {}; values must be within ±{:g}", value, kMaxMagnitude));
     return value;
   };
   for (Pixel& pixel : pixels) {
@@ -59,9 +60,9 @@ void pack_as(std::span<const Pixel> pixels, const ImageTraits& traits, std::byte
 Image::Image(std::uint64_t width, std::uint64_t height, ImageTraits traits)
     : width_(width), height_(height), traits_(std::move(traits)) {
   if (width == 0 || height == 0) throw std::runtime_error("the image has no pixels");
-  if (width > kLongestSide || height > kLongestSide || width * height > kMaxPixels) {
+  if (width > kMaxSide || height > kMaxSide || width * height > kMaxPixels) {
     throw std::runtime_error(fmt::format("{} x {} is too large: the limits are {} pixels, and {} a side",
-                                         width, height, kMaxPixels, kLongestSide));
+                                         width, height, kMaxPixels, kMaxSide));
   }
   if (const std::uint64_t available = platform::available_memory();
       width * height * sizeof(Pixel) > available) {

@@ -10,7 +10,7 @@ namespace backstall::diffuse {
 
 using Pixel = std::array<float, 4>;
 
-inline constexpr std::uint64_t kLongestSide = 1 << 20;
+inline constexpr std::uint64_t kMaxSide = 1 << 20;
 inline constexpr std::uint64_t kMaxPixels = 1 << 29;
 
 enum class Depth { k8Bit, k16Bit, kFloat };

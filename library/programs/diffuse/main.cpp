@@ -75,17 +75,17 @@ void filter_file(const Request& request, const std::string& path) {
   const Image input = read_image(path);
   Image output(input.width(), input.height(), input.traits());
   const Device device(request.device);
-  const Outcome outcome = (request.naive ? diffuse_naively : diffuse::diffuse)(
+  const RunStats run_stats = (request.naive ? diffuse_naively : diffuse::diffuse)(
       device, request.settings, input, output, progress_bar("Diffusing"));
   encode(
       output, [&](std::string_view bytes) { file.write(bytes); }, progress_bar("Writing"));
   file.commit();
   if (!request.stats) return;
   const JsonObject stats({{"device", device.name()},
-                          {"wall_s", outcome.seconds},
-                          {"cpu_s", outcome.cpu_seconds},
-                          {"work_ratio", outcome.work_ratio},
-                          {"device_bytes", outcome.device_bytes}});
+                          {"wall_s", run_stats.seconds},
+                          {"cpu_s", run_stats.cpu_seconds},
+                          {"work_ratio", run_stats.work_ratio},
+                          {"device_bytes", run_stats.device_bytes}});
   fmt::print("{}", stats.text());
 }
 

@@ -106,7 +106,7 @@ class TileFilter {
     }
   }
 
-  void launch(const Step& step, const std::array<cl_mem, 3>& images) const {
+  void launch(const KernelLaunch& step, const std::array<cl_mem, 3>& images) const {
     std::vector<Argument> arguments{std::array{static_cast<cl_int>(width_), static_cast<cl_int>(height_)}};
     arguments.insert(arguments.end(), images.begin(), images.end());
     arguments.insert(arguments.end(), step.arguments.begin(), step.arguments.end());
@@ -141,10 +141,10 @@ plan::Extent tile_size(const Device& device, std::uint64_t budget, const Image& 
   const std::uint64_t least =
       std::min(image.width(), 2 * kOverlap + 1) * std::min(image.height(), 2 * kOverlap + 1) * pixel_bytes;
   if (budget < least) throw BudgetTooSmall(budget, least);
-  const std::uint64_t most_area =
+  const std::uint64_t max_area =
       std::min(std::min(budget, limit(CL_DEVICE_GLOBAL_MEM_SIZE) / 4 * 3) / pixel_bytes,
                limit(CL_DEVICE_MAX_MEM_ALLOC_SIZE) / sizeof(Pixel));
-  const auto layout = plan::best_layout({image.width(), image.height()}, {kOverlap, kOverlap}, most_area);
+  const auto layout = plan::best_layout({image.width(), image.height()}, {kOverlap, kOverlap}, max_area);
   if (!layout)
     throw Error(fmt::format("no tile with an overlap of {} pixels fits the device and the budget", kOverlap));
   return layout->tile;
@@ -152,8 +152,8 @@ plan::Extent tile_size(const Device& device, std::uint64_t budget, const Image& 
 
 }  // namespace
 
-Outcome diffuse_naively(const Device& device, const Settings& settings, const Image& input, Image& output,
-                        const programs::Progress& progress) {
+RunStats diffuse_naively(const Device& device, const Settings& settings, const Image& input, Image& output,
+                         const programs::Progress& progress) {
   const std::uint64_t pixel_bytes =
       sizeof(Pixel) * static_cast<unsigned>(TileFilter::kBuffersBesideDetails + settings.scales);
   const plan::Extent tile = tile_size(device, settings.budget, input, pixel_bytes);
@@ -173,8 +173,8 @@ Outcome diffuse_naively(const Device& device, const Settings& settings, const Im
         area += static_cast<double>((columns.end - columns.begin) * (rows.end - rows.begin));
       }
     }
-    return Outcome{.work_ratio = area / static_cast<double>(input.width() * input.height()),
-                   .device_bytes = tile.area() * pixel_bytes};
+    return RunStats{.work_ratio = area / static_cast<double>(input.width() * input.height()),
+                    .device_bytes = tile.area() * pixel_bytes};
   });
 }
 

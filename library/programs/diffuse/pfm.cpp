@@ -12,8 +12,8 @@
 namespace backstall::diffuse {
 
 Image decode_pfm(std::string_view file, const Progress& progress) {
-  constexpr std::size_t kLongestHeader = 256;
-  const std::vector<std::string_view> words = programs::split(file.substr(0, kLongestHeader), " \t\r\n");
+  constexpr std::size_t kMaxHeaderBytes = 256;
+  const std::vector<std::string_view> words = programs::split(file.substr(0, kMaxHeaderBytes), " \t\r\n");
   if (words.size() < 4 || words[0].size() != 2) throw std::runtime_error("the PFM header is incomplete");
   Image image(static_cast<std::uint64_t>(programs::parse_integer(words[1], 0, INT64_MAX)),
               static_cast<std::uint64_t>(programs::parse_integer(words[2], 0, INT64_MAX)),

@@ -28,7 +28,7 @@ class Png {
 
   // libpng leaves `calls` by longjmp at an error, so they may own nothing.
   template <class Calls>
-  void guarded(const Calls& calls) {
+  void call_libpng(const Calls& calls) {
     if (setjmp(png_jmpbuf(png_)) != 0) throw std::runtime_error("PNG: " + error_);
     calls(png_, info_);
   }
@@ -68,7 +68,7 @@ Image decode_png(std::string_view file, const Progress& progress) {
   std::size_t width = 0;
   std::size_t height = 0;
   int passes = 1;
-  reader.guarded([&](png_structp png, png_infop info) {
+  reader.call_libpng([&](png_structp png, png_infop info) {
     png_set_read_fn(png, &file, read_png_bytes);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     // Text and the like can unpack to far more than the image.
@@ -90,7 +90,7 @@ Image decode_png(std::string_view file, const Progress& progress) {
       traits.icc_profile.assign(reinterpret_cast<const char*>(profile), size);
   });
   Image image(width, height, traits);
-  reader.guarded([&](png_structp png, png_infop info) {
+  reader.call_libpng([&](png_structp png, png_infop info) {
     png_set_expand(png);
     use_host_byte_order(png);
     passes = png_set_interlace_handling(png);
@@ -102,11 +102,11 @@ Image decode_png(std::string_view file, const Progress& progress) {
   const std::size_t rows = height * static_cast<std::size_t>(passes);
   for (std::size_t row = 0; row < rows; ++row) {
     progress(share(row, rows));
-    reader.guarded([&](png_structp png, png_infop) {
+    reader.call_libpng([&](png_structp png, png_infop) {
       png_read_row(png, reinterpret_cast<png_bytep>(&samples[row % height * row_bytes]), nullptr);
     });
   }
-  reader.guarded([](png_structp png, png_infop) { png_read_end(png, nullptr); });
+  reader.call_libpng([](png_structp png, png_infop) { png_read_end(png, nullptr); });
   for (std::size_t y = 0; y < height; ++y) unpack_samples(&samples[y * row_bytes], traits, image.row(y));
   return image;
 }
@@ -116,7 +116,7 @@ void encode_png(const Image& image, const Sink& sink, const Progress& progress) 
   traits.depth = std::min(traits.depth, Depth::k16Bit);
   Png writer(false);
   std::string encoded;
-  writer.guarded([&](png_structp png, png_infop info) {
+  writer.call_libpng([&](png_structp png, png_infop info) {
     png_set_write_fn(png, &encoded, write_png_bytes, [](png_structp) {});
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     // A profile that libpng objects to is left out.
@@ -144,7 +144,7 @@ void encode_png(const Image& image, const Sink& sink, const Progress& progress) 
         pixel[channel] /= pixel[3];
     }
     pack_samples(row, traits, samples.data());
-    writer.guarded([&](png_structp png, png_infop) {
+    writer.call_libpng([&](png_structp png, png_infop) {
       png_write_row(png, reinterpret_cast<png_const_bytep>(samples.data()));
       if (y + 1 == image.height()) png_write_end(png, nullptr);
     });

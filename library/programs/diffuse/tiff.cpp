@@ -55,7 +55,7 @@ struct Block {
 };
 
 Block block_of(const TiffStream& tiff, const Image& image) {
-  constexpr std::uint64_t kLargestUsualTile = 1 << 24;
+  constexpr std::uint64_t kTileAllowance = 1 << 24;
   if (TIFFIsTiled(tiff.get()) == 0) {
     const std::size_t rows = std::min<std::size_t>(tiff.field<Long>(TIFFTAG_ROWSPERSTRIP), image.height());
     tiff.require(rows > 0);
@@ -66,7 +66,7 @@ Block block_of(const TiffStream& tiff, const Image& image) {
   // Each tile is decoded whole, however little of it is in the image.
   const std::uint64_t covered = ((image.width() - 1) / tile.width + 1) * tile.width *
                                 std::min(tile.height, kMaxPixels) * ((image.height() - 1) / tile.height + 1);
-  if (tile.width > kLongestSide || covered > 4 * image.width() * image.height() + kLargestUsualTile)
+  if (tile.width > kMaxSide || covered > 4 * image.width() * image.height() + kTileAllowance)
     throw std::runtime_error("its tiles are far larger than the image");
   return tile;
 }
@@ -116,9 +116,9 @@ void read_plain(const TiffStream& tiff, Image& image, const Progress& progress) 
 
 // Palettes, YCbCr, CMYK and packed bits, which libtiff turns into 8-bit RGBA.
 void read_converted(const TiffStream& tiff, Image& image, const Progress& progress) {
-  std::array<char, 1024> objection{};
-  if (TIFFRGBAImageOK(tiff.get(), objection.data()) == 0)
-    throw std::runtime_error(std::string("TIFF: ") + objection.data());
+  std::array<char, 1024> error_message{};
+  if (TIFFRGBAImageOK(tiff.get(), error_message.data()) == 0)
+    throw std::runtime_error(std::string("TIFF: ") + error_message.data());
   block_of(tiff, image);
   const auto raster = std::make_unique_for_overwrite<Long[]>(image.width() * image.height());
   tiff.require(TIFFReadRGBAImageOriented(tiff.get(), static_cast<Long>(image.width()),
@@ -150,11 +150,11 @@ Image decode_tiff(std::string_view file, const Progress& progress) {
 }
 
 void encode_tiff(const Image& image, const Sink& sink, const Progress& progress) {
-  constexpr std::size_t kLargestClassicFile = 0xF0000000;
+  constexpr std::size_t kMaxClassicTiffBytes = 0xF0000000;
   const ImageTraits& traits = image.traits();
   std::vector<std::byte> samples(image.width() * traits.channels() * traits.sample_bytes());
   const std::unique_ptr<TiffStream> tiff =
-      TiffStream::for_writing(samples.size() * image.height() > kLargestClassicFile);
+      TiffStream::for_writing(samples.size() * image.height() > kMaxClassicTiffBytes);
   const auto set = [&](ttag_t tag, auto... values) {
     tiff->require(TIFFSetField(tiff->get(), tag, values...) != 0);
   };

@@ -34,8 +34,8 @@ void TiffStream::open(const char* mode) {
   TIFFOpenOptionsSetWarningHandlerExtR(
       options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
   // What the file says of its own sizes must not take much more memory than the file does.
-  constexpr tmsize_t kUsualAllocation = 256 << 20;
-  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kUsualAllocation + std::ssize(bytes_));
+  constexpr tmsize_t kBaseAllocationLimit = 256 << 20;
+  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kBaseAllocationLimit + std::ssize(bytes_));
   tiff_ = TIFFClientOpenExt(
       "image", mode, this, read, write, seek, [](thandle_t) { return 0; },
       [](thandle_t handle) -> toff_t { return static_cast<TiffStream*>(handle)->bytes_.size(); }, nullptr,

@@ -15,7 +15,7 @@
 namespace backstall::isosurface {
 namespace {
 
-std::vector<EGLDisplay> displays_for(const std::string& wish) {
+std::vector<EGLDisplay> displays_for(const std::string& selector) {
   std::vector<EGLDisplay> gpus;
   std::vector<EGLDisplay> cpus;
   std::array<EGLDeviceEXT, 64> devices{};
@@ -27,8 +27,8 @@ std::vector<EGLDisplay> displays_for(const std::string& wish) {
                                                   "EGL_MESA_device_software");
     (is_cpu ? cpus : gpus).push_back(eglGetPlatformDisplayEXT(EGL_PLATFORM_DEVICE_EXT, device, nullptr));
   }
-  if (wish == "gpu") return gpus;
-  if (wish == "cpu") return cpus;
+  if (selector == "gpu") return gpus;
+  if (selector == "cpu") return cpus;
   gpus.insert(gpus.end(), cpus.begin(), cpus.end());
   if (epoxy_has_egl_extension(EGL_NO_DISPLAY, "EGL_MESA_platform_surfaceless"))
     gpus.push_back(eglGetPlatformDisplayEXT(EGL_PLATFORM_SURFACELESS_MESA, nullptr, nullptr));
@@ -37,10 +37,10 @@ std::vector<EGLDisplay> displays_for(const std::string& wish) {
 
 }  // namespace
 
-Context::Context(const std::string& wish) {
+Context::Context(const std::string& selector) {
   if (!epoxy_has_egl())
     throw std::runtime_error("there is no EGL library, which OpenGL without a display needs");
-  const std::string lower = programs::lower_case(wish);
+  const std::string lower = programs::lower_case(selector);
   for (EGLDisplay display : displays_for(lower)) {
     if (open(display) &&
         (lower == "gpu" || lower == "cpu" || programs::lower_case(name()).find(lower) != std::string::npos))
@@ -48,7 +48,7 @@ Context::Context(const std::string& wish) {
     close();
   }
   throw std::runtime_error("there is no device with OpenGL 4.3" +
-                           (wish.empty() ? "" : " like " + programs::in_quotes(wish)));
+                           (selector.empty() ? "" : " like " + programs::in_quotes(selector)));
 }
 
 bool Context::open(void* display) {
@@ -79,7 +79,7 @@ std::string Context::name() { return reinterpret_cast<const char*>(glGetString(G
 
 void* Context::function(const char* name) { return reinterpret_cast<void*>(eglGetProcAddress(name)); }
 
-std::uint64_t Context::largest_range() {
+std::uint64_t Context::max_range_bytes() {
   GLint64 bytes = 0;
   glGetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &bytes);
   // Shaders count bytes in 32 bits, some of them with a sign.

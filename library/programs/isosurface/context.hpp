@@ -9,8 +9,8 @@ namespace backstall::isosurface {
 // A context of OpenGL 4.3 that needs no display, current for as long as it lives.
 class Context {
  public:
-  // On the first device whose name holds `wish`: GPUs first. "gpu" and "cpu" are kinds.
-  explicit Context(const std::string& wish);
+  // On the first device whose name holds `selector`: GPUs first. "gpu" and "cpu" are kinds.
+  explicit Context(const std::string& selector);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() { close(); }
@@ -18,7 +18,7 @@ class Context {
   [[nodiscard]] static std::string name();
   [[nodiscard]] static void* function(const char* name);
   // The most bytes that a shader can be given in one range.
-  [[nodiscard]] static std::uint64_t largest_range();
+  [[nodiscard]] static std::uint64_t max_range_bytes();
   // Throws if OpenGL has an error to report.
   static void check();
 

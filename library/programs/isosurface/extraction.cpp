@@ -19,7 +19,7 @@ class Extraction {
         mesh_(mesh),
         progress_(progress),
         scratch_(Context::function, job.budget.value_or(kNoBudget)),
-        plan_(plan_slabs(header_, job.budget.value_or(kNoBudget), Context::largest_range(), scratch_)),
+        plan_(plan_slabs(header_, job.budget.value_or(kNoBudget), Context::max_range_bytes(), scratch_)),
         classify_(job, "classify", {sources::kClassify}),
         count_(job, "count", {sources::kSegments, sources::kPrefix, sources::kCount}),
         scan_(job, "scan", {sources::kScan}),
@@ -28,7 +28,7 @@ class Extraction {
         cases_(scratch_.take(plan_.sizes.cases)),
         volume_(scratch_.take(plan_.sizes.volume)) {}
 
-  Usage run() {
+  MemoryUsage run() {
     const auto table = packed_case_table(job_.placement.mirrored);
     scratch_.upload(cases_, 0, std::as_bytes(std::span(table)));
     std::uint64_t slabs = 0;
@@ -65,7 +65,7 @@ class Extraction {
 
   // The slices that the last slab had too stay on the device, and move to the front.
   void load(const Slab& slab) {
-    constexpr std::uint64_t kUploadPiece = 32 << 20;
+    constexpr std::uint64_t kUploadChunkBytes = 32 << 20;
     const auto slice_bytes = static_cast<GLintptr>(header_.slice_bytes());
     for (std::uint64_t slice = slab.first_slice; slice < loaded_end_ && slab.first_slice > loaded_first_;
          ++slice) {
@@ -77,10 +77,10 @@ class Extraction {
                           slice_bytes);
     }
     const std::uint64_t end = slab.end_slice * header_.slice_bytes();
-    for (std::uint64_t start = loaded_end_ * header_.slice_bytes(); start < end; start += kUploadPiece) {
+    for (std::uint64_t start = loaded_end_ * header_.slice_bytes(); start < end; start += kUploadChunkBytes) {
       progress_(static_cast<double>(start) / static_cast<double>(header_.bytes()));
       scratch_.upload(volume_, start - slab.first_slice * header_.slice_bytes(),
-                      job_.volume.samples().subspan(start, std::min(kUploadPiece, end - start)));
+                      job_.volume.samples().subspan(start, std::min(kUploadChunkBytes, end - start)));
     }
     loaded_first_ = slab.first_slice;
     loaded_end_ = slab.end_slice;
@@ -165,7 +165,7 @@ class Extraction {
 
 }  // namespace
 
-Usage extract(const Job& job, Mesh& mesh, const programs::Progress& progress) {
+MemoryUsage extract(const Job& job, Mesh& mesh, const programs::Progress& progress) {
   return Extraction(job, mesh, progress).run();
 }
 

@@ -19,15 +19,15 @@ struct Job {
   DeviceTimer* timer = nullptr;
 };
 
-struct Usage {
+struct MemoryUsage {
   std::uint64_t device_bytes = 0;
   std::uint64_t scratch_bytes = 0;  // All but the volume and the mesh.
   std::uint64_t slabs = 1;
 };
 
 // Both need a current Context, and give the same mesh.
-Usage extract(const Job& job, Mesh& mesh, const programs::Progress& progress);
+MemoryUsage extract(const Job& job, Mesh& mesh, const programs::Progress& progress);
 // The usual way, without the library: six passes over the whole volume, which orphan their buffers.
-Usage extract_naively(const Job& job, Mesh& mesh, const programs::Progress& progress);
+MemoryUsage extract_naively(const Job& job, Mesh& mesh, const programs::Progress& progress);
 
 }  // namespace backstall::isosurface

@@ -8,10 +8,10 @@
 namespace backstall::isosurface {
 
 Placement::Placement(const VolumeHeader& header) {
-  constexpr double kShortestStep = 1e-20;
-  constexpr double kFarthest = 1e20;
-  constexpr double kUsualMargin = 1.0 / 1024;
-  constexpr double kWidestMargin = 0.4;
+  constexpr double kMinStep = 1e-20;
+  constexpr double kMaxCoordinate = 1e20;
+  constexpr double kMinMargin = 1.0 / 1024;
+  constexpr double kMaxMargin = 0.4;
 
   const std::array<Vector, 3>& steps = header.axes;
   const std::array duals{cross(steps[1], steps[2]), cross(steps[2], steps[0]), cross(steps[0], steps[1])};
@@ -26,14 +26,14 @@ Placement::Placement(const VolumeHeader& header) {
     farthest = std::max(farthest, reach);
   }
   const double thinnest = std::abs(determinant) / largest_face;
-  if (!(thinnest >= kShortestStep && farthest <= kFarthest))
+  if (!(thinnest >= kMinStep && farthest <= kMaxCoordinate))
     throw std::runtime_error("its spacing is zero or out of range, or its axes lie in one plane");
 
   const double needed_margin = 2 * std::numeric_limits<float>::epsilon() * farthest / thinnest;
-  if (needed_margin > kWidestMargin)
+  if (needed_margin > kMaxMargin)
     throw std::runtime_error(
         "it reaches too far from the origin for a mesh's floats to tell its samples apart");
-  margin = static_cast<float>(std::max(kUsualMargin, needed_margin));
+  margin = static_cast<float>(std::max(kMinMargin, needed_margin));
   mirrored = determinant < 0;
   for (std::size_t index = 0; index < axes.size(); ++index) {
     axes.at(index) = static_cast<float>(steps.at(index / 3).at(index % 3));

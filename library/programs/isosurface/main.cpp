@@ -33,7 +33,7 @@ struct Request {
 
 std::vector<Option> options_for(Request& request) {
   using Text = const std::string&;
-  constexpr double kLargest = std::numeric_limits<float>::max();
+  constexpr double kMaxMagnitude = std::numeric_limits<float>::max();
   const auto take_side = [&](Text text) {
     if (text != "above" && text != "below")
       throw UsageError(programs::in_quotes(text) + " is neither above nor below");
@@ -41,7 +41,9 @@ std::vector<Option> options_for(Request& request) {
   };
   return {
       {"level", "L", "The value that the surface runs along",
-       [&](Text text) { request.level = static_cast<float>(parse_number(text, -kLargest, kLargest)); }},
+       [&](Text text) {
+         request.level = static_cast<float>(parse_number(text, -kMaxMagnitude, kMaxMagnitude));
+       }},
       {"output", "OUT", "The mesh: .stl or .ply", [&](Text text) { request.output = text; }, 'o'},
       {"budget", "SIZE", "The most device memory to use, such as 512M",
        [&](Text text) { request.budget = parse_size(text); }},
@@ -75,7 +77,7 @@ Volume read_volume(const Request& request, const std::string& path, std::string_
   }
 }
 
-void print_stats(const Mesh& mesh, const Usage& usage, const DeviceTimer& timer) {
+void print_stats(const Mesh& mesh, const MemoryUsage& usage, const DeviceTimer& timer) {
   std::vector<JsonObject> kernels;
   Nanos total = 0;
   for (const auto& [name, time] : timer.totals()) {
@@ -107,7 +109,8 @@ void extract_file(const Request& request, const std::string& path) {
                 *request.level, request.inside_below.value_or(volume.corners_reach(*request.level)),
                 request.budget, request.stats ? &timer : nullptr};
   Mesh mesh;
-  const Usage usage = (request.naive ? extract_naively : extract)(job, mesh, progress_bar("Extracting"));
+  const MemoryUsage usage =
+      (request.naive ? extract_naively : extract)(job, mesh, progress_bar("Extracting"));
   write(mesh, file, progress_bar("Writing"));
   file.commit();
   if (mesh.triangle_count() == 0)

@@ -28,19 +28,19 @@ void append(std::string& bytes, const T& value) {
 template <class Encode>
 void write_triangles(const Mesh& mesh, platform::OutputFile& file, const programs::Progress& progress,
                      const Encode& encode) {
-  constexpr std::size_t kPieceBytes = 1 << 20;
+  constexpr std::size_t kChunkBytes = 1 << 20;
   const platform::Mapping triangles = mesh.triangles.map();
-  std::string piece;
+  std::string chunk;
   double done = 0;
   for (const Triangle& triangle : elements_of<Triangle>(triangles)) {
-    encode(piece, triangle);
+    encode(chunk, triangle);
     ++done;
-    if (piece.size() < kPieceBytes) continue;
-    file.write(piece);
-    piece.clear();
+    if (chunk.size() < kChunkBytes) continue;
+    file.write(chunk);
+    chunk.clear();
     progress(done / static_cast<double>(mesh.triangle_count()));
   }
-  file.write(piece);
+  file.write(chunk);
 }
 
 std::array<float, 3> normal_of(const std::array<std::array<float, 3>, 3>& corners) {

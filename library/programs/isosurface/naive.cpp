@@ -17,7 +17,7 @@ constexpr GLuint kPassOutput = kOffsets;
 class PlainBuffer {
  public:
   explicit PlainBuffer(std::uint64_t bytes) : bytes_(bytes) {
-    if (bytes > Context::largest_range())
+    if (bytes > Context::max_range_bytes())
       throw Error(fmt::format(
           "--naive needs a buffer of {} bytes, which is too large for this device's shaders", bytes));
     glGenBuffers(1, &name_);
@@ -67,7 +67,7 @@ Shader naive_shader(const Job& job, const char* name, int pass) {
 
 }  // namespace
 
-Usage extract_naively(const Job& job, Mesh& mesh, const programs::Progress& progress) {
+MemoryUsage extract_naively(const Job& job, Mesh& mesh, const programs::Progress& progress) {
   constexpr std::uint64_t kWord = sizeof(GLuint);
   constexpr std::uint64_t kPair = 2 * kWord;
   constexpr int kPasses = 6;
@@ -76,7 +76,7 @@ Usage extract_naively(const Job& job, Mesh& mesh, const programs::Progress& prog
   const std::uint64_t points = (header.size[0] + 1) * (header.size[1] + 1) * (header.size[2] + 1);
   const std::uint64_t groups = divide_up(points, kGroup);
   // All four buffers, as orphaning may free none of them in time.
-  Usage usage{.scratch_bytes = points * (kWord + 3 * kPair) + (groups + 1) * kPair + sizeof table};
+  MemoryUsage usage{.scratch_bytes = points * (kWord + 3 * kPair) + (groups + 1) * kPair + sizeof table};
   const auto claim = [&](std::uint64_t mesh_bytes) {
     constexpr std::uint64_t kPadding = 9 * kWord;
     usage.device_bytes = header.bytes() + usage.scratch_bytes + mesh_bytes + kPadding;

@@ -16,10 +16,10 @@ constexpr std::uint64_t kExtraSlices = 3;
 
 }  // namespace
 
-Slab::Slab(const VolumeHeader& header, std::int64_t first, std::uint64_t most_layers)
+Slab::Slab(const VolumeHeader& header, std::int64_t first, std::uint64_t max_layers)
     : first_layer(first),
-      end_layer(std::min(first + static_cast<std::int64_t>(most_layers),
-                         static_cast<std::int64_t>(header.size[2]))),
+      end_layer(
+          std::min(first + static_cast<std::int64_t>(max_layers), static_cast<std::int64_t>(header.size[2]))),
       first_slice(static_cast<std::uint64_t>(std::max<std::int64_t>(first - 1, 0))),
       end_slice(std::min(static_cast<std::uint64_t>(end_layer + 2), header.size[2])) {}
 
@@ -36,16 +36,16 @@ SlabSizes::SlabSizes(const VolumeHeader& header, std::uint64_t layer_count)
   sums = groups * 2 * sizeof(std::uint32_t);
 }
 
-SlabPlan plan_slabs(const VolumeHeader& header, std::uint64_t budget, std::uint64_t largest_range,
+SlabPlan plan_slabs(const VolumeHeader& header, std::uint64_t budget, std::uint64_t max_range_bytes,
                     const Scratch& scratch) {
-  constexpr std::uint64_t kUsualBudget = 1 << 30;
-  constexpr std::uint64_t kSmallestMeshPart = 16 << 10;
-  constexpr std::uint64_t kLargestMeshPart = 64 << 20;
+  constexpr std::uint64_t kDefaultBudget = 1 << 30;
+  constexpr std::uint64_t kMinMeshPartBytes = 16 << 10;
+  constexpr std::uint64_t kMaxMeshPartBytes = 64 << 20;
   // With five triangles in each cell, they can still be counted in 32 bits.
   constexpr std::uint64_t kMaxSegments = UINT32_MAX / (5 * kSegment);
 
   const auto addressable = [&](const SlabSizes& sizes) {
-    return std::max(sizes.volume, sizes.offsets) <= largest_range &&
+    return std::max(sizes.volume, sizes.offsets) <= max_range_bytes &&
            (sizes.layers + 1) * sizes.segments_per_layer <= kMaxSegments;
   };
   const auto footprint = [&](const SlabSizes& sizes) {
@@ -56,19 +56,20 @@ SlabPlan plan_slabs(const VolumeHeader& header, std::uint64_t budget, std::uint6
   if (!addressable(thinnest))
     throw Error(fmt::format("slices of {} x {} are too large for this device's shaders", header.size[0],
                             header.size[1]));
-  const std::uint64_t granule = scratch.footprint(1);
-  const std::uint64_t least = footprint(thinnest) + scratch.footprint(kSmallestMeshPart);
-  if (budget == kNoBudget) budget = std::max(kUsualBudget, least + kLargestMeshPart);
+  const std::uint64_t granularity = scratch.footprint(1);
+  const std::uint64_t least = footprint(thinnest) + scratch.footprint(kMinMeshPartBytes);
+  if (budget == kNoBudget) budget = std::max(kDefaultBudget, least + kMaxMeshPartBytes);
   if (budget < least) throw BudgetTooSmall(budget, least);
 
   const std::uint64_t for_mesh =
-      scratch.footprint(kSmallestMeshPart) + std::min((budget - least) / 8, kLargestMeshPart);
+      scratch.footprint(kMinMeshPartBytes) + std::min((budget - least) / 8, kMaxMeshPartBytes);
   SlabSizes sizes = thinnest;
   for (std::uint64_t step = std::bit_floor(header.size[2]); step > 0; step /= 2) {
     const SlabSizes thicker(header, std::min(sizes.layers + step, header.size[2] + 1));
     if (addressable(thicker) && footprint(thicker) + for_mesh <= budget) sizes = thicker;
   }
-  return {sizes, std::min({budget - footprint(sizes), kLargestMeshPart, largest_range}) / granule * granule};
+  return {sizes, std::min({budget - footprint(sizes), kMaxMeshPartBytes, max_range_bytes}) / granularity *
+                     granularity};
 }
 
 }  // namespace backstall::isosurface

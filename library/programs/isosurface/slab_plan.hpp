@@ -7,7 +7,7 @@ namespace backstall::isosurface {
 
 // Some layers of points, and the slices of samples that they need. See shaders/common.glsl.
 struct Slab {
-  Slab(const VolumeHeader& header, std::int64_t first, std::uint64_t most_layers);
+  Slab(const VolumeHeader& header, std::int64_t first, std::uint64_t max_layers);
 
   std::int64_t first_layer;
   std::int64_t end_layer;
@@ -34,7 +34,7 @@ struct SlabPlan {
 };
 
 // The thickest slabs that fit. With no budget, they take what any device can spare, or the least.
-SlabPlan plan_slabs(const VolumeHeader& header, std::uint64_t budget, std::uint64_t largest_range,
+SlabPlan plan_slabs(const VolumeHeader& header, std::uint64_t budget, std::uint64_t max_range_bytes,
                     const Scratch& scratch);
 
 }  // namespace backstall::isosurface

@@ -19,7 +19,7 @@ namespace {
 using namespace programs;
 using ByteSink = std::function<void(std::string_view)>;
 
-constexpr std::size_t kUnpackedPiece = 1 << 20;
+constexpr std::size_t kUnpackChunkBytes = 1 << 20;
 
 [[noreturn]] void fail_as_short(std::uint64_t found, std::uint64_t needed) {
   throw std::runtime_error(
@@ -43,28 +43,28 @@ std::string_view raw_samples(std::string_view data, std::uint64_t bytes) {
 
 void inflate_samples(std::string_view data, std::uint64_t skipped, std::uint64_t bytes,
                      const ByteSink& sink) {
-  constexpr std::uint64_t kBestRatio = 1032;
+  constexpr std::uint64_t kMaxDeflateRatio = 1032;
   constexpr int kZlibOrGzip = MAX_WBITS + 32;
-  if (bytes / kBestRatio > data.size())
+  if (bytes / kMaxDeflateRatio > data.size())
     throw std::runtime_error(
         fmt::format("{} compressed bytes cannot hold {} bytes of samples", data.size(), bytes));
   z_stream stream{};
   if (inflateInit2(&stream, kZlibOrGzip) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner(&stream, inflateEnd);
-  std::string piece(kUnpackedPiece, '\0');
+  std::string chunk(kUnpackChunkBytes, '\0');
   // It goes on to the end of the stream, where the checksum is.
   for (std::uint64_t done = 0;;) {
     stream.next_in = reinterpret_cast<const Bytef*>(data.data());
-    stream.avail_in = static_cast<uInt>(std::min(data.size(), kUnpackedPiece));
-    stream.next_out = reinterpret_cast<Bytef*>(piece.data());
-    stream.avail_out = kUnpackedPiece;
+    stream.avail_in = static_cast<uInt>(std::min(data.size(), kUnpackChunkBytes));
+    stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
+    stream.avail_out = kUnpackChunkBytes;
     const int status = inflate(&stream, Z_NO_FLUSH);
     if (status == Z_BUF_ERROR) throw std::runtime_error("the compressed data is cut short");
     if (status != Z_OK && status != Z_STREAM_END)
       throw std::runtime_error(fmt::format("the compressed data is damaged: {}",
                                            stream.msg != nullptr ? stream.msg : zError(status)));
     data.remove_prefix(static_cast<std::size_t>(reinterpret_cast<const char*>(stream.next_in) - data.data()));
-    std::string_view inflated(piece.data(), kUnpackedPiece - stream.avail_out);
+    std::string_view inflated(chunk.data(), kUnpackChunkBytes - stream.avail_out);
     const std::uint64_t dropped = std::min<std::uint64_t>(skipped, inflated.size());
     skipped -= dropped;
     inflated.remove_prefix(dropped);
@@ -81,23 +81,23 @@ void inflate_samples(std::string_view data, std::uint64_t skipped, std::uint64_t
 // Gives them in little-endian order.
 void read_text_samples(std::string_view data, SampleType type, std::uint64_t bytes, const ByteSink& sink) {
   constexpr std::string_view kSeparators = " \t\r\n,";
-  constexpr double kLargestFloat = std::numeric_limits<float>::max();
+  constexpr double kMaxFloat = std::numeric_limits<float>::max();
   const std::int64_t values = std::int64_t{1} << 8 * type.bytes;
-  const std::int64_t least = type.is_signed ? -values / 2 : 0;
-  std::string piece;
+  const std::int64_t min = type.is_signed ? -values / 2 : 0;
+  std::string chunk;
   for (std::uint64_t done = 0; done < bytes; done += type.bytes) {
     data.remove_prefix(std::min(data.find_first_not_of(kSeparators), data.size()));
     if (data.empty()) fail_as_short(done, bytes);
     const std::string_view word = data.substr(0, data.find_first_of(kSeparators));
     data.remove_prefix(word.size());
-    const auto bits = type.bytes == sizeof(float)
-                          ? std::bit_cast<std::uint32_t>(
-                                static_cast<float>(parse_number(word, -kLargestFloat, kLargestFloat)))
-                          : static_cast<std::uint32_t>(parse_integer(word, least, least + values - 1));
-    for (unsigned byte = 0; byte < type.bytes; ++byte) piece += static_cast<char>(bits >> 8 * byte);
-    if (piece.size() >= kUnpackedPiece) sink(std::exchange(piece, {}));
+    const auto bits =
+        type.bytes == sizeof(float)
+            ? std::bit_cast<std::uint32_t>(static_cast<float>(parse_number(word, -kMaxFloat, kMaxFloat)))
+            : static_cast<std::uint32_t>(parse_integer(word, min, min + values - 1));
+    for (unsigned byte = 0; byte < type.bytes; ++byte) chunk += static_cast<char>(bits >> 8 * byte);
+    if (chunk.size() >= kUnpackChunkBytes) sink(std::exchange(chunk, {}));
   }
-  sink(piece);
+  sink(chunk);
 }
 
 void unpack(const VolumeHeader& header, std::string_view data, std::uint64_t bytes, const ByteSink& sink) {

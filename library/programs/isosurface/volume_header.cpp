@@ -21,19 +21,19 @@ std::vector<std::string_view> exactly(std::size_t count, std::string_view text) 
 
 // The pattern has one number in printf's way, such as %03d.
 std::vector<std::string> numbered_files(const std::vector<std::string_view>& words) {
-  constexpr std::size_t kLongestName = 255;
+  constexpr std::size_t kMaxNameBytes = 255;
   const std::string_view pattern = words[0];
   const std::size_t start = pattern.find('%');
   const std::size_t end = pattern.find_first_not_of("0123456789", start + 1);
   if (end == std::string_view::npos || (pattern[end] != 'd' && pattern[end] != 'i') ||
-      pattern.size() > kLongestName)
+      pattern.size() > kMaxNameBytes)
     throw std::runtime_error(in_quotes(pattern) + " is not a pattern such as slice%03d.raw");
   const std::int64_t width =
       end > start + 1 ? parse_integer(pattern.substr(start + 1, end - start - 1), 0, 20) : 0;
   const std::int64_t first = parse_integer(words[1], INT32_MIN, INT32_MAX);
   const std::int64_t last = parse_integer(words[2], INT32_MIN, INT32_MAX);
   const std::int64_t step = parse_integer(words[3], INT32_MIN, INT32_MAX);
-  if (step == 0 || (last - first) / step < 0 || (last - first) / step >= kLongestSide)
+  if (step == 0 || (last - first) / step < 0 || (last - first) / step >= kMaxSide)
     throw std::runtime_error("its pattern gives no data files, or too many");
   std::vector<std::string> names;
   for (std::int64_t number = first; step > 0 ? number <= last : number >= last; number += step) {
@@ -75,7 +75,7 @@ SampleType parse_sample_type(std::string_view name) {
 std::array<std::uint64_t, 3> parse_sizes(std::string_view text) {
   std::array<std::uint64_t, 3> size{};
   std::ranges::transform(exactly(3, text), size.begin(),
-                         [](auto word) { return parse_integer(word, 1, kLongestSide); });
+                         [](auto word) { return parse_integer(word, 1, kMaxSide); });
   return size;
 }
 
@@ -95,8 +95,8 @@ std::array<Vector, 3> axes_for_spacing(std::string_view text) {
 }
 
 std::string_view HeaderLines::next() {
-  const std::size_t end = std::min(file_.substr(0, kLongestHeader).find('\n', position_), file_.size());
-  if (end > kLongestHeader) throw std::runtime_error("its header has no end");
+  const std::size_t end = std::min(file_.substr(0, kMaxHeaderBytes).find('\n', position_), file_.size());
+  if (end > kMaxHeaderBytes) throw std::runtime_error("its header has no end");
   const std::string_view line = file_.substr(position_, end - position_);
   position_ = std::min(end + 1, file_.size());
   return trimmed(line);
@@ -108,7 +108,7 @@ std::vector<std::string> HeaderLines::data_files(std::string_view value) {
   if (words.size() >= 4 && words[0].find('%') != std::string_view::npos) return numbered_files(words);
   if (words[0] != "LIST") return {std::string(value)};
   std::vector<std::string> names;
-  while (!at_end() && std::ssize(names) <= kLongestSide) {
+  while (!at_end() && std::ssize(names) <= kMaxSide) {
     if (const std::string_view name = next(); !name.empty()) names.emplace_back(name);
   }
   if (names.empty()) throw std::runtime_error("its list of data files is empty");

@@ -11,8 +11,8 @@ namespace backstall::isosurface {
 
 using Vector = std::array<double, 3>;
 
-inline constexpr std::int64_t kLongestSide = 1 << 20;
-inline constexpr std::size_t kLongestHeader = 16 << 20;
+inline constexpr std::int64_t kMaxSide = 1 << 20;
+inline constexpr std::size_t kMaxHeaderBytes = 16 << 20;
 
 struct SampleType {
   unsigned bytes = 0;  // Those of four are floats.

@@ -9,15 +9,15 @@ using Json = nlohmann::ordered_json;
 
 namespace {
 
-void shorten_value(Json& value, std::size_t most_items, std::size_t most_bytes) {
-  if (auto* text = value.get_ptr<std::string*>(); text != nullptr && text->size() > most_bytes)
-    text->replace(most_bytes, std::string::npos, "…");
+void shorten_value(Json& value, std::size_t max_items, std::size_t max_bytes) {
+  if (auto* text = value.get_ptr<std::string*>(); text != nullptr && text->size() > max_bytes)
+    text->replace(max_bytes, std::string::npos, "…");
   if (!value.is_structured()) return;
   for (auto each = value.begin(); each != value.end(); ++each) {
     const bool stays_whole = value.is_object() && (each.key() == "runs" || each.key() == "findings");
     if (auto* list = each->get_ptr<Json::array_t*>(); list != nullptr && !stays_whole)
-      list->resize(std::min(list->size(), most_items));
-    shorten_value(*each, most_items, most_bytes);
+      list->resize(std::min(list->size(), max_items));
+    shorten_value(*each, max_items, max_bytes);
   }
 }
 
@@ -67,14 +67,14 @@ class JsonObject::Writer {
     for (std::size_t i = 0; i < rows.count; ++i) {
       start_item(i == 0);
       JsonObject row(rows.row(i));
-      row.shorten(SIZE_MAX, rows.most_text_bytes);
+      row.shorten(SIZE_MAX, rows.max_text_bytes);
       write_whole(row.content_->json);
     }
     close(']');
   }
 
   void write_whole(const Json& value) {
-    constexpr std::size_t kPieceBytes = 1 << 16;
+    constexpr std::size_t kChunkBytes = 1 << 16;
     for (const char letter :
          value.dump(is_compact_ ? -1 : kIndent, ' ', true, Json::error_handler_t::replace)) {
       if (letter == '\n') {
@@ -83,7 +83,7 @@ class JsonObject::Writer {
         pending_ += letter;
       }
     }
-    if (pending_.size() < kPieceBytes) return;
+    if (pending_.size() < kChunkBytes) return;
     sink_(pending_);
     pending_.clear();
   }
@@ -165,11 +165,11 @@ void JsonObject::take_row_lists(const std::string& path, const JsonObject& part)
     content_->row_lists[path + inner_path] = rows;
 }
 
-void JsonObject::shorten(std::size_t most_items, std::size_t most_bytes) {
-  shorten_value(content_->json, most_items, most_bytes);
+void JsonObject::shorten(std::size_t max_items, std::size_t max_bytes) {
+  shorten_value(content_->json, max_items, max_bytes);
   for (auto& [path, rows] : content_->row_lists) {
-    rows.count = std::min(rows.count, most_items);
-    rows.most_text_bytes = std::min(rows.most_text_bytes, most_bytes);
+    rows.count = std::min(rows.count, max_items);
+    rows.max_text_bytes = std::min(rows.max_text_bytes, max_bytes);
   }
 }
 
@@ -177,19 +177,19 @@ void JsonObject::write(const Sink& sink) const { Writer(*content_, false, sink).
 
 std::string JsonObject::text() const {
   std::string text;
-  write([&](std::string_view piece) { text += piece; });
+  write([&](std::string_view chunk) { text += chunk; });
   return text;
 }
 
 std::string JsonObject::compact_text() const {
   std::string text;
-  Writer(*content_, true, [&](std::string_view piece) { text += piece; }).write();
+  Writer(*content_, true, [&](std::string_view chunk) { text += chunk; }).write();
   return text;
 }
 
 std::size_t JsonObject::compact_size() const {
   std::size_t size = 0;
-  Writer(*content_, true, [&](std::string_view piece) { size += piece.size(); }).write();
+  Writer(*content_, true, [&](std::string_view chunk) { size += chunk.size(); }).write();
   return size;
 }
 

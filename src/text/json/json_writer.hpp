@@ -33,7 +33,7 @@ class JsonObject {
   }
 
   // Cuts the lists and texts in it, at any depth, but for the lists that others refer to by position.
-  void shorten(std::size_t most_items, std::size_t most_bytes);
+  void shorten(std::size_t max_items, std::size_t max_bytes);
 
   // ASCII only, so that no text in it can drive a terminal.
   [[nodiscard]] std::string text() const;
@@ -46,7 +46,7 @@ class JsonObject {
   struct RowList {
     std::size_t count = 0;
     std::function<Fields(std::size_t)> row;
-    std::size_t most_text_bytes = SIZE_MAX;
+    std::size_t max_text_bytes = SIZE_MAX;
   };
   struct Content;
   class Writer;
