@@ -1,8 +1,8 @@
 #include "library/pipeline/definition.hpp"
 
-#include "library/pipeline/opencl_driver.hpp"
+#include "library/common/opencl_driver.hpp"
 
-namespace backstall::pipeline {
+namespace backstall::library::pipeline {
 namespace {
 
 constexpr std::size_t kMaxSide = std::size_t{1} << 28;
@@ -68,7 +68,7 @@ plan::PassShape Definition::shape_of(const Pass& pass, const std::string& name) 
 }
 
 void Definition::add_pass(Pass pass) {
-  const opencl::api::Table& cl = opencl();
+  const opencl::api::Table& cl = opencl_functions();
   check(pass.kernel != nullptr ? cl.clRetainKernel(pass.kernel) : CL_INVALID_KERNEL, "use a pass's kernel");
   KernelCall call{opencl::api::Kernel(cl, pass.kernel),
                   opencl::api::info_text(cl.clGetKernelInfo, CL_KERNEL_FUNCTION_NAME, pass.kernel),
@@ -97,4 +97,4 @@ const plan::PassGraph& Definition::graph() const {
   return graph_;
 }
 
-}  // namespace backstall::pipeline
+}  // namespace backstall::library::pipeline

@@ -5,7 +5,7 @@
 #include "base/host_region.hpp"
 #include "library/plan/wavefront.hpp"
 
-namespace backstall::pipeline {
+namespace backstall::library::pipeline {
 
 // Each plane takes a buffer and a view of it, after the page table and the strip. See prelude.cpp.
 inline constexpr cl_uint kLeadingArguments = 2;
@@ -44,4 +44,4 @@ class Definition {
   std::vector<KernelCall> calls_;
 };
 
-}  // namespace backstall::pipeline
+}  // namespace backstall::library::pipeline

@@ -2,14 +2,14 @@
 
 #include "backends/opencl/device/pinned_memory.hpp"
 #include "backends/opencl/device/staging.hpp"
+#include "library/common/size_text.hpp"
 #include "library/pipeline/launcher.hpp"
-#include "library/pipeline/size_text.hpp"
 #include "library/pipeline/transfer_stream.hpp"
 #include "platform/host_memory.hpp"
 #include "platform/pages.hpp"
 #include "policies/backoff.hpp"
 
-namespace backstall::pipeline {
+namespace backstall::library::pipeline {
 namespace {
 
 std::vector<opencl::api::Memory> allocate_banks(const plan::Schedule& schedule, const OrderedQueue& queue) {
@@ -34,7 +34,7 @@ std::unique_ptr<std::byte[]> allocate_spill(std::uint64_t bytes) {
 class StagingRing {
  public:
   StagingRing(const OrderedQueue& queue, std::size_t bytes)
-      : pinned_(opencl(), queue.context(), queue.device(), bytes),
+      : pinned_(opencl_functions(), queue.context(), queue.device(), bytes),
         plain_(pinned_.bytes().empty() ? bytes : 0) {}
 
   std::span<std::byte> half(std::size_t which) {
@@ -167,4 +167,4 @@ RunResult execute(const Definition& definition, const plan::Schedule& schedule, 
   return Execution(definition, schedule, queue, options).run();
 }
 
-}  // namespace backstall::pipeline
+}  // namespace backstall::library::pipeline

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-namespace backstall::pipeline {
+namespace backstall::library::pipeline {
 namespace {
 
 constexpr std::uint32_t kMinQueueDepth = 4;
@@ -33,7 +33,7 @@ Launcher::Launcher(const Definition& definition, const plan::Schedule& schedule,
 std::array<std::size_t, 2> Launcher::work_group_of(const KernelCall& call) const {
   constexpr std::size_t kDefaultWidth = 128;
   if (call.work_group[0] != 0) return call.work_group;
-  const auto query = opencl().clGetKernelWorkGroupInfo;
+  const auto query = opencl_functions().clGetKernelWorkGroupInfo;
   const auto required = opencl::api::info<std::array<std::size_t, 3>>(
       query, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, call.kernel.get(), queue_.device());
   if (required[0] != 0) return {required[0], required[1]};
@@ -80,10 +80,10 @@ void Launcher::enqueue(bool is_checkpoint) {
   const std::array<std::size_t, 2> origin{0, launch.strip.top};
   const std::array size{round_up_to(call.items_per_row, group[0]),
                         round_up_to(launch.strip.bottom - launch.strip.top, group[1])};
-  opencl::api::Event event(opencl());
-  const cl_int status =
-      opencl().clEnqueueNDRangeKernel(queue_.next(), call.kernel.get(), 2, origin.data(), size.data(),
-                                      group.data(), 0, nullptr, is_checkpoint ? event.receive() : nullptr);
+  opencl::api::Event event(opencl_functions());
+  const cl_int status = opencl_functions().clEnqueueNDRangeKernel(
+      queue_.next(), call.kernel.get(), 2, origin.data(), size.data(), group.data(), 0, nullptr,
+      is_checkpoint ? event.receive() : nullptr);
   if (status != CL_SUCCESS) check(status, "launch " + call.name);
   ++enqueued_;
   if (is_checkpoint) checkpoints_.push_back({enqueued_, std::move(event)});
@@ -95,9 +95,9 @@ void Launcher::refill_table() {
     return;
   table_begin_ = schedule_.launches[enqueued_].table_start;
   table_end_ = std::min(table_begin_ + schedule_.table_capacity, schedule_.table.size());
-  check(opencl().clEnqueueWriteBuffer(queue_.next(), table_, CL_FALSE, 0,
-                                      (table_end_ - table_begin_) * sizeof(cl_uint),
-                                      &schedule_.table[table_begin_], 0, nullptr, nullptr),
+  check(opencl_functions().clEnqueueWriteBuffer(queue_.next(), table_, CL_FALSE, 0,
+                                                (table_end_ - table_begin_) * sizeof(cl_uint),
+                                                &schedule_.table[table_begin_], 0, nullptr, nullptr),
         "upload the page table");
 }
 
@@ -106,7 +106,7 @@ void Launcher::set_arguments(const plan::PagedLaunch& launch) const {
   const plan::PassGraph& graph = schedule_.grid.graph();
   cl_uint index = 0;
   const auto set = [&](const void* value, std::size_t size) {
-    const cl_int status = opencl().clSetKernelArg(call.kernel.get(), index++, size, value);
+    const cl_int status = opencl_functions().clSetKernelArg(call.kernel.get(), index++, size, value);
     if (status != CL_SUCCESS)
       check(status, "set argument " + std::to_string(index - 1) + " of " + call.name +
                         " (it must take BACKSTALL_STRIP, the inputs, the outputs, and then its own)");
@@ -128,4 +128,4 @@ void Launcher::set_arguments(const plan::PagedLaunch& launch) const {
   for (const Argument& argument : call.arguments) set(argument.bytes().data(), argument.bytes().size());
 }
 
-}  // namespace backstall::pipeline
+}  // namespace backstall::library::pipeline

@@ -2,12 +2,12 @@
 
 #include <deque>
 
+#include "library/common/opencl_driver.hpp"
 #include "library/pipeline/definition.hpp"
-#include "library/pipeline/opencl_driver.hpp"
 #include "library/plan/schedule.hpp"
 #include "platform/clock.hpp"
 
-namespace backstall::pipeline {
+namespace backstall::library::pipeline {
 
 // Enqueues a schedule's launches as their pages arrive. It keeps the queue short: a full one makes drivers
 // spin, and a long one delays cancelling.
@@ -53,4 +53,4 @@ class Launcher {
   Nanos last_retired_ = platform::monotonic_time();
 };
 
-}  // namespace backstall::pipeline
+}  // namespace backstall::library::pipeline

@@ -1,18 +1,18 @@
+#include "library/common/size_text.hpp"
 #include "library/pipeline/definition.hpp"
 #include "library/pipeline/execution.hpp"
-#include "library/pipeline/size_text.hpp"
 
 namespace backstall {
 namespace {
 
-using pipeline::size_text;
+using library::size_text;
 
 struct DeviceLimits {
   std::uint64_t budget;
   std::uint64_t max_allocation;
 };
 
-DeviceLimits limits_of(const pipeline::OrderedQueue& queue, std::uint64_t budget) {
+DeviceLimits limits_of(const library::OrderedQueue& queue, std::uint64_t budget) {
   return {std::min<std::uint64_t>(budget, queue.device_info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE)),
           queue.device_info<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE)};
 }
@@ -29,7 +29,7 @@ plan::Schedule first_schedule(const plan::PassGraph& graph, std::uint64_t budget
   return std::move(*schedule);
 }
 
-std::string describe_stages(const pipeline::Definition& definition, const plan::StageEnds& stages) {
+std::string describe_stages(const library::pipeline::Definition& definition, const plan::StageEnds& stages) {
   std::string text;
   std::uint32_t first = 0;
   for (const std::uint32_t end : stages) {
@@ -44,7 +44,7 @@ std::string describe_stages(const pipeline::Definition& definition, const plan::
 }  // namespace
 
 struct __attribute__((visibility("hidden"))) Pipeline::State {
-  pipeline::Definition definition;
+  library::pipeline::Definition definition;
 };
 
 Pipeline::Pipeline(std::size_t width, std::size_t height)
@@ -73,7 +73,7 @@ std::string Pipeline::describe_plan(cl_command_queue queue, std::uint64_t budget
   using std::to_string;
   const plan::PassGraph& graph = state_->definition.graph();
   const plan::Schedule schedule =
-      first_schedule(graph, budget, limits_of(pipeline::OrderedQueue(queue), budget));
+      first_schedule(graph, budget, limits_of(library::OrderedQueue(queue), budget));
   std::string text;
   const auto line = [&](const std::string& label, const std::string& value) {
     constexpr std::size_t kLabelWidth = 16;
@@ -95,16 +95,16 @@ std::string Pipeline::describe_plan(cl_command_queue queue, std::uint64_t budget
 
 RunResult Pipeline::run(cl_command_queue queue, const RunOptions& options) {
   const plan::PassGraph& graph = state_->definition.graph();
-  const pipeline::OrderedQueue ordered(queue);
+  const library::OrderedQueue ordered(queue);
   const DeviceLimits limits = limits_of(ordered, options.budget);
   std::optional<plan::Schedule> schedule = first_schedule(graph, options.budget, limits);
   // Inputs are never overwritten, so a run can always begin again.
   for (unsigned failures = 0;; ++failures) {
     try {
-      RunResult result = pipeline::execute(state_->definition, *schedule, ordered, options);
+      RunResult result = library::pipeline::execute(state_->definition, *schedule, ordered, options);
       result.failed_allocations = failures;
       return result;
-    } catch (const pipeline::OutOfDeviceMemory& error) {
+    } catch (const library::OutOfDeviceMemory& error) {
       const std::uint64_t least = plan::least_budget(graph);
       const std::uint64_t failed = schedule->device_bytes();
       if (failed > least)

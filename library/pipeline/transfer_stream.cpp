@@ -1,6 +1,6 @@
 #include "library/pipeline/transfer_stream.hpp"
 
-namespace backstall::pipeline {
+namespace backstall::library::pipeline {
 
 TransferStream::TransferStream(Direction direction, const TransferEndpoints& endpoints,
                                const OrderedQueue& queue, policies::ThreadPool& copy_threads,
@@ -58,7 +58,7 @@ void TransferStream::start_step(Chunk& chunk, bool is_copy) {
     copy_threads_.post([this, &chunk] { copy(chunk); });
     return;
   }
-  const opencl::api::Table& cl = opencl();
+  const opencl::api::Table& cl = opencl_functions();
   cl_mem bank = endpoints_.banks[endpoints_.schedule.bank_of_plane[chunk.transfer->plane]].get();
   const std::size_t offset = chunk.transfer->bank_offset + chunk.offset;
   chunk.transferred = opencl::api::Event(cl);
@@ -87,4 +87,4 @@ void TransferStream::copy(Chunk& chunk) const {
   chunk.copied.store(true, std::memory_order_release);
 }
 
-}  // namespace backstall::pipeline
+}  // namespace backstall::library::pipeline

@@ -2,12 +2,12 @@
 
 #include <atomic>
 
+#include "library/common/opencl_driver.hpp"
 #include "library/pipeline/definition.hpp"
-#include "library/pipeline/opencl_driver.hpp"
 #include "library/plan/schedule.hpp"
 #include "policies/thread_pool.hpp"
 
-namespace backstall::pipeline {
+namespace backstall::library::pipeline {
 
 // Where the two endpoints of a schedule's moves are.
 struct TransferEndpoints {
@@ -66,4 +66,4 @@ class TransferStream {
   bool unflushed_ = false;
 };
 
-}  // namespace backstall::pipeline
+}  // namespace backstall::library::pipeline

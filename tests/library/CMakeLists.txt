@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_test_program(library-tests ${sources})
-target_link_libraries(library-tests PRIVATE library_pipeline library_programs_diffuse library_programs_isosurface GTest::gtest_main)
+target_link_libraries(library-tests PRIVATE library_pipeline library_scratch library_programs_diffuse
+                      library_programs_isosurface GTest::gtest_main)
 add_dependencies(tests backstall-diffuse backstall-isosurface)
 
 # In one process, as each would build the kernels again.

@@ -1,4 +1,4 @@
-#include "library/pipeline/opencl_driver.hpp"
+#include "library/common/opencl_driver.hpp"
 
 #include <gtest/gtest.h>
 
@@ -49,9 +49,10 @@ const Mixers& mixers() {
 cl_command_queue usual_queue() { return mixers().device.queue(); }
 
 opencl::api::Queue new_queue(cl_command_queue_properties properties) {
-  const pipeline::OrderedQueue usual(usual_queue());
-  return opencl::api::Queue(pipeline::opencl(), pipeline::opencl().clCreateCommandQueue(
-                                                    usual.context(), usual.device(), properties, nullptr));
+  const library::OrderedQueue usual(usual_queue());
+  return opencl::api::Queue(
+      library::opencl_functions(),
+      library::opencl_functions().clCreateCommandQueue(usual.context(), usual.device(), properties, nullptr));
 }
 
 // A random pipeline, and the same computed whole on the host.
@@ -147,7 +148,7 @@ class RandomPipeline {
 class SmallDevice {
  public:
   SmallDevice(std::uint64_t announced, std::uint64_t real) {
-    original = pipeline::opencl();
+    original = library::opencl_functions();
     announced_limit = announced;
     real_limit = real;
     table().clCreateBuffer = [](cl_context context, cl_mem_flags flags, std::size_t size, void* host,
@@ -166,7 +167,7 @@ class SmallDevice {
   ~SmallDevice() { table() = original; }
 
  private:
-  static opencl::api::Table& table() { return const_cast<opencl::api::Table&>(pipeline::opencl()); }
+  static opencl::api::Table& table() { return const_cast<opencl::api::Table&>(library::opencl_functions()); }
 
   static inline opencl::api::Table original;
   static inline std::uint64_t announced_limit;

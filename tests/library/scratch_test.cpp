@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "library/pipeline/opencl_driver.hpp"
-#include "library/pipeline/scratch_pool.hpp"
+#include "library/common/opencl_driver.hpp"
 #include "library/programs/diffuse/device.hpp"
 #include "library/programs/isosurface/context.hpp"
+#include "library/scratch/scratch_pool.hpp"
 #include "random.hpp"
 
 #include "backstall/opencl_scratch.hpp"
@@ -69,7 +69,7 @@ TEST(Scratch, OpenClKeepsContentsInTheLargestLiveSet) {
     })");
   const opencl::api::Kernel kernel = device.kernel(program, "pass");
   const opencl::api::Queue out_of_order(
-      cl, cl.clCreateCommandQueue(pipeline::OrderedQueue(device.queue()).context(), device.id(),
+      cl, cl.clCreateCommandQueue(library::OrderedQueue(device.queue()).context(), device.id(),
                                   CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, nullptr));
   for (unsigned seed = 0; seed < seeds(10); ++seed) {
     cl_command_queue queue = seed % 2 == 0 ? device.queue() : out_of_order.get();
@@ -129,7 +129,7 @@ class LoggingScratch : public Scratch {
   using Scratch::begin_pass;
 
  private:
-  struct Memory : pipeline::Storage {
+  struct Memory : library::scratch::Storage {
     explicit Memory(std::string& notes) : log(notes) { log += '+'; }
     ~Memory() override { log += '-'; }
     void upload(std::uint64_t /*offset*/, std::span<const std::byte> /*bytes*/) override {}
@@ -139,11 +139,11 @@ class LoggingScratch : public Scratch {
     std::string& log;
   };
 
-  struct Device : pipeline::ScratchDevice {
+  struct Device : library::scratch::ScratchDevice {
     explicit Device(std::string& notes) : log(notes) {}
     [[nodiscard]] std::uint64_t granularity() const override { return 1; }
     [[nodiscard]] std::uint64_t max_allocation() const override { return 1000; }
-    std::unique_ptr<pipeline::Storage> allocate(std::uint64_t /*bytes*/) override {
+    std::unique_ptr<library::scratch::Storage> allocate(std::uint64_t /*bytes*/) override {
       return std::make_unique<Memory>(log);
     }
     void barrier() override { log += '|'; }

@@ -1,4 +1,4 @@
-#include "library/pipeline/scratch_pool.hpp"
+#include "library/scratch/scratch_pool.hpp"
 
 namespace backstall {
 namespace {

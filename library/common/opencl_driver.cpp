@@ -1,10 +1,10 @@
-#include "library/pipeline/opencl_driver.hpp"
+#include "library/common/opencl_driver.hpp"
 
 #include "backends/opencl/device/sleeping_wait.hpp"
-#include "library/pipeline/size_text.hpp"
+#include "library/common/size_text.hpp"
 #include "platform/library.hpp"
 
-namespace backstall::pipeline {
+namespace backstall::library {
 namespace {
 
 std::string failure_text(cl_int status, std::string_view action) {
@@ -23,7 +23,7 @@ void check_allocation(cl_int status, std::uint64_t bytes) {
 
 }  // namespace
 
-const opencl::api::Table& opencl() {
+const opencl::api::Table& opencl_functions() {
   static opencl::api::Table table = [] {
     const platform::Library loader = platform::Library::load("libOpenCL.so.1");
     if (!loader) throw Error("cannot open libOpenCL.so.1");
@@ -40,14 +40,15 @@ void check(cl_int status, std::string_view action) {
 
 bool has_completed(const opencl::api::Event& event) {
   cl_event handle = event.get();
-  const cl_int status = opencl::api::execution_status(opencl(), handle);
+  const cl_int status = opencl::api::execution_status(opencl_functions(), handle);
   if (status > CL_COMPLETE) return false;
-  check(status == CL_COMPLETE ? opencl().clWaitForEvents(1, &handle) : status, "complete a command");
+  check(status == CL_COMPLETE ? opencl_functions().clWaitForEvents(1, &handle) : status,
+        "complete a command");
   return true;
 }
 
 OrderedQueue::OrderedQueue(cl_command_queue queue) {
-  const opencl::api::Table& cl = opencl();
+  const opencl::api::Table& cl = opencl_functions();
   check(queue != nullptr ? cl.clRetainCommandQueue(queue) : CL_INVALID_COMMAND_QUEUE, "use the queue");
   queue_ = opencl::api::Queue(cl, queue);
   context_ = opencl::api::info<cl_context>(cl.clGetCommandQueueInfo, CL_QUEUE_CONTEXT, queue);
@@ -60,7 +61,8 @@ OrderedQueue::OrderedQueue(cl_command_queue queue) {
 OrderedQueue OrderedQueue::sibling(cl_command_queue queue) const {
   cl_int status = CL_SUCCESS;
   const opencl::api::Queue made(
-      opencl(), queue == nullptr ? opencl().clCreateCommandQueue(context_, device_, 0, &status) : nullptr);
+      opencl_functions(),
+      queue == nullptr ? opencl_functions().clCreateCommandQueue(context_, device_, 0, &status) : nullptr);
   check(status, "create a queue");
   OrderedQueue other(made ? made.get() : queue);
   if (other.context_ != context_ || other.device_ != device_)
@@ -70,29 +72,30 @@ OrderedQueue OrderedQueue::sibling(cl_command_queue queue) const {
 
 cl_command_queue OrderedQueue::next() const {
   if (out_of_order_)
-    check(opencl().clEnqueueBarrierWithWaitList(get(), 0, nullptr, nullptr), "order commands");
+    check(opencl_functions().clEnqueueBarrierWithWaitList(get(), 0, nullptr, nullptr), "order commands");
   return get();
 }
 
-void OrderedQueue::flush() const { check(opencl().clFlush(get()), "flush a queue"); }
+void OrderedQueue::flush() const { check(opencl_functions().clFlush(get()), "flush a queue"); }
 
 cl_int OrderedQueue::drain() const noexcept {
-  const opencl::api::Event marker = opencl::device::flushed_marker(opencl(), get());
-  if (!marker) return opencl().clFinish(get());
+  const opencl::api::Event marker = opencl::device::flushed_marker(opencl_functions(), get());
+  if (!marker) return opencl_functions().clFinish(get());
   cl_event event = marker.get();
-  opencl::device::sleep_until_ended(opencl(), {&event, 1}, {});
-  return opencl().clWaitForEvents(1, &event);
+  opencl::device::sleep_until_ended(opencl_functions(), {&event, 1}, {});
+  return opencl_functions().clWaitForEvents(1, &event);
 }
 
 opencl::api::Memory OrderedQueue::allocate(std::uint64_t bytes) const {
   cl_int status = CL_SUCCESS;
-  opencl::api::Memory memory(opencl(),
-                             opencl().clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes, nullptr, &status));
+  opencl::api::Memory memory(opencl_functions(), opencl_functions().clCreateBuffer(
+                                                     context_, CL_MEM_READ_WRITE, bytes, nullptr, &status));
   check_allocation(status, bytes);
   const cl_uchar zero = 0;
-  check_allocation(opencl().clEnqueueFillBuffer(next(), memory.get(), &zero, 1, 0, 1, 0, nullptr, nullptr),
-                   bytes);
+  check_allocation(
+      opencl_functions().clEnqueueFillBuffer(next(), memory.get(), &zero, 1, 0, 1, 0, nullptr, nullptr),
+      bytes);
   return memory;
 }
 
-}  // namespace backstall::pipeline
+}  // namespace backstall::library

@@ -7,10 +7,10 @@
 #include "backstall/error.hpp"
 
 // The library's way to OpenCL. Failures throw backstall::Error.
-namespace backstall::pipeline {
+namespace backstall::library {
 
 // The loader is opened at the first call, so that a program without OpenCL does not need one.
-const opencl::api::Table& opencl();
+const opencl::api::Table& opencl_functions();
 
 // Asking for less may help.
 struct OutOfDeviceMemory : Error {
@@ -34,7 +34,7 @@ class OrderedQueue {
   [[nodiscard]] cl_device_id device() const { return device_; }
   template <class T>
   [[nodiscard]] T device_info(cl_device_info name) const {
-    return opencl::api::info<T>(opencl().clGetDeviceInfo, name, device_);
+    return opencl::api::info<T>(opencl_functions().clGetDeviceInfo, name, device_);
   }
 
   // The queue, ready for a command that must follow all before it.
@@ -53,4 +53,4 @@ class OrderedQueue {
   bool out_of_order_;
 };
 
-}  // namespace backstall::pipeline
+}  // namespace backstall::library

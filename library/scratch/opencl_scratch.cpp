@@ -1,10 +1,10 @@
-#include "library/pipeline/opencl_driver.hpp"
-#include "library/pipeline/scratch_pool.hpp"
+#include "library/common/opencl_driver.hpp"
+#include "library/scratch/scratch_pool.hpp"
 
 #include "backstall/opencl_scratch.hpp"
 
 namespace backstall {
-namespace pipeline {
+namespace library::scratch {
 namespace {
 
 class ClStorage : public Storage {
@@ -15,22 +15,23 @@ class ClStorage : public Storage {
   }
 
   void upload(std::uint64_t offset, std::span<const std::byte> bytes) override {
-    check(opencl().clEnqueueWriteBuffer(queue_.get(), buffer_.get(), CL_FALSE, offset, bytes.size(),
-                                        bytes.data(), 0, nullptr, nullptr),
+    check(opencl_functions().clEnqueueWriteBuffer(queue_.get(), buffer_.get(), CL_FALSE, offset, bytes.size(),
+                                                  bytes.data(), 0, nullptr, nullptr),
           "upload to scratch");
     check(queue_.drain(), "upload to scratch");
   }
 
   void download(std::uint64_t offset, std::span<std::byte> bytes) override {
-    check(opencl().clEnqueueReadBuffer(queue_.get(), buffer_.get(), CL_FALSE, offset, bytes.size(),
-                                       bytes.data(), 0, nullptr, nullptr),
+    check(opencl_functions().clEnqueueReadBuffer(queue_.get(), buffer_.get(), CL_FALSE, offset, bytes.size(),
+                                                 bytes.data(), 0, nullptr, nullptr),
           "download from scratch");
     check(queue_.drain(), "download from scratch");
   }
 
   void copy_from(const Storage& source, std::uint64_t from, std::uint64_t to, std::uint64_t bytes) override {
-    check(opencl().clEnqueueCopyBuffer(queue_.get(), static_cast<const ClStorage&>(source).buffer_.get(),
-                                       buffer_.get(), from, to, bytes, 0, nullptr, nullptr),
+    check(opencl_functions().clEnqueueCopyBuffer(queue_.get(),
+                                                 static_cast<const ClStorage&>(source).buffer_.get(),
+                                                 buffer_.get(), from, to, bytes, 0, nullptr, nullptr),
           "move scratch");
   }
 
@@ -64,17 +65,17 @@ class ClScratchDevice : public ScratchDevice {
 };
 
 }  // namespace
-}  // namespace pipeline
+}  // namespace library::scratch
 
 OpenClScratch::OpenClScratch(cl_command_queue queue, std::uint64_t budget)
-    : Scratch(std::make_shared<Pool>(std::make_unique<pipeline::ClScratchDevice>(queue), budget)) {}
+    : Scratch(std::make_shared<Pool>(std::make_unique<library::scratch::ClScratchDevice>(queue), budget)) {}
 
 // Not sub-buffers: those of a reused buffer would overlap, which drivers handle badly.
 std::vector<MemoryRange> OpenClScratch::pass(const std::vector<Use>& uses) {
   std::vector<MemoryRange> ranges;
   for (const Place* place : begin_pass(uses)) {
-    ranges.push_back({static_cast<const pipeline::ClStorage&>(*place->chunk->storage).buffer(), place->offset,
-                      place->size});
+    ranges.push_back({static_cast<const library::scratch::ClStorage&>(*place->chunk->storage).buffer(),
+                      place->offset, place->size});
   }
   return ranges;
 }

@@ -1,14 +1,14 @@
-#include "library/pipeline/scratch_pool.hpp"
+#include "library/scratch/scratch_pool.hpp"
 
 #include <algorithm>
 
-#include "library/pipeline/size_text.hpp"
+#include "library/common/size_text.hpp"
 
 namespace backstall {
 
-using pipeline::Chunk;
+using library::scratch::Chunk;
 
-Scratch::Pool::Pool(std::unique_ptr<pipeline::ScratchDevice> device, std::uint64_t budget)
+Scratch::Pool::Pool(std::unique_ptr<library::scratch::ScratchDevice> device, std::uint64_t budget)
     : device_(std::move(device)), budget_(budget) {}
 
 Scratch::Pool::~Pool() {
@@ -39,8 +39,8 @@ void Scratch::Pool::add(Place& place) {
   if (live_ + bytes > budget_) throw BudgetTooSmall(budget_, live_ + bytes);
   const std::uint64_t largest = device_->max_allocation() / device_->granularity() * device_->granularity();
   if (bytes > largest) {
-    throw Error("a block of " + pipeline::size_text(bytes) +
-                " is more than the device allows in one allocation, " + pipeline::size_text(largest));
+    throw Error("a block of " + library::size_text(bytes) +
+                " is more than the device allows in one allocation, " + library::size_text(largest));
   }
   if (!fit_into_gap(place)) {
     allowance_ = std::max(allowance_, live_ + bytes);

@@ -4,10 +4,10 @@
 #include <map>
 
 #include "backstall/scratch.hpp"
-#include "library/pipeline/scratch_device.hpp"
+#include "library/scratch/scratch_device.hpp"
 
 namespace backstall {
-namespace pipeline {
+namespace library::scratch {
 
 struct Chunk {
   std::unique_ptr<Storage> storage;
@@ -16,12 +16,12 @@ struct Chunk {
   std::map<std::uint64_t, Scratch::Place*> places;  // By offset.
 };
 
-}  // namespace pipeline
+}  // namespace library::scratch
 
 struct __attribute__((visibility("hidden"))) Scratch::Place {
   std::shared_ptr<Pool> pool;
   std::size_t size = 0;
-  pipeline::Chunk* chunk = nullptr;  // Null if a failed move has lost it.
+  library::scratch::Chunk* chunk = nullptr;  // Null if a failed move has lost it.
   std::uint64_t offset = 0;
 };
 
@@ -30,13 +30,13 @@ struct __attribute__((visibility("hidden"))) Scratch::Place {
 class __attribute__((visibility("hidden"))) Scratch::Pool {
  public:
   struct Access {
-    const pipeline::Chunk* chunk;
+    const library::scratch::Chunk* chunk;
     std::uint64_t offset;
     std::uint64_t bytes;
     bool written;
   };
 
-  Pool(std::unique_ptr<pipeline::ScratchDevice> device, std::uint64_t budget);
+  Pool(std::unique_ptr<library::scratch::ScratchDevice> device, std::uint64_t budget);
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
   ~Pool();
@@ -55,16 +55,16 @@ class __attribute__((visibility("hidden"))) Scratch::Pool {
 
  private:
   bool fit_into_gap(Place& place);
-  void put(Place& place, pipeline::Chunk& chunk, std::uint64_t offset) const;
-  pipeline::Chunk& allocate(std::uint64_t bytes);
-  void release(pipeline::Chunk& chunk);
+  void put(Place& place, library::scratch::Chunk& chunk, std::uint64_t offset) const;
+  library::scratch::Chunk& allocate(std::uint64_t bytes);
+  void release(library::scratch::Chunk& chunk);
   void reclaim_down_to(std::uint64_t bytes);
-  void shrink_on_device(pipeline::Chunk& chunk);
-  void shrink_through_host(pipeline::Chunk& chunk);
+  void shrink_on_device(library::scratch::Chunk& chunk);
+  void shrink_through_host(library::scratch::Chunk& chunk);
 
-  std::unique_ptr<pipeline::ScratchDevice> device_;
+  std::unique_ptr<library::scratch::ScratchDevice> device_;
   std::uint64_t budget_;
-  std::list<pipeline::Chunk> chunks_;
+  std::list<library::scratch::Chunk> chunks_;
   std::vector<Access> unordered_;
   std::uint64_t live_ = 0;
   std::uint64_t allowance_ = 0;  // The largest live set since the last trim.

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <string_view>
 
-#include "library/pipeline/scratch_pool.hpp"
-#include "library/pipeline/size_text.hpp"
+#include "library/common/size_text.hpp"
+#include "library/scratch/scratch_pool.hpp"
 #include "policies/backoff.hpp"
 
 namespace backstall {
-namespace pipeline {
+namespace library::scratch {
 namespace {
 
 // OpenGL, by way of the caller's loader.
@@ -191,18 +191,18 @@ class GlScratchDevice : public ScratchDevice {
 };
 
 }  // namespace
-}  // namespace pipeline
+}  // namespace library::scratch
 
 OpenGlScratch::OpenGlScratch(const Loader& get_proc_address, std::uint64_t budget)
-    : Scratch(std::make_shared<Pool>(std::make_unique<pipeline::GlScratchDevice>(get_proc_address), budget)) {
-}
+    : Scratch(std::make_shared<Pool>(std::make_unique<library::scratch::GlScratchDevice>(get_proc_address),
+                                     budget)) {}
 
 std::vector<BufferRange> OpenGlScratch::pass(const std::vector<Use>& uses) {
   std::vector<BufferRange> ranges;
   for (const Place* place : begin_pass(uses)) {
     // At the exact size, an unsized array in a shader has the length that was asked for.
     const std::size_t size = place->size != 0 ? place->size : footprint(0);
-    ranges.push_back({static_cast<const pipeline::GlStorage&>(*place->chunk->storage).buffer(),
+    ranges.push_back({static_cast<const library::scratch::GlStorage&>(*place->chunk->storage).buffer(),
                       static_cast<std::ptrdiff_t>(place->offset), static_cast<std::ptrdiff_t>(size)});
   }
   return ranges;

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-namespace backstall::pipeline {
+namespace backstall::library {
 
 // Rounded up, so that a budget of that much is enough.
 inline std::string size_text(std::uint64_t bytes) {
@@ -15,4 +15,4 @@ inline std::string size_text(std::uint64_t bytes) {
   return std::to_string(bytes) + kUnits.at(unit);
 }
 
-}  // namespace backstall::pipeline
+}  // namespace backstall::library

@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-namespace backstall::pipeline {
+namespace backstall::library::scratch {
 
 // One allocation. The device is idle when it is destroyed.
 class Storage {
@@ -35,4 +35,4 @@ class ScratchDevice {
   virtual void finish() = 0;
 };
 
-}  // namespace backstall::pipeline
+}  // namespace backstall::library::scratch
