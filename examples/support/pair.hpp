@@ -1,14 +1,16 @@
+// Each example is one source file and two programs: NAME-wasteful has the waste, and NAME-improved follows
+// the advice.
+
 #pragma once
 
 #include "session.hpp"
 
-// Each example is one source and two programs: NAME-wasteful has the waste, NAME-improved follows the advice.
 namespace example {
 
 void wasteful(Session& session);
 void improved(Session& session);
 
-// Prints the wall and CPU time of its own life, which is the part in which the two programs differ.
+// Prints the wall and CPU time of its own lifetime. It covers the part in which the two programs differ.
 class Stopwatch {
  public:
   Stopwatch() = default;

@@ -1,3 +1,5 @@
+// The main() of both programs of an example. EXAMPLE_VARIANT is `wasteful` or `improved`.
+
 #include <cstdio>
 
 #include "pair.hpp"
@@ -10,7 +12,7 @@ example::Stopwatch::~Stopwatch() {
 int main() {
   return example::run_main([] {
     example::Session session;
-    // Some drivers compile a kernel at its first launch.
+    // Warm up first, because a driver may compile a kernel at its first launch.
     const example::Buffer data = session.buffer(sizeof(float));
     session.enqueue_work(data, 1);
     session.sleep_until_done();

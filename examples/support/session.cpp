@@ -42,7 +42,7 @@ cl_device_id choose_device() {
   throw std::runtime_error("there is no OpenCL device");
 }
 
-// `make` is given the place for its error code.
+// `make` is called with a pointer for its error code.
 template <class Make>
 auto owned(Make&& make) {
   cl_int status = CL_SUCCESS;
@@ -51,7 +51,8 @@ auto owned(Make&& make) {
   return object;
 }
 
-// NVIDIA's GPUs share without saying so.
+// NVIDIA's driver 580 shares under GLX without listing cl_khr_gl_sharing, so every GPU is tried. To test
+// this, run pixel-buffer on such a GPU.
 bool may_share(cl_device_id device) {
   cl_device_type type = 0;
   check(clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, nullptr));
@@ -72,7 +73,8 @@ Owned<cl_context> make_context(cl_device_id device, std::vector<cl_context_prope
   sharing.insert(sharing.end(), {CL_CONTEXT_PLATFORM, platform, 0});
   cl_int status = CL_SUCCESS;
   Owned<cl_context> context(clCreateContext(sharing.data(), 1, &device, nullptr, nullptr, &status));
-  // PoCL gives a context, and then ends the program at the first shared buffer.
+  // PoCL 3.1 has no sharing, but creates the context, and then ends the program at the first shared buffer.
+  // To test this, run pixel-buffer on PoCL: it must print the message below.
   if (context && may_share(device)) return context;
   const std::string cause = context ? "it lacks cl_khr_gl_sharing" : "error " + std::to_string(status);
   throw std::runtime_error("the driver refuses to share with OpenGL (" + cause +

@@ -1,3 +1,5 @@
+// The OpenCL set-up that the examples, the benchmarks and the tests' programs share.
+
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300
@@ -9,12 +11,11 @@
 #include <string>
 #include <vector>
 
-// The set-up that the examples, the benchmarks and the tests' programs share.
 namespace example {
 
 inline constexpr std::size_t kMebibyte = 1 << 20;
 
-// Throws unless it is CL_SUCCESS.
+// Throws unless the status is CL_SUCCESS.
 void check(cl_int status);
 
 struct Release {
@@ -58,7 +59,7 @@ class Session {
   // Enqueues a kernel that keeps the device busy for about that long, and uses `data`.
   void enqueue_work(const Buffer& data, double milliseconds, cl_event* event = nullptr,
                     cl_command_queue queue = nullptr);
-  // Measured at the first call, unless EXAMPLE_STEPS_PER_MS gives it.
+  // The speed of the work kernel. It is measured at the first call, unless EXAMPLE_STEPS_PER_MS gives it.
   double steps_per_millisecond();
   [[nodiscard]] cl_kernel work_kernel() const { return work_.get(); }
 

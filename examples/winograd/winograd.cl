@@ -10,7 +10,7 @@ channel float16 tiles __attribute__((depth(32)));
 channel float16 transformed[FILTERS] __attribute__((depth(32)));
 channel float4 results[FILTERS] __attribute__((depth(32)));
 
-// Stands in for a loop that does not pipeline.
+// Simulates a loop that the FPGA compiler cannot pipeline.
 void delay(int steps) {
   for (volatile int step = 0; step < steps; ++step) {
   }

@@ -1,3 +1,5 @@
+// The messages of the library's exceptions.
+
 #include "backstall/error.hpp"
 
 #include "library/common/size_text.hpp"

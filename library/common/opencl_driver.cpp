@@ -13,7 +13,7 @@ std::string failure_text(cl_int status, std::string_view action) {
          (name.empty() ? "OpenCL error " + std::to_string(status) : std::string(name));
 }
 
-// Here the vaguer codes mean a lack of memory too.
+// When a buffer is being allocated, these less specific errors also mean a lack of memory.
 void check_allocation(cl_int status, std::uint64_t bytes) {
   const std::string action = "allocate " + size_text(bytes) + " on the device";
   if (status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY || status == CL_INVALID_BUFFER_SIZE)

@@ -1,3 +1,5 @@
+// How the library calls OpenCL. Failures throw backstall::Error.
+
 #pragma once
 
 #include <string_view>
@@ -6,13 +8,12 @@
 #include "backends/opencl/api/info.hpp"
 #include "backstall/error.hpp"
 
-// The library's way to OpenCL. Failures throw backstall::Error.
 namespace backstall::library {
 
 // The loader is opened at the first call, so that a program without OpenCL does not need one.
 const opencl::api::Table& opencl_functions();
 
-// Asking for less may help.
+// An allocation failed, and a plan that needs less memory may succeed.
 struct OutOfDeviceMemory : Error {
   using Error::Error;
 };
@@ -22,11 +23,12 @@ void check(cl_int status, std::string_view action);
 // Whether the event's command has ended. If so, what it wrote is visible to the host and to other queues.
 bool has_completed(const opencl::api::Event& event);
 
-// A queue of either order, used in order.
+// Wraps an in-order or out-of-order queue, and runs its commands in order.
 class OrderedQueue {
  public:
   explicit OrderedQueue(cl_command_queue queue);
-  // `queue` if there is one, which must be on this one's device; else a new one.
+  // Wraps `queue`, which must be on the same context and device. If `queue` is null, creates a new queue
+  // there.
   [[nodiscard]] OrderedQueue sibling(cl_command_queue queue) const;
 
   [[nodiscard]] cl_command_queue get() const { return queue_.get(); }
@@ -37,13 +39,14 @@ class OrderedQueue {
     return opencl::api::info<T>(opencl_functions().clGetDeviceInfo, name, device_);
   }
 
-  // The queue, ready for a command that must follow all before it.
+  // The handle to enqueue the next command with. An out-of-order queue gets a barrier first.
   [[nodiscard]] cl_command_queue next() const;
   void flush() const;
-  // Sleeps until all its commands have ended, and gives the driver's verdict on them.
+  // Sleeps until all of the queue's commands have ended, and returns the driver's status for them.
   [[nodiscard]] cl_int drain() const noexcept;
 
-  // Drivers allocate at first use. This uses the buffer at once, so that a lack of memory shows here.
+  // OpenCL lets a driver delay an allocation until the buffer's first use. This uses the buffer at once, so
+  // that a lack of memory is reported here.
   [[nodiscard]] opencl::api::Memory allocate(std::uint64_t bytes) const;
 
  private:

@@ -1,3 +1,5 @@
+// Formats sizes for the library's messages. The library does not link fmt, so it cannot use text/units.hpp.
+
 #pragma once
 
 #include <array>
@@ -6,7 +8,7 @@
 
 namespace backstall::library {
 
-// Rounded up, so that a budget of that much is enough.
+// The size is rounded up, so that a budget of the printed size is enough.
 inline std::string size_text(std::uint64_t bytes) {
   constexpr std::array kUnits{" bytes", " KiB", " MiB", " GiB"};
   constexpr std::uint64_t kMaxDigits = 9999;

@@ -8,7 +8,8 @@ namespace {
 constexpr std::size_t kMaxSide = std::size_t{1} << 28;
 constexpr std::size_t kMaxRowBytes = std::size_t{1} << 30;
 
-// Planes may interleave, as the halves of one wide image do.
+// Two planes whose address ranges overlap may still share no byte, such as the left and right halves of one
+// image.
 bool share_bytes(const HostRegion& one, const HostRegion& other) {
   if (one.address == 0 || other.address == 0 || !one.overlaps(other)) return false;
   if (one.row_pitch != other.row_pitch) return true;

@@ -1,3 +1,5 @@
+// The planes and passes that the caller has added to a Pipeline.
+
 #pragma once
 
 #include "backends/opencl/api/handle.hpp"
@@ -7,7 +9,8 @@
 
 namespace backstall::library::pipeline {
 
-// Each plane takes a buffer and a view of it, after the page table and the strip. See prelude.cpp.
+// A kernel's first two arguments are the page table and the strip. Each plane then takes two: its buffer and
+// its view. See prelude.cpp.
 inline constexpr cl_uint kLeadingArguments = 2;
 inline constexpr cl_uint kArgumentsPerPlane = 2;
 
@@ -19,7 +22,7 @@ struct KernelCall {
   std::size_t items_per_row = 0;
 };
 
-// A pipeline as its caller has listed it, checked as it grows.
+// Each plane and pass is validated as it is added.
 class Definition {
  public:
   Definition(std::size_t width, std::size_t height);

@@ -30,7 +30,8 @@ std::unique_ptr<std::byte[]> allocate_spill(std::uint64_t bytes) {
   return spill;
 }
 
-// Pinned memory where the driver has some, else any.
+// The staging memory for transfers. It is pinned if the driver can pin that much, and ordinary memory
+// otherwise.
 class StagingRing {
  public:
   StagingRing(const OrderedQueue& queue, std::size_t bytes)
@@ -71,7 +72,7 @@ class Execution {
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
 
-  // After an error or a cancellation, the driver and the copy_threads may still be using the memory.
+  // After an error or a cancellation, the driver and the copy threads may still be using the memory.
   ~Execution() {
     for (const OrderedQueue* each : {&queue_, &upload_queue_, &download_queue_})
       static_cast<void>(each->drain());
@@ -104,7 +105,8 @@ class Execution {
     return {uploads_.ended(), launcher_.ended(), downloads_.ended()};
   }
 
-  // A piece takes tens of microseconds. The launches in the queue take far longer, or there are few.
+  // A chunk is transferred in tens of microseconds, so poll often during transfers. Queued launches take far
+  // longer, unless there are only a few.
   [[nodiscard]] policies::BackoffSchedule backoff() const {
     const bool transferring = uploads_.busy() || downloads_.busy();
     return {.spin_first = 0, .min_sleep = (transferring ? 20 : 200) * kMicrosecond};
@@ -130,7 +132,8 @@ class Execution {
     next_report_ = platform::monotonic_time() + kMaxReportInterval;
   }
 
-  // While the copy_threads is idle: page faults would slow the downloads to a fraction.
+  // Touches the outputs' pages while the copy threads are idle. Page faults during the downloads would slow
+  // those to a fraction of their speed.
   void prefault_outputs() {
     const std::vector<plan::PlaneShape>& planes = schedule_.grid.graph().planes;
     for (std::uint32_t plane = 0; plane < planes.size() && downloads_.ended() == 0; ++plane) {

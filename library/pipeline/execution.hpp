@@ -1,3 +1,5 @@
+// Runs a Pipeline's schedule on the device.
+
 #pragma once
 
 #include "library/common/opencl_driver.hpp"

@@ -29,7 +29,8 @@ Launcher::Launcher(const Definition& definition, const plan::Schedule& schedule,
   awaited_.back() = true;
 }
 
-// Left to the driver, it would change from strip to strip, and some drivers compile again for each.
+// The size is fixed for the whole pass. If the driver chose it, it would change from strip to strip, and a
+// driver may compile the kernel again for each size.
 std::array<std::size_t, 2> Launcher::work_group_of(const KernelCall& call) const {
   constexpr std::size_t kDefaultWidth = 128;
   if (call.work_group[0] != 0) return call.work_group;
@@ -50,7 +51,7 @@ bool Launcher::advance(const plan::StepCounts& done) {
   const std::uint32_t first = enqueued_;
   while (enqueued_ < schedule_.launches.size() && (enqueued_ - ended_ < depth_ || checkpoints_.empty()) &&
          ready.covers(schedule_.launches[enqueued_].after)) {
-    // Events cost time on the device, so most launches go without.
+    // Events cost time on the device, so only checkpoints get one.
     const std::uint32_t marked = checkpoints_.empty() ? ended_ : checkpoints_.back().launches;
     enqueue(awaited_[enqueued_ + 1] || enqueued_ + 1 - marked >= depth_ / 4);
   }

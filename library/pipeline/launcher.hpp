@@ -1,3 +1,5 @@
+// Enqueues the kernels of a Pipeline's schedule.
+
 #pragma once
 
 #include <deque>
@@ -9,8 +11,8 @@
 
 namespace backstall::library::pipeline {
 
-// Enqueues a schedule's launches as their pages arrive. It keeps the queue short: a full one makes drivers
-// spin, and a long one delays cancelling.
+// Enqueues each launch once its pages are on the device. It keeps the queue short, because a long queue
+// delays a cancellation, and a driver may spin when its queue is full (NVIDIA 580 does).
 class Launcher {
  public:
   Launcher(const Definition& definition, const plan::Schedule& schedule, const OrderedQueue& queue,
@@ -23,7 +25,7 @@ class Launcher {
   [[nodiscard]] std::uint64_t ended_rows() const { return ended_rows_; }
 
  private:
-  // An event that stands for the first `launches`.
+  // When the event has completed, so have the first `launches` launches.
   struct Checkpoint {
     std::uint32_t launches = 0;
     opencl::api::Event event;
@@ -41,7 +43,8 @@ class Launcher {
   std::span<const opencl::api::Memory> banks_;
   cl_mem table_;
   std::vector<std::array<std::size_t, 2>> work_groups_;
-  std::vector<bool> awaited_;  // By a transfer, for each count of launches.
+  // For each count of completed launches, whether a transfer waits for that count.
+  std::vector<bool> awaited_;
   std::size_t table_begin_ = 0;
   std::size_t table_end_ = 0;
 

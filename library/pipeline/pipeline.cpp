@@ -1,3 +1,5 @@
+// The public Pipeline class: it plans a schedule, runs it, and plans again if an allocation fails.
+
 #include "library/common/size_text.hpp"
 #include "library/pipeline/definition.hpp"
 #include "library/pipeline/execution.hpp"

@@ -1,3 +1,5 @@
+// The OpenCL C macros through which a Pipeline's kernels find their rows.
+
 #include "library/pipeline/definition.hpp"
 
 namespace backstall {

@@ -42,7 +42,7 @@ bool TransferStream::start_chunk(const plan::StepCounts& done) {
   Chunk& chunk = chunk_at(started_++);
   chunk.transfer = &transfer;
   chunk.offset = next_offset_;
-  // Even chunks, which begin at whole cache lines.
+  // Split the transfer into chunks of about equal size, each of which begins on a cache line.
   chunk.bytes =
       std::min(remaining, (remaining / chunks + plan::kPageAlignment) & ~(plan::kPageAlignment - 1));
   chunk.bytes = std::min<std::uint64_t>(chunk.bytes, chunk_bytes_);

@@ -1,3 +1,5 @@
+// Runs the uploads or the downloads of a Pipeline's schedule.
+
 #pragma once
 
 #include <atomic>
@@ -9,7 +11,7 @@
 
 namespace backstall::library::pipeline {
 
-// Where the two endpoints of a schedule's moves are.
+// The host and device memory that a schedule's transfers connect.
 struct TransferEndpoints {
   const Definition& definition;
   const plan::Schedule& schedule;
@@ -17,10 +19,11 @@ struct TransferEndpoints {
   std::byte* spill;
 };
 
-// Carries the moves of one direction, in order, through a ring of pinned memory. A chunk takes two steps: the
-// copy_threads copies it, and the driver transfers it. Unlike opencl::device::run_staged it never waits, so
-// that both directions and the launches advance together. The copy_threads and the queue must be idle before
-// it goes.
+// Runs the transfers of one direction in order, in chunks, through a ring of pinned memory. A chunk takes two
+// steps: a copy thread copies it between the ring and the caller's memory, and the driver transfers it
+// between the ring and the device. An upload copies first, and a download copies second. The stream never
+// waits, so that both directions and the launches advance together. The copy threads and the queue must be
+// idle before it is destroyed.
 class TransferStream {
  public:
   enum class Direction { kUpload, kDownload };
@@ -59,6 +62,7 @@ class TransferStream {
 
   std::size_t next_transfer_ = 0;
   std::uint64_t next_offset_ = 0;
+  // How many chunks have begun their first step, begun their second step, and finished.
   std::size_t started_ = 0;
   std::size_t in_second_step_ = 0;
   std::size_t finished_ = 0;

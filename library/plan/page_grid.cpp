@@ -16,7 +16,8 @@ PageGrid::PageGrid(const PassGraph& graph, std::uint32_t widest_rows) : graph_(&
 }
 
 std::uint32_t PageGrid::max_live_pages(std::span<const Strip> strips) const {
-  // Every pass goes from top to bottom, so a plane's pages are born in order, and die in order.
+  // Every pass goes from top to bottom, so a plane's pages have their first uses in order, and their last
+  // uses too.
   std::vector<std::uint32_t> deaths(strips.size(), 0);
   std::vector<std::uint32_t> edge(graph_->planes.size(), UINT32_MAX);
   for (std::size_t index = strips.size(); index-- > 0;) {

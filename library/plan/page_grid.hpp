@@ -1,3 +1,5 @@
+// Divides the planes of a Pipeline into pages, the units in which rows are placed and transferred.
+
 #pragma once
 
 #include <algorithm>
@@ -10,7 +12,7 @@ namespace backstall::plan {
 // Pages begin at multiples of this, which suits the largest type of OpenCL C.
 inline constexpr std::uint64_t kPageAlignment = 128;
 
-// The pages of one plane that a launch uses, from `first` up to, but not at, `end`.
+// The pages of one plane that a launch uses: [first, end).
 struct PageWindow {
   std::uint32_t plane = 0;
   std::uint32_t first = 0;
@@ -18,7 +20,8 @@ struct PageWindow {
   bool written = false;
 };
 
-// Cuts all planes into pages of one size. A page holds a power of two of whole rows, more if they are narrow.
+// All pages have the same size in bytes. A page holds whole rows, and their number is a power of two, so a
+// plane with narrow rows has more rows to a page.
 class PageGrid {
  public:
   PageGrid(const PassGraph& graph, std::uint32_t widest_rows);
@@ -27,13 +30,13 @@ class PageGrid {
   [[nodiscard]] std::uint64_t page_bytes() const { return page_bytes_; }
   // The page of a row is the row shifted right by this.
   [[nodiscard]] std::uint32_t shift(std::uint32_t plane) const { return shifts_[plane]; }
-  // Numbers the pages of all planes.
+  // A page's index among the pages of all planes.
   [[nodiscard]] std::uint32_t number(std::uint32_t plane, std::uint32_t page) const {
     return starts_[plane] + page;
   }
   [[nodiscard]] std::uint32_t count() const { return starts_.back(); }
 
-  // In the order of the kernel's arguments.
+  // Visits the pages that a launch uses, plane by plane, in the order of the kernel's arguments.
   template <class Visitor>
   void for_each_window(const Strip& strip, Visitor&& visit) const {
     const PassShape& pass = graph_->passes[strip.pass];
@@ -46,7 +49,7 @@ class PageGrid {
 
   // The most pages that are between their first and last use at one time.
   [[nodiscard]] std::uint32_t max_live_pages(std::span<const Strip> strips) const;
-  // The most that one launch uses. A page counts once for each argument that has it.
+  // The most pages that one launch uses. A page counts once for each argument that uses it.
   [[nodiscard]] std::uint32_t max_launch_pages(std::span<const Strip> strips) const;
 
  private:

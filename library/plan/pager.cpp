@@ -23,8 +23,8 @@ struct PageState {
   std::uint32_t top = 0;
   std::uint32_t next_use = kNever;
   std::uint32_t valid_rows = 0;
-  std::uint32_t host_rows = 0;   // Of those, how many the host has too.
-  std::uint32_t written_by = 0;  // These three count steps, as StepCounts does.
+  std::uint32_t host_rows = 0;   // How many of the valid rows the host has too.
+  std::uint32_t written_by = 0;  // These three are step numbers, as in StepCounts.
   std::uint32_t uploaded_by = 0;
   std::uint32_t downloaded_by = 0;
   Slot slot;
@@ -36,7 +36,7 @@ struct Bank {
   std::uint32_t occupied = 0;
   std::deque<Slot> vacated;
   std::deque<Slot> draining;  // Their pages are on the way to the host.
-  // Pages by their next use. Entries go stale, and are checked when they come up.
+  // Candidates for eviction, by their next use. Entries go stale, so each is checked when it reaches the top.
   std::priority_queue<std::pair<std::uint32_t, std::uint32_t>> victims;
 };
 
@@ -76,7 +76,8 @@ class Pager {
     });
   }
 
-  // Finds each use's next, and spreads the planes over the banks by how long their pages live.
+  // Finds the next use that follows each use of a page, and spreads the planes over the banks by how long
+  // their pages live.
   void look_ahead() {
     std::vector<std::uint64_t> weights(graph_.planes.size(), 0);
     for (auto index = static_cast<std::uint32_t>(strips_.size()); index-- > 0;) {
@@ -114,7 +115,7 @@ class Pager {
     schedule_.launches.push_back(launch);
 
     for_each_page(strip, [&](PageState& page, const PageWindow& window, std::uint32_t) {
-      // A plane that a pass reads twice comes up twice. The first time has the page's next use.
+      // A plane that a pass reads twice is visited twice. The first visit has the page's next use.
       const std::uint32_t next_use = next_uses_.back();
       next_uses_.pop_back();
       if (page.next_use == now_) finish_use(page, window.written, next_use);
@@ -154,7 +155,8 @@ class Pager {
     return true;
   }
 
-  // Launches follow each other anyway, so they take the slot vacated last. Uploads get those idle longest.
+  // Launches run in order anyway, so a page that a launch writes takes the slot that was vacated last. An
+  // upload takes the slot that has been idle longest, so that it can start early.
   Slot take_slot(Bank& bank, bool for_upload) const {
     ++bank.occupied;
     if (!for_upload && !bank.vacated.empty()) {
@@ -169,7 +171,7 @@ class Pager {
     return take_front(drained_first ? bank.draining : bank.vacated);
   }
 
-  // Only where spills are certain: a layout that just fits must not get any.
+  // Evicts early only once a spill has been unavoidable, so that a layout that just fits gets no spills.
   void evict_ahead(Bank& bank) {
     constexpr std::uint32_t kLaunchesSpared = 2;
     if (!spilling_) return;
@@ -178,7 +180,7 @@ class Pager {
     }
   }
 
-  // Makes room at the cost of a page that is not needed up to the launch `spared`.
+  // Evicts a page that no launch up to and including `spared` needs. Returns false if there is none.
   bool evict(Bank& bank, std::uint32_t spared) {
     for (; !bank.victims.empty() && bank.victims.top().first > spared; bank.victims.pop()) {
       PageState& page = pages_[bank.victims.top().second];
@@ -243,7 +245,7 @@ class Pager {
   std::uint32_t now_ = 0;
   std::vector<PageState> pages_;
   std::vector<Bank> banks_;
-  std::vector<std::uint32_t> next_uses_;  // The earliest use last.
+  std::vector<std::uint32_t> next_uses_;  // In reverse order: the earliest use is last.
   std::deque<Slot> free_spills_;
 };
 

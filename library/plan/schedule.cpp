@@ -10,13 +10,14 @@ namespace {
 
 constexpr std::uint64_t kEntryBytes = sizeof(std::uint32_t);
 
-// Bounds the size of a schedule, and the time to make it.
+// Limiting the number of strips bounds the size of a schedule, and the time to make it.
 std::uint32_t min_strip_rows(const PassGraph& graph) {
   constexpr std::uint32_t kMaxStrips = 256;
   return std::bit_ceil((graph.height + kMaxStrips - 1) / kMaxStrips);
 }
 
-// From the tallest that still lets transfers overlap the work, down to the thinnest.
+// The strip heights to try: from the tallest that still lets transfers overlap the launches, down to the
+// minimum.
 std::vector<std::uint32_t> strip_heights(const PassGraph& graph) {
   constexpr std::uint64_t kMinStrips = 8;
   constexpr std::uint64_t kMinLaunchBytes = 16 << 20;
@@ -31,7 +32,7 @@ std::vector<std::uint32_t> strip_heights(const PassGraph& graph) {
   return heights;
 }
 
-// In bytes moved: a command costs about as much time as a quarter of a mebibyte on the bus.
+// The cost in bytes transferred. A command takes about as long as the transfer of 256 KiB.
 std::uint64_t cost_of(const Schedule& schedule) {
   constexpr std::uint64_t kCommand = 256 << 10;
   return schedule.bytes_of(schedule.uploads) + schedule.bytes_of(schedule.downloads) +
@@ -47,7 +48,7 @@ class ScheduleSearch {
         heights_(strip_heights(graph)),
         candidate_stages_{one_stage(graph), stages_at_least_live_data(graph), stage_for_each_pass(graph)} {}
 
-  // The tallest strips, and of those the stages that take least memory.
+  // Takes the tallest strips that fit, and for those the stages that need the least memory.
   [[nodiscard]] std::optional<Schedule> without_spills() const {
     for (const std::uint32_t rows : heights_) {
       const PageGrid grid = grid_for(rows);
@@ -55,7 +56,8 @@ class ScheduleSearch {
       std::uint64_t fewest = UINT64_MAX;
       for (const StageEnds& stages : candidate_stages_) {
         const std::uint32_t alive = grid.max_live_pages(order_strips(graph_, stages, rows));
-        // Shorter stages overlap less of the transfers, so they have to save a good part.
+        // Shorter stages hide less of the transfers, so they win only if they save an eighth of the pages, or
+        // are the first to fit.
         if (alive >= fewest - fewest / 8 && (alive > slots(grid) || fewest <= slots(grid))) continue;
         fewest = alive;
         best = &stages;
@@ -90,7 +92,7 @@ class ScheduleSearch {
     return {graph_, std::max(min_strip_rows(graph_), std::bit_floor(strip_rows / 8))};
   }
 
-  // What is left beside a table that seldom needs refilling.
+  // How many pages fit in the budget, beside a page table that is large enough to seldom need refilling.
   [[nodiscard]] std::uint64_t slots(const PageGrid& grid) const {
     constexpr std::uint64_t kMaxTableBytes = 4 << 20;
     return (budget_ - std::min(budget_ / 1024, kMaxTableBytes)) / grid.page_bytes();
@@ -108,7 +110,7 @@ class ScheduleSearch {
     const std::uint64_t spare = 4 * (rows / (1U << grid.shift(widest_plane())) + 1);
     const std::uint64_t wanted = grid.max_live_pages(strips) + spare;
     const std::uint64_t banks = (std::min(allowed, wanted) + bank_slots - 1) / bank_slots;
-    // Banks never fill evenly.
+    // Several banks never fill evenly, so they get a quarter more.
     const std::uint64_t total = std::min(allowed, banks == 1 ? wanted : wanted + wanted / 4);
 
     Schedule schedule{.grid = grid, .stages = stages, .strip_rows = rows};

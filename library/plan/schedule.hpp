@@ -1,3 +1,6 @@
+// A Pipeline's schedule: its uploads, launches and downloads, and the search for the best one within a
+// budget.
+
 #pragma once
 
 #include <optional>
@@ -6,7 +9,8 @@
 
 namespace backstall::plan {
 
-// A schedule has three lists of steps, each run in order. These count steps from the start of each.
+// A schedule has three lists of steps, and each list runs in order. This is a position in all three: how many
+// steps of each have ended, or must have ended.
 struct StepCounts {
   std::uint32_t uploads = 0;
   std::uint32_t launches = 0;
@@ -22,21 +26,21 @@ struct StepCounts {
   }
 };
 
-// Rows of one page, on their way to or from the device.
+// An upload or a download of some rows of one page. It may start once the steps `after` have ended.
 struct PageTransfer {
   StepCounts after;
   std::uint32_t plane = 0;
   std::uint32_t top = 0;
   std::uint32_t rows = 0;
   std::uint64_t bank_offset = 0;
-  std::uint64_t spill_offset =
-      0;  // For an intermediate. Other planes have their place in the caller's memory.
+  // Where an intermediate plane's rows are kept on the host. Inputs and outputs are in the caller's memory.
+  std::uint64_t spill_offset = 0;
 };
 
 struct PagedLaunch {
   StepCounts after;
   Strip strip;
-  std::size_t table_start = 0;  // The places of its windows' pages follow each other from here.
+  std::size_t table_start = 0;  // Where the entries for its pages begin in Schedule::table.
 };
 
 struct Schedule {
@@ -47,7 +51,8 @@ struct Schedule {
   // A bank is one allocation. All pages of a plane lie in the same one.
   std::vector<std::uint64_t> bank_bytes;
   std::vector<std::uint32_t> bank_of_plane;
-  // Places in a bank, in units of kPageAlignment. The device holds `table_capacity` of them at a time.
+  // The page table: offsets in a bank, in units of kPageAlignment. The device holds `table_capacity` entries
+  // at a time.
   std::vector<std::uint32_t> table;
   std::size_t table_capacity = 0;
   std::uint64_t spill_bytes = 0;
@@ -63,8 +68,9 @@ struct Schedule {
 
 std::uint64_t least_budget(const PassGraph& graph);
 
-// Keeps all on the device if any strips allow it, and else transfers as little as it can to the host.
-// Nothing if the budget, or the largest allocation, is below the least. The graph must outlive the result.
+// Keeps all pages on the device if any strip height allows that, and otherwise spills as little as it can to
+// the host. Returns nothing if the budget or the maximum allocation is too small for any schedule. The graph
+// must outlive the result.
 std::optional<Schedule> best_schedule(const PassGraph& graph, std::uint64_t budget,
                                       std::uint64_t max_allocation);
 

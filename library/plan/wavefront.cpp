@@ -9,7 +9,7 @@ namespace {
 
 std::uint32_t pass_count(const PassGraph& graph) { return static_cast<std::uint32_t>(graph.passes.size()); }
 
-// Follows, as passes join a stage, how many rows each runs behind the first.
+// As passes are added to a stage, tracks how many rows each lags behind the first.
 class StageLags {
  public:
   explicit StageLags(const PassGraph& graph) : graph_(graph) {}
@@ -51,7 +51,7 @@ class StageLags {
   std::map<std::uint32_t, Window> windows_;
 };
 
-// For each pass, the bytes a row of what is written up to it and read after it.
+// For each pass, the bytes for each row of the planes that are written by then and read later.
 std::vector<std::int64_t> waiting_bytes(const PassGraph& graph) {
   std::vector<std::uint32_t> last_reader(graph.planes.size(), 0);
   for (std::uint32_t pass = 0; pass < pass_count(graph); ++pass) {

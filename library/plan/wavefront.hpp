@@ -1,9 +1,10 @@
+// The order in which a Pipeline's passes work down an image, so that no row is computed twice.
+
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
-// The order in which passes work down an image, so that no row is computed twice.
 namespace backstall::plan {
 
 enum class PlaneRole { kInput, kIntermediate, kOutput };
@@ -15,7 +16,7 @@ struct PlaneShape {
 
 struct PlaneRead {
   std::uint32_t plane = 0;
-  std::uint32_t reach = 0;  // Rows above and below; less than the height.
+  std::uint32_t reach = 0;  // How many rows above and below are read; less than the height.
 };
 
 struct PassShape {
@@ -30,22 +31,22 @@ struct PassGraph {
   std::vector<PassShape> passes;
 };
 
-// One launch: a pass on the rows from `top` up to, but not at, `bottom`.
+// One launch: a pass on the rows [top, bottom).
 struct Strip {
   std::uint32_t pass = 0;
   std::uint32_t top = 0;
   std::uint32_t bottom = 0;
 };
 
-// The passes of a stage go down the image together, each as far behind its inputs as it reaches. The next
-// stage begins when they are done. Each entry is the pass after a stage's last.
+// The passes of a stage go down the image together, and each lags behind its inputs by its reach. The next
+// stage begins when they are done. Each entry is the index after a stage's last pass.
 using StageEnds = std::vector<std::uint32_t>;
 
 StageEnds one_stage(const PassGraph& graph);
 StageEnds stage_for_each_pass(const PassGraph& graph);
 // Ends a stage wherever the least data waits for later passes.
 StageEnds stages_at_least_live_data(const PassGraph& graph);
-// Makes each stage as long as the rows that its passes carry fit in `bytes`.
+// Makes each stage as long as possible while the rows that its passes keep on the device fit in `bytes`.
 StageEnds stages_within(const PassGraph& graph, std::uint32_t strip_rows, std::uint64_t bytes);
 
 std::vector<Strip> order_strips(const PassGraph& graph, const StageEnds& stages, std::uint32_t strip_rows);

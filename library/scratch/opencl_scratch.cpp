@@ -1,3 +1,5 @@
+// OpenClScratch: the device operations of Scratch, in OpenCL.
+
 #include "library/common/opencl_driver.hpp"
 #include "library/scratch/scratch_pool.hpp"
 
@@ -10,7 +12,8 @@ namespace {
 class ClStorage : public Storage {
  public:
   ClStorage(const OrderedQueue& queue, std::uint64_t bytes) : queue_(queue), buffer_(queue.allocate(bytes)) {
-    // Its first use must not overtake the first pass, nor fail only then.
+    // allocate() enqueues a write to the buffer. Wait for that write, so that it cannot run after the first
+    // pass, and so that a failure is reported now.
     check(queue.drain(), "allocate scratch");
   }
 
@@ -70,7 +73,9 @@ class ClScratchDevice : public ScratchDevice {
 OpenClScratch::OpenClScratch(cl_command_queue queue, std::uint64_t budget)
     : Scratch(std::make_shared<Pool>(std::make_unique<library::scratch::ClScratchDevice>(queue), budget)) {}
 
-// Not sub-buffers: those of a reused buffer would overlap, which drivers handle badly.
+// Blocks are offsets and not sub-buffers, because sub-buffers of reused memory would overlap. With those,
+// NVIDIA's driver 580 crashed in the test Scratch.OpenClKeepsContentsInTheLargestLiveSet (run it with
+// LIBRARY_TEST_DEVICE=gpu); the overlap is the likely cause.
 std::vector<MemoryRange> OpenClScratch::pass(const std::vector<Use>& uses) {
   std::vector<MemoryRange> ranges;
   for (const Place* place : begin_pass(uses)) {

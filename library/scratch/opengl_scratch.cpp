@@ -1,3 +1,5 @@
+// OpenGlScratch: the device operations of Scratch, in OpenGL.
+
 #include "backstall/opengl_scratch.hpp"
 
 #include <GL/glcorearb.h>
@@ -13,7 +15,7 @@ namespace backstall {
 namespace library::scratch {
 namespace {
 
-// OpenGL, by way of the caller's loader.
+// The OpenGL functions that scratch uses, found through the caller's loader.
 struct Gl {
   template <class Function>
   static Function find(const OpenGlScratch::Loader& loader, const char* name) {
@@ -79,7 +81,8 @@ struct Gl {
 constexpr GLenum kSource = GL_COPY_READ_BUFFER;
 constexpr GLenum kTarget = GL_COPY_WRITE_BUFFER;
 
-// Binds for a while. The two copy targets are also the names to query them by.
+// Binds a buffer for its own lifetime, and then restores the earlier binding. For the two copy targets, the
+// target's enum is also the name that queries its binding.
 class Binding {
  public:
   Binding(const Gl& gl, GLenum target, GLuint buffer)
@@ -96,7 +99,9 @@ class Binding {
   GLuint earlier_;
 };
 
-// Drivers keep the memory of a deleted buffer for themselves, but give up that of a sparse one's pages.
+// NVIDIA's driver 580 keeps the memory of a deleted buffer, but returns the decommitted pages of a sparse
+// buffer to the system. Storage is therefore sparse where the driver allows it. Only a GPU shows the memory
+// that is kept: run examples/gl/orphaned-buffers with the argument `finish`.
 class GlStorage : public Storage {
  public:
   GlStorage(const Gl& gl, std::uint64_t bytes) : gl_(gl), bytes_(static_cast<GLsizeiptr>(bytes)) {

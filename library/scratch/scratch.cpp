@@ -1,3 +1,5 @@
+// The public Scratch class and its blocks, for any API.
+
 #include "library/scratch/scratch_pool.hpp"
 
 namespace backstall {
@@ -62,7 +64,7 @@ std::vector<const Scratch::Place*> Scratch::begin_pass(const std::vector<Use>& u
 void Scratch::upload(const Block& block, std::size_t offset, std::span<const std::byte> bytes) {
   const Place& place = *begin_pass({writes(block)}).front();
   check_within(place, offset, bytes.size());
-  // The driver's own wait would spin.
+  // Sleep until the device is idle first, because the driver's own wait in the transfer may spin.
   finish();
   if (!bytes.empty()) place.chunk->storage->upload(place.offset + offset, bytes);
 }

@@ -1,3 +1,5 @@
+// The device operations that Scratch needs, which OpenCL and OpenGL each implement.
+
 #pragma once
 
 #include <cstddef>
@@ -20,7 +22,6 @@ class Storage {
                          std::uint64_t bytes) = 0;
 };
 
-// What scratch needs of OpenCL or OpenGL.
 class ScratchDevice {
  public:
   virtual ~ScratchDevice() = default;

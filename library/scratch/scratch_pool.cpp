@@ -18,13 +18,13 @@ Scratch::Pool::~Pool() {
     chunks_.clear();
     finish();
   } catch (const Error&) {
-    return;  // A device that has failed uses the memory no longer.
+    return;  // A device that has failed no longer uses the memory.
   }
 }
 
 std::uint64_t Scratch::Pool::footprint(std::uint64_t bytes) const {
   const std::uint64_t granularity = device_->granularity();
-  // Drivers refuse empty ranges, so an empty block takes room too.
+  // OpenCL and OpenGL refuse empty buffers and ranges, so an empty block takes room too.
   return ((std::clamp<std::uint64_t>(bytes, 1, UINT64_MAX / 2) - 1) / granularity + 1) * granularity;
 }
 
@@ -45,7 +45,8 @@ void Scratch::Pool::add(Place& place) {
   if (!fit_into_gap(place)) {
     allowance_ = std::max(allowance_, live_ + bytes);
     reclaim_down_to(allowance_ - bytes);
-    // Taking all that is allowed merges what was reclaimed, so that a repeated pattern soon fits as it is.
+    // Allocate all that is allowed. That merges the reclaimed memory into one chunk, so a repeated pattern of
+    // blocks soon fits without further allocations.
     try {
       put(place, allocate(std::min(allowance_ - held_bytes(), largest)), 0);
     } catch (const Error&) {
@@ -105,13 +106,13 @@ void Scratch::Pool::release(Chunk& chunk) {
   std::erase_if(unordered_, [&](const Access& access) { return access.chunk == &chunk; });
   chunk.storage->decommit();
   chunks_.remove_if([&](const Chunk& each) { return &each == &chunk; });
-  // OpenGL drivers act on a deletion only with the next commands.
+  // An OpenGL driver may delay a deletion until it processes further commands, which this wait makes it do.
   finish();
 }
 
 void Scratch::Pool::reclaim_down_to(std::uint64_t bytes) {
   while (held_bytes() > bytes) {
-    // Cheapest first: the fewest bytes to move.
+    // Start with the chunk that has the fewest bytes to move.
     Chunk& chunk = *std::ranges::min_element(
         chunks_, {}, [](const Chunk& each) { return each.used < each.bytes ? each.used : UINT64_MAX; });
     if (chunk.used == 0) {

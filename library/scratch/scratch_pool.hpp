@@ -1,3 +1,5 @@
+// The allocator behind Scratch.
+
 #pragma once
 
 #include <list>
@@ -9,6 +11,7 @@
 namespace backstall {
 namespace library::scratch {
 
+// One allocation on the device, and the blocks in it.
 struct Chunk {
   std::unique_ptr<Storage> storage;
   std::uint64_t bytes = 0;
@@ -21,12 +24,14 @@ struct Chunk {
 struct __attribute__((visibility("hidden"))) Scratch::Place {
   std::shared_ptr<Pool> pool;
   std::size_t size = 0;
-  library::scratch::Chunk* chunk = nullptr;  // Null if a failed move has lost it.
+  // Null if an allocation failed while the block was being moved, so that its content is lost.
+  library::scratch::Chunk* chunk = nullptr;
   std::uint64_t offset = 0;
 };
 
-// Fits blocks into the gaps of what it holds. Where no gap is large enough, it first returns unused memory,
-// so that it never holds more than the largest live set. That moves the blocks that stand in the way.
+// Places each block in the smallest gap of the allocations that it holds. If no gap is large enough, it frees
+// unused memory before it allocates more, so that it never holds more than the most that was in use at one
+// time. To free part of an allocation, it moves that allocation's blocks to a smaller one.
 class __attribute__((visibility("hidden"))) Scratch::Pool {
  public:
   struct Access {
@@ -45,7 +50,7 @@ class __attribute__((visibility("hidden"))) Scratch::Pool {
   void add(Place& place);
   void remove(Place& place) noexcept;
 
-  // Issues a barrier if one of them conflicts with an access since the last.
+  // Issues a barrier if one of the accesses conflicts with an access since the last barrier.
   void order(std::span<const Access> accesses);
   void finish();
   void trim();
@@ -67,7 +72,7 @@ class __attribute__((visibility("hidden"))) Scratch::Pool {
   std::list<library::scratch::Chunk> chunks_;
   std::vector<Access> unordered_;
   std::uint64_t live_ = 0;
-  std::uint64_t allowance_ = 0;  // The largest live set since the last trim.
+  std::uint64_t allowance_ = 0;  // The most bytes in use at one time since the last trim.
   std::uint64_t peak_ = 0;
 };
 

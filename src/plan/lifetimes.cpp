@@ -6,7 +6,7 @@
 namespace backstall::plan {
 namespace {
 
-// The indexes of the lifetimes that take any memory, by `time`.
+// The indexes of the lifetimes that take any memory, sorted by `time`.
 std::vector<std::uint32_t> order_by(const Lifetimes& lifetimes, std::int64_t Lifetime::*time) {
   std::vector<std::int64_t> times(lifetimes.count);
   std::vector<std::uint32_t> order;

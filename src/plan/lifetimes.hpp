@@ -1,3 +1,5 @@
+// Computes memory use over time, and its peak, from the lifetimes of allocations.
+
 #pragma once
 
 #include <cstdint>
@@ -5,7 +7,7 @@
 
 namespace backstall::plan {
 
-// Memory that is needed from `begin` up to, but not at, `end`.
+// Memory that is needed during [begin, end).
 struct Lifetime {
   std::int64_t begin = 0;
   std::int64_t end = 0;
@@ -22,8 +24,8 @@ struct Lifetimes {
   Lifetime operator[](std::uint32_t index) const { return at(index); }
 };
 
-// Gives the bytes that are alive after each beginning and each end, in order of time. At the same time, ends
-// come before beginnings.
+// Calls `visit` with the bytes in use after each beginning and each end, in order of time. At equal times,
+// ends come before beginnings.
 void for_each_level(const Lifetimes& lifetimes,
                     const std::function<void(std::int64_t time, std::uint64_t bytes)>& visit);
 

@@ -15,7 +15,7 @@ std::uint64_t tile_length(std::uint64_t length, std::uint64_t halo, std::uint64_
   return (total_length(length, halo, count) + count - 1) / count;
 }
 
-// 0 if no number of tiles gets them that short.
+// Returns 0 if no number of tiles makes each at most `longest` long.
 std::uint64_t fewest_tiles(std::uint64_t length, std::uint64_t halo, std::uint64_t longest) {
   if (length <= longest) return 1;
   if (longest <= 2 * halo) return 0;

@@ -1,3 +1,5 @@
+// The geometry of cutting an image into overlapping tiles.
+
 #pragma once
 
 #include <cstdint>
@@ -23,17 +25,18 @@ struct Rectangle {
   [[nodiscard]] std::uint64_t bottom() const { return y + size.height; }
 };
 
+// The area of the rectangles' union.
 std::uint64_t covered_area(std::span<const Rectangle> rectangles);
 
 struct TileLayout {
   std::uint64_t columns = 1;
   std::uint64_t rows = 1;
-  Extent tile;            // The largest, with its halo.
+  Extent tile;            // The largest tile, with its halo.
   double work_ratio = 1;  // Pixels computed for each pixel of the image.
 };
 
-// The grid of least work whose tiles, each with `halo` on its inner sides, have at most `max_area` pixels.
-// Nothing if no tile fits.
+// The grid with the least work whose tiles, with `halo` on their inner sides, have at most `max_area` pixels
+// each. Returns nothing if no tile fits.
 std::optional<TileLayout> best_layout(Extent image, Extent halo, std::uint64_t max_area);
 
 }  // namespace backstall::plan

@@ -1,3 +1,5 @@
+// Parses sizes such as 512M.
+
 #pragma once
 
 #include <cstdint>
@@ -6,7 +8,8 @@
 
 namespace backstall {
 
-// Bytes, or with a unit: 512M and 512MiB count in 1024s, 512MB in 1000s. Nothing for any other text.
+// Reads a number of bytes, or a number with a unit: 512M and 512MiB count in 1024s, and 512MB in 1000s.
+// Returns nothing for any other text.
 std::optional<std::uint64_t> parse_byte_size(std::string_view text);
 
 }  // namespace backstall

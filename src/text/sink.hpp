@@ -1,3 +1,5 @@
+// A destination for output that is too large to hold in memory at once.
+
 #pragma once
 
 #include <functional>
@@ -5,7 +7,7 @@
 
 namespace backstall {
 
-// Takes an output chunk by chunk.
+// Called with each chunk of the output, in order.
 using Sink = std::function<void(std::string_view)>;
 
 }  // namespace backstall

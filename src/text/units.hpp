@@ -1,3 +1,5 @@
+// Formats times, sizes, rates and counts for people, to three significant digits.
+
 #pragma once
 
 #include <cstdint>
@@ -6,7 +8,6 @@
 
 #include "base/time.hpp"
 
-// Quantities as people read them, to three digits.
 namespace backstall {
 
 std::string time_text(Nanos time);

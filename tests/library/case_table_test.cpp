@@ -1,3 +1,5 @@
+// Tests that the marching-cubes table gives a closed surface for every pair of cells.
+
 #include "library/programs/isosurface/case_table.hpp"
 
 #include <gtest/gtest.h>
@@ -7,7 +9,7 @@
 namespace backstall::library_tests {
 namespace {
 
-// In halves of a cell.
+// The midpoint of an edge, in units of half a cell.
 using Middle = std::array<unsigned, 3>;
 
 Middle middle_of_edge(unsigned edge, Middle cell) {

@@ -1,3 +1,5 @@
+// Tests Pipeline on an OpenCL device, against the same passes computed whole on the host.
+
 #include "library/common/opencl_driver.hpp"
 
 #include <gtest/gtest.h>

@@ -1,3 +1,5 @@
+// Random pass graphs and budgets for the library's tests, and the tests' environment variables.
+
 #pragma once
 
 #include <algorithm>
@@ -57,7 +59,7 @@ inline plan::PassGraph random_graph(Random& random, std::size_t width, std::uint
   return graph;
 }
 
-// From the least to plenty.
+// A budget from the least that works to far more than is needed.
 inline std::uint64_t random_budget(Random& random, std::uint64_t least) {
   return random.one_in(5) ? least : least + random.between(0, least << random.below(9)) / 2;
 }

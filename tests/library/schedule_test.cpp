@@ -1,3 +1,5 @@
+// Tests a Pipeline's schedules by simulating them, without a device.
+
 #include "library/plan/schedule.hpp"
 
 #include <gtest/gtest.h>
@@ -12,7 +14,7 @@ namespace {
 
 using namespace plan;
 
-// Plays a schedule on labelled rows, in any order that its dependencies allow.
+// Simulates a schedule on labelled rows, in any order that its dependencies allow.
 class Simulator {
  public:
   explicit Simulator(const Schedule& schedule)
@@ -92,7 +94,7 @@ class Simulator {
   void launch(const PagedLaunch& launch) {
     const auto [pass, top, bottom] = launch.strip;
     for (std::uint32_t y = top; y < bottom; ++y) EXPECT_TRUE(computed_.emplace(pass, y).second);
-    // Writes come first, as in a kernel they may.
+    // A kernel may write before it reads, so the writes are simulated first.
     for (const bool writing : {true, false}) {
       std::size_t entry = launch.table_start;
       std::size_t read = 0;

@@ -1,3 +1,5 @@
+// Tests Scratch on OpenCL, on OpenGL and on a fake device that logs its operations.
+
 #include <gtest/gtest.h>
 
 #include <functional>
@@ -18,7 +20,8 @@ using Words = std::vector<std::uint32_t>;
 // Sets each word of the target to three times a word of the source, plus its own index.
 using ScratchPass = std::function<void(const Scratch::Block& source, const Scratch::Block& target)>;
 
-// Takes, fills and gives back blocks at random. Their contents must survive, and the peak be the live set's.
+// Takes, fills and gives back blocks at random. Their contents must survive, and the peak must equal the most
+// that was in use at one time.
 void exercise(Scratch& scratch, const ScratchPass& run_pass, unsigned seed) {
   SCOPED_TRACE(seed);
   Random random(seed);
@@ -120,8 +123,8 @@ TEST(Scratch, OpenGlKeepsContentsInTheLargestLiveSet) {
   EXPECT_EQ(glGetError(), GL_NO_ERROR);
 }
 
-// The drivers here run commands in order, and so cannot show a missing barrier. This notes what is asked of
-// it: an allocation (+), a release (-), a barrier (|) or a wait (w).
+// The CPU drivers run commands in order, so they cannot show a missing barrier. This scratch logs each device
+// operation instead: an allocation (+), a release (-), a barrier (|) or a wait (w).
 class LoggingScratch : public Scratch {
  public:
   explicit LoggingScratch(std::string& log, std::uint64_t budget = kNoBudget)

@@ -12,7 +12,7 @@
 #include <stdexcept>
 #include <string_view>
 
-// After the choice of OpenCL's version.
+// cl_gl.h must follow session.hpp, which chooses the OpenCL version.
 // clang-format off
 #include "support/session.hpp"
 #include <CL/cl_gl.h>
@@ -133,7 +133,7 @@ class Windowed : public GlContext::Backend {
       throw std::runtime_error(std::string("no window: ") + (why != nullptr ? why : "GLFW gives no reason"));
     }
     glfwMakeContextCurrent(window_.get());
-    // The programs keep their own pace, the same with and without a screen.
+    // No vertical sync: the programs pace themselves, so they run the same with and without a screen.
     glfwSwapInterval(0);
     cl_properties = {CL_GL_CONTEXT_KHR, as_property(glXGetCurrentContext()), CL_GLX_DISPLAY_KHR,
                      as_property(glXGetCurrentDisplay())};

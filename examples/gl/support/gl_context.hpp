@@ -1,3 +1,5 @@
+// Creates an OpenGL context for the examples, under GLX or EGL.
+
 #pragma once
 
 #include <epoxy/gl.h>
@@ -11,7 +13,7 @@ namespace example {
 
 enum class Platform { kEgl, kGlx };
 
-// What EXAMPLE_GL says (egl or glx); without it GLX where there is a display.
+// The platform that EXAMPLE_GL names (egl or glx). Without that variable, it is GLX if there is a display.
 Platform chosen_platform();
 
 struct GlOptions {
@@ -32,9 +34,9 @@ class GlContext {
   ~GlContext();
 
   void make_current() const;
-  // So that another thread can take it.
+  // Releases the context, so that another thread can make it current.
   void let_go() const;
-  // Shows the frame. False once the user has closed the window.
+  // Swaps the buffers. Returns false once the user has closed the window.
   bool swap() const;  // NOLINT(modernize-use-nodiscard)
   [[nodiscard]] std::string renderer() const;
   // For an OpenCL context that shares with this one: `Session session(gl.cl_properties())`.

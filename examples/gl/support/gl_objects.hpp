@@ -1,3 +1,5 @@
+// Creates and owns OpenGL buffers, textures, framebuffers and programs for the examples.
+
 #pragma once
 
 #include <epoxy/gl.h>
@@ -31,14 +33,14 @@ class GlObject {
   void (*destroy_)(GLuint);
 };
 
-// Each of these is left bound.
+// Each of these functions leaves its new object bound.
 GlObject gl_buffer(GLenum target, std::size_t bytes, const void* contents = nullptr,
                    GLenum usage = GL_DYNAMIC_COPY);
-// With no storage yet, and sampled without filtering.
+// The texture has no storage yet, and is sampled without filtering.
 GlObject gl_texture(GLenum target);
 GlObject gl_texture_2d(GLenum format, int width, int height);
 GlObject gl_renderbuffer(GLenum format, int width, int height);
-// Drawn into and read from, with a 2D texture as its colour if one is given.
+// Bound for drawing and reading. A 2D texture, if one is given, is its colour attachment.
 GlObject gl_framebuffer(GLuint texture = 0);
 GlObject gl_vertex_array();
 

@@ -1,3 +1,5 @@
+// Shares OpenGL objects with a Session that was created from a GlContext's cl_properties().
+
 #pragma once
 
 #include <initializer_list>
@@ -5,7 +7,6 @@
 #include "gl_objects.hpp"
 #include "support/session.hpp"
 
-// GL objects in a Session that was made with a GlContext's cl_properties().
 namespace example {
 
 Buffer share_buffer(const Session& session, GLuint buffer, cl_mem_flags flags = CL_MEM_READ_WRITE);

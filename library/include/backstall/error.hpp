@@ -1,3 +1,5 @@
+// The exceptions that the library throws.
+
 #pragma once
 
 #include <cstdint>
@@ -8,7 +10,7 @@
 
 namespace backstall {
 
-// A budget that only the device limits.
+// With this budget, only the device's own memory is a limit.
 inline constexpr std::uint64_t kNoBudget = UINT64_MAX;
 
 // What the library throws when it is used wrongly, or when the driver fails.
@@ -27,7 +29,7 @@ class BACKSTALL_API BudgetTooSmall : public Error {
  public:
   BudgetTooSmall(std::uint64_t budget, std::uint64_t least_bytes);
 
-  // The least budget that would do.
+  // The smallest budget that would be enough.
   [[nodiscard]] std::uint64_t least_bytes() const noexcept { return least_bytes_; }
 
  private:

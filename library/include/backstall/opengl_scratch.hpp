@@ -1,3 +1,5 @@
+// Scratch memory for OpenGL.
+
 #pragma once
 
 #include <functional>
@@ -6,15 +8,15 @@
 
 namespace backstall {
 
-// What glBindBufferRange takes.
+// The arguments that glBindBufferRange needs to bind a block.
 struct BufferRange {
   unsigned buffer = 0;
   std::ptrdiff_t offset = 0;
   std::ptrdiff_t size = 0;
 };
 
-// Scratch for one context of OpenGL 4.3 or later, which must be current whenever it or a block is used or
-// destroyed. It leaves the context's bindings as they were.
+// Scratch for one context of OpenGL 4.3 or later. That context must be current whenever the scratch or one of
+// its blocks is used or destroyed. The context's bindings are left as they were.
 class BACKSTALL_API OpenGlScratch : public Scratch {
  public:
   // Takes eglGetProcAddress, glfwGetProcAddress, SDL_GL_GetProcAddress or the like.
@@ -26,8 +28,9 @@ class BACKSTALL_API OpenGlScratch : public Scratch {
   using Loader = std::function<void*(const char*)>;
   explicit OpenGlScratch(const Loader& get_proc_address, std::uint64_t budget = kNoBudget);
 
-  // Call it before each command that uses blocks; it issues the barrier, if one is needed. Gives a range for
-  // each use, which is good for issuing commands until the next call on this scratch, as blocks may move.
+  // Call this before each command that uses blocks. It issues a memory barrier if one is needed, and returns
+  // a range for each use. Blocks may move, so a range is valid for issuing commands only until the next call
+  // on this scratch.
   std::vector<BufferRange> pass(const std::vector<Use>& uses);
 };
 

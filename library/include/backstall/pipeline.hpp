@@ -1,3 +1,5 @@
+// Pipeline: runs a sequence of OpenCL kernels over large images within a budget of device memory.
+
 #pragma once
 
 #ifndef CL_TARGET_OPENCL_VERSION
@@ -58,18 +60,21 @@ class Argument {
 struct Pass {
   cl_kernel kernel = nullptr;  // Several passes may share one.
   std::vector<Input> inputs = {};
-  std::vector<Plane> outputs =
-      {};  // The kernel writes every pixel of them, each from a work-item of its row.
-  std::vector<Argument> arguments = {};        // Any after these keep what the caller has set.
-  std::array<std::size_t, 2> work_group = {};  // Zeros leave it to the library.
-  std::size_t items_per_row = 0;               // 0 means one for each pixel.
+  // The kernel must write every pixel of these, each from a work-item of the pixel's row.
+  std::vector<Plane> outputs = {};
+  // The kernel's own arguments. Any that follow these keep the values that the caller has set.
+  std::vector<Argument> arguments = {};
+  std::array<std::size_t, 2> work_group = {};  // With zeros, the library chooses.
+  std::size_t items_per_row = 0;               // Work-items for each row; 0 means one for each pixel.
 };
 
 struct RunOptions {
   std::uint64_t budget = kNoBudget;  // Bytes of device memory.
-  // Gets the share that is done, on the calling thread, many times a second. False cancels the run.
+  // Called with the fraction that is done, on the calling thread, many times a second. Returning false
+  // cancels the run.
   std::function<bool(double)> progress = {};
-  // For transfers, on the same context and device as the kernels' queue. The library makes those not given.
+  // Queues for transfers, on the same context and device as the kernels' queue. The library creates any that
+  // is null.
   cl_command_queue upload_queue = nullptr;
   cl_command_queue download_queue = nullptr;
 };
@@ -85,7 +90,7 @@ struct RunResult {
   unsigned failed_allocations = 0;  // Each led to a smaller plan.
 };
 
-// Passes over images of one size, run inside a memory budget with no pixel computed twice.
+// A sequence of passes over images of one size. It runs within a memory budget, and computes no pixel twice.
 class BACKSTALL_API Pipeline {
  public:
   Pipeline(std::size_t width, std::size_t height);
@@ -93,12 +98,14 @@ class BACKSTALL_API Pipeline {
   Pipeline& operator=(Pipeline&& other) noexcept;
   ~Pipeline();
 
-  // The memory stays the caller's, and is used only during run(). A row pitch of 0 means no gaps.
+  // The caller keeps ownership of the memory, which is used only during run(). A row pitch of 0 means that
+  // there are no gaps between rows.
   Plane input(const void* pixels, std::size_t pixel_bytes, std::size_t row_pitch = 0);
   Plane output(void* pixels, std::size_t pixel_bytes, std::size_t row_pitch = 0);
   Plane intermediate(std::size_t pixel_bytes);
 
-  // A plane is written by one pass, before those that read it. The pipeline retains the kernel.
+  // Each plane must be written by exactly one pass, which is added before the passes that read it. The
+  // pipeline retains the kernel.
   void add(Pass pass);
 
   [[nodiscard]] std::uint64_t least_budget() const;

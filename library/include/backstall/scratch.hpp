@@ -1,3 +1,5 @@
+// Scratch: temporary device memory that is reused from pass to pass within a budget.
+
 #pragma once
 
 #include <cstddef>
@@ -17,7 +19,8 @@ class BACKSTALL_API Scratch {
   class Pool;
   struct Place;
 
-  // Some bytes of undefined content. It may be given back as soon as its last command has been issued.
+  // A range of device memory, whose content is undefined at first. It may be given back as soon as the last
+  // command that uses it has been issued.
   class BACKSTALL_API Block {
    public:
     Block() noexcept;
@@ -41,18 +44,18 @@ class BACKSTALL_API Scratch {
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
-  // Throws BudgetTooSmall if the blocks that are out would pass the budget.
+  // Throws BudgetTooSmall if this block and those not yet given back would exceed the budget.
   [[nodiscard]] Block take(std::size_t bytes);
   // What a block of that size counts against the budget.
   [[nodiscard]] std::uint64_t footprint(std::size_t bytes) const noexcept;
 
-  // These follow the passes issued so far, and return when the host memory may be used again.
+  // These run after the passes issued so far, and return when the host memory may be used again.
   void upload(const Block& block, std::size_t offset, std::span<const std::byte> bytes);
   void download(const Block& block, std::size_t offset, std::span<std::byte> bytes);
 
   // Sleeps until the device has done all that was issued.
   void finish();
-  // Returns to the system all memory that no block is in.
+  // Returns all memory that holds no block to the system.
   void trim();
 
   [[nodiscard]] std::uint64_t held_bytes() const noexcept;
@@ -64,7 +67,7 @@ class BACKSTALL_API Scratch {
   Scratch& operator=(Scratch&& other) noexcept;
   ~Scratch();
 
-  // Orders what is issued next after the earlier uses that it conflicts with.
+  // Makes the next command wait for the earlier uses that conflict with `uses`.
   std::vector<const Place*> begin_pass(const std::vector<Use>& uses);
 
  private:

@@ -1,3 +1,5 @@
+// The options, help, error messages and exit statuses that the library's two programs share.
+
 #pragma once
 
 #include <functional>
@@ -26,8 +28,8 @@ struct CommandLine {
   std::vector<Option> options;
 };
 
-// Parses the options, and calls `body` with the one argument that is none. Reports what either throws.
-// Gives the exit status: 1 for a failure, 2 for wrong usage, and 128 plus the number of a signal.
+// Parses the options, and calls `body` with the input file. Prints any exception from either. Returns the
+// exit status: 1 for a failure, 2 for wrong usage, or 128 plus the number of a signal.
 int run_program(const CommandLine& command_line, int argc, char** argv,
                 const std::function<void(const std::string&)>& body);
 

@@ -1,3 +1,5 @@
+// Maps the programs' input files into memory.
+
 #pragma once
 
 #include <span>

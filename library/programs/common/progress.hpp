@@ -1,3 +1,5 @@
+// Shows the programs' progress, and stops their work cleanly when they are interrupted.
+
 #pragma once
 
 #include <functional>
@@ -8,12 +10,13 @@ struct Interrupted {
   int signal;
 };
 
-// The first request to end then only takes effect in stop_if_interrupted(), so that drafts are cleaned away.
+// After this, the first SIGINT, SIGTERM or SIGHUP takes effect only in stop_if_interrupted(), so that
+// unfinished output files are removed. A second one ends the program at once.
 void catch_interruptions();
 // Throws Interrupted.
 void stop_if_interrupted();
 
-// Gets the share that is done. It may throw, to end the work.
+// Called with the fraction that is done. It may throw, to end the work.
 using Progress = std::function<void(double)>;
 
 // Draws a bar for as long as it lives, and stops the work at an interruption.

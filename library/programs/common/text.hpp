@@ -1,3 +1,6 @@
+// Parses the values in options and file headers. Invalid text throws std::runtime_error, which quotes the
+// text.
+
 #pragma once
 
 #include <cstdint>
@@ -5,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-// Reading values from options and headers. Text that is none throws std::runtime_error, which quotes it.
 namespace backstall::programs {
 
 std::string in_quotes(std::string_view text);
@@ -15,7 +17,7 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 // In lower case, with its dot.
 std::string extension_of(const std::string& path);
 
-// Finite ones only.
+// These refuse infinities and NaN.
 double parse_number(std::string_view text);
 double parse_number(std::string_view text, double min, double max);
 std::int64_t parse_integer(std::string_view text, std::int64_t min, std::int64_t max);

@@ -1,3 +1,5 @@
+// Chooses an OpenCL device for backstall-diffuse, and creates objects on it.
+
 #pragma once
 
 #include <string>
@@ -8,8 +10,8 @@ namespace backstall::diffuse {
 
 void check(cl_int status, const char* action);
 
-// A context and a queue on the first device whose name holds `selector`: GPUs first. "gpu" and "cpu" are
-// kinds.
+// A context and a queue on the first device whose name contains `selector`, trying GPUs first. The selectors
+// "gpu" and "cpu" choose by type.
 class Device {
  public:
   explicit Device(const std::string& selector);

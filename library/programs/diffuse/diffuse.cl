@@ -1,6 +1,6 @@
 // Multi-scale anisotropic diffusion. docs/library.md has the mathematics.
 
-// The same bits, whatever the compiler makes of the code around an expression.
+// Without contraction, the result has the same bits however the compiler arranges the surrounding code.
 #pragma OPENCL FP_CONTRACT OFF
 
 #define COMB_TOOTH 16
@@ -23,7 +23,8 @@ float4 spline(float4 far_before, float4 before, float4 centre, float4 after, flo
 
 #define ROW_SPLINE(row) spline((row)[x0], (row)[x1], (row)[x], (row)[x3], (row)[x4])
 
-// Splits an image into its B-spline blur and the rest. Alpha goes to the rest whole, and so comes back exactly.
+// Splits an image into its B-spline blur and the detail that remains. All of alpha goes into the detail, so
+// merging restores it exactly.
 kernel void split(BACKSTALL_STRIP, BACKSTALL_INPUT(float4, image), BACKSTALL_OUTPUT(float4, coarse),
                   BACKSTALL_OUTPUT(float4, detail), int spacing, int teeth) {
   const int x = column_of(get_global_id(0), spacing, teeth), y = get_global_id(1);
@@ -42,7 +43,8 @@ kernel void split(BACKSTALL_STRIP, BACKSTALL_INPUT(float4, image), BACKSTALL_OUT
 
 typedef struct {
   float4 centre;
-  float3 flow;    // Of diffusion that is free along edges, and fades across those steeper than `edge`.
+  // The flow of a diffusion that is free along edges, and fades across edges steeper than `edge`.
+  float3 flow;
   float3 energy;  // The mean square.
 } Neighbourhood;
 
@@ -74,7 +76,7 @@ kernel void merge(BACKSTALL_STRIP, BACKSTALL_INPUT(float4, coarse), BACKSTALL_IN
                                         BACKSTALL_ROW(coarse, y + spacing), left, x, right, edge_squared);
   const Neighbourhood high = look_around(BACKSTALL_ROW(detail, y - spacing), BACKSTALL_ROW(detail, y),
                                          BACKSTALL_ROW(detail, y + spacing), left, x, right, edge_squared);
-  // Strong detail damps the step, which keeps diffusion backwards from making halos.
+  // Strong detail damps the step, so that backward diffusion does not make halos.
   const float3 step = DIVIDE(fma(coarse_speed, low.flow, detail_speed * high.flow) * edge_squared, edge_squared + high.energy);
   BACKSTALL_ROW(image, y)[x] = low.centre + high.centre + (float4)(step, 0);
 }

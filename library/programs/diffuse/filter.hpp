@@ -1,3 +1,5 @@
+// The diffusion filter: its settings, its kernels, and the two ways to run them.
+
 #pragma once
 
 #include "library/programs/common/progress.hpp"
@@ -19,7 +21,7 @@ struct Settings {
   std::uint64_t budget = kNoBudget;
 };
 
-// One of the kernels at one scale, but for its images.
+// All that is needed to launch one kernel at one scale, except its images.
 struct KernelLaunch {
   cl_kernel kernel;
   std::size_t reach;
@@ -47,7 +49,7 @@ class Kernels {
 };
 
 struct RunStats {
-  double seconds = 0;  // From the image in host memory to the result there.
+  double seconds = 0;  // From the input in host memory to the result in host memory.
   double cpu_seconds = 0;
   double work_ratio = 0;
   std::uint64_t device_bytes = 0;
@@ -60,7 +62,7 @@ RunStats diffuse(const Device& device, const Settings& settings, const Image& in
 RunStats diffuse_naively(const Device& device, const Settings& settings, const Image& input, Image& output,
                          const programs::Progress& progress);
 
-// Fills in the times of `work`.
+// Runs `work`, and adds its wall and CPU time to its result.
 RunStats timed(const std::function<RunStats()>& work);
 
 }  // namespace backstall::diffuse

@@ -1,3 +1,5 @@
+// Reads and writes image files. Failures throw std::runtime_error.
+
 #pragma once
 
 #include <functional>
@@ -6,16 +8,15 @@
 #include "library/programs/common/progress.hpp"
 #include "library/programs/diffuse/image.hpp"
 
-// Image files. Failures throw std::runtime_error.
 namespace backstall::diffuse {
 
 using programs::Progress;
 using Sink = std::function<void(std::string_view)>;
 using Encoder = void (*)(const Image&, const Sink&, const Progress&);
 
-// Tells the format by the content.
+// Detects the format from the content.
 Image decode_image(std::string_view file, const Progress& progress);
-// Tells the format by the name's ending. Null if it is none of ours.
+// Chooses the format by the file's extension. Null if that is not a supported one.
 Encoder encoder_for(const std::string& path);
 
 Image decode_pfm(std::string_view file, const Progress& progress);

@@ -1,3 +1,5 @@
+// An image in host memory, and the conversion between its pixels and a file's samples.
+
 #pragma once
 
 #include <array>
@@ -15,7 +17,7 @@ inline constexpr std::uint64_t kMaxPixels = 1 << 29;
 
 enum class Depth { k8Bit, k16Bit, kFloat };
 
-// What a file says beside the pixels, to write the result likewise.
+// The input file's properties other than its pixels, which the output file keeps.
 struct ImageTraits {
   bool colour = true;
   bool alpha = false;
@@ -28,10 +30,10 @@ struct ImageTraits {
   [[nodiscard]] unsigned sample_bytes() const { return 1U << static_cast<unsigned>(depth); }
 };
 
-// RGBA floats, top row first. Whole numbers in a file become 0 to 1.
+// RGBA floats, top row first. A file's integer samples are scaled to the range 0 to 1.
 class Image {
  public:
-  // Throws past the limits. The pixels are undefined, and take no memory until they are written.
+  // Throws if the image is too large. The pixels are undefined, and take no memory until they are written.
   Image(std::uint64_t width, std::uint64_t height, ImageTraits traits);
 
   [[nodiscard]] std::size_t width() const { return width_; }
@@ -47,8 +49,8 @@ class Image {
   std::unique_ptr<Pixel[]> pixels_;
 };
 
-// Between pixels and a file's interleaved samples, in the host's byte order. Unpacking throws at a sample
-// that is not finite, which would spread over the whole image.
+// These convert between pixels and a file's interleaved samples, in the host's byte order. Unpacking throws
+// at a sample that is not finite, because diffusion would spread it over the whole image.
 void unpack_samples(const std::byte* samples, const ImageTraits& traits, std::span<Pixel> pixels);
 void pack_samples(std::span<const Pixel> pixels, const ImageTraits& traits, std::byte* samples);
 

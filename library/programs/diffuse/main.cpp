@@ -1,3 +1,5 @@
+// backstall-diffuse: its options, and the steps from the input file to the output file.
+
 #include <fmt/core.h>
 
 #include "library/programs/common/command_line.hpp"

@@ -22,7 +22,7 @@ constexpr const char* kPlainPrelude = R"(
 #define BACKSTALL_ROW(name, row) (name + (size_t)clamp(row, 0, tile.y - 1) * tile.x)
 )";
 
-// A tile along one axis: what it computes, and what it keeps.
+// A tile along one axis: the range that it computes, and the part of that range that goes into the output.
 struct Interval {
   std::size_t begin, end;
   std::size_t kept_begin, kept_end;
@@ -41,7 +41,7 @@ std::vector<Interval> cut_axis(std::size_t length, std::size_t tile) {
 
 class TileFilter {
  public:
-  // Input, output, and pairs for iterations and for scales to alternate between.
+  // The input, the output, and two pairs of ping-pong buffers: one for iterations and one for scales.
   static constexpr int kBuffersBesideDetails = 6;
 
   TileFilter(const Device& device, const Kernels& kernels, const Settings& settings, const Interval& columns,

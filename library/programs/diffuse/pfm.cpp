@@ -1,3 +1,6 @@
+// Reads and writes PFM images: four words of text, then floats, bottom row first. The sign of the fourth word
+// gives the byte order.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,7 +11,6 @@
 #include "library/programs/common/text.hpp"
 #include "library/programs/diffuse/formats.hpp"
 
-// Four words of text, then floats, bottom row first. The sign of the last word gives their byte order.
 namespace backstall::diffuse {
 
 Image decode_pfm(std::string_view file, const Progress& progress) {

@@ -1,3 +1,5 @@
+// Reads and writes PNG images with libpng.
+
 #include <png.h>
 
 #include <bit>
@@ -10,7 +12,7 @@
 namespace backstall::diffuse {
 namespace {
 
-// libpng's state, for one direction.
+// Owns libpng's state for reading or for writing.
 class Png {
  public:
   explicit Png(bool reading)
@@ -26,7 +28,7 @@ class Png {
     reading_ ? png_destroy_read_struct(&png_, &info_, nullptr) : png_destroy_write_struct(&png_, &info_);
   }
 
-  // libpng leaves `calls` by longjmp at an error, so they may own nothing.
+  // At an error libpng leaves `calls` by longjmp, so `calls` must not hold objects with destructors.
   template <class Calls>
   void call_libpng(const Calls& calls) {
     if (setjmp(png_jmpbuf(png_)) != 0) throw std::runtime_error("PNG: " + error_);
@@ -71,7 +73,7 @@ Image decode_png(std::string_view file, const Progress& progress) {
   reader.call_libpng([&](png_structp png, png_infop info) {
     png_set_read_fn(png, &file, read_png_bytes);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    // Text and the like can unpack to far more than the image.
+    // Skip text and other ancillary chunks, which can decompress to far more than the image.
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, reinterpret_cast<png_const_bytep>("iCCP"),
                                 1);
@@ -96,7 +98,8 @@ Image decode_png(std::string_view file, const Progress& progress) {
     passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
   });
-  // All is decoded before it grows into floats, so that a damaged file fails early, in little memory.
+  // Decode the whole file before converting it to floats, so that a damaged file fails early and uses little
+  // memory.
   const std::size_t row_bytes = width * traits.channels() * traits.sample_bytes();
   const auto samples = std::make_unique_for_overwrite<std::byte[]>(row_bytes * height);
   const std::size_t rows = height * static_cast<std::size_t>(passes);
@@ -138,7 +141,7 @@ void encode_png(const Image& image, const Sink& sink, const Progress& progress) 
   for (std::size_t y = 0; y < image.height(); ++y) {
     progress(share(y, image.height()));
     row.assign(image.row(y).begin(), image.row(y).end());
-    // PNG's alpha is never multiplied in.
+    // PNG has no premultiplied alpha.
     for (Pixel& pixel : row) {
       for (std::size_t channel = 0; channel < 3 && traits.premultiplied && pixel[3] > 0; ++channel)
         pixel[channel] /= pixel[3];

@@ -1,3 +1,5 @@
+// Reads and writes TIFF images with libtiff.
+
 #include <fmt/core.h>
 
 #include <cstring>

@@ -33,7 +33,7 @@ void TiffStream::open(const char* mode) {
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), note_error, this);
   TIFFOpenOptionsSetWarningHandlerExtR(
       options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
-  // What the file says of its own sizes must not take much more memory than the file does.
+  // A damaged file can claim any size, so limit libtiff's allocations in proportion to the file's real size.
   constexpr tmsize_t kBaseAllocationLimit = 256 << 20;
   TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kBaseAllocationLimit + std::ssize(bytes_));
   tiff_ = TIFFClientOpenExt(

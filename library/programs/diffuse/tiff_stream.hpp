@@ -1,3 +1,5 @@
+// Lets libtiff read and write a file that is in memory.
+
 #pragma once
 
 #include <tiffio.h>
@@ -8,7 +10,6 @@
 
 namespace backstall::diffuse {
 
-// libtiff, on bytes in memory.
 class TiffStream {
  public:
   static std::unique_ptr<TiffStream> for_reading(std::string_view file);

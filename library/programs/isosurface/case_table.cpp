@@ -13,7 +13,7 @@ unsigned edge_between(unsigned corner, unsigned other) {
   return 4 * axis + (corner >> (axis + 1) % 3 & 1) + 2 * (corner >> (axis + 2) % 3 & 1);
 }
 
-// In halves of an edge.
+// The coordinates of an edge's midpoint, in units of half an edge.
 std::array<int, 3> middle_of(unsigned edge) {
   std::array<int, 3> middle{};
   middle.at(edge / 4) = 1;
@@ -22,9 +22,9 @@ std::array<int, 3> middle_of(unsigned edge) {
   return middle;
 }
 
-// Where the surface goes from each crossed edge. On a face it cuts off each run of inside corners. That
-// depends on the face alone, so the cell beyond it draws the same lines, the other way round: the mesh has no
-// holes.
+// Maps each edge that the surface crosses to the next one along the surface's outline. On a face, the outline
+// cuts off each run of inside corners. That depends on the face alone, so the neighbouring cell draws the
+// same lines in the opposite direction, and the mesh has no holes.
 std::map<unsigned, unsigned> lines_on_faces(unsigned cell_case) {
   const auto inside = [&](unsigned corner) { return (cell_case >> corner & 1) != 0; };
   std::map<unsigned, unsigned> next;
@@ -47,7 +47,8 @@ std::map<unsigned, unsigned> lines_on_faces(unsigned cell_case) {
   return next;
 }
 
-// Short ones are best. One that lies in a face is worst: the cell beyond might draw it too.
+// Short diagonals are best. A diagonal that lies in a face is worst, because the neighbouring cell might draw
+// it too.
 int cost_of_diagonal(unsigned from, unsigned to) {
   constexpr int kInAFace = 1000;
   int cost = 0;

@@ -82,7 +82,7 @@ void* Context::function(const char* name) { return reinterpret_cast<void*>(eglGe
 std::uint64_t Context::max_range_bytes() {
   GLint64 bytes = 0;
   glGetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &bytes);
-  // Shaders count bytes in 32 bits, some of them with a sign.
+  // Shaders compute byte offsets in 32 bits, which may be signed.
   return std::min<std::uint64_t>(static_cast<std::uint64_t>(bytes), INT32_MAX);
 }
 

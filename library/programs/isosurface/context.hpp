@@ -1,3 +1,5 @@
+// Creates the headless OpenGL context of backstall-isosurface.
+
 #pragma once
 
 #include <epoxy/gl.h>
@@ -9,7 +11,8 @@ namespace backstall::isosurface {
 // A context of OpenGL 4.3 that needs no display, current for as long as it lives.
 class Context {
  public:
-  // On the first device whose name holds `selector`: GPUs first. "gpu" and "cpu" are kinds.
+  // Uses the first device whose name contains `selector`, trying GPUs first. The selectors "gpu" and "cpu"
+  // choose by type.
   explicit Context(const std::string& selector);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;

@@ -1,3 +1,5 @@
+// Times OpenGL commands on the device's clock, for --stats.
+
 #pragma once
 
 #include <epoxy/gl.h>
@@ -11,7 +13,7 @@
 
 namespace backstall::isosurface {
 
-// Times commands by the device's own clock. Its queries go with the context.
+// Its query objects are freed with the context.
 class DeviceTimer {
  public:
   template <class Commands>
@@ -23,7 +25,7 @@ class DeviceTimer {
     glQueryCounter(timed.queries[1], GL_TIMESTAMP);
   }
 
-  // By name, in the order of first use. Waits for the commands.
+  // The total time for each name, in the order of first use. Waits for the commands.
   [[nodiscard]] std::vector<std::pair<std::string, Nanos>> totals() const {
     std::vector<std::pair<std::string, Nanos>> totals;
     for (const Timed& timed : timed_) {

@@ -63,7 +63,8 @@ class Extraction {
     shader.dispatch(items);
   }
 
-  // The slices that the last slab had too stay on the device, and move to the front.
+  // Slices that this slab shares with the previous one stay on the device, and move to the front of the
+  // block.
   void load(const Slab& slab) {
     constexpr std::uint64_t kUploadChunkBytes = 32 << 20;
     const auto slice_bytes = static_cast<GLintptr>(header_.slice_bytes());
@@ -90,7 +91,7 @@ class Extraction {
     const std::uint64_t samples = (slab.end_slice - slab.first_slice) * header_.size[0] * header_.size[1];
     const std::uint64_t own_segments =
         static_cast<std::uint64_t>(slab.end_layer - slab.first_layer) * plan_.sizes.segments_per_layer;
-    // The last cells use vertices of the next layer, so that is counted too.
+    // The last layer's cells use vertices of the next layer, so that layer is counted too.
     const std::uint64_t segments = own_segments + plan_.sizes.segments_per_layer;
     for (const Shader* shader : {&count_, &scan_, &vertices_, &triangles_}) {
       shader->set_index("first_slice", static_cast<std::int64_t>(slab.first_slice));

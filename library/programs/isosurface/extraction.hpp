@@ -1,3 +1,5 @@
+// Extracts a mesh from a volume by marching cubes, with the library or without it.
+
 #pragma once
 
 #include <optional>
@@ -21,7 +23,7 @@ struct Job {
 
 struct MemoryUsage {
   std::uint64_t device_bytes = 0;
-  std::uint64_t scratch_bytes = 0;  // All but the volume and the mesh.
+  std::uint64_t scratch_bytes = 0;  // All device memory other than the volume and the mesh.
   std::uint64_t slabs = 1;
 };
 

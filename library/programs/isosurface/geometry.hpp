@@ -1,3 +1,5 @@
+// Places a volume's samples in space.
+
 #pragma once
 
 #include "library/programs/isosurface/volume_header.hpp"
@@ -13,9 +15,9 @@ inline double dot(const Vector& one, const Vector& other) {
   return one[0] * other[0] + one[1] * other[1] + one[2] * other[2];
 }
 
-// From a volume's indices into space, as shaders/samples.glsl takes it.
+// The transform from a volume's indices to positions, in the form that shaders/samples.glsl takes.
 struct Placement {
-  // Throws if the axes span no space, or if floats cannot tell the samples' places apart.
+  // Throws if the axes lie in one plane, or if floats cannot tell the samples' positions apart.
   explicit Placement(const VolumeHeader& header);
 
   std::array<float, 9> axes{};

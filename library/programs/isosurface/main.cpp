@@ -1,3 +1,5 @@
+// backstall-isosurface: its options, and the steps from the volume file to the mesh file.
+
 #include <fmt/core.h>
 
 #include <filesystem>

@@ -1,3 +1,5 @@
+// Collects a mesh, and writes it as STL or PLY.
+
 #pragma once
 
 #include <array>
@@ -15,7 +17,8 @@ struct Vertex {
 
 using Triangle = std::array<std::uint32_t, 3>;
 
-// Collects in temporary files, as both formats need the counts first and a mesh need not fit in memory.
+// The mesh is collected in temporary files, because both formats need the counts first and a mesh may not fit
+// in memory.
 struct Mesh {
   platform::SpoolFile vertices;
   platform::SpoolFile triangles;
@@ -24,11 +27,11 @@ struct Mesh {
   [[nodiscard]] std::uint64_t triangle_count() const { return triangles.size() / sizeof(Triangle); }
 };
 
-// Both formats count in 32 bits. Throws past that.
+// Both formats have 32-bit counts. Throws if the mesh is too large for those.
 void check_mesh_size(std::uint64_t vertices, std::uint64_t triangles);
 
 using MeshWriter = void (*)(const Mesh&, platform::OutputFile&, const programs::Progress&);
-// Tells the format by the name's ending. Null if it is neither binary STL nor binary PLY.
+// Chooses binary STL or binary PLY by the file's extension. Null for any other extension.
 MeshWriter writer_for(const std::string& path);
 
 }  // namespace backstall::isosurface

@@ -1,3 +1,5 @@
+// Parses a MetaImage header: lines of "Field = value", of which ElementDataFile is the last.
+
 #include <algorithm>
 #include <optional>
 #include <stdexcept>
@@ -5,7 +7,6 @@
 #include "library/programs/common/text.hpp"
 #include "library/programs/isosurface/volume_header.hpp"
 
-// Lines of "Field = value", of which ElementDataFile is the last.
 namespace backstall::isosurface {
 namespace {
 

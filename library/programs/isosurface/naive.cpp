@@ -75,7 +75,7 @@ MemoryUsage extract_naively(const Job& job, Mesh& mesh, const programs::Progress
   const auto table = packed_case_table(job.placement.mirrored);
   const std::uint64_t points = (header.size[0] + 1) * (header.size[1] + 1) * (header.size[2] + 1);
   const std::uint64_t groups = divide_up(points, kGroup);
-  // All four buffers, as orphaning may free none of them in time.
+  // Count all four buffers, because orphaning may free none of them in time.
   MemoryUsage usage{.scratch_bytes = points * (kWord + 3 * kPair) + (groups + 1) * kPair + sizeof table};
   const auto claim = [&](std::uint64_t mesh_bytes) {
     constexpr std::uint64_t kPadding = 9 * kWord;

@@ -1,10 +1,12 @@
+// Parses a NRRD header: lines of "field: value" up to an empty line. The samples follow that line, unless a
+// field names their file.
+
 #include <algorithm>
 #include <stdexcept>
 
 #include "library/programs/common/text.hpp"
 #include "library/programs/isosurface/volume_header.hpp"
 
-// Lines of "field: value" up to an empty one, after which the samples follow unless a field names their file.
 namespace backstall::isosurface {
 namespace {
 
@@ -32,7 +34,7 @@ void take_nrrd_field(VolumeHeader& header, const std::string& field, std::string
     if (!header.big_endian && lower_case(value) != "little")
       throw std::runtime_error(in_quotes(value) + " is neither little nor big");
   } else if (field == "spacings") {
-    // Beside space directions, all are unknown.
+    // A header that has "space directions" gives every spacing as unknown, which must not replace those axes.
     if (const auto axes = axes_for_spacing(value); axes != VolumeHeader().axes) header.axes = axes;
   } else if (field == "spacedirections") {
     const std::vector<double> numbers = parse_numbers(value, 9);

@@ -1,3 +1,5 @@
+// Builds and dispatches the compute shaders of backstall-isosurface.
+
 #pragma once
 
 #include <epoxy/gl.h>
@@ -28,7 +30,8 @@ extern const char* const kTriangles;
 extern const char* const kVertices;
 }  // namespace sources
 
-// One pass: common.glsl and some more sources, with the uniforms set that hold for the whole job.
+// The shader of one pass, built from common.glsl and `parts`. The uniforms that are the same for the whole
+// job are set once.
 class Shader {
  public:
   Shader(const Job& job, std::string name, std::initializer_list<const char*> parts);
@@ -38,7 +41,7 @@ class Shader {
 
   void set_count(const char* uniform, std::uint64_t value) const;
   void set_index(const char* uniform, std::int64_t value) const;
-  // Enough groups of kGroup for that many items.
+  // Dispatches enough work groups of kGroup invocations to cover `items`.
   void dispatch(std::uint64_t items) const;
 
  private:

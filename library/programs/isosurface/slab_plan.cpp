@@ -11,7 +11,8 @@ namespace backstall::isosurface {
 namespace {
 
 constexpr std::uint64_t kSegment = 31;
-// A layer's normals reach one slice back. Its cells reach the next layer, whose edges reach one more.
+// A slab needs three slices beyond its own: one before it for normals, and two after it, because its last
+// cells use the next layer, whose edges reach one slice further.
 constexpr std::uint64_t kExtraSlices = 3;
 
 }  // namespace
@@ -41,7 +42,7 @@ SlabPlan plan_slabs(const VolumeHeader& header, std::uint64_t budget, std::uint6
   constexpr std::uint64_t kDefaultBudget = 1 << 30;
   constexpr std::uint64_t kMinMeshPartBytes = 16 << 10;
   constexpr std::uint64_t kMaxMeshPartBytes = 64 << 20;
-  // With five triangles in each cell, they can still be counted in 32 bits.
+  // Even with five triangles in every cell, a slab's triangles can be counted in 32 bits.
   constexpr std::uint64_t kMaxSegments = UINT32_MAX / (5 * kSegment);
 
   const auto addressable = [&](const SlabSizes& sizes) {

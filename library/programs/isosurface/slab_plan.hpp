@@ -1,3 +1,5 @@
+// Divides a volume into slabs that fit the memory budget.
+
 #pragma once
 
 #include "backstall/scratch.hpp"
@@ -15,7 +17,7 @@ struct Slab {
   std::uint64_t end_slice;
 };
 
-// The bytes of each block for slabs of some thickness.
+// The size in bytes of each scratch block, for slabs of `layers` layers.
 struct SlabSizes {
   SlabSizes(const VolumeHeader& header, std::uint64_t layer_count);
 
@@ -33,7 +35,8 @@ struct SlabPlan {
   std::uint64_t mesh_bytes;  // The mesh leaves the device in parts of this size at most.
 };
 
-// The thickest slabs that fit. With no budget, they take what any device can spare, or the least.
+// Chooses the thickest slabs that fit. Without a budget it uses 1 GiB, or more if the thinnest slab needs
+// more.
 SlabPlan plan_slabs(const VolumeHeader& header, std::uint64_t budget, std::uint64_t max_range_bytes,
                     const Scratch& scratch);
 

@@ -52,7 +52,7 @@ void inflate_samples(std::string_view data, std::uint64_t skipped, std::uint64_t
   if (inflateInit2(&stream, kZlibOrGzip) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner(&stream, inflateEnd);
   std::string chunk(kUnpackChunkBytes, '\0');
-  // It goes on to the end of the stream, where the checksum is.
+  // Inflate to the end of the stream even after the last sample, so that the checksum is verified.
   for (std::uint64_t done = 0;;) {
     stream.next_in = reinterpret_cast<const Bytef*>(data.data());
     stream.avail_in = static_cast<uInt>(std::min(data.size(), kUnpackChunkBytes));
@@ -78,7 +78,7 @@ void inflate_samples(std::string_view data, std::uint64_t skipped, std::uint64_t
   }
 }
 
-// Gives them in little-endian order.
+// Passes the samples to `sink` in little-endian order.
 void read_text_samples(std::string_view data, SampleType type, std::uint64_t bytes, const ByteSink& sink) {
   constexpr std::string_view kSeparators = " \t\r\n,";
   constexpr double kMaxFloat = std::numeric_limits<float>::max();

@@ -1,3 +1,5 @@
+// Reads a volume's samples, whether they are raw, compressed or text.
+
 #pragma once
 
 #include "library/programs/common/progress.hpp"
@@ -6,12 +8,12 @@
 
 namespace backstall::isosurface {
 
-// A volume's samples, mapped from a file, so that it need not fit in memory. Failures throw
+// The samples are mapped from a file, so the volume need not fit in memory. Failures throw
 // std::runtime_error.
 class Volume {
  public:
-  // `file` is the one with the header, and must outlive the volume. Data files are looked for in `folder`.
-  // Samples that are compressed, text or in several files are unpacked to a temporary one.
+  // `file` is the content of the file with the header, and must outlive the volume. Data files are looked for
+  // in `folder`. Samples that are compressed, text or in several files are unpacked into a temporary file.
   Volume(VolumeHeader header, std::string_view file, const std::string& folder,
          const programs::Progress& progress);
 

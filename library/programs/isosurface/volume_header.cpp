@@ -19,7 +19,7 @@ std::vector<std::string_view> exactly(std::size_t count, std::string_view text) 
   return words;
 }
 
-// The pattern has one number in printf's way, such as %03d.
+// The pattern has one printf-style number, such as %03d.
 std::vector<std::string> numbered_files(const std::vector<std::string_view>& words) {
   constexpr std::size_t kMaxNameBytes = 255;
   const std::string_view pattern = words[0];
@@ -88,7 +88,7 @@ std::vector<double> parse_numbers(std::string_view text, std::size_t count) {
 std::array<Vector, 3> axes_for_spacing(std::string_view text) {
   const std::vector<std::string_view> words = exactly(3, text);
   std::array<Vector, 3> axes{};
-  // NRRD's way to say that it is unknown.
+  // NRRD writes "nan" for a spacing that is unknown.
   for (std::size_t axis = 0; axis < 3; ++axis)
     axes.at(axis).at(axis) = lower_case(words[axis]) == "nan" ? 1 : parse_number(words[axis]);
   return axes;

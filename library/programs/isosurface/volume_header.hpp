@@ -1,3 +1,5 @@
+// Parses the headers of volume files, which describe the samples' layout. Failures throw std::runtime_error.
+
 #pragma once
 
 #include <array>
@@ -6,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-// What a volume's file says of its samples. Failures throw std::runtime_error.
 namespace backstall::isosurface {
 
 using Vector = std::array<double, 3>;
@@ -15,7 +16,7 @@ inline constexpr std::int64_t kMaxSide = 1 << 20;
 inline constexpr std::size_t kMaxHeaderBytes = 16 << 20;
 
 struct SampleType {
-  unsigned bytes = 0;  // Those of four are floats.
+  unsigned bytes = 0;  // A sample of four bytes is a float.
   bool is_signed = false;
 };
 
@@ -30,30 +31,31 @@ struct VolumeHeader {
   Vector origin{};
 
   Encoding encoding = Encoding::kRaw;
-  // Each has an equal part of the samples. With none, they are in the header's file, from `data_start` on.
+  // Each file holds an equal part of the samples. If there are no files, the samples are in the header's own
+  // file, from `data_start` on.
   std::vector<std::string> data_files;
   std::size_t data_start = 0;
   std::int64_t skipped_lines = 0;
-  std::int64_t skipped_bytes = 0;  // -1: the samples end with the file.
+  std::int64_t skipped_bytes = 0;  // -1 means that the samples are at the file's end.
   std::int64_t skipped_inflated_bytes = 0;
 
   [[nodiscard]] std::uint64_t slice_bytes() const { return size[0] * size[1] * type.bytes; }
   [[nodiscard]] std::uint64_t bytes() const { return slice_bytes() * size[2]; }
 };
 
-// Tells NRRD from MetaImage by the content.
+// Detects NRRD or MetaImage from the content.
 VolumeHeader parse_header(std::string_view file);
 VolumeHeader parse_nrrd(std::string_view file);
 VolumeHeader parse_metaimage(std::string_view file);
 
-// For both formats, and for the options that describe a raw file. Values may be parted by spaces, commas or
-// x.
+// These serve both formats, and the options that describe a raw file. Values may be separated by spaces,
+// commas or an x.
 SampleType parse_sample_type(std::string_view name);
 std::array<std::uint64_t, 3> parse_sizes(std::string_view text);
 std::vector<double> parse_numbers(std::string_view text, std::size_t count);
 std::array<Vector, 3> axes_for_spacing(std::string_view text);
 
-// Hands out a header's lines, without their surrounding space.
+// Reads a header line by line, and trims each line.
 class HeaderLines {
  public:
   explicit HeaderLines(std::string_view file) : file_(file) {}
@@ -61,7 +63,8 @@ class HeaderLines {
   [[nodiscard]] bool at_end() const { return position_ >= file_.size(); }
   [[nodiscard]] std::size_t position() const { return position_; }
   std::string_view next();
-  // One name, a pattern with its first, last and step, or LIST for the lines that follow.
+  // `value` is one file name, a pattern with its first number, last number and step, or LIST, which means
+  // that the following lines are the names.
   std::vector<std::string> data_files(std::string_view value);
 
  private:

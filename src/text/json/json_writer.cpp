@@ -25,7 +25,8 @@ void shorten_value(Json& value, std::size_t max_items, std::size_t max_bytes) {
 
 struct JsonObject::Content {
   Json json = Json::object();
-  // By paths such as "/runs/0/threads". In `json`, an empty array keeps the place of each.
+  // The row lists by their paths, such as "/runs/0/threads". In `json`, an empty array is the placeholder for
+  // each.
   std::map<std::string, RowList> row_lists;
 };
 

@@ -1,3 +1,5 @@
+// Builds and writes JSON objects.
+
 #pragma once
 
 #include <functional>
@@ -32,13 +34,13 @@ class JsonObject {
                         {std::size(range), [&range, describe](std::size_t i) { return describe(range[i]); }});
   }
 
-  // Cuts the lists and texts in it, at any depth, but for the lists that others refer to by position.
+  // Truncates the lists and strings at any depth, except the lists that other fields refer to by index.
   void shorten(std::size_t max_items, std::size_t max_bytes);
 
-  // ASCII only, so that no text in it can drive a terminal.
+  // The text is ASCII only, so that no string in it can control a terminal.
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string compact_text() const;
-  // The same as `text`, without holding all of it.
+  // Writes the same as text(), without holding all of it in memory.
   void write(const Sink& sink) const;
   [[nodiscard]] std::size_t compact_size() const;
 

@@ -1,4 +1,5 @@
-// Reads the volume once, in whole cache lines, and leaves one bit a sample. An item makes one word.
+// Reads the volume once, in whole cache lines, and writes one bit for each sample: whether it is inside. Each
+// invocation writes one word.
 
 layout(local_size_x = 256) in;
 layout(std430, binding = 1) readonly buffer Volume { uvec4 volume[]; };
@@ -23,7 +24,7 @@ void main() {
   loaded[item] = found;
   barrier();
 
-  // A word's samples came with one load of neighbouring items.
+  // The samples of one word were read by neighbouring invocations in the same load.
   uint load = item / (GROUP / kLoads), first = item % (GROUP / kLoads) * kLoads;
   uint word = 0u;
   for (uint part = 0u; part < kLoads; ++part)

@@ -7,8 +7,8 @@
 
 uniform ivec3 size;
 uniform float level;
-uniform int first_slice;  // Of those in the volume's buffer.
-uniform int first_layer;  // Of the points in work.
+uniform int first_slice;  // The first slice in the volume's buffer.
+uniform int first_layer;  // The first layer of points in this slab.
 uniform uint first_item;
 uniform uint item_count;
 
@@ -31,7 +31,8 @@ float decode(uint word, uint place) {
 #endif
 }
 
-// A sample that is no number is outside. Its bits tell: compilers may assume that there are none.
+// A NaN sample is outside. It is detected by its bits, because a shader compiler may assume that there are no
+// NaNs.
 bool is_inside(float value) {
   bool is_number = SAMPLE_BYTES != 4 || (floatBitsToUint(value) & 0x7fffffffu) <= 0x7f800000u;
   return is_number && (value >= level) != INSIDE_BELOW;

@@ -1,4 +1,4 @@
-// The sum of the values of a group's earlier items. All its items must call it, and once only.
+// An exclusive prefix sum within a work group. Every invocation must call sum_before() exactly once.
 
 #define RUN 16u
 
@@ -6,7 +6,7 @@ shared uint values[GROUP + GROUP / RUN];
 shared uint run_sums[GROUP / RUN];
 
 uint sum_before(uint value) {
-  // Each run is followed by a gap, so that the runs begin in different banks.
+  // Each run is followed by a gap, so that the runs begin in different banks of shared memory.
   uint item = gl_LocalInvocationIndex, place = item + item / RUN;
   values[place] = value;
   barrier();

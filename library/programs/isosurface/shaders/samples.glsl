@@ -1,11 +1,11 @@
-// Single samples, and the vertex on an edge between two.
+// Reads single samples, and computes the vertex on the edge between two samples.
 
 layout(std430, binding = 1) readonly buffer Volume { uint volume[]; };
 
 uniform mat3 axes;
 uniform vec3 origin;
 uniform mat3 normal_axes;
-uniform float margin;  // Keeps vertices off the samples, where several would fall into one.
+uniform float margin;  // Keeps vertices off the samples, where several vertices would coincide.
 
 float sample_at(ivec3 point) {
   const uint per_word = 4u / uint(SAMPLE_BYTES);
@@ -31,7 +31,8 @@ struct Vertex {
 
 Vertex vertex_on(ivec3 start, uint axis, bool starts_inside) {
   ivec3 end = start + step_along(axis);
-  // Where the samples do not tell, the vertex is half way, and faces along its edge.
+  // Where the samples give no usable values, the vertex is half way along its edge, and its normal points
+  // along the edge.
   precise float share = 0.5;
   precise vec3 outward = vec3(step_along(axis)) * (starts_inside ? 1.0 : -1.0);
   if (in_volume(start) && in_volume(end)) {

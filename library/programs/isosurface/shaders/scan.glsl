@@ -1,4 +1,4 @@
-// One group replaces each group's sums by those of all before it.
+// An exclusive prefix sum over the work groups' totals, computed by a single work group.
 
 #define ITEMS 1024u
 

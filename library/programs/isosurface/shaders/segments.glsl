@@ -59,7 +59,8 @@ uint case_of(uvec4 corners, int cell) {
 
 uint offset_of(uint segment, int kind) { return offsets[segment] >> 16 * kind & 0xffffu; }
 
-// The segment that has the vertex or triangle of this number, which becomes its number there.
+// Finds the segment that holds the vertex or triangle `number`, and changes `number` to its index within that
+// segment.
 uint find_segment(inout uint number, int kind) {
   uint group = 0u;
   for (uint stride = 1u << findMSB(group_count); stride > 0u; stride /= 2u) {

@@ -1,4 +1,4 @@
-// An item makes one triangle.
+// Each invocation writes one triangle.
 
 layout(local_size_x = 256) in;
 layout(std430, binding = 5) writeonly buffer Triangles { uint indices[]; };

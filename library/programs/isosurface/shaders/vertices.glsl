@@ -1,4 +1,5 @@
-// An item makes one vertex, so the work is even, and any part of the mesh can be made alone.
+// Each invocation writes one vertex, so the work is balanced, and any part of the mesh can be computed by
+// itself.
 
 layout(local_size_x = 256) in;
 layout(std430, binding = 5) writeonly buffer Vertices { Vertex vertices[]; };
