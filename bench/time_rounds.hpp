@@ -19,7 +19,7 @@ inline double resident_peak_bytes() {
   throw std::runtime_error("the system does not tell the peak memory");
 }
 
-// Prints the times of `rounds` runs of `body`, after some that warm up.
+// Prints the times of `rounds` runs of `body`, after some warm-up runs.
 inline void time_rounds(int rounds, int warm_up, const std::function<void(int)>& body) {
   for (int round = 0; round < warm_up; ++round) body(round);
   const double start = seconds_now();

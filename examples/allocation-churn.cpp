@@ -1,4 +1,4 @@
-// Makes and drops a scratch buffer in every round.
+// Creates and releases a scratch buffer in every round.
 
 #include "support/pair.hpp"
 

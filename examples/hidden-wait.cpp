@@ -1,4 +1,4 @@
-// Means to work on the host while a kernel runs. On some drivers a release in between waits for the kernel.
+// Intends to work on the host while a kernel runs. On some drivers a release in between waits for the kernel.
 
 #include "support/pair.hpp"
 

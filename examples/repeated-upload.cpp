@@ -1,4 +1,4 @@
-// Uploads a table that never changes before every kernel.
+// Before every kernel, uploads a table that never changes.
 
 #include "support/pair.hpp"
 

@@ -109,6 +109,9 @@ class Diffuse(ProgramCase):
         self.refuse("cannot understand the option --blur", "in", b"", "out.png", "--blur", status=2)
         self.refuse("cannot understand the option --s;", "in", b"", "out.png", "--s", 1, status=2)
         self.refuse("cannot understand the option --naive=no", "in", b"", "out.png", "--naive=no", status=2)
+        self.refuse("cannot understand the option --naive=;", "in", b"", "out.png", "--naive=", status=2)
+        self.refuse("cannot understand the option --naive=true", "in", b"", "out.png", "--naive=true", status=2)
+        self.refuse("cannot understand the option -1", "in", b"", "out.png", "-1", status=2)
         self.refuse("--edge needs a value", "in", b"", "out.png", "--edge", status=2)
         self.refuse("give one input file", "in", b"", "out.png", "other", status=2)
 
@@ -118,6 +121,21 @@ class Diffuse(ProgramCase):
         (self.folder / "-in").touch()
         done = self.run_command([BIN / self.program, "-oout.png", "--", "-in"], status=1)
         self.assert_one_line(done, "-in is empty")
+
+    def test_an_option_takes_any_next_argument_as_its_value(self):
+        for value in "--naive", "--device=", "--", "-", "", "[1,2]":
+            self.refuse(f"--scales: '{value}' is not", "in", b"", "out.png", "--scales", value, status=2)
+
+    def test_a_lone_dash_is_a_file_name(self):
+        self.refuse("- is empty", "-", b"", "out.png")
+
+    def test_help_and_version_need_no_input_but_valid_options(self):
+        program = BIN / self.program
+        for option in "-h", "--help", "--he":
+            self.assertIn("-o, --output OUT", self.run_command([program, option]).stdout)
+        self.assertRegex(self.run_command([program, "a", "b", "--version"]).stdout, r"^backstall-diffuse [\d.]+\n$")
+        self.assert_one_line(self.run_command([program, "--help", "--blur"], status=2), "--blur")
+        self.assert_one_line(self.run_command([program], status=2), "give one input file")
 
     def test_it_shows_a_bar_and_can_be_stopped(self):
         self.interrupt_at_the_bar("Diffusing", "in", stripes(400, 400), "out.png", "--iterations", 500)

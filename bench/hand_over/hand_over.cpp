@@ -3,7 +3,7 @@
 //   bench-hand-over pixels|textures|kernel ROUNDS PER-SECOND
 //
 // pixels is a 1600x1200 pixel buffer, textures are two of that size in RGBA32F, and kernel is those with a
-// kernel that reads one and writes the other. At 0 a second the loop is tight.
+// kernel that reads one and writes the other. If PER-SECOND is 0, the loop does not pause.
 
 #include <algorithm>
 #include <chrono>

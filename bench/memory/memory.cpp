@@ -1,4 +1,4 @@
-// What library.py needs to know of a device's memory. Each measurement prints one JSON object.
+// Measures a device's memory for bench/library.py. Each measurement prints one JSON object.
 
 #include <fmt/core.h>
 

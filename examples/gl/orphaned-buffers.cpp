@@ -2,8 +2,9 @@
 //
 //   orphaned-buffers [orphan|finish|reuse] [MEBIBYTES]
 //
-// Six compute passes each read the last one's buffer and write the next. `orphan` lets go of each buffer
-// straight after its last dispatch, `finish` waits before it does, and `reuse` takes turns between two.
+// Six compute passes each read the previous pass's buffer and write a new one. `orphan` orphans each buffer
+// straight after its last dispatch, `finish` waits before it does, and `reuse` alternates between two
+// buffers.
 
 #include <array>
 #include <cstdio>
@@ -33,7 +34,7 @@ constexpr const char* kPass = R"(
       }
     })";
 
-std::string habit = "orphan";
+std::string mode = "orphan";
 std::size_t bytes = 64 * kMebibyte;
 
 void resize(GLuint buffer, std::size_t size) {
@@ -42,7 +43,7 @@ void resize(GLuint buffer, std::size_t size) {
 }
 
 void run_passes() {
-  if ((habit != "orphan" && habit != "finish" && habit != "reuse") || bytes == 0)
+  if ((mode != "orphan" && mode != "finish" && mode != "reuse") || bytes == 0)
     throw std::invalid_argument("usage: orphaned-buffers [orphan|finish|reuse] [MEBIBYTES]");
   const GlContext gl({.platform = Platform::kEgl});
   const GlObject program = gl_program({{GL_COMPUTE_SHADER, kPass}});
@@ -59,13 +60,13 @@ void run_passes() {
   for (int pass = 0; pass < kPasses; ++pass) {
     const GLuint source = buffers.at(pass % 2);
     const GLuint result = buffers.at(1 - pass % 2);
-    if (pass > 0 && habit != "reuse") resize(result, bytes);
+    if (pass > 0 && mode != "reuse") resize(result, bytes);
     glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, source);
     glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 1, result);
     glDispatchCompute(1024, 1, 1);
     glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT | GL_BUFFER_UPDATE_BARRIER_BIT);
-    if (habit == "finish") glFinish();
-    if (habit != "reuse") resize(source, 0);
+    if (mode == "finish") glFinish();
+    if (mode != "reuse") resize(source, 0);
   }
   GLuint first = 0;
   glBindBuffer(GL_SHADER_STORAGE_BUFFER, buffers[kPasses % 2]);
@@ -77,7 +78,7 @@ void run_passes() {
 }  // namespace
 
 int main(int count, char** words) {
-  if (count > 1) habit = words[1];
+  if (count > 1) mode = words[1];
   if (count > 2) bytes = number_from(words[2]) * kMebibyte;
   return run_main(run_passes);
 }

@@ -34,7 +34,7 @@ struct Options {
   std::string picture;
 } options;
 
-// From the window's own framebuffer, so it is what the user sees.
+// Reads the window's own framebuffer, so the picture is what the user sees.
 void save_picture() {
   const auto row_bytes = 3 * static_cast<std::size_t>(options.width);
   std::string row(row_bytes, '\0');
@@ -74,7 +74,7 @@ void animate() {
     release(session, {shared.get()});
     check(clFinish(session.queue()));
 
-    // Binding it again makes the other API's changes visible.
+    // Binding the buffer again makes OpenCL's changes visible to GL.
     glBindBuffer(GL_PIXEL_UNPACK_BUFFER, pixels);
     glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, width, height, GL_RGBA, GL_UNSIGNED_BYTE, nullptr);
     glBlitFramebuffer(0, 0, width, height, 0, 0, width, height, GL_COLOR_BUFFER_BIT, GL_NEAREST);
@@ -82,7 +82,7 @@ void animate() {
     open = gl.swap();
     due = std::max(due + std::chrono::nanoseconds(1'000'000'000 / 60), std::chrono::steady_clock::now());
     std::this_thread::sleep_until(due);
-    // GL must be done with the buffer before the next acquire. By now that takes no time.
+    // GL must be done with the buffer before the next acquire. It has finished by now, so this is quick.
     glFinish();
   }
   check_gl();

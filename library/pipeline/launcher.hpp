@@ -12,7 +12,8 @@
 namespace backstall::library::pipeline {
 
 // Enqueues each launch once its pages are on the device. It keeps the queue short, because a long queue
-// delays a cancellation, and a driver may spin when its queue is full (NVIDIA 580 does).
+// delays a cancellation, and NVIDIA's driver 580 spins when its queue is full. That was measured only on that
+// hardware, where bench/library.py shows the CPU time.
 class Launcher {
  public:
   Launcher(const Definition& definition, const plan::Schedule& schedule, const OrderedQueue& queue,

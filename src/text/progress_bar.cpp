@@ -10,15 +10,10 @@
 #include "text/terminal.hpp"
 
 namespace backstall {
-namespace {
-
-constexpr int kStandardError = 2;
-
-}  // namespace
 
 ProgressBar::ProgressBar(std::string label)
     : label_(std::move(label)),
-      enabled_(is_capable_terminal(kStandardError)),
+      enabled_(is_capable_terminal(platform::StandardStream::kError)),
       next_draw_(platform::monotonic_time() + 200 * kMillisecond) {}
 
 ProgressBar::~ProgressBar() {
@@ -26,7 +21,7 @@ ProgressBar::~ProgressBar() {
 }
 
 void ProgressBar::erase() {
-  if (is_capable_terminal(kStandardError)) std::fputs("\r\x1b[K", stderr);
+  if (is_capable_terminal(platform::StandardStream::kError)) std::fputs("\r\x1b[K", stderr);
 }
 
 void ProgressBar::show(double done) {

@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "platform/process.hpp"
 #include "text/printable.hpp"
 #include "text/terminal.hpp"
 
@@ -26,10 +25,10 @@ std::string_view first_word(std::string_view text) {
 
 }  // namespace
 
-Screen::Screen(int descriptor) {
+Screen::Screen(platform::StandardStream stream) {
   const char* no_colour = std::getenv("NO_COLOR");
-  colour_ = is_capable_terminal(descriptor) && (no_colour == nullptr || *no_colour == '\0');
-  if (const int width = platform::terminal_width(descriptor); width >= 40)
+  colour_ = is_capable_terminal(stream) && (no_colour == nullptr || *no_colour == '\0');
+  if (const int width = platform::terminal_width(stream); width >= 40)
     width_ = std::min(width_, static_cast<std::size_t>(width));
 }
 

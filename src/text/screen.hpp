@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "platform/streams.hpp"
+
 namespace backstall {
 
 // Collects lines for a terminal or a file. All text that is added goes through printable().
@@ -15,8 +17,9 @@ class Screen {
 
   // For a file: no colour, and the default width.
   Screen() = default;
-  // Coloured if the descriptor is a terminal and NO_COLOR is not set.
-  explicit Screen(int descriptor);
+  // Coloured if the stream is a terminal and NO_COLOR is not set.
+  explicit Screen(platform::StandardStream stream);
+  explicit Screen(int stream) : Screen(static_cast<platform::StandardStream>(stream)) {}  // TEMPORARY
 
   // Starts a line with `label`, padded to `indent` columns. Text added to the line wraps to that indent.
   Screen& line(std::string_view label = {}, std::size_t indent = 0, Tone tone = Tone::kStrong);

@@ -3,13 +3,11 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "platform/process.hpp"
-
 namespace backstall {
 
-bool is_capable_terminal(int descriptor) {
+bool is_capable_terminal(platform::StandardStream stream) {
   const char* kind = std::getenv("TERM");
-  return platform::is_terminal(descriptor) && (kind == nullptr || std::string_view(kind) != "dumb");
+  return platform::is_terminal(stream) && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
 }  // namespace backstall

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include "platform/streams.hpp"
+
 // TEMPORARY: include the ones that you use instead of this file.
 #include "platform/clock.hpp"
 #include "text/printable.hpp"
@@ -11,6 +13,6 @@
 namespace backstall {
 
 // True for a terminal, unless TERM is "dumb".
-bool is_capable_terminal(int descriptor);
+bool is_capable_terminal(platform::StandardStream stream);
 
 }  // namespace backstall

@@ -1,4 +1,5 @@
-// The test driver's habits that concern OpenGL. Shared objects have the sizes of GL's, but no contents cross.
+// The test driver's behaviours that concern OpenGL. Shared objects have the sizes of their GL objects, but no
+// contents are copied.
 //
 //   gl           it shares natively and at no cost; an acquire waits for the thread's earlier GL work
 //   gl-tick      the same, and each acquire takes 16 ms
@@ -27,7 +28,7 @@ using std::chrono::nanoseconds;
 cl_icd_dispatch without_gl;
 std::atomic<Clock::time_point> spin_end;
 
-// The dispatch library's entry points serve EGL and GLX alike.
+// The entry points of libglvnd's libOpenGL work for both EGL and GLX.
 #define GL(name) reinterpret_cast<decltype(&::name)>(dlsym(dlopen("libOpenGL.so.0", RTLD_NOW), #name))
 
 bool names_gl_context(const cl_context_properties* properties) {
@@ -85,7 +86,7 @@ cl_mem share_buffer(cl_context context, cl_mem_flags flags, cl_GLuint name, cl_i
   return without_gl.clCreateBuffer(context, flags, size, nullptr, error);
 }
 
-// Any 2D texture but one of floats is taken for RGBA8.
+// A 2D texture is treated as RGBA8, unless it holds floats.
 cl_mem share_texture(cl_context context, cl_mem_flags flags, cl_GLenum /*target*/, cl_GLint level,
                      cl_GLuint name, cl_int* error) {
   if (name == 0) {

@@ -1,4 +1,4 @@
-// Uses all that new_loader.cpp has, and opens the plug-in that its argument names.
+// Calls every function of new_loader.cpp, and opens the plug-in that its argument names.
 
 #include <dlfcn.h>
 

@@ -1,4 +1,5 @@
-// A loader that ignores layers, and lists a platform that the system's loader would not: the first one twice.
+// An OpenCL loader that ignores layers. It lists the first platform twice, so that a test can tell it from
+// the system's loader.
 
 #include <dlfcn.h>
 

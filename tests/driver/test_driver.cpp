@@ -1,5 +1,5 @@
 // An OpenCL driver over PoCL that can be told to behave like the GPU drivers that Backstall is for.
-// TEST_DRIVER lists its habits, separated by commas:
+// TEST_DRIVER lists its behaviours, separated by commas:
 //
 //   gpu              it calls itself a GPU, and kernels named "work" take their time without using a core
 //   spin             clFinish, clWaitForEvents and blocking transfers spin
@@ -38,7 +38,7 @@ namespace {
 
 using backstall::opencl::api::info;
 using backstall::opencl::api::Reply;
-using test_driver::habits;
+using test_driver::behaviours;
 using test_driver::has;
 using test_driver::pocl;
 
@@ -80,7 +80,7 @@ void spin_for(std::chrono::microseconds time) {
   }
 }
 
-// With pauses in which no lock of PoCL's is taken, or its workers would starve.
+// Between polls it holds none of PoCL's locks for a moment, or PoCL's worker threads would starve.
 template <class Done>
 void spin_until(Done&& done) {
   while (!done()) spin_for(std::chrono::microseconds(5));
@@ -116,7 +116,7 @@ cl_int get_device_info(cl_device_id device, cl_device_info name, std::size_t roo
     return *size = SIZE_MAX / 2 + 2, CL_SUCCESS;
   if (name == CL_DEVICE_NAME) return reply.send(std::as_bytes(std::span("Test device")));
   if (name == CL_DRIVER_VERSION)
-    return reply.send(std::as_bytes(std::span(habits.c_str(), habits.size() + 1)));
+    return reply.send(std::as_bytes(std::span(behaviours.c_str(), behaviours.size() + 1)));
   return pocl.clGetDeviceInfo(device, name, room, value, size);
 }
 
@@ -203,7 +203,7 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t size, v
   return buffer;
 }
 
-// For programs that have no GL context.
+// Returns an ordinary buffer, for scenarios that have no GL context.
 cl_mem create_from_gl_buffer(cl_context context, cl_mem_flags flags, cl_GLuint /*name*/, cl_int* error) {
   return create_buffer(context, flags, 1 << 20, nullptr, error);
 }
@@ -262,7 +262,7 @@ template <auto Real, class Pointer>
 cl_int transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, std::size_t offset, std::size_t size,
                 Pointer host, cl_uint count, const cl_event* waits, cl_event* event) {
   if (has("blocking-copy")) blocking = CL_TRUE;
-  // A fill takes its own copy of the bytes.
+  // A fill copies its pattern, so it can replace a write that returns early.
   if (has("early-write") && std::is_same_v<Pointer, const void*> && size == sizeof(cl_int)) {
     return pocl.clEnqueueFillBuffer(queue, buffer, host, size, offset, size, count, waits, event);
   }
@@ -283,7 +283,7 @@ cl_int set_argument(cl_kernel kernel, cl_uint index, std::size_t size, const voi
   return status;
 }
 
-// A step takes a nanosecond.
+// Replaces the kernel `work` with a sleep of one nanosecond for each of its steps.
 cl_int enqueue_sleep(cl_command_queue queue, cl_kernel kernel, cl_uint count, const cl_event* waits,
                      cl_event* event) {
   using Arguments = std::pair<cl_mem, cl_uint>;
@@ -332,7 +332,7 @@ void write_log() {
   }
 }
 
-// Every one of PoCL's objects points to one table, so changing that makes them all ours.
+// All of PoCL's objects point to one dispatch table, so patching that table intercepts every call.
 void take_over_pocl() {
   void* library = dlopen("libpocl.so.2", RTLD_NOW);
   const auto find = reinterpret_cast<decltype(&clGetExtensionFunctionAddress)>(
@@ -368,7 +368,7 @@ void take_over_pocl() {
   table.clSetKernelArg = set_argument;
   table.clEnqueueNDRangeKernel = launch;
   const char* wanted = std::getenv("TEST_DRIVER");
-  habits = std::string(",") + (wanted != nullptr ? wanted : "") + ",";
+  behaviours = std::string(",") + (wanted != nullptr ? wanted : "") + ",";
   test_driver::add_gl_sharing(table);
   std::atexit(write_log);
 }

@@ -1,3 +1,5 @@
+// What the two source files of the test driver share.
+
 #pragma once
 
 #include <string>
@@ -8,12 +10,14 @@ namespace test_driver {
 
 // PoCL's own functions.
 inline cl_icd_dispatch pocl;
-// Each with a comma on either side.
-inline std::string habits;
+// The value of TEST_DRIVER, with a comma added at each end.
+inline std::string behaviours;
 
-inline bool has(const std::string& habit) { return habits.find("," + habit + ",") != std::string::npos; }
+inline bool has(const std::string& behaviour) {
+  return behaviours.find("," + behaviour + ",") != std::string::npos;
+}
 
-// Puts the habits that concern OpenGL in front of `table`.
+// Replaces the functions in `table` that concern sharing with OpenGL.
 void add_gl_sharing(cl_icd_dispatch& table);
 
 }  // namespace test_driver

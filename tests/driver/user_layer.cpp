@@ -1,4 +1,5 @@
-// A layer of the user's own. It counts clFinish, and offers extension functions that PoCL lacks.
+// An OpenCL layer such as a user might install. It counts calls to clFinish, and offers extension functions
+// that PoCL lacks.
 
 #include <atomic>
 #include <cstdio>
@@ -28,7 +29,7 @@ cl_int free_allocation(cl_context context, void* pointer) {
   return CL_SUCCESS;
 }
 
-// As many parameters as the longest draft of a command-buffer function has.
+// This has as many parameters as the longest draft of a command-buffer function has.
 cl_int sum(long a, long b, long c, long d, long e, long f, long g, long h, long i, long j, long k, long l,
            long m, long n, long o, long p) {
   return static_cast<cl_int>(a + b + c + d + e + f + g + h + i + j + k + l + m + n + o + p);

@@ -1,4 +1,4 @@
-// As static_child.cpp, for 32-bit x86. It uses no library, as few systems have them for that.
+// The same as static_child.cpp, for 32-bit x86. It uses no library, because few systems have 32-bit ones.
 
 namespace {
 

@@ -1,5 +1,5 @@
-// Opens the loader that its argument names, copies a number there and back, and closes the loader. Three
-// times.
+// Three times, this opens the loader that its argument names, copies a number to the device and back, and
+// closes the loader.
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -28,7 +28,7 @@ int main(int count, char** arguments) {
     CALL(clReleaseCommandQueue, queue);
     CALL(clReleaseContext, context);
     std::printf("read %d, closed %d\n", copy, dlclose(loader));
-    // Time for a thread of Backstall's to call what is gone.
+    // If one of Backstall's threads still called into the closed loader, it would crash during this pause.
     usleep(50'000);
   }
   return 5;

@@ -1,4 +1,5 @@
-// Lives for as long as a small GPU program would, or with an argument ends at once.
+// A statically linked program, which Backstall cannot be injected into. It runs for as long as a small GPU
+// program would, or ends at once if it has an argument.
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-// Calls OpenGL through the libraries that it links, with no loader between.
+// Calls OpenGL through the libraries that it links, without a function loader such as libepoxy.
 
 #define EGL_NO_X11
 #include <EGL/egl.h>

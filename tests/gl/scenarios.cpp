@@ -83,7 +83,7 @@ void waits() {
   say("error", glGetError());
 }
 
-// Needs dispatches of a second.
+// This needs dispatches that last a second.
 void timeouts() {
   const Counting counting;
   // The second context is ready before the dispatch, as making it may take any time.
@@ -98,7 +98,7 @@ void timeouts() {
     eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, second);
     deleter_is_ready.count_down();
     long_wait_begins.wait();
-    // Nothing shows that another thread has entered a call, but it has only that one step to take.
+    // There is no way to see that the other thread has entered its call, so allow it ample time.
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
     glDeleteSync(fence);
     eglReleaseThread();
@@ -111,7 +111,7 @@ void timeouts() {
   say("waited it out", seconds_now() - start >= 0.02 ? 1 : 0);
   say("bad flags", glClientWaitSync(fence, 0xf0, 20'000'000));
   say("their error", glGetError());
-  // A fence that is deleted during a wait lives until that ends.
+  // A fence that is deleted during a wait lives until the wait ends.
   long_wait_begins.count_down();
   say("long", glClientWaitSync(fence, 0, GL_TIMEOUT_IGNORED));
   deleter.join();
@@ -156,7 +156,7 @@ void state() {
   for (GLuint name = 1; name < 40; ++name) say("is query", glIsQuery(name));
   glBeginQuery(GL_TIME_ELAPSED, elapsed + 1);
   say("made-up name", glGetError());
-  // A bad pointer is never read, as the range is refused.
+  // The pointer is too short for this range, but is never read, because GL refuses the range.
   glBufferSubData(GL_SHADER_STORAGE_BUFFER, 0, 1 << 30, &elapsed);
   say("long range", glGetError());
   say("count", read_count());
@@ -175,8 +175,8 @@ void names() {
   glFinish();
 }
 
-// 1 MiB for the buffer, which is orphaned in another context of its group; 6 for the cube's faces; 4 and a
-// third for the mipmaps.
+// Allocates 1 MiB for a buffer, which is orphaned in another context of its share group, 6 MiB for a cube
+// map's faces, and 4 MiB plus a third for a texture with mipmaps.
 void storage() {
   const GlContext gl({.platform = Platform::kEgl});
   const GlObject buffer = gl_buffer(GL_ARRAY_BUFFER, 8 * kMebibyte);
@@ -231,7 +231,7 @@ void held() {
   for (int pass = 0; pass < 4; ++pass) {
     buffers.push_back(gl_buffer(GL_SHADER_STORAGE_BUFFER, 8 * kMebibyte));
     glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffers.back());
-    // Bound, but the program does not use that binding.
+    // This buffer is bound, but the shader does not use that binding.
     glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 3, buffers.front());
     count_once();
     glFinish();

@@ -1,5 +1,5 @@
 // An EGL vendor library in front of Mesa's, which makes llvmpipe look like a GPU. A dispatch goes on for
-// TEST_GL_MS after it has returned, and waits spin. TEST_GL may list more habits:
+// TEST_GL_MS after it has returned, and waits spin. TEST_GL may list more behaviours:
 //   keeps    it reports its free memory, and never gives any back
 //   sleeps   its waits sleep
 //   lazy     a dispatch ends when the program waits for it or polls a fence, however long the host takes
@@ -30,9 +30,9 @@ constexpr GLenum kFreeMemory = 0x9049;
 constexpr Time kClockOffset = 123'456'789'000;
 constexpr Time kWhenAwaited = std::numeric_limits<Time>::max();
 
-bool has_habit(const char* habit) {
-  const char* habits = std::getenv("TEST_GL");
-  return habits != nullptr && std::string(habits).find(habit) != std::string::npos;
+bool has_behaviour(const char* behaviour) {
+  const char* behaviours = std::getenv("TEST_GL");
+  return behaviours != nullptr && std::string(behaviours).find(behaviour) != std::string::npos;
 }
 
 Time now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
@@ -57,7 +57,7 @@ void end_lazy_work() {
 
 void wait_until(Time end) {
   if (end == kWhenAwaited) return end_lazy_work();
-  if (has_habit("sleeps")) std::this_thread::sleep_for(std::chrono::nanoseconds(end - now()));
+  if (has_behaviour("sleeps")) std::this_thread::sleep_for(std::chrono::nanoseconds(end - now()));
   while (now() < end) {
   }
 }
@@ -68,7 +68,7 @@ GLint integer(GLenum name) {
   return value;
 }
 
-// Zero for the targets through which no test reaches a dispatch's buffers.
+// Returns 0 for the targets that the tests do not use for a dispatch's buffers.
 GLuint bound_buffer(GLenum target) {
   if (target == GL_SHADER_STORAGE_BUFFER) return integer(GL_SHADER_STORAGE_BUFFER_BINDING);
   return target == GL_COPY_READ_BUFFER || target == GL_COPY_WRITE_BUFFER ? integer(target) : 0;
@@ -78,9 +78,9 @@ const GLubyte* get_string(GLenum name) {
   return name == GL_RENDERER ? reinterpret_cast<const GLubyte*>("Test GPU") : MESA(glGetString)(name);
 }
 
-// It takes the place of the first of Mesa's own.
+// With `keeps`, the extension that reports free memory replaces the first one in Mesa's list.
 const GLubyte* get_indexed_string(GLenum name, GLuint index) {
-  const bool is_ours = name == GL_EXTENSIONS && index == 0 && has_habit("keeps");
+  const bool is_ours = name == GL_EXTENSIONS && index == 0 && has_behaviour("keeps");
   const GLubyte* text =
       is_ours ? reinterpret_cast<const GLubyte*>("GL_NVX_gpu_memory_info") : MESA(glGetStringi)(name, index);
   return !is_ours && text != nullptr &&
@@ -108,9 +108,10 @@ void buffer_data(GLenum target, GLsizeiptr size, const void* data, GLenum usage)
 void dispatch(GLuint x, GLuint y, GLuint z) {
   const char* length = std::getenv("TEST_GL_MS");
   const auto duration = static_cast<Time>((length != nullptr ? std::stod(length) : 5) * 1e6);
-  // The time counts from after this, as llvmpipe compiles and runs the shader here at the machine's speed.
+  // The simulated time starts after this call, because llvmpipe compiles and runs the shader here at the
+  // machine's speed.
   MESA(glDispatchCompute)(x, y, z);
-  busy_until = has_habit("lazy") ? kWhenAwaited : std::max(busy_until, now()) + duration;
+  busy_until = has_behaviour("lazy") ? kWhenAwaited : std::max(busy_until, now()) + duration;
   const auto bindings = static_cast<GLuint>(integer(GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS));
   for (GLuint index = 0; index < bindings; ++index) {
     GLint buffer = 0;

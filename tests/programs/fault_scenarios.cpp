@@ -1,4 +1,4 @@
-// Programs that are hard on a guest.
+// Scenarios that stress Backstall's runtime: many threads, forks, exit handlers and long runs.
 
 #include <dlfcn.h>
 #include <sys/wait.h>
@@ -18,7 +18,7 @@ namespace {
 constexpr const char* kAddSource =
     "kernel void add(global char* bytes, char n) { bytes[get_global_id(0)] += n; }";
 
-// Makes a buffer, fills it, launches once, reads it back and drops it. Gives the sum of its bytes.
+// Makes a buffer, fills it, launches once, reads it back and releases it. Returns the sum of its bytes.
 long long add_on_device(const Session& session, cl_command_queue queue, cl_kernel kernel, std::size_t size,
                         unsigned seed) {
   const std::size_t items = 64;
@@ -77,7 +77,7 @@ SCENARIO(threads) {
   say("sum", sum);
 }
 
-// What a forked child may ask of PoCL, whose threads it lacks, and of the dynamic linker.
+// Makes the calls that are safe in a forked child, which lacks PoCL's threads: queries and a dlopen.
 int query_in_child(const Session& session) {
   alarm(20);
   cl_platform_id platform = nullptr;
@@ -91,18 +91,18 @@ int status_of_a_child() {
   return wait(&status) > 0 && WIFEXITED(status) ? WEXITSTATUS(status) : 1000;
 }
 
-// Each depth is a call site of its own.
+// Each depth gives a different call stack, so Backstall sees a new call site.
 [[gnu::noinline]] void allocate_at_depth(const Session& session, unsigned depth) {
   if (depth > 0) allocate_at_depth(session, depth - 1);
   std::ignore = session.buffer(64);
 }
 
-// forks COUNT: while other threads are inside calls.
+// forks COUNT: forks that many times while other threads are inside calls.
 SCENARIO(forks) {
   const auto program = session.build(kAddSource);
   const long long expected = Adder(session, program.get()).add(4096, 1);
-  // A new queue has Backstall look at the kernel's module. Under ThreadSanitizer, whose dlopen takes a lock
-  // that a child would inherit, that must be over before the forks.
+  // A new queue makes Backstall inspect the kernel's module. That must be over before the forks, because
+  // ThreadSanitizer's dlopen takes a lock that a child would inherit.
   std::ignore = session.new_queue();
   std::atomic<int> wrong = 0;
   std::atomic<bool> done = false;
@@ -126,7 +126,8 @@ SCENARIO(forks) {
   say("wrong sums", wrong);
 }
 
-// children COUNT: eight at a time. Each makes calls, and one in 25 then runs a program that launches.
+// children COUNT: forks that many children, eight at a time. Each makes calls, and one in 25 then runs a
+// program that launches.
 SCENARIO(children) {
   long long statuses = 0;
   for (std::size_t i = 0; i < number(0) + 8; ++i) {
@@ -140,7 +141,8 @@ SCENARIO(children) {
   say("statuses", statuses);
 }
 
-// One handler runs before Backstall's own, and one after, when its threads have stopped.
+// One exit handler runs before Backstall's own. The other runs after it, when Backstall's threads have
+// stopped.
 SCENARIO(exit_handlers) {
   static const Session* lasting = &session;
   static cl_program program = session.build(kAddSource).release();
@@ -152,7 +154,7 @@ SCENARIO(exit_handlers) {
   std::exit(5);
 }
 
-// soak SECONDS: makes and drops every kind of object, at a gentle rate.
+// soak SECONDS: creates and releases every kind of object, at a gentle rate.
 SCENARIO(soak) {
   const auto program = session.build(kAddSource);
   const Buffer data = session.buffer(sizeof(float));

@@ -1,4 +1,4 @@
-// Programs with one kind of waste, or with something that only looks like it.
+// Scenarios for the findings. Each has one kind of waste, or something that only looks like waste.
 
 #include <algorithm>
 #include <array>
@@ -12,7 +12,8 @@ namespace {
 
 using Triple = std::array<std::size_t, 3>;
 
-// tiles image|rectangle|band COLUMNS ROWS HALO BLOCKING IMAGES, of a 600x480 image of 16-byte pixels.
+// tiles image|rectangle|band COLUMNS ROWS HALO BLOCKING IMAGES: uploads 600x480 images in tiles, with 16-byte
+// pixels.
 SCENARIO(tiles) {
   constexpr std::size_t kWidth = 600;
   constexpr std::size_t kHeight = 480;
@@ -57,7 +58,7 @@ SCENARIO(tiles) {
   check(clFinish(session.queue()));
 }
 
-// Each upload differs from the others in one byte, which no sample sees.
+// Each upload differs from the others in one byte, which Backstall's sampled hash does not cover.
 SCENARIO(nearly_repeated_uploads) {
   std::vector<char> host = pattern(16 * kMebibyte);
   const Buffer data = session.buffer(host.size());
@@ -83,7 +84,7 @@ SCENARIO(trips) {
   }
 }
 
-// leaves_events LAUNCHES EVERY: keeps the event of every so-manyth launch.
+// leaves_events LAUNCHES EVERY: leaks the event of one launch in EVERY.
 SCENARIO(leaves_events) {
   const Buffer data = session.buffer(sizeof(float));
   for (std::size_t i = 0; i < number(0); ++i) {
@@ -94,7 +95,7 @@ SCENARIO(leaves_events) {
   check(clFinish(session.queue()));
 }
 
-// Many buffers that are made up front, used all along, and left to the end of the process.
+// Creates many buffers at the start, uses them throughout, and never releases them.
 SCENARIO(leaves_its_working_set) {
   std::vector<Buffer> buffers(50);
   for (Buffer& buffer : buffers) buffer = session.buffer(kMebibyte);
@@ -109,7 +110,7 @@ SCENARIO(runs_ahead) {
   cl_event handle = gate.get();
   check(clEnqueueBarrierWithWaitList(session.queue(), 1, &handle, nullptr));
   for (int pass = 0; pass < 6; ++pass) session.enqueue_work(session.buffer(16 * kMebibyte), 0);
-  // The model takes ends that are within microseconds of an allocation for earlier ones.
+  // The model treats a command that ends within microseconds of an allocation as having ended before it.
   pause(5);
   check(clSetUserEventStatus(handle, CL_COMPLETE));
   check(clFinish(session.queue()));
@@ -146,7 +147,7 @@ SCENARIO(paces_itself) {
   }
 }
 
-// Neither its own spinning thread nor its busy callbacks are the driver's doing.
+// The program has a spinning thread and busy callbacks. Neither must be blamed on the driver.
 SCENARIO(burns_cpu_itself) {
   std::jthread spinner([](const std::stop_token& stop) {
     while (!stop.stop_requested()) std::this_thread::yield();

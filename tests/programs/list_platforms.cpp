@@ -1,4 +1,4 @@
-// Prints the platforms' names. It links its loader, or opens the one that its argument names.
+// Prints the platforms' names. The OpenCL loader is either linked, or opened by the path in the argument.
 
 #include <dlfcn.h>
 

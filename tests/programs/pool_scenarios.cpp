@@ -1,4 +1,4 @@
-// What the fix `pool` must leave as it is.
+// Scenarios whose results the fix `pool` must not change.
 
 #include <CL/cl_icd.h>
 #include <dlfcn.h>
@@ -18,7 +18,7 @@ void fill(cl_command_queue queue, const Buffer& buffer, std::size_t size, char v
 
 long long count_of(const std::vector<char>& bytes, char value) { return std::ranges::count(bytes, value); }
 
-// expects_zeros QUEUES: says how many of its new objects held anything else.
+// expects_zeros QUEUES: prints how many of its new objects held anything other than zeros.
 SCENARIO(expects_zeros) {
   constexpr std::size_t kSize = 40 * kMebibyte + 3;
   const auto second_queue = number(0) > 1 ? session.new_queue() : nullptr;
@@ -46,8 +46,8 @@ SCENARIO(expects_zeros) {
   say("dirty", dirty);
 }
 
-// remakes_with DIFFERENCE: drops an object and makes one that it must not stand in for; "nothing" is one that
-// it may.
+// remakes_with DIFFERENCE: releases an object, and creates one for which the first must not be reused because
+// of that difference. With "nothing", it may be reused.
 SCENARIO(remakes_with) {
   const std::string& difference = word(0);
   const Session other;
@@ -95,7 +95,7 @@ SCENARIO(remakes_with) {
   if (keeper) say("kept", count_of(read_all(session.queue(), keeper, 1024), 1));
 }
 
-// A kernel on another queue, which has the object only as an argument, still needs it after its release.
+// Releases a buffer while a kernel on another queue still needs it as an argument.
 SCENARIO(drops_what_is_in_use) {
   const auto copy =
       session.kernel("kernel void copy(global char* from, global char* to) { to[0] = from[0]; }", "copy");
@@ -129,7 +129,7 @@ SCENARIO(drops_after_a_write) {
   say("finish", clFinish(session.queue()));
 }
 
-// The driver's functions, past every loader and layer.
+// The driver's own dispatch table, which bypasses every loader and layer.
 const cl_icd_dispatch& driver_of(const Session& session) {
   return **reinterpret_cast<const cl_icd_dispatch* const*>(session.context());
 }
@@ -142,7 +142,8 @@ Buffer used_buffer(const Session& session, char value) {
   return data;
 }
 
-// retains_through LOADER: by that file's own function, or with "driver" by the driver's.
+// retains_through LOADER: retains a buffer through that loader's function, or with "driver" through the
+// driver's own.
 SCENARIO(retains_through) {
   const auto retain = word(0) == "driver" ? driver_of(session).clRetainMemObject
                                           : reinterpret_cast<decltype(&clRetainMemObject)>(dlsym(
@@ -156,7 +157,7 @@ SCENARIO(retains_through) {
   say("kept", count_of(read_all(session.queue(), keeper, 4096), 1));
 }
 
-// The first queue is busy while a new object gets its data through one that Backstall has not seen.
+// The first queue is busy while a new object gets its data through a queue that Backstall has not seen.
 SCENARIO(writes_through_an_unseen_queue) {
   const Buffer scratch = session.buffer(sizeof(float));
   std::ignore = used_buffer(session, 1);
@@ -190,7 +191,7 @@ SCENARIO(allocates_behind_a_native_kernel) {
   say("kept", count_of(read_all(session.queue(), data, 4096), 2));
 }
 
-// An object that is never used raises the program's peak, but not the driver's.
+// An object that is never used counts towards the program's peak, but takes no memory in the driver.
 SCENARIO(allocates_late) {
   std::ignore = session.buffer(100 * kMebibyte);
   for (const std::size_t mebibytes : {48, 40}) {
@@ -200,7 +201,7 @@ SCENARIO(allocates_late) {
   }
 }
 
-// It never holds more than one of them.
+// Uses buffers of several sizes, and never holds more than one at a time.
 SCENARIO(cycles_through_sizes) {
   for (const std::size_t mebibytes : {40, 40, 8, 48, 8, 8, 40, 48}) {
     const Buffer data = session.buffer(mebibytes * kMebibyte);

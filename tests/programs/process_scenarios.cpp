@@ -1,4 +1,4 @@
-// Programs that look at their own process: its threads, descriptors, mappings and end.
+// Scenarios that inspect their own process: its threads, descriptors, mappings and exit.
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -13,7 +13,7 @@
 namespace scenario {
 namespace {
 
-// Enough for the recorder to need more room several times.
+// Enough calls to make the recorder grow its file several times.
 constexpr std::size_t kManyRounds = 20'000;
 
 void write_once(const Session& session, std::size_t size) {
@@ -33,7 +33,7 @@ SCENARIO(is_cancelled_in_calls) {
   say("only after", is_cancelled_only_after([&] { make_quiet_calls(session, kManyRounds); }) ? 1 : 0);
 }
 
-// Needs a driver whose waits spin, as those are no cancellation points.
+// Needs a driver whose waits spin, because such a wait is not a cancellation point.
 SCENARIO(is_cancelled_in_waits) {
   const Buffer data = session.buffer(sizeof(float));
   int in_order = 0;
@@ -47,7 +47,7 @@ SCENARIO(is_cancelled_in_waits) {
   say("only after", in_order);
 }
 
-// The process ends with its last thread, so this needs a driver that has none of its own.
+// The process ends with its last thread, so this needs a driver that has no threads of its own.
 SCENARIO(ends_its_main_thread) {
   write_once(session, 16 * kMebibyte);
   std::thread([main = pthread_self()] {
@@ -110,7 +110,7 @@ SCENARIO(has_a_child_that_can_open_nothing) {
   wait(nullptr);
 }
 
-// serves_requests COUNT: each on a thread of its own.
+// serves_requests COUNT: makes one call on each of that many short-lived threads.
 SCENARIO(serves_requests) {
   for (std::size_t request = 0; request < number(0); ++request)
     std::jthread([&] { check(clFlush(session.queue())); }).join();

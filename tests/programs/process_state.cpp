@@ -82,7 +82,7 @@ bool is_cancelled_only_after(const std::function<void()>& work) {
 }
 
 bool can_remap_after(std::size_t size, const std::function<void(std::span<char>)>& read_into) {
-  // With a page to spare, so that the range is no whole number of huge pages.
+  // One more page is mapped, so that the range is not a whole number of huge pages.
   const std::size_t mapped = size + 4096;
   void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   read_into({static_cast<char*>(start), size});
@@ -96,7 +96,7 @@ int deliveries_of_a_signal() {
   std::atomic<int> count = 0;
   handle(SIGRTMIN + 1, [](int, siginfo_t* info, void*) { ++*static_cast<std::atomic<int>*>(info->si_ptr); });
 #ifdef __SANITIZE_THREAD__
-  // ThreadSanitizer holds a handler back for as long as its thread is inside the driver.
+  // ThreadSanitizer delays a signal handler for as long as its thread is inside the driver.
   pthread_sigqueue(pthread_self(), SIGRTMIN + 1, {.sival_ptr = &count});
 #else
   sigqueue(getpid(), SIGRTMIN + 1, {.sival_ptr = &count});

@@ -1,4 +1,4 @@
-// Seeded random programs that are valid and have one result, whatever the timing.
+// Seeded random OpenCL programs. Each is valid, and has the same result whatever the timing.
 
 #include <algorithm>
 #include <array>
@@ -24,27 +24,33 @@ kernel void mix_into(global uint* to, global const uint* from, uint salt, uint s
   for (uint step = 0; step < (i == 0 ? steps : 0); ++step) x = x * 1664525u + 1013904223u;
   to[i] = x;
 })";
-// Few sizes, so that objects can be reused; the last is large enough to be staged.
+// There are few sizes, so that the fix `pool` can reuse objects. The last is large enough to be staged.
 constexpr std::array<std::size_t, 6> kSizes{4096, 4096, 65536, 65536, kMebibyte, 10 * kMebibyte};
 constexpr std::size_t kViewAlignment = 1024;
 
-// One thread's part. Its data is its own, and every command waits for the last one on the same objects.
-class Actor {
+// One thread of a random program. It shares no data with other threads, and each of its commands waits for
+// the last command on the same objects. A gate is a user event that holds its commands back.
+class RandomWorker {
  public:
-  Actor(Session& session, cl_program program, std::span<const cl_command_queue> queues, unsigned seed,
-        bool uses_gates)
+  RandomWorker(Session& session, cl_program program, std::span<const cl_command_queue> queues, unsigned seed,
+               bool uses_gates)
       : session_(session),
         queues_(queues),
         kernel_(clCreateKernel(program, "mix_into", nullptr)),
         random_(seed),
         uses_gates_(uses_gates) {}
 
-  std::size_t act() {
-    constexpr std::array kSteps{&Actor::remake,    &Actor::remake, &Actor::launch,   &Actor::launch,
-                                &Actor::launch,    &Actor::copy,   &Actor::transfer, &Actor::transfer,
-                                &Actor::rectangle, &Actor::map,    &Actor::wait,     &Actor::gate,
-                                &Actor::callback,  &Actor::view,   &Actor::misuse,   &Actor::look_at_thread,
-                                &Actor::cancel,    &Actor::remap,  &Actor::signal};
+  std::size_t run() {
+    constexpr std::array kSteps{&RandomWorker::remake,    &RandomWorker::remake,
+                                &RandomWorker::launch,    &RandomWorker::launch,
+                                &RandomWorker::launch,    &RandomWorker::copy,
+                                &RandomWorker::transfer,  &RandomWorker::transfer,
+                                &RandomWorker::rectangle, &RandomWorker::map,
+                                &RandomWorker::wait,      &RandomWorker::gate,
+                                &RandomWorker::callback,  &RandomWorker::view,
+                                &RandomWorker::misuse,    &RandomWorker::check_thread_state,
+                                &RandomWorker::cancel,    &RandomWorker::remap,
+                                &RandomWorker::signal};
     std::optional<Interruptions> interruptions;
     if (below(3) == 0) interruptions.emplace();
     for (Object& object : objects_) make(object);
@@ -52,11 +58,11 @@ class Actor {
       (this->*kSteps.at(below(kSteps.size())))(objects_.at(below(objects_.size())));
     open_gate();
     for (Object& object : objects_) read(object, true);
-    for (cl_command_queue queue : queues_) note(clFinish(queue));
+    for (cl_command_queue queue : queues_) add_to_hash(clFinish(queue));
     while (callbacks_left_ > 0) std::this_thread::yield();
     for (const std::vector<char>& bytes : host_)
-      note(std::hash<std::string_view>()({bytes.data(), bytes.size()}));
-    return result_;
+      add_to_hash(std::hash<std::string_view>()({bytes.data(), bytes.size()}));
+    return hash_;
   }
 
  private:
@@ -67,10 +73,10 @@ class Actor {
   };
 
   std::size_t below(std::size_t limit) { return random_() % limit; }
-  void note(std::size_t value) { result_ = result_ * 1000003 + value; }
-  void note(cl_int status) { note(static_cast<std::size_t>(status)); }
+  void add_to_hash(std::size_t value) { hash_ = hash_ * 1000003 + value; }
+  void add_to_hash(cl_int status) { add_to_hash(static_cast<std::size_t>(status)); }
 
-  // `call` gets a queue, a wait list and the place for its event.
+  // `call` is given a queue, a wait list and a pointer for its event.
   template <class Call>
   void enqueue(std::initializer_list<Object*> used, bool blocks, Call&& call) {
     if (blocks) open_gate();
@@ -83,8 +89,9 @@ class Actor {
     cl_command_queue queue = queues_[below(queues_.size())];
     cl_event event = nullptr;
     check(call(queue, static_cast<cl_uint>(waits.size()), waits.empty() ? nullptr : waits.data(), &event));
-    note(clFlush(queue));
-    note(static_cast<std::size_t>(info<cl_command_type>(clGetEventInfo, event, CL_EVENT_COMMAND_TYPE)));
+    add_to_hash(clFlush(queue));
+    add_to_hash(
+        static_cast<std::size_t>(info<cl_command_type>(clGetEventInfo, event, CL_EVENT_COMMAND_TYPE)));
     for (Object* object : used) {
       clRetainEvent(event);
       object->last.reset(event);
@@ -132,9 +139,9 @@ class Actor {
     const Buffer part_of_it(
         clCreateSubBuffer(object.buffer.get(), 0, CL_BUFFER_CREATE_TYPE_REGION, &part, nullptr));
     mix(object, other_than(object), part_of_it.get(), part.size);
-    // Not every driver keeps a view alive for the commands that use it.
+    // Not every driver keeps a sub-buffer alive for the commands that use it.
     cl_event last = object.last.get();
-    note(clWaitForEvents(1, &last));
+    add_to_hash(clWaitForEvents(1, &last));
   }
 
   void copy(Object& object) {
@@ -192,7 +199,7 @@ class Actor {
                                                     CL_MAP_READ | CL_MAP_WRITE, 0, 4096, rest..., &status));
       return status;
     });
-    note(std::hash<std::string_view>()({start, 4096}));
+    add_to_hash(std::hash<std::string_view>()({start, 4096}));
     std::memset(start, static_cast<int>(below(256)), 100);
     enqueue({&object}, false, [&](auto queue, auto... rest) {
       return clEnqueueUnmapMemObject(queue, object.buffer.get(), start, rest...);
@@ -202,9 +209,10 @@ class Actor {
   void wait(Object& object) {
     open_gate();
     cl_event last = object.last.get();
-    note(below(2) == 0 ? clWaitForEvents(1, &last)
-                       : clFinish(info<cl_command_queue>(clGetEventInfo, last, CL_EVENT_COMMAND_QUEUE)));
-    note(info<cl_int>(clGetEventInfo, last, CL_EVENT_COMMAND_EXECUTION_STATUS));
+    add_to_hash(below(2) == 0
+                    ? clWaitForEvents(1, &last)
+                    : clFinish(info<cl_command_queue>(clGetEventInfo, last, CL_EVENT_COMMAND_QUEUE)));
+    add_to_hash(info<cl_int>(clGetEventInfo, last, CL_EVENT_COMMAND_EXECUTION_STATUS));
   }
 
   void gate(Object& /*object*/) {
@@ -212,7 +220,7 @@ class Actor {
   }
 
   void open_gate() {
-    if (gate_) note(clSetUserEventStatus(Event(std::move(gate_)).get(), CL_COMPLETE));
+    if (gate_) add_to_hash(clSetUserEventStatus(Event(std::move(gate_)).get(), CL_COMPLETE));
   }
 
   void callback(Object& object) {
@@ -223,17 +231,17 @@ class Actor {
 
   void misuse(Object& object) {
     open_gate();
-    note(clEnqueueReadBuffer(queues_[0], object.buffer.get(), CL_TRUE, 1, object.size, new_host(object.size),
-                             0, nullptr, nullptr));
+    add_to_hash(clEnqueueReadBuffer(queues_[0], object.buffer.get(), CL_TRUE, 1, object.size,
+                                    new_host(object.size), 0, nullptr, nullptr));
   }
 
-  void look_at_thread(Object& /*object*/) {
-    note(std::size_t{thread_state_changed_by_calls(session_, below(300))});
+  void check_thread_state(Object& /*object*/) {
+    add_to_hash(std::size_t{thread_state_changed_by_calls(session_, below(300))});
   }
 
   void cancel(Object& /*object*/) {
-    note(is_cancelled_only_after([this, rounds = below(300)] { make_quiet_calls(session_, rounds); }) ? 1
-                                                                                                      : 0);
+    add_to_hash(
+        is_cancelled_only_after([this, rounds = below(300)] { make_quiet_calls(session_, rounds); }) ? 1 : 0);
   }
 
   void remap(Object& object) {
@@ -241,12 +249,12 @@ class Actor {
       enqueue({&object}, true, [&](auto queue, auto... rest) {
         return clEnqueueReadBuffer(queue, object.buffer.get(), CL_TRUE, 0, host.size(), host.data(), rest...);
       });
-      note(std::hash<std::string_view>()({host.data(), host.size()}));
+      add_to_hash(std::hash<std::string_view>()({host.data(), host.size()}));
     };
-    note(can_remap_after(object.size, read_into) ? 1 : 0);
+    add_to_hash(can_remap_after(object.size, read_into) ? 1 : 0);
   }
 
-  void signal(Object& /*object*/) { note(deliveries_of_a_signal()); }
+  void signal(Object& /*object*/) { add_to_hash(deliveries_of_a_signal()); }
 
   Session& session_;
   std::span<const cl_command_queue> queues_;
@@ -257,14 +265,14 @@ class Actor {
   std::deque<std::vector<char>> host_;
   Event gate_;
   std::atomic<int> callbacks_left_{0};
-  std::size_t result_ = 0;
+  std::size_t hash_ = 0;
 };
 
 // random_programs FIRST_SEED COUNT
 SCENARIO(random_programs) {
   for (std::size_t seed = number(0); seed < number(0) + number(1); ++seed) {
     std::mt19937 random(seed);
-    // A new context for each, so that what a fix holds has to be given back too.
+    // Each program has a new context, so that the fixes must also release what they hold in the old one.
     Session own;
     const auto program = own.build(kSource);
     std::vector<Owned<cl_command_queue>> more_queues(random() % 3);
@@ -279,12 +287,14 @@ SCENARIO(random_programs) {
     {
       std::vector<std::jthread> threads;
       threads.reserve(results.size());
-      // Where releases block, one thread's closed gate could stop another thread and the driver with it.
+      // Only a single thread uses gates. On a driver whose releases block, one thread's closed gate could
+      // block another thread, and the driver with it.
       for (std::size_t& result : results) {
-        threads.emplace_back([&, actor_seed = random()] {
-          result = Actor(own, program.get(), queues, actor_seed, results.size() == 1).act();
+        threads.emplace_back([&, worker_seed = random()] {
+          result = RandomWorker(own, program.get(), queues, worker_seed, results.size() == 1).run();
         });
-        // For a driver that crashes when two threads call it at once, as Clover does.
+        // Clover in Debian's Mesa crashes when two threads call it at once, so tests/drivers.py sets this for
+        // it.
         if (std::getenv("EXAMPLE_THREADS_IN_TURN") != nullptr) threads.back().join();
       }
     }

@@ -1,4 +1,4 @@
-// What a recorder must catch, and what it must not show.
+// Scenarios for the recorder: calls that it must record, and changes that it must hide from the program.
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,7 +23,7 @@ void launch(Session& session, std::size_t count, double milliseconds = 0) {
 // launches COUNT MICROSECONDS
 SCENARIO(launches) { launch(session, number(0), static_cast<double>(number(1)) / 1000); }
 
-// Says how much CPU time the process's other threads took meanwhile, by the system's own account.
+// Launches kernels, and prints the CPU time that the system counted for the other threads meanwhile.
 SCENARIO(launches_and_counts_cpu) {
   const auto other_threads = [] {
     timespec own{};
@@ -67,8 +67,8 @@ void describe_queue(Session& session, cl_command_queue queue) {
   const auto kernel_references = [&] {
     return info<cl_uint>(clGetKernelInfo, session.work_kernel(), CL_KERNEL_REFERENCE_COUNT);
   };
-  // The driver drops its own references a moment after the wait has ended. The queue keeps the program's,
-  // that of `event`, and in PoCL that of its newest event.
+  // The driver drops its own references a moment after the wait has ended. Three references to the queue
+  // remain: the program's, that of `event`, and in PoCL that of the queue's newest event.
   pause_until([&] {
     return event_references() == 1 && memory_references() == 1 && kernel_references() == 1 &&
            queue_references() <= 3;
@@ -154,7 +154,7 @@ SCENARIO(family) {
 
 SCENARIO(crashes) {
   launch(session, 5000);
-  // PoCL's compiler has put in a handler that would return.
+  // PoCL's compiler has installed a handler that would return, so restore the default.
   std::signal(SIGSEGV, SIG_DFL);
   std::raise(SIGSEGV);
 }
@@ -193,7 +193,7 @@ SCENARIO(failing_queries) {
   launch(session, 1);
 }
 
-// The user's layer provides these.
+// Calls the extension functions that tests/driver/user_layer.cpp provides.
 SCENARIO(extensions) {
   auto* platform = info<cl_platform_id>(clGetDeviceInfo, session.device(), CL_DEVICE_PLATFORM);
   const auto find = [&](const char* name) {

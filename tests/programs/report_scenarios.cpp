@@ -1,4 +1,4 @@
-// Programs whose own text reaches a report.
+// Scenarios whose own text, such as a thread's name, ends up in a report.
 
 #include <pthread.h>
 

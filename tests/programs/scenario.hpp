@@ -1,3 +1,6 @@
+// Support for scenarios: small OpenCL programs that the tests run under Backstall. Each prints what it
+// observed.
+
 #pragma once
 
 #include <cstdio>
@@ -7,7 +10,6 @@
 
 #include "support/session.hpp"
 
-// Small programs for the tests to run under Backstall. Each prints what it could observe.
 namespace scenario {
 
 using namespace example;
@@ -17,14 +19,14 @@ struct Scenario {
   Scenario(const char* name, void (*body)(Session&)) noexcept;
 };
 
-// The words after the scenario's name.
+// The command-line arguments after the scenario's name.
 const std::string& word(std::size_t position);
 std::size_t number(std::size_t position);
 
 void say(const char* what, long long value);
 void say_hash(const char* what, std::span<const char> bytes);
 
-// No two nearby bytes or rows are alike.
+// Pseudo-random bytes, so that a misplaced byte or row changes the result.
 std::vector<char> pattern(std::size_t size, unsigned seed = 1);
 std::vector<char> read_all(cl_command_queue queue, const Buffer& buffer, std::size_t size);
 
@@ -38,8 +40,8 @@ T info(Query query, Object object, cl_uint name) {
 
 inline void pause(int milliseconds) { std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds)); }
 
-// For what a driver's thread does a moment after a wait has ended. It gives up in the end, so that the
-// caller can print what it sees instead.
+// Waits for something that a driver's thread does shortly after a wait has ended. It gives up after about ten
+// seconds, so that the caller can print what it sees instead.
 inline void pause_until(const std::function<bool()>& holds) {
   for (int tries = 0; tries < 10'000 && !holds(); ++tries) pause(1);
 }

@@ -1,3 +1,5 @@
+// Runs the scenario that the first argument names. Usage: scenarios NAME [WORD...]
+
 #include <map>
 
 #include "scenario.hpp"
@@ -32,7 +34,7 @@ std::vector<char> pattern(std::size_t size, unsigned seed) {
   std::vector<char> bytes(size);
   for (char& byte : bytes) {
     seed = seed * 1664525 + 1013904223;
-    // Without the top bits of an exponent, so that no float is a NaN.
+    // The top two bits are clear, so that no float is a NaN.
     byte = static_cast<char>((seed >> 24) & 0x3f);
   }
   return bytes;

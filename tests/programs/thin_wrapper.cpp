@@ -1,4 +1,4 @@
-// Fails a call through Khronos's C++ wrapper, which a call site must look past.
+// Makes a failing call through Khronos's C++ wrapper. The report must name this file, not the wrapper.
 
 #define CL_HPP_TARGET_OPENCL_VERSION 300
 #include <CL/opencl.hpp>

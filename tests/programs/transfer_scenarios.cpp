@@ -1,4 +1,4 @@
-// What the fix `transfers` must leave as it is.
+// Scenarios whose results the fix `transfers` must not change.
 
 #include <array>
 #include <cstring>
@@ -12,7 +12,7 @@ namespace {
 using Triple = std::array<std::size_t, 3>;
 constexpr std::size_t kLarge = 12 * kMebibyte + 13;
 
-// Says whether the event looks like that of one command which lasted for most of the call.
+// Prints whether the transfer's event looks like that of a single command that lasted for most of the call.
 template <class Transfer>
 void describe_event(Transfer&& transfer) {
   cl_event event = nullptr;
@@ -47,7 +47,7 @@ SCENARIO(moves_a_buffer) {
   say_hash("copy", copy);
 }
 
-// The host's rows have padding, which belongs to someone else.
+// The host's rows have padding, which a transfer must not touch.
 SCENARIO(moves_rectangles) {
   struct Shape {
     Triple region;
@@ -96,7 +96,7 @@ SCENARIO(moves_images) {
   }
 }
 
-// fills_the_source_late queue|list: a read that is still queued brings the bytes that the write sends.
+// fills_the_source_late queue|list: the source of a write is filled by a read that is still queued.
 SCENARIO(fills_the_source_late) {
   const auto other_queue = session.new_queue();
   const bool by_list = word(0) == "list";
@@ -115,7 +115,8 @@ SCENARIO(fills_the_source_late) {
   say("arrived", read_all(session.queue(), to, kLarge) == pattern(kLarge) ? 1 : 0);
 }
 
-// writes_with OBSTACLE: one large write that must not be staged; "nothing" is one that may.
+// writes_with OBSTACLE: makes one large write that must not be staged because of that obstacle. With
+// "nothing", it may be staged.
 SCENARIO(writes_with) {
   const std::string& obstacle = word(0);
   std::vector<char> host = pattern(kLarge);

@@ -1,11 +1,11 @@
-// What the fixes `waits` and `releases` must leave as it is.
+// Scenarios whose results the fixes `waits` and `releases` must not change.
 
 #include <array>
 #include <atomic>
 #include <thread>
 
 #include "scenario.hpp"
-// After the above, which chooses the version.
+// cl_gl.h must follow scenario.hpp, which chooses the OpenCL version.
 #include <CL/cl_gl.h>
 
 namespace scenario {
@@ -16,7 +16,7 @@ cl_int status_of(cl_event event) {
 }
 
 // Gives the fixes some waits and releases to learn from.
-void show_the_drivers_habits(Session& session) {
+void warm_up_fixes(Session& session) {
   for (int i = 0; i < 3; ++i) {
     const Buffer data = session.buffer(sizeof(float));
     session.enqueue_work(data, 10);
@@ -27,7 +27,7 @@ void show_the_drivers_habits(Session& session) {
   check(clFinish(session.queue()));
 }
 
-// waits_by finish|events|read|write|map|release: says whether each kernel had ended when the call returned.
+// waits_by finish|events|read|write|map|release: prints whether each kernel had ended when the call returned.
 SCENARIO(waits_by) {
   constexpr std::array kLengths{20, 20, 20, 20, 20, 1, 40, 20, 0, 20, 60, 3, 20, 20, 20, 20};
   for (const int length : kLengths) {
@@ -57,7 +57,7 @@ SCENARIO(waits_by) {
 
 // The newest command of an out-of-order queue is not the last to end, and nothing was flushed.
 SCENARIO(waits_across_queues) {
-  show_the_drivers_habits(session);
+  warm_up_fixes(session);
   const auto unordered = session.new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
   const Buffer first = session.buffer(sizeof(float));
   const Buffer second = session.buffer(sizeof(float));
@@ -74,7 +74,7 @@ SCENARIO(waits_across_queues) {
 }
 
 SCENARIO(waits_for_a_failure) {
-  show_the_drivers_habits(session);
+  warm_up_fixes(session);
   cl_event event = clCreateUserEvent(session.context(), nullptr);
   const Event owned(event);
   const std::jthread failer([event] {
@@ -85,9 +85,9 @@ SCENARIO(waits_for_a_failure) {
   say("status", status_of(event));
 }
 
-// One thread stays inside a wait until the other has been through every fix.
+// One thread stays inside a wait while the other makes calls that involve every fix.
 SCENARIO(works_beside_a_waiting_thread) {
-  show_the_drivers_habits(session);
+  warm_up_fixes(session);
   cl_event event = clCreateUserEvent(session.context(), nullptr);
   const Event owned(event);
   const std::jthread waiter([event] { say("wait", clWaitForEvents(1, &event)); });
@@ -102,7 +102,7 @@ SCENARIO(works_beside_a_waiting_thread) {
 
 // Everything here returns at once without the fixes, and would hang if one of them waited for the queue.
 SCENARIO(works_behind_a_user_event) {
-  show_the_drivers_habits(session);
+  warm_up_fixes(session);
   const auto other_queue = session.new_queue();
   std::vector<char> host = pattern(16 * kMebibyte);
   const Buffer large = session.buffer(host.size());
@@ -122,32 +122,32 @@ SCENARIO(works_behind_a_user_event) {
   say_hash("data", read_all(session.queue(), data, kMebibyte));
 }
 
-// A callback runs on one of the driver's workers, which nothing may keep waiting.
+// A callback runs on one of the driver's worker threads, where no fix may block.
 SCENARIO(calls_from_a_callback) {
-  struct Errand {
+  struct CallbackState {
     Session& session;
     Buffer scratch;
     std::atomic<bool> done{false};
-  } errand{session, session.buffer(kMebibyte)};
+  } state{session, session.buffer(kMebibyte)};
   const Buffer data = session.buffer(sizeof(float));
   cl_event event = nullptr;
   session.enqueue_work(data, 30, &event);
   const Event owned(event);
-  session.enqueue_work(errand.scratch, 30);
-  const auto run_errand = [](cl_event, cl_int, void* pointer) {
-    auto& given = *static_cast<Errand*>(pointer);
+  session.enqueue_work(state.scratch, 30);
+  const auto callback = [](cl_event, cl_int, void* pointer) {
+    auto& given = *static_cast<CallbackState*>(pointer);
     given.scratch.reset();
     given.scratch = given.session.buffer(kMebibyte);
     given.done = true;
   };
-  check(clSetEventCallback(event, CL_COMPLETE, run_errand, &errand));
+  check(clSetEventCallback(event, CL_COMPLETE, callback, &state));
   check(clFlush(session.queue()));
-  while (!errand.done) pause(1);
+  while (!state.done) pause(1);
   session.sleep_until_done();
   say("done", 1);
 }
 
-// releases plain|callback|host-pointer|view|gl: says how many of its releases returned before their kernel
+// releases plain|callback|host-pointer|view|gl: prints how many of its releases returned before their kernel
 // had ended.
 SCENARIO(releases) {
   std::vector<char> host(8 * kMebibyte);

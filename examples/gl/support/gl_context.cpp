@@ -172,7 +172,7 @@ GlContext::GlContext(const GlOptions& options) {
 GlContext::~GlContext() = default;
 
 void GlContext::make_current() const { backend_->set_current(true); }
-void GlContext::let_go() const { backend_->set_current(false); }
+void GlContext::release_current() const { backend_->set_current(false); }
 bool GlContext::swap() const { return backend_->swap(); }
 std::string GlContext::renderer() const { return reinterpret_cast<const char*>(glGetString(GL_RENDERER)); }
 std::vector<std::intptr_t> GlContext::cl_properties() const { return backend_->cl_properties; }

@@ -35,7 +35,7 @@ class GlContext {
 
   void make_current() const;
   // Releases the context, so that another thread can make it current.
-  void let_go() const;
+  void release_current() const;
   // Swaps the buffers. Returns false once the user has closed the window.
   bool swap() const;  // NOLINT(modernize-use-nodiscard)
   [[nodiscard]] std::string renderer() const;

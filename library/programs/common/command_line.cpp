@@ -35,10 +35,20 @@ std::string names_of(const Option& option, const std::vector<Option>& options) {
   return names;
 }
 
+// CLI11 would take the next argument as the value of "--device=", and would accept "--naive=true" for a flag.
+// To prevent both, each argument with a "=" is given a final NUL, which no real argument can contain.
+std::string with_end_mark(std::string argument) {
+  if (argument.find('=') != std::string::npos) argument += '\0';
+  return argument;
+}
+
+std::string without_end_mark(const std::string& argument) { return argument.substr(0, argument.find('\0')); }
+
 void add_option(CLI::App& app, const Option& option, const std::string& names) {
-  const auto take = [&option](const std::string& value) {
-    // CLI11 gives "true" for a flag, or whatever follows its "=".
-    if (option.value_name.empty() && value != "true")
+  const auto take = [&option](const std::string& marked) {
+    const std::string value = without_end_mark(marked);
+    // For a flag, CLI11 passes "true", or whatever follows its "=".
+    if (option.value_name.empty() && marked != "true")
       throw UsageError(fmt::format("cannot understand the option --{}={}", option.name, value));
     try {
       option.take(value);
@@ -50,31 +60,17 @@ void add_option(CLI::App& app, const Option& option, const std::string& names) {
   added->each(take)->trigger_on_parse();
 }
 
-// The arguments in the order that CLI11 wants, last first. CLI11 would take the next argument as the value of
-// "--device=", so an empty value is made an argument of its own.
-std::vector<std::string> arguments_of(int argc, char** argv) {
-  std::vector<std::string> arguments;
-  bool options_ended = false;
-  for (int i = 1; i < argc; ++i) {
-    std::string& argument = arguments.emplace_back(argv[i]);
-    options_ended = options_ended || argument == "--";
-    const bool is_long_option = !options_ended && argument.size() > 3 && argument.starts_with("--");
-    if (!is_long_option || argument.find('=') != argument.size() - 1) continue;
-    argument.pop_back();
-    arguments.emplace_back();
-  }
-  std::ranges::reverse(arguments);
-  return arguments;
-}
-
-// Passes each option to its `take`, and gives the arguments that are not options.
+// Passes each option to its `take`, and returns the arguments that are not options.
 std::vector<std::string> take_options(const std::vector<Option>& options, int argc, char** argv) {
   CLI::App app;
   app.set_help_flag();
   app.allow_extras()->allow_windows_style_options(false);
   for (const Option& option : options) add_option(app, option, names_of(option, options));
+  // CLI11 wants the last argument first.
+  std::vector<std::string> arguments;
+  for (int i = argc - 1; i > 0; --i) arguments.push_back(with_end_mark(argv[i]));
   try {
-    app.parse(arguments_of(argc, argv));
+    app.parse(arguments);
   } catch (const CLI::ArgumentMismatch&) {
     // An option takes whatever follows it as its value, so only the last argument can lack one.
     throw UsageError(fmt::format("{} needs a value", argv[argc - 1]));
@@ -82,6 +78,7 @@ std::vector<std::string> take_options(const std::vector<Option>& options, int ar
     throw UsageError(error.what());
   }
   std::vector<std::string> rest = app.remaining();
+  std::ranges::transform(rest, rest.begin(), without_end_mark);
   const auto end_of_options = std::ranges::find(rest, "--");
   const auto unknown = std::find_if(rest.begin(), end_of_options, [](const std::string& argument) {
     return argument.size() > 1 && argument.starts_with('-');
@@ -91,7 +88,7 @@ std::vector<std::string> take_options(const std::vector<Option>& options, int ar
   return rest;
 }
 
-// Gives the input file, or nothing if only help or the version was asked for.
+// Returns the input file, or nothing if only help or the version was asked for.
 std::optional<std::string> parse(const CommandLine& command_line, int argc, char** argv) {
   bool help = false;
   bool version = false;

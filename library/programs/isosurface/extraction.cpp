@@ -119,7 +119,7 @@ class Extraction {
     const Scratch::Block part = scratch_.take(std::min(
         std::max(vertex_count * sizeof(Vertex), triangle_count * sizeof(Triangle)), plan_.mesh_bytes));
     const auto make = [&](const Shader& shader, const Bound& source, std::uint64_t count,
-                          std::size_t item_bytes, platform::SpoolFile& spool) {
+                          std::size_t item_bytes, platform::TemporaryFile& spool) {
       for (std::uint64_t first = 0; first < count; first += part.size() / item_bytes) {
         programs::stop_if_interrupted();
         const std::uint64_t items = std::min(count - first, part.size() / item_bytes);

@@ -6,7 +6,7 @@
 
 #include "library/programs/common/progress.hpp"
 #include "platform/output_file.hpp"
-#include "platform/spool_file.hpp"
+#include "platform/temporary_file.hpp"
 
 namespace backstall::isosurface {
 
@@ -20,8 +20,8 @@ using Triangle = std::array<std::uint32_t, 3>;
 // The mesh is collected in temporary files, because both formats need the counts first and a mesh may not fit
 // in memory.
 struct Mesh {
-  platform::SpoolFile vertices;
-  platform::SpoolFile triangles;
+  platform::TemporaryFile vertices;
+  platform::TemporaryFile triangles;
 
   [[nodiscard]] std::uint64_t vertex_count() const { return vertices.size() / sizeof(Vertex); }
   [[nodiscard]] std::uint64_t triangle_count() const { return triangles.size() / sizeof(Triangle); }

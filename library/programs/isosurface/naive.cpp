@@ -42,7 +42,7 @@ class PlainBuffer {
                        bytes.data());
   }
 
-  void append_to(platform::SpoolFile& spool) const {
+  void append_to(platform::TemporaryFile& spool) const {
     std::vector<std::byte> bytes(bytes_);
     download(0, bytes);
     spool.append(bytes);

@@ -11,7 +11,7 @@
 
 #include "library/programs/common/files.hpp"
 #include "library/programs/common/text.hpp"
-#include "platform/spool_file.hpp"
+#include "platform/temporary_file.hpp"
 
 namespace backstall::isosurface {
 namespace {
@@ -127,7 +127,7 @@ Volume::Volume(VolumeHeader header, std::string_view file, const std::string& fo
     samples_ = raw_samples(after_skips(header_, open_part(0), header_.bytes()), header_.bytes());
     return;
   }
-  platform::SpoolFile spool;
+  platform::TemporaryFile spool;
   for (std::size_t part = 0; part < parts; ++part) {
     unpack(header_, open_part(part), header_.bytes() / parts, [&](std::string_view bytes) {
       spool.append(std::as_bytes(std::span(bytes)));

@@ -29,7 +29,7 @@ class RunExport {
 
   void write() {
     for (const Track& track : timeline_.tracks) write_track(track);
-    // The spans make room for the levels of memory.
+    // Free the timeline's spans before writing the memory counters, which lowers the peak memory use.
     timeline_.tracks.clear();
     write_memory("Device memory", member_.summary.subject.memory.held);
     write_memory("Device memory needed", member_.summary.subject.memory.needed);
@@ -122,7 +122,7 @@ class RunExport {
   Timeline timeline_;
   std::vector<Id> processes_;
   std::vector<Id> names_;
-  std::vector<std::optional<std::string>> sites_;  // By stack.
+  std::vector<std::optional<std::string>> sites_;  // Indexed by call stack.
   Id first_flow_;
 };
 
