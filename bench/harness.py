@@ -68,7 +68,7 @@ class Bench:
         return self.run(self.backstall("report", str(self.recording), "--format", "json")).json()
 
     def in_turn(self, *variants: Callable[[], Json], runs: int = 0) -> list[Json]:
-        """Runs the variants in turn, and gives the median of each one's numbers."""
+        """Runs the variants in turn, and returns the median of each one's numbers."""
         results: list[list[Json]] = [[] for _ in variants]
         for number in range(runs or self.runs):
             pairs = list(zip(variants, results))
@@ -77,7 +77,7 @@ class Bench:
         return [{key: statistics.median(each[key] for each in samples) for key in samples[0]} for samples in results]
 
     def load_in_turn(self, load: list[str], *launchers: list[str]) -> list[Json]:
-        """Gives the measurements that the load prints: first from plain runs, then from runs under each launcher."""
+        """Returns the measurements that the load prints: first from plain runs, then from runs under each launcher."""
         def variant(launcher: list[str]) -> Callable[[], Json]:
             return lambda: self.run(launcher + load).json()
         return self.in_turn(variant([]), *map(variant, launchers))

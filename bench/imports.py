@@ -9,7 +9,7 @@ SIZE = 100_000_000
 
 
 def long_log(memory_lines: int) -> str:
-    """Exports one after the other, each with that many counts of memory."""
+    """A darktable log of many exports, in which each line about memory is repeated `memory_lines` times."""
     lines = [line.partition(" ") for line in SAMPLE.read_text().splitlines(keepends=True)]
     parts: list[str] = []
     size = 0

@@ -48,10 +48,10 @@ def digest(path: Path) -> bytes:
         return hashlib.file_digest(file, "sha1").digest()
 
 
-def show_speed_up(what: str, baseline_s: float, figure_s: float, least: float | None) -> None:
+def show_speed_up(what: str, baseline_s: float, figure_s: float, target: float | None) -> None:
     ratio = baseline_s / figure_s
-    show(what, f"{baseline_s:.4g} s", f"{figure_s:.4g} s, {ratio:.2f}x", f">= {least:g}x" if least else "",
-         ratio >= least if least else None)
+    show(what, f"{baseline_s:.4g} s", f"{figure_s:.4g} s, {ratio:.2f}x", f">= {target:g}x" if target else "",
+         ratio >= target if target else None)
 
 
 def show_findings(naive: Json, report: Json) -> None:
@@ -60,10 +60,10 @@ def show_findings(naive: Json, report: Json) -> None:
          bool(before) and not after)
 
 
-def show_kernel(name: str, least_bytes: float, device_s: float, bandwidth: float) -> None:
+def show_kernel(name: str, min_bytes: float, device_s: float, bandwidth: float) -> None:
     """Compares a kernel's time with the time to copy, on the device, the bytes that the kernel must move."""
-    show(f"Kernel {name}, against the memory's bandwidth", f"{1000 * least_bytes / bandwidth:.3g} ms",
-         f"{1000 * device_s:.3g} ms, {least_bytes / bandwidth / device_s:.0%}")
+    show(f"Kernel {name}, against the memory's bandwidth", f"{1000 * min_bytes / bandwidth:.3g} ms",
+         f"{1000 * device_s:.3g} ms, {min_bytes / bandwidth / device_s:.0%}")
 
 
 def darktable_filter_s(bench: Bench) -> float:
@@ -138,10 +138,10 @@ def isosurface(bench: Bench) -> None:
     show_findings(naive_report, report)
     bandwidth = probe_memory(bench, "bandwidth")["bytes_per_s"]
     # Each vertex reads about one sample that no other vertex reads. The scan has two words for 256 x 31 voxels.
-    for name, least_bytes in {"classify": voxels * (4 + 1 / 8), "count": plain["scratch_bytes"],
-                              "scan": 16 * voxels / (256 * 31), "vertices": (24 + 4) * plain["vertices"],
-                              "triangles": 12 * plain["triangles"]}.items():
-        show_kernel(name, least_bytes, plain[name + "_s"], bandwidth)
+    for name, min_bytes in {"classify": voxels * (4 + 1 / 8), "count": plain["scratch_bytes"],
+                            "scan": 16 * voxels / (256 * 31), "vertices": (24 + 4) * plain["vertices"],
+                            "triangles": 12 * plain["triangles"]}.items():
+        show_kernel(name, min_bytes, plain[name + "_s"], bandwidth)
     if returned := probe_memory(bench, "returned"):
         show("Scratch by the driver's count: 256, then 512 MiB", "", f"{returned['peak_bytes'] / MIB:.0f} MiB")
         show("The same after trim()", "", f"{returned['left_bytes'] / MIB:.0f} MiB, {returned['trim_s']:.3f} s")

@@ -1,4 +1,4 @@
-"""Makes library.py's inputs, and measures scikit-image. It runs apart, under a Python that has numpy."""
+"""Makes library.py's inputs, and measures scikit-image. It is a separate process, under a Python that has numpy."""
 
 import importlib
 import json

@@ -104,7 +104,7 @@ def run_seeds(first, count, environment, tally):
 
 
 def check(name, driver, count):
-    """Gives the driver's summary line, and whether all is well."""
+    """Returns the driver's summary line, and whether the driver passed."""
     print(f"{name}:", flush=True)
     start = time.monotonic()
     programs = Tally()
@@ -118,8 +118,8 @@ def check(name, driver, count):
             run_seeds(first, min(BATCH, FIRST_SEED + count - first), environment, programs)
     tests = run_tests(driver)
     # A driver on which everything is skipped has shown nothing.
-    is_well = programs["failed"] + tests["failed"] == 0 and tests["passed"] > 0 and (programs["passed"] or not count)
-    return f"{name}: random programs {programs}; tests {tests}; {time.monotonic() - start:.0f} s", is_well
+    passed = programs["failed"] + tests["failed"] == 0 and tests["passed"] > 0 and (programs["passed"] or not count)
+    return f"{name}: random programs {programs}; tests {tests}; {time.monotonic() - start:.0f} s", passed
 
 
 def driver_names(text):
@@ -142,7 +142,7 @@ def main():
     outcomes = [check(name, driver_named(name, arguments.folder.resolve()), arguments.count)
                 for name in arguments.only]
     print("", *(line for line, _ in outcomes), sep="\n")
-    return 0 if all(is_well for _, is_well in outcomes) else 1
+    return 0 if all(passed for _, passed in outcomes) else 1
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from support import Case, example, ids, named
 
 HOST = [sys.executable, str(Path(__file__).resolve().parent / "channel_host.py")]
 AUTORUN = "__attribute__((max_global_work_dim(0))) __attribute__((autorun))"
-CHAIN = f"""
+TWO_KERNELS = f"""
 channel int in __attribute__((depth(4))), back __attribute__((depth(4)));
 kernel void source(global int* out) {{ for (int i = 0; i < 100; ++i) write_channel_intel(in, i); }}
 {AUTORUN} kernel void twice() {{ write_channel_intel(back, 2 * read_channel_intel(in)); }}
@@ -65,19 +65,19 @@ class EmulatedChannels(Case):
     def test_launches_add_up_under_any_options(self):
         for options in ("", "-cl-std=CL2.0 -Werror", "-cl-opt-disable"):
             with self.subTest(options):
-                report = self.count(self.host(CHAIN, "source", "sink", options=options, launches=3))
+                report = self.count(self.host(TWO_KERNELS, "source", "sink", options=options, launches=3))
                 self.assertEqual(counts(report),
                                  {"in": ("source", "twice", 300, 300), "back": ("twice", "sink", 300, 300)})
 
     def test_deepened_channels_are_counted_and_said(self):
         del self.environment["CL_CONFIG_CHANNEL_DEPTH_EMULATION_MODE"]
-        report = self.count(self.host(CHAIN, "source", "sink"))
+        report = self.count(self.host(TWO_KERNELS, "source", "sink"))
         self.assertEqual(counts(report)["back"], ("twice", "sink", 100, 100))
         self.assertIn("deeper than they are declared", " ".join(report["notes"]))
 
     def test_kernels_in_an_included_file(self):
-        (self.folder / "chain.h").write_text(CHAIN)
-        report = self.count(self.host('#include "chain.h"\n', "source", "sink", options="-I .", launches=2))
+        (self.folder / "kernels.h").write_text(TWO_KERNELS)
+        report = self.count(self.host('#include "kernels.h"\n', "source", "sink", options="-I .", launches=2))
         self.assertEqual(counts(report), {"in": ("source", "twice", 200, 200), "back": ("twice", "sink", 200, 200)})
 
     def test_grids_structs_functions_macros_and_polls(self):
@@ -120,19 +120,19 @@ class EmulatedChannels(Case):
         self.assertIn("spare[n++] in source is not counted", " ".join(report["notes"]))
 
     def test_a_deadlock_shows_who_waits(self):
-        command = self.host(CHAIN.replace("100; ++i) out", "101; ++i) out"), "source", "sink")
+        command = self.host(TWO_KERNELS.replace("100; ++i) out", "101; ++i) out"), "source", "sink")
         report = self.record(["timeout", "-s", "KILL", "12", *command], "--channels", status=None)
         self.assertEqual(counts(report)["back"], ("twice", "sink", 100, 100))
         self.assertIn("sink was still waiting to read from the empty channel back", " ".join(report["notes"]))
 
     def test_a_source_that_fails_with_the_counters_runs_without(self):
-        report = self.count(self.host("#ifdef BACKSTALL_BUILD\n#error no\n#endif\n" + CHAIN, "source", "sink"))
+        report = self.count(self.host("#ifdef BACKSTALL_BUILD\n#error no\n#endif\n" + TWO_KERNELS, "source", "sink"))
         self.assertEqual((report["pipeline"], ids(report).count("failed-call")), (None, 0))
         self.assertIn("did not build with the channel counters", " ".join(report["notes"]))
 
     def test_a_saved_binary_has_no_counters(self):
         self.environment["SAVE_BINARY"] = "saved.aocx"
-        self.record(self.host(CHAIN, "source", "sink"), "--channels")
+        self.record(self.host(TWO_KERNELS, "source", "sink"), "--channels")
         del self.environment["SAVE_BINARY"]
         results = self.last.stdout.splitlines()[-2:]
         report = self.count([*HOST, "saved.aocx", "", "1", "source", "sink"])

@@ -1,4 +1,4 @@
-"""Runs a test program that is not in Python, apart from the user's home and settings: isolated.py PROGRAM [WORD...]"""
+"""Runs a test program that is not in Python, without the user's home and settings: isolated.py PROGRAM [ARG...]"""
 
 import subprocess
 import sys

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from support import ALL_FIXES, BACKSTALL, ids, own_home
 
-# Compute shaders and buffer objects, and the fences and queries that Backstall itself uses.
+# The tests of compute shaders and buffer objects, and of the fences and queries that Backstall itself uses.
 GL_PROGRAMS = ("arb_compute_shader-*", "arb_shader_storage_buffer_object-*", "arb_buffer_storage-*",
                "arb_clear_buffer_object-*", "arb_copy_buffer-*", "arb_map_buffer_range-*", "arb_vertex_buffer_object-*",
                "vbo-*", "pbo-*", "arb_sync-*", "arb_timer_query-*", "ext_timer_query-*", "arb_query_buffer_object-c*",
@@ -53,7 +53,7 @@ def compare_mesa_utils(launchers, recording):
     print("glxinfo:", "the same output" if len(infos) == 1 else f"{len(infos)} different outputs")
     frames = {}
     for program in "glxgears", "es2gears_x11":
-        # They never end by themselves, and a slow machine may need longer for its first frames.
+        # These programs never end by themselves, and a slow machine may need longer for its first frames.
         for seconds in "2", "20":
             output([BACKSTALL, "run", "-o", recording, "--fix=waits", "--", "timeout", seconds, program])
             report = json.loads(output([BACKSTALL, "report", recording, "--format", "json"]))

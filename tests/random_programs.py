@@ -18,7 +18,7 @@ def launchers(recording):
 
 def differences(first, count, environment=None):
     def lines_under(launcher):
-        # The limit is against hangs, and leaves a slow machine the time to compile every kernel.
+        # The time limit only catches hangs. It leaves a slow machine enough time to compile every kernel.
         done = subprocess.run(launcher + scenario("random_programs", first, count), env=environment, text=True,
                               capture_output=True, timeout=60 + 20 * count)
         return done.stdout.splitlines() + [f"status {done.returncode}"]

@@ -24,7 +24,7 @@ def passes(preset, suites):
             "UBSAN_OPTIONS": f"{log}:print_stacktrace=1",
             "TSAN_OPTIONS": f"{log}:die_after_fork=0:suppressions='{ROOT}/tests/faults/tsan-suppressions.txt'",
             "BACKSTALL_BIN": str(ROOT / f"build-{preset}/bin")}
-        # GCC's sanitizers cannot place their memory among newer kernels' random addresses.
+        # GCC's sanitizers fail with newer kernels' address randomisation.
         done = subprocess.run(["setarch", "--addr-no-randomize", sys.executable, "-m", "unittest", *suites],
                               cwd=ROOT / "tests", env=os.environ | options)
         reports = [path.read_text(errors="replace") for path in sorted(Path(logs).iterdir())]

@@ -22,7 +22,7 @@ def strict(node):
 
 
 def validate(document, name="report"):
-    """Gives the document back, or raises jsonschema.ValidationError."""
+    """Returns the document back, or raises jsonschema.ValidationError."""
     schema = strict(published(name))
     resolver = jsonschema.RefResolver.from_schema(schema, store={"report.schema.json": strict(published("report"))})
     jsonschema.Draft202012Validator(schema, resolver=resolver).validate(document)

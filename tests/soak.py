@@ -11,11 +11,11 @@ from pathlib import Path
 
 from support import ALL_FIXES, BACKSTALL, example, own_home, scenario
 
-# How much more the last quarter of the run may hold than the second. The first is for caches to fill.
+# How much more the run may use in its last quarter than in its second. Caches fill during the first quarter.
 ALLOWED_GROWTH = {"resident KiB": 2048, "mappings": 16, "descriptors": 0, "threads": 1}
 
 
-def holdings(pid):
+def resource_use(pid):
     process = Path("/proc", str(pid))
     return {"resident KiB": int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") // 1024,
             "mappings": len((process / "maps").read_text().splitlines()),
@@ -53,8 +53,8 @@ def main():
                         sys.exit(f"the {name} program ended early")
                     # The signal witness is started before the program.
                     child = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()[-1]
-                    samples.setdefault(f"{name} program", []).append(holdings(child))
-                    samples.setdefault(f"{name} launcher", []).append(holdings(launcher.pid))
+                    samples.setdefault(f"{name} program", []).append(resource_use(child))
+                    samples.setdefault(f"{name} launcher", []).append(resource_use(launcher.pid))
         finally:
             for launcher in launchers.values():
                 launcher.terminate()

@@ -17,17 +17,18 @@ BIN = Path(os.environ.get("BACKSTALL_BIN", Path(__file__).resolve().parent.paren
 BACKSTALL = str(BIN / "backstall")
 TESTS = BIN / "tests"
 ALL_FIXES = "waits,transfers,releases,pool"
-PLAIN_FIGURES = {"wait_cpu_percent": 1, "waits_spin": 0, "release_waits": 0, "round_trip_ns": 40_000, "launch_ns": 5000,
-                 "pageable_write_bytes_per_s": 10**10, "pageable_read_bytes_per_s": 10**10,
-                 "pinned_write_bytes_per_s": 10**10, "pinned_read_bytes_per_s": 10**10,
-                 "small_allocation_ns": 10_000, "large_allocation_ns": 50_000_000, "small_reuse_ns": 40_000}
+DEFAULT_CALIBRATION = {
+    "wait_cpu_percent": 1, "waits_spin": 0, "release_waits": 0, "round_trip_ns": 40_000, "launch_ns": 5000,
+    "pageable_write_bytes_per_s": 10**10, "pageable_read_bytes_per_s": 10**10,
+    "pinned_write_bytes_per_s": 10**10, "pinned_read_bytes_per_s": 10**10,
+    "small_allocation_ns": 10_000, "large_allocation_ns": 50_000_000, "small_reuse_ns": 40_000}
 
-# The starts of the names of variables that steer Backstall or the tests' programs, or that lead into the user's home.
+# Prefixes of the variables that configure Backstall or the test programs, or that point into the user's home.
 STRAY_VARIABLES = ("BACKSTALL_", "OPENCL_LAYER", "TEST_DRIVER", "TEST_GL", "EXAMPLE_ROUNDS", "EXAMPLE_STEPS",
                    "NO_COLOR", "OMPI_", "OPAL_", "ORTE_", "PRTE_", "PMI_", "PMIX_", "MV2_", "SLURM_", "DEBUGINFOD_",
                    "XDG_CACHE_", "XDG_CONFIG_", "XDG_DATA_", "XDG_STATE_", "POCL_CACHE_", "POCL_KERNEL_CACHE",
                    "MESA_SHADER_CACHE_", "MESA_GLSL_CACHE_", "MESA_DISK_CACHE_", "CUDA_CACHE_", "__GL_SHADER_DISK_")
-# Those that choose or tune a driver, a device or a screen, and those that would reach a shell or a browser.
+# Prefixes of the variables that choose or tune a driver, a device or a display, or that affect a shell or a browser.
 MACHINE_VARIABLES = ("OCL_ICD", "OPENCL_", "EXAMPLE_", "POCL_", "MESA_", "LIBGL_", "GALLIUM_", "LP_", "EGL_", "__EGL_",
                      "__GL", "__NV_", "DRI_", "DISPLAY", "WAYLAND_", "XDG_", "DBUS_", "SDL_", "BASH_ENV", "ZDOTDIR",
                      "CHROME_", "CHROMIUM_", "NODE_OPTIONS", "GTEST_")
@@ -37,14 +38,14 @@ def environment_with_home(home):
     """This process's environment without stray variables, and with the home and every cache in that folder."""
     cache = Path(home, ".cache")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(STRAY_VARIABLES)}
-    # Mesa and NVIDIA's drivers may look the home up by the user's id, so each cache is named.
+    # Mesa and NVIDIA's drivers may look the home up by the user's id, so each cache's path is set explicitly.
     return kept | {"HOME": str(home), "XDG_CACHE_HOME": str(cache), "POCL_CACHE_DIR": str(cache / "pocl"),
                    "MESA_SHADER_CACHE_DIR": str(cache), "CUDA_CACHE_PATH": str(cache / "cuda"),
                    "__GL_SHADER_DISK_CACHE_PATH": str(cache), "BACKSTALL_BIN": str(BIN)}
 
 
 def environment_for_tests(home):
-    """The same, with drivers as they come. Compiled kernels stay in the build folder, which may have them or not."""
+    """Like environment_with_home, with the drivers' default settings. Kernels are cached in the build folder."""
     kept = {name: value for name, value in environment_with_home(home).items()
             if name == "XDG_CACHE_HOME" or name.startswith("__GL_SHADER_DISK_")
             or not name.startswith(MACHINE_VARIABLES)}
@@ -54,11 +55,11 @@ def environment_for_tests(home):
 
 @contextlib.contextmanager
 def own_home():
-    """For a script: what it starts meanwhile has an empty home, but still the user's choice of device and screen."""
+    """For scripts: child processes get an empty home folder, but keep the user's choice of device and display."""
     before = dict(os.environ)
     with tempfile.TemporaryDirectory(prefix="backstall-home-") as home:
         Path(home, ".cache").mkdir()
-        # The screen may ask for the key that lies in the real home.
+        # The X server may require the authority file from the real home folder.
         during = {"XAUTHORITY": os.path.expanduser("~/.Xauthority")} | environment_with_home(home)
         os.environ.clear()
         os.environ.update(during)
@@ -70,7 +71,7 @@ def own_home():
 
 
 def wait_until(holds):
-    """The limit only turns a hang into a failure."""
+    """Polls the condition. The time limit only turns a hang into a failure."""
     end = time.monotonic() + 90
     while not holds():
         if time.monotonic() > end:
@@ -104,7 +105,7 @@ def said(output):
 
 
 def vendors_with(library, folder):
-    """Gives the value of OCL_ICD_VENDORS with which the loader finds only that driver."""
+    """Returns the value of OCL_ICD_VENDORS with which the loader finds only that driver."""
     vendors = folder / "vendors"
     vendors.mkdir(exist_ok=True)
     (vendors / "only.icd").write_text(f"{library}\n")
@@ -126,7 +127,7 @@ class Case(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.recording = self.folder / "run.bst"
-        # Apart from the folder, as tests look at what is left there.
+        # The home is outside self.folder, because tests check which files are left in that.
         home = tempfile.TemporaryDirectory(prefix="backstall-home-")
         self.addCleanup(home.cleanup)
         self.environment = environment_for_tests(home.name) | {"XDG_CACHE_HOME": str(self.folder / "cache"),
@@ -138,18 +139,18 @@ class Case(unittest.TestCase):
     def use_library(self, library):
         self.environment["OCL_ICD_VENDORS"] = vendors_with(library, self.folder)
 
-    def use_driver(self, habits):
+    def use_driver(self, behaviours):
         if self.chosen_driver:
             self.skipTest("it needs the test driver")
         self.use_library(TESTS / "libtest-driver.so")
-        self.environment["TEST_DRIVER"] = habits
-        if "gpu" in habits.split(","):
+        self.environment["TEST_DRIVER"] = behaviours
+        if "gpu" in behaviours.split(","):
             self.environment["EXAMPLE_STEPS_PER_MS"] = "1000000"
 
-    def give_figures(self, **changes):
-        """Puts figures for the driver in use into Backstall's cache, so that it measures none on this machine.
+    def set_calibration(self, **changes):
+        """Puts a calibration for the driver in use into Backstall's cache, so that Backstall measures nothing itself.
 
-        Without changes they are those of a device that neither spins nor blocks, and gains nothing by pinned memory.
+        By default it describes a device that neither spins nor blocks, and gains nothing by pinned memory.
         """
         driver = (self.folder / "vendors/only.icd").read_text(), self.environment.get("TEST_DRIVER")
         if driver not in self.device_keys:
@@ -160,7 +161,7 @@ class Case(unittest.TestCase):
             self.device_keys[driver] = re.search(rb"[A-Za-z][A-Za-z0-9-]{9,39}-\d{12,20}", content)[0].decode()
         path = Path(self.environment["XDG_CACHE_HOME"], "backstall", self.device_keys[driver] + ".txt")
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join(f"{name}={value}\n" for name, value in (PLAIN_FIGURES | changes).items()))
+        path.write_text("".join(f"{name}={value}\n" for name, value in (DEFAULT_CALIBRATION | changes).items()))
 
     def start_display(self):
         server = subprocess.Popen(["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "800x600x24"],
@@ -203,8 +204,8 @@ class Case(unittest.TestCase):
             if done.returncode not in (plain.returncode, as_in_a_shell):
                 return
             done = plain
-        last_words = "".join(done.stderr.splitlines()[-1:])
-        self.skipTest(f"without Backstall, its program ends with status {done.returncode}: {last_words}")
+        last_line = "".join(done.stderr.splitlines()[-1:])
+        self.skipTest(f"without Backstall, its program ends with status {done.returncode}: {last_line}")
 
     def recorder(self, *options):
         return [BACKSTALL, "run", "-o", str(self.recording), *options, "--"]
@@ -213,7 +214,7 @@ class Case(unittest.TestCase):
         return json.loads(self.run_command([BACKSTALL, "report", str(self.recording), "--format", "json"]).stdout)
 
     def record(self, command, *options, status=0):
-        """Gives the JSON report, and keeps what the run printed in self.last."""
+        """Returns the JSON report, and keeps what the run printed in self.last."""
         self.last = self.run_command(self.recorder(*options) + command, status)
         return self.report()
 
@@ -222,7 +223,7 @@ class Case(unittest.TestCase):
         return next(finding for finding in report["findings"] if finding["id"] == finding_id)
 
     def same_with(self, fixes, command):
-        """Checks that the fixes, forced on, change nothing that the program prints. Gives the report of that run."""
+        """Checks that the fixes, forced on, change nothing that the program prints. Returns the report of that run."""
         plain = self.run_command(command).stdout
         self.assertNotEqual(plain, "")
         report = self.record(command, f"--fix={fixes}")

@@ -1,3 +1,5 @@
+"""The commands themselves: bad input, the terminal report, `doctor` and `compare`."""
+
 import contextlib
 import json
 import os
@@ -63,7 +65,7 @@ class Reports(Case):
         self.start([BACKSTALL, "report", "run.bst"], stdout=theirs).communicate()
         os.close(theirs)
         text = b""
-        # The text may come in pieces, and Linux tells of its end by an error.
+        # The text may come in pieces, and Linux reports its end as a read error.
         with contextlib.suppress(OSError):
             while piece := os.read(ours, 65536):
                 text += piece
@@ -71,7 +73,7 @@ class Reports(Case):
         return text.decode()
 
     def test_one_screen_with_findings_first_and_colour_only_on_a_terminal(self):
-        self.give_figures()
+        self.set_calibration()
         self.record(example("repeated-upload-wasteful"))
         text = self.run_command([BACKSTALL, "report", "run.bst"]).stdout
         self.assertRegex(text, re.compile(r"repeated-upload.*\nWall.*\nCPU.*\nDevice.*\nMemory.*\nKernels", re.DOTALL))
@@ -97,7 +99,7 @@ class Doctor(Case):
         self.assertNotIn("transfers", device["fixes_that_pay"])
         self.assertGreater(device["launch_latency_s"], 0)
 
-    def test_a_driver_with_bad_habits_and_its_own_cache_entry(self):
+    def test_a_driver_with_bad_behaviours_and_its_own_cache_entry(self):
         self.use_driver("gpu,spin,release-context,slow-copy")
         device = self.examine()
         self.assertEqual((device["waits_spin"], device["release_waits_for"]), (True, "whole-context"))
@@ -114,7 +116,7 @@ class Compare(Case):
         return result, [output["verdict"] for output in result["outputs"]]
 
     def test_it_shows_a_saving(self):
-        # The program goes by its own CPU clock, so its start-up is no share of the result.
+        # The program runs until its own CPU clock reaches a limit, so its start-up does not change the result.
         result, verdicts = self.compare("perl -e '1 while (times)[0] + (times)[1] < ($ENV{BACKSTALL_FIXES} ? .1 : .3)'")
         self.assertAlmostEqual(result["cpu_s"]["ratio"], 1 / 3, delta=0.15)
         self.assertLessEqual(result["cpu_s"]["ratio_low"], result["cpu_s"]["ratio"])
@@ -128,7 +130,7 @@ class Compare(Case):
         self.assertEqual(verdicts, ["same", "same", "differs"])
 
     def test_it_says_when_there_is_none(self):
-        # Every other run is slow, which is the plain one of the first pair and the fixed one of the second.
+        # Every second run is slow: the plain run of the first pair, and the fixed run of the second.
         script = "if rm slow; then sleep 0.3; else touch slow; fi"
         text = self.run_command([BACKSTALL, "compare", "-n", "2", "--", "sh", "-c", script]).stdout
         self.assertRegex(text, r"Wall time.*no measurable difference")

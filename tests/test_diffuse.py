@@ -41,7 +41,7 @@ class Diffuse(ProgramCase):
         self.assertRegex(self.run_command(self.command(*job, "--plan")).stdout, r"Passes +20\n(.*\n)*Least budget")
 
     def test_backstall_finds_waste_only_in_the_naive_mode(self):
-        self.give_figures()
+        self.set_calibration()
         budget = 14 << 20
         job = self.command("in", stripes(4500, 32), "out.pfm", "--iterations", 1, "--scales", 3, "--budget", "14M")
         naive = self.record(job + ["--naive"])
@@ -52,7 +52,7 @@ class Diffuse(ProgramCase):
         self.assertFalse(CURED_BY_THE_LIBRARY & set(ids(report)), report["findings"])
         self.assertTrue(budget / 4 < report["peak_device_bytes"] <= budget)
         self.assertLessEqual(naive["peak_device_bytes"], budget)
-        # Three scales reach less far than the overlap.
+        # With three scales, the filter's radius is smaller than the tiles' overlap.
         self.assertEqual((self.folder / "out.pfm").read_bytes(), tiled)
 
     def test_each_format_is_read(self):

@@ -18,8 +18,8 @@ class FaultCase(Case):
         self.temporary.mkdir()
         self.environment["TMPDIR"] = str(self.temporary)
 
-    def unharmed(self, command, *options, status=0):
-        """Runs it plain and recorded with all fixes, and gives the report."""
+    def record_and_compare(self, command, *options, status=0):
+        """Checks that the command behaves the same plain and recorded with all fixes, and returns the report."""
         plain = self.run_command(command, status).stdout
         self.assertNotEqual(plain, "")
         report = self.record(command, FIXED, *options, status=status)
@@ -34,19 +34,19 @@ class FaultCase(Case):
         self.assertEqual(report["unfinished_calls"], [])
 
     def assert_says(self, report, pattern):
-        """In the recording, and at once on the screen."""
+        """Checks that the message is in the report, and that the run printed it too."""
         self.assertRegex("\n".join(report["warnings"] + report["notes"]), pattern)
         self.assertRegex(" ".join(self.last.stderr.split()), pattern)
 
 
-class LackOfRoom(FaultCase):
+class LackOfSpace(FaultCase):
     def setUp(self):
         super().setUp()
         self.use_library("libpocl.so.2")
 
     def test_the_size_cap(self):
-        self.give_figures()
-        report = self.unharmed(scenario("sums", 2000), "--max-size", "1M")
+        self.set_calibration()
+        report = self.record_and_compare(scenario("sums", 2000), "--max-size", "1M")
         self.assert_says(report, "ends early: .*--max-size")
         self.assertIn(named(report["kernels"], "add")["count"], range(100, 2000))
         self.assertFalse({"leak", "memory-held"} & set(ids(report)))
@@ -63,7 +63,7 @@ class LackOfRoom(FaultCase):
             self.assert_one_line(self.run_command(self.recorder("--max-size", size) + ["true"], 2), "--max-size")
 
     def on_small_disk(self, script, *command, status=0):
-        """Runs the script with "disk", of 2 MiB, and keeps a copy of what it leaves there."""
+        """Runs the script with a 2 MiB file system at "disk", and keeps a copy of what it leaves there."""
         (self.folder / "disk").mkdir()
         mount = "mount -t tmpfs -o size=2m none disk"
         if subprocess.run(["unshare", "-rm", *shell(mount)], cwd=self.folder, capture_output=True).returncode != 0:
@@ -75,7 +75,7 @@ class LackOfRoom(FaultCase):
         self.recording = self.folder / "left/run.bst"
 
     def test_a_small_disk_keeps_room_for_the_programs_own_output(self):
-        self.give_figures()
+        self.set_calibration()
         plain = self.run_command(scenario("sums", 2000)).stdout
         self.on_small_disk('"$@"', *shell('"$@" && head -c 700000 /dev/zero > disk/result', *scenario("sums", 2000)))
         self.assertEqual(self.last.stdout, plain)
@@ -113,25 +113,25 @@ class LackOfRoom(FaultCase):
         self.assertEqual(named(self.report()["kernels"], "add")["count"], 5)
 
 
-class Crowds(FaultCase):
+class ManyThreadsAndProcesses(FaultCase):
     def test_64_threads(self):
         # The test driver's spinning would take every core.
         self.use_driver("gpu")
-        report = self.unharmed(scenario("threads", 64, 10))
+        report = self.record_and_compare(scenario("threads", 64, 10))
         self.assertEqual(named(report["kernels"], "add")["count"], 1 + 64 * 10)
         self.assertEqual(sum(thread["started_by"] == "program" for thread in report["threads"]), 1 + 64)
         self.assert_lacks_nothing(report)
 
     def test_fork_while_other_threads_are_in_calls(self):
         self.use_library("libpocl.so.2")
-        self.give_figures()
-        report = self.unharmed(scenario("forks", 40))
+        self.set_calibration()
+        report = self.record_and_compare(scenario("forks", 40))
         self.assertEqual(said(self.last.stdout), {"statuses": 40 * 7, "wrong sums": 0})
         self.assertEqual(named(report["calls"], "clGetDeviceInfo")["count"], 40)
         self.assert_lacks_nothing(report)
 
     def test_200_short_lived_children(self):
-        report = self.unharmed(scenario("children", 200))
+        report = self.record_and_compare(scenario("children", 200))
         self.assertEqual(said(self.last.stdout), {"statuses": 192 * 7})
         self.assertEqual(len({process["pid"] for process in report["processes"]}), 201)
         self.assertEqual(named(report["kernels"], "work")["count"], 8 * 2)
@@ -141,14 +141,14 @@ class Crowds(FaultCase):
 
 class LateCalls(FaultCase):
     def test_from_exit_handlers(self):
-        report = self.unharmed(scenario("exit_handlers"), status=5)
+        report = self.record_and_compare(scenario("exit_handlers"), status=5)
         self.assertEqual(self.last.stdout.count("late sum"), 2)
         kernel = named(report["kernels"], "add")
         self.assertEqual(kernel["count"], 4)
         self.assertEqual(report["device_times_sampled"], kernel["timed_count"] < 4)
 
     def closes(self, loader):
-        report = self.unharmed([str(TESTS / "close-loader"), str(loader)], status=5)
+        report = self.record_and_compare([str(TESTS / "close-loader"), str(loader)], status=5)
         self.assertEqual(named(report["calls"], "clEnqueueReadBuffer")["count"], 3)
         self.assert_lacks_nothing(report)
         return report["processes"][0]["entered_as"]
@@ -164,9 +164,9 @@ class LateCalls(FaultCase):
         self.assertEqual(self.closes(shutil.copy(system, self.folder / "libOpenCL-bundled.so")), "layer")
 
 
-class ClosedChildren(FaultCase):
+class ChildrenWithoutInjection(FaultCase):
     def with_child(self, *child):
-        report = self.unharmed(shell('"$1" sums 3; shift; "$@"', *scenario(), *child), status=5)
+        report = self.record_and_compare(shell('"$1" sums 3; shift; "$@"', *scenario(), *child), status=5)
         self.assertEqual(named(report["kernels"], "add")["count"], 3)
         return report
 
@@ -180,7 +180,7 @@ class ClosedChildren(FaultCase):
         self.assert_says(self.with_child(TESTS / "static_child"), "calls of static_child: .*statically linked")
 
     def test_a_static_program_that_ends_at_once(self):
-        report = self.unharmed([str(TESTS / "static_child"), "now"], status=5)
+        report = self.record_and_compare([str(TESTS / "static_child"), "now"], status=5)
         self.assert_says(report, "calls of static_child: .*statically linked")
 
     def test_32_bits(self):
@@ -192,7 +192,7 @@ class ClosedChildren(FaultCase):
 
     def test_ordinary_children_are_not_taken_for_such(self):
         script = 'for i in $(seq 150); do env true; (:); done; perl -e \'$0 = "title"; select $x, $x, $x, 0.1\'; "$@"'
-        self.assert_lacks_nothing(self.unharmed(shell(script, *scenario("sums", 3))))
+        self.assert_lacks_nothing(self.record_and_compare(shell(script, *scenario("sums", 3))))
 
 
 class BackstallInsideBackstall(FaultCase):

@@ -1,4 +1,4 @@
-"""Each finding, on a program that has the waste and on one that has not."""
+"""Each finding, on a program that has the waste and on one that does not."""
 
 import shutil
 import time
@@ -9,10 +9,10 @@ from support import TESTS, Case, example, ids, scenario
 MEBIBYTE = 1 << 20
 
 
-class Pairs(Case):
+class ExamplePairs(Case):
     def use_slow_copies(self):
         self.use_driver("gpu,slow-copy")
-        self.give_figures(pageable_write_bytes_per_s=5 * 10**8, pageable_read_bytes_per_s=5 * 10**8)
+        self.set_calibration(pageable_write_bytes_per_s=5 * 10**8, pageable_read_bytes_per_s=5 * 10**8)
 
     def pair(self, name, finding_id=None):
         self.assertNotIn(finding_id or name, ids(self.record(example(f"{name}-improved"))))
@@ -45,13 +45,13 @@ class Pairs(Case):
         self.assertNotIn("device-idle", ids(self.record(scenario("paces_itself"))))
 
     def test_lockstep(self):
-        self.give_figures()
+        self.set_calibration()
         self.assertEqual(self.pair("device-idle-lockstep", "device-idle")["evidence"]["pattern"], "lockstep")
 
     def test_pageable_transfer(self):
-        # The copies are slow, but by these figures pinned memory would be no faster.
+        # The copies are slow, but by this calibration pinned memory would be no faster.
         self.use_driver("gpu,slow-copy")
-        self.give_figures()
+        self.set_calibration()
         one_write = scenario("writes_with", "nothing")
         self.assertNotIn("pageable-transfer", ids(self.record(one_write)))
         self.use_slow_copies()
@@ -59,7 +59,7 @@ class Pairs(Case):
         finding = self.pair("pageable-transfer")
         self.assertEqual((finding["evidence"]["count"], finding["fix"]), (25, "transfers"))
 
-    def test_a_device_is_measured_once_a_finding_needs_its_figures(self):
+    def test_a_device_is_measured_once_a_finding_needs_its_calibration(self):
         figures = self.folder / "cache/backstall"
         self.use_driver("gpu")
         self.record(scenario("launches", 1, 0))
@@ -72,23 +72,23 @@ class Pairs(Case):
         self.assertRegex(cached.read_text(), r"pinned_write_bytes_per_s=[1-9]")
 
     def test_repeated_upload(self):
-        self.give_figures()
+        self.set_calibration()
         self.assertGreater(self.pair("repeated-upload")["evidence"]["count"], 30)
         self.assertNotIn("repeated-upload", ids(self.record(scenario("nearly_repeated_uploads"))))
 
     def test_round_trip(self):
-        self.give_figures()
+        self.set_calibration()
         self.assertGreater(self.pair("round-trip")["evidence"]["count"], 20)
         self.finding(self.record(scenario("trips", "same")), "round-trip")
         self.assertNotIn("round-trip", ids(self.record(scenario("trips", "changed"))))
 
     def test_tile_overlap(self):
-        self.give_figures()
+        self.set_calibration()
         evidence = self.pair("tile-overlap")["evidence"]
         self.assertEqual((evidence["tiles"], evidence["overlap"], evidence["work_ratio"]), (4, 256, 1.75))
 
     def test_allocation_churn(self):
-        self.give_figures()
+        self.set_calibration()
         self.assertEqual(self.pair("allocation-churn")["evidence"]["count"], 59)
         finding = self.finding(self.record(scenario("churns_kernels")), "allocation-churn")
         self.assertEqual(finding["evidence"]["kind"], "kernel")
@@ -109,7 +109,7 @@ class Pairs(Case):
         self.assertEqual(report["peak_device_bytes"] // MEBIBYTE, 16)
 
     def test_leak(self):
-        self.give_figures()
+        self.set_calibration()
         self.assertEqual(self.pair("leak")["evidence"]["count"], 40)
         self.assertEqual(self.finding(self.record(scenario("leaves_events", 1000, 2)), "leak")["evidence"],
                          {"kind": "event", "count": 500})
@@ -128,8 +128,8 @@ class Pairs(Case):
 
 
 class OtherWaits(Case):
-    def hidden_wait_causes(self, habits, command):
-        self.use_driver(habits)
+    def hidden_wait_causes(self, behaviours, command):
+        self.use_driver(behaviours)
         return [each["evidence"]["cause"] for each in self.record(command)["findings"] if each["id"] == "hidden-wait"]
 
     def test_full_queue(self):
@@ -146,7 +146,7 @@ class OtherWaits(Case):
 
     def test_driver_thread(self):
         self.use_driver("gpu,thread")
-        # A driver's thread is excused for as long as the program compiles, so that is done beforehand.
+        # A busy driver thread is not reported while the program compiles, so fill the kernel cache first.
         self.run_command(scenario("launches", 1, 0))
         finding = self.finding(self.record(scenario("paces_itself")), "driver-thread-spin")
         self.assertEqual((finding["evidence"]["name"], finding["evidence"]["started_in"], finding["fix"]),
@@ -158,7 +158,7 @@ class OtherWaits(Case):
 class Tiles(Case):
     def setUp(self):
         super().setUp()
-        self.give_figures()
+        self.set_calibration()
 
     def overlaps(self, *words):
         findings = self.record(scenario("tiles", *words))["findings"]

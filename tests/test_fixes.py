@@ -1,4 +1,4 @@
-"""That each fix works, and what each must never do."""
+"""Checks that each fix works, and that it never changes what the program does."""
 
 import os
 import re
@@ -13,14 +13,14 @@ def acted(report, fix):
 
 
 class AllFixes(Case):
-    def test_they_stand_aside_where_they_would_not_help(self):
+    def test_they_are_skipped_where_they_would_not_help(self):
         def check(command):
             self.assertEqual([fix["acted"] for fix in self.record(command, "--fix")["fixes"]], [0, 0, 0])
 
         check(scenario("waits_by", "finish"))
         check(scenario("releases", "plain"))
-        # With cores to spare, the fix would otherwise go by a trial of two copies that differ only by chance.
-        self.give_figures()
+        # With spare cores, the fix would otherwise decide by timing two copies that differ only by chance.
+        self.set_calibration()
         check(scenario("moves_a_buffer"))
         self.assertIn("transfers: stood aside, as", self.last.stderr)
 
@@ -73,7 +73,7 @@ class Waits(Case):
 
     def test_a_blocking_write_that_would_not_wait_still_does_not(self):
         self.use_driver("gpu,spin,early-write")
-        self.give_figures(wait_cpu_percent=100, waits_spin=1)
+        self.set_calibration(wait_cpu_percent=100, waits_spin=1)
         # The kernels last four times as long as usual, which is far more than a busy machine keeps a thread waiting.
         self.environment["EXAMPLE_STEPS_PER_MS"] = "4000000"
         self.record(scenario("waits_by", "write"), "--fix=waits")
@@ -85,12 +85,12 @@ class Waits(Case):
         launches = named(self.record(scenario("launches", 1000, 1000), "--fix")["calls"], "clEnqueueNDRangeKernel")
         self.assertLess(launches["cpu_s"], launches["wall_s"] / 3)
 
-    def spinner_share(self, habits):
-        self.use_driver(habits)
+    def spinner_share(self, behaviours):
+        self.use_driver(behaviours)
         report = self.record(scenario("paces_itself"), "--fix")
         return named(report["threads"], "test-spinner")["cpu_s"] / report["wall_s"], report
 
-    def test_a_yielding_driver_thread_naps(self):
+    def test_a_yielding_driver_thread_sleeps(self):
         share, report = self.spinner_share("gpu,thread")
         self.assertGreater(acted(report, "waits"), 100)
         self.assertLess(share, 0.5)
@@ -103,23 +103,23 @@ class Waits(Case):
 
 class Transfers(Case):
     def test_bytes_padding_and_events_are_as_without(self):
-        self.give_figures()
+        self.set_calibration()
         for name, count in (("moves_rectangles", 9), ("moves_images", 4), ("moves_a_buffer", 6)):
             with self.subTest(name):
                 self.assertEqual(acted(self.same_with("transfers", scenario(name)), "transfers"), count)
                 if name == "moves_a_buffer":
-                    # The last piece alone would be a fiftieth of the call.
+                    # An event that covered only the last chunk would last a fiftieth of the call.
                     self.assertGreater(max(map(float, re.findall(r"(?m)^share (\S+)", self.last.stderr))), 0.5)
 
     def test_earlier_work_may_still_be_filling_the_source(self):
-        self.give_figures()
+        self.set_calibration()
         for order in ("queue", "list"):
             report = self.same_with("transfers", scenario("fills_the_source_late", order))
             self.assertEqual(acted(report, "transfers"), 2)
             self.assertEqual(said(self.last.stdout)["arrived"], 1)
 
     def test_what_is_not_staged(self):
-        self.give_figures()
+        self.set_calibration()
         for obstacle in ("nothing", "non-blocking", "out-of-order", "other-thread", "host-pointer", "mapped", "shared"):
             with self.subTest(obstacle):
                 report = self.same_with("transfers", scenario("writes_with", obstacle))
@@ -134,7 +134,7 @@ class Transfers(Case):
         self.assertEqual(self.driver_log()["buffers_made"], 1)
 
     def test_threads_follow_the_affinity(self):
-        self.give_figures()
+        self.set_calibration()
         one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
         report = self.record(one_core + scenario("writes_with", "nothing"), "--fix=transfers")
         self.assertEqual(named(report["fixes"], "transfers")["threads"], 1)
@@ -142,25 +142,25 @@ class Transfers(Case):
 
 class Releases(Case):
     def test_releases_return_early_and_the_peak_does_not_rise(self):
-        for habit in ("release", "release-context"):
-            with self.subTest(habit):
-                self.use_driver(f"gpu,{habit}")
+        for behaviour in ("release", "release-context"):
+            with self.subTest(behaviour):
+                self.use_driver(f"gpu,{behaviour}")
                 self.assertEqual(said(self.run_command(scenario("releases", "plain")).stdout)["early"], 0)
                 plain = self.driver_log()
                 report = self.record(scenario("releases", "plain"), "--fix")
-                # The first one shows that this driver's releases block.
+                # The first release shows that this driver's releases block.
                 self.assertEqual(said(self.last.stdout)["early"], 7)
                 self.assertEqual(self.driver_log(), plain)
                 self.assertEqual(plain["live_bytes"], 0)
                 self.assertEqual(named(report["fixes"], "releases")["peak_device_bytes"], 8 * MEBIBYTE)
 
-    def test_entangled_objects_are_left_alone(self):
+    def test_objects_with_dependents_are_left_alone(self):
         self.use_driver("gpu,release-context")
         for kind in ("callback", "host-pointer", "view", "gl"):
             with self.subTest(kind):
                 self.assertEqual(acted(self.same_with("releases", scenario("releases", kind)), "releases"), 0)
 
-    def test_cached_figures_spare_the_first_release(self):
+    def test_a_cached_calibration_spares_the_first_release(self):
         self.use_driver("gpu,release")
         self.run_command([BACKSTALL, "doctor"])
         report = self.record(scenario("releases", "plain"), "--fix")
@@ -170,7 +170,7 @@ class Releases(Case):
 
 class Pool(Case):
     def test_reused_objects_hold_zeros(self):
-        self.give_figures()
+        self.set_calibration()
         for queues in (1, 2):
             self.assertEqual(acted(self.same_with("pool", scenario("expects_zeros", queues)), "pool"), 6)
             self.assertEqual(said(self.last.stdout)["dirty"], 0)

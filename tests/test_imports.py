@@ -52,7 +52,7 @@ class ImportCase(Case):
 
 class IntelProfiles(ImportCase):
     def design(self, change):
-        """window.json after `change` has had the details of the writing and the reading end."""
+        """window.json, after `change` has edited the details of the channel's writing and reading ends."""
         profile = json.loads(fixture("window.json"))
         change(*(kernel["children"][0] for kernel in profile["kernels"]["nodes"]))
         return self.read(self.save(json.dumps(profile)))
@@ -97,7 +97,7 @@ class IntelProfiles(ImportCase):
         self.assertEqual((evidence["stage"], evidence["more_depth_helps"]), ("blur", False))
         self.assertAlmostEqual(evidence["bytes_per_s"], 200e6, delta=1e3)
         self.assertAlmostEqual(evidence["cured_bytes_per_s"], 800e6, delta=1e6)
-        # The autorun row before the launch is no part of its window.
+        # The autorun row before the launch is not part of its window.
         self.assertAlmostEqual(self.evidence(report, "channel-window")["window_ratio"], 2)
         self.assertRegex(self.text(FIXTURES / "slow-stage.mon", MAP),
                          r"(?s)load .*\[FULL\]─+▶ blur .*blur \(autorun\).*holds up.*\[EMPTY\]─+▶ store")
@@ -256,7 +256,7 @@ LOGS = {
 
 class SavedByPeople(ImportCase):
     def result(self, *files):
-        """All but the names of files and the numbers of lines."""
+        """The report, without file names and line numbers."""
         report = self.read(*files)
         del report["file"], report["imported"]["files"]
         return json.loads(re.sub(r'line \d+|(?<="line": )\d+', "0", json.dumps(report)))

@@ -15,7 +15,7 @@ NOBODY = 65534
 COMMANDS = ("run", "fix", "report", "diff", "compare", "doctor")
 
 
-class MainJob(Case):
+class Installations(Case):
     @classmethod
     def setUpClass(cls):
         packages = tempfile.TemporaryDirectory()
@@ -38,7 +38,7 @@ class MainJob(Case):
                              "MESA_SHADER_CACHE_DIR": str(self.packages / "shader-cache")}
         self.user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
-    def check_main_job(self, backstall):
+    def check_recording_and_fixes(self, backstall):
         def record(*words):
             done = self.run_command([backstall, "run", "-o", self.recording, *words], **self.user)
             self.assertIn("Saved", done.stderr)
@@ -52,7 +52,7 @@ class MainJob(Case):
         self.assertIn("glFinish", (self.folder / "page.html").read_text())
 
     def check_installation(self, prefix):
-        self.check_main_job(prefix / "bin/backstall")
+        self.check_recording_and_fixes(prefix / "bin/backstall")
         for program in "backstall-diffuse", "backstall-isosurface":
             self.assertIn("--budget", self.run_command([prefix / "bin" / program, "--help"], **self.user).stdout)
         for name in ("man/man1/backstall.1", "bash-completion/completions/backstall", "doc/backstall/docs/fixes.md",
@@ -81,7 +81,7 @@ class MainJob(Case):
     def test_build_folder(self):
         if self.run_command(["test", "-x", BACKSTALL], None, **self.user).returncode != 0:
             self.skipTest("the checkout is closed to other users")
-        self.check_main_job(BACKSTALL)
+        self.check_recording_and_fixes(BACKSTALL)
 
 
 class Help(Case):

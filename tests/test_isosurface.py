@@ -32,7 +32,7 @@ def noise(size, least, most):
 
 
 def lumpy(size):
-    """Bytes with a ball in one corner, which are quick to make."""
+    """A volume of bytes with a ball in one corner, which is quick to make."""
     ball = [bytes(max(0, 200 - 3 * (x * x + y * y)) if y < 9 else 0 for x in range(size[0])) for y in range(size[1])]
     return nrrd(size, "uint8") + b"".join(ball) * size[2]
 
@@ -57,12 +57,12 @@ class Isosurface(ProgramCase):
                 self.assertTrue(meshes.is_watertight(triangles))
                 self.assertGreater(meshes.area_and_volume(positions, triangles)[1], 0)
                 self.assertTrue(all(abs(math.hypot(*normal) - 1) < 1e-5 for normal in normals))
-                # STL has no indices, so its corners must also differ in place.
+                # STL has no indices, so distinct vertices must also have distinct positions.
                 self.assertTrue(meshes.is_watertight(meshes.read_stl(self.convert("in", data, "out.stl", *options))[1]))
 
     def test_a_ball_has_its_area_volume_and_normals_in_space(self):
         size, radius, centre = (36, 24, 28), 8, (-8.7, 11.2, 20.6)
-        # Mirrored and turned. The inside of a distance is below the level.
+        # The axes are mirrored and rotated. In a distance field, the inside is below the level.
         places = [(1 - .8 * y, 2.5 + .5 * x, 10 + .75 * z) for x, y, z in meshes.points(size)]
         samples = packed("<f", [math.dist(place, centre) for place in places])
         for flip, origin in (1, 1), (-1, -1):

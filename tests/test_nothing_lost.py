@@ -1,4 +1,4 @@
-"""What was recorded survives what the program and the user do, and Backstall's own errors show."""
+"""What was recorded survives what the program and the user do, and Backstall's own errors are reported."""
 
 import fcntl
 import json
@@ -49,12 +49,12 @@ class Recordings(Case):
                 self.assertEqual(named(report["calls"], "clEnqueueNDRangeKernel")["count"], 10)
                 self.assertEqual(report["warnings"], [])
 
-    def test_a_spell_without_free_descriptors(self):
+    def test_a_period_without_free_descriptors(self):
         report = self.record(scenario("lacks_descriptors"))
         self.assertEqual(named(report["calls"], "clCreateUserEvent")["count"], 20_000)
         self.assertEqual((named(report["calls"], "clFlush")["count"], report["warnings"]), (3, []))
 
-    def test_a_spell_in_which_no_file_can_be_opened_is_a_gap(self):
+    def test_a_period_in_which_no_file_can_be_opened_is_a_gap(self):
         report = self.record(scenario("has_a_child_that_can_open_nothing"))
         self.assertEqual(named(report["calls"], "clFlush")["count"], 3)
         self.assertIn("lacks the calls of a time when no file could be opened", " ".join(report["warnings"]))

@@ -23,12 +23,12 @@ class GlCase(Case):
         self.environment |= {"EXAMPLE_GL": "egl", "LIBGL_ALWAYS_SOFTWARE": "1", "EXAMPLE_ROUNDS": "1",
                              "__EGL_VENDOR_LIBRARY_FILENAMES": "/usr/share/glvnd/egl_vendor.d/50_mesa.json"}
 
-    def use_test_gpu(self, milliseconds=5, habits=""):
+    def use_test_gpu(self, milliseconds=5, behaviours=""):
         self.environment |= {"__EGL_VENDOR_LIBRARY_FILENAMES": str(TESTS / "test-gl.json"),
-                             "TEST_GL_MS": str(milliseconds), "TEST_GL": habits}
+                             "TEST_GL_MS": str(milliseconds), "TEST_GL": behaviours}
 
 
-class GettingIn(GlCase):
+class Injection(GlCase):
     def test_linked(self):
         for library in ("GL", "OpenGL", "GLESv2"):
             with self.subTest(library):
@@ -147,20 +147,20 @@ class Findings(GlCase):
     def test_round_trip_from_opencl(self):
         # The driver sets the time of the copies, which on a fast machine would be too short to matter.
         self.use_driver("gpu,slow-copy")
-        self.give_figures()
+        self.set_calibration()
         finding = self.finding(self.record(gl_scenario("from_opencl")), "round-trip")
         self.assertIn("cl_khr_gl_sharing", finding["advice"])
         self.assertNotIn("round-trip", ids(self.record(gl_scenario("from_opencl", "changed"))))
 
     def test_orphaned_buffers_live_on_while_work_is_queued(self):
-        self.use_test_gpu(habits="lazy")
+        self.use_test_gpu(behaviours="lazy")
         finding = self.finding(self.record(example("orphaned-buffers") + ["orphan", "4"]), "deferred-free")
         evidence = finding["evidence"]
         self.assertEqual((evidence["held_by"], evidence["reachable_peak_bytes"]), ("queued work", 8 * MEBIBYTE))
         self.assertEqual(evidence["peak_bytes"], 7 * 4 * MEBIBYTE)
         self.assertIn("is safe", finding["advice"])
-        for habit in ("finish", "reuse"):
-            self.assertNotIn("deferred-free", ids(self.record(example("orphaned-buffers") + [habit, "4"])))
+        for behaviour in ("finish", "reuse"):
+            self.assertNotIn("deferred-free", ids(self.record(example("orphaned-buffers") + [behaviour, "4"])))
 
     def test_memory_that_the_driver_keeps_is_said_apart(self):
         self.use_test_gpu(20, "keeps")
@@ -182,9 +182,9 @@ class HandOvers(GlCase):
         return self.record(example("shared-textures") + [variant, "12", "64", "64"])
 
     def test_a_16_ms_hand_over_is_told_from_the_wait_for_opengl(self):
-        for habits in ("gpu,gl-tick", "gpu,gl-tick,gl-queued"):
-            with self.subTest(habits):
-                self.use_driver(habits)
+        for behaviours in ("gpu,gl-tick", "gpu,gl-tick,gl-queued"):
+            with self.subTest(behaviours):
+                self.use_driver(behaviours)
                 evidence = self.finding(self.frames("improved"), "interop-cost")["evidence"]
                 self.assertGreaterEqual(evidence["hand_over_s"], 0.014)
                 self.assertEqual((evidence["count"], evidence["extra_calls"], evidence["unused_objects"]), (12, 0, 0))
@@ -208,7 +208,7 @@ class HandOvers(GlCase):
         self.use_driver("gpu,gl-thread")
         self.start_display()
         self.environment["EXAMPLE_GL"] = "glx"
-        # A driver's thread is excused for as long as the program compiles, so that is done beforehand.
+        # A busy driver thread is not reported while the program compiles, so fill the kernel cache first.
         self.run_command(example("pixel-buffer") + ["1", "64", "64"])
         command = example("pixel-buffer") + ["120", "64", "64"]
         report = self.record(command)
@@ -241,7 +241,7 @@ class Waits(GlCase):
         done = self.run_command([BACKSTALL, "fix", "--only", "waits", "--"] + gl_scenario("pipelined"))
         self.assertEqual(said(done.stdout), {"count": 4, "newer work": TIMEOUT_EXPIRED})
 
-    def test_it_stands_aside_where_waits_sleep_or_render(self):
+    def test_it_is_skipped_where_waits_sleep_or_render(self):
         self.assertEqual(named(self.record(gl_scenario("waits"), "--fix")["fixes"], "waits")["acted"], 0)
         self.use_test_gpu(5, "sleeps")
         self.assertEqual(named(self.record(gl_scenario("waits"), "--fix")["fixes"], "waits")["acted"], 0)

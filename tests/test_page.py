@@ -43,7 +43,7 @@ class Page(Case):
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
     def test_recordings(self):
-        self.give_figures()
+        self.set_calibration()
         self.make_page("tiles", scenario("tiles", "image", 3, 2, 40, 1, 6))
         self.make_page("large", scenario("launches", 100000, 0))
         self.make_page("empty", ["true"])

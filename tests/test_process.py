@@ -15,7 +15,7 @@ FIXER = [BACKSTALL, "fix", "--only", ALL_FIXES, "--"]
 
 class ProcessCase(Case):
     def same_in_every_way(self, command):
-        """Plain, fixed, recorded, and both. Gives what it printed, and keeps the last report in self.fixed."""
+        """Runs it plain, fixed, recorded, and both. Returns its output, and keeps the last report in self.fixed."""
         plain = self.run_command(command).stdout
         self.assertNotEqual(plain, "")
         self.assertEqual(self.run_command(FIXER + command).stdout, plain)
@@ -120,10 +120,10 @@ class OtherDrivers(ProcessCase):
         self.assertEqual(self.acted("transfers"), 2)
 
     def test_the_report_says_what_profiling_does_to_rusticl(self):
-        for habits in ("rusticl", ""):
-            self.use_driver(habits)
+        for behaviours in ("rusticl", ""):
+            self.use_driver(behaviours)
             notes = " ".join(self.record(scenario("launches", 1, 0))["notes"])
-            self.assertEqual("rusticl then waits for each command" in notes, habits == "rusticl")
+            self.assertEqual("rusticl then waits for each command" in notes, behaviours == "rusticl")
 
 
 class Loaders(ProcessCase):
@@ -150,7 +150,7 @@ class DevelopersTools(ProcessCase):
         self.use_driver("")
 
     def test_address_sanitizer(self):
-        # PoCL keeps some memory of its own. GCC's sanitizers cannot live among newer kernels' random addresses.
+        # PoCL keeps some memory of its own. GCC's sanitizers fail with newer kernels' address randomisation.
         (self.folder / "leaks").write_text("leak:libpocl\n")
         self.environment |= {"LSAN_OPTIONS": "suppressions=leaks:print_suppressions=0"}
         self.same_in_every_way(["setarch", "--addr-no-randomize", str(TESTS / "clean-program-asan")])
@@ -164,7 +164,7 @@ class DevelopersTools(ProcessCase):
         self.assertEqual(self.last.stdout, "failures 0\n")
 
     def test_a_release_does_not_walk_all_live_queues(self):
-        """Unlike times, counts of instructions are the same on every machine. A walk takes over 20 for a queue."""
+        """Unlike times, counts of instructions are the same on every machine. A walk costs over 20 a queue."""
         count = 500
         counter = ["valgrind", "--tool=callgrind", "--toggle-collect=clReleaseMemObject"]
         done = self.run_command([BACKSTALL, "fix", "--", *counter, str(TESTS / "clean-program"), str(count)])

@@ -1,3 +1,5 @@
+"""A few seeded random programs, which must print the same plain, recorded and with each fix."""
+
 from random_programs import differences
 from support import Case
 

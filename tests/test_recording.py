@@ -1,3 +1,5 @@
+"""What a recording holds, how Backstall gets into a program, and that the program cannot tell."""
+
 import os
 import shutil
 import signal
@@ -12,7 +14,7 @@ class WhatIsRecorded(Case):
     def test_calls_kernels_and_threads(self):
         report = self.record(scenario("launches_and_counts_cpu"))
         kernel = named(report["kernels"], "work")
-        # Four more find out how fast the device is.
+        # The example launches four more kernels to measure the device's speed.
         self.assertEqual(kernel["count"], 24)
         self.assertEqual(named(report["calls"], "clSetKernelArg")["count"], 48)
         self.assertIsNone(named(report["calls"], "clSetKernelArg")["cpu_s"])
@@ -55,7 +57,7 @@ class WhatIsRecorded(Case):
 
     def test_duration_stops_the_recording_and_not_the_program(self):
         script = '"$@"; date +%s.%N; until [ -e run.bst ]; do sleep 0.02; done; "$@"; exit 3'
-        # A run in which the first program has not ended in time shows nothing, and is made again with more.
+        # A run in which the first program has not ended in time proves nothing, so repeat it with more time.
         for duration in 1, 4, 16, 64:
             self.recording.unlink(missing_ok=True)
             start = time.time()
@@ -66,7 +68,7 @@ class WhatIsRecorded(Case):
         self.assertIn("ran on", " ".join(report["notes"]))
 
 
-class NothingShows(Case):
+class Transparency(Case):
     def test_queues_events_and_reference_counts(self):
         self.same_with(ALL_FIXES, scenario("looks_for_a_watcher"))
         self.assertIn("profiling -7", self.last.stdout)
@@ -87,7 +89,7 @@ class NothingShows(Case):
         self.assertGreater(named(report["kernels"], "work")["count"], 100)
 
 
-class WaysIn(Case):
+class Injection(Case):
     def enters(self, command):
         plain = self.run_command(command).stdout
         report = self.record(command)
@@ -135,7 +137,7 @@ class AbruptEnds(Case):
         launcher = self.start(self.recorder() + scenario("hangs"), start_new_session=True)
         pid = said(launcher.stdout.readline())["pid"]
 
-        # Its next step is the wait. With every thread asleep, it is not just held up by another on the way.
+        # The program's next step is the wait. Once every thread sleeps, it is in the wait and not behind a lock.
         def sleeps():
             return all(path.read_text().rpartition(")")[2].split()[0] == "S"
                        for path in Path(f"/proc/{pid}/task").glob("*/stat"))

@@ -25,7 +25,7 @@ def record(kind, layout, *fields):
 
 
 class Program:
-    """Each method gives the records of one round of a loop."""
+    """Each method returns the records of one round of a loop."""
 
     def __init__(self):
         self.clock = itertools.count(0, 2000)

@@ -22,8 +22,8 @@ class SharingCase(Case):
         super().setUp()
         self.environment |= {"EXAMPLE_STEPS_PER_MS": "500000", "LIBGL_ALWAYS_SOFTWARE": "1", "EXAMPLE_DEVICE": "cpu"}
 
-    def use_gpu(self, habits):
-        self.use_driver("gpu," + habits)
+    def use_gpu(self, behaviours):
+        self.use_driver("gpu," + behaviours)
         del self.environment["EXAMPLE_DEVICE"]
 
     def state(self, command):
@@ -84,9 +84,9 @@ class Fix(SharingCase):
         self.assertEqual(self.state(checks("four_copies"))["acted"], 1 + 4)
 
     def test_a_working_native_path_is_left_alone(self):
-        for habits in ("gl", "gl,gl-unlisted"):
+        for behaviours in ("gl", "gl,gl-unlisted"):
             self.environment["EXAMPLE_DEVICE"] = "cpu"
-            self.use_gpu(habits)
+            self.use_gpu(behaviours)
             state = self.state(example("shared-textures") + ["improved", "2", "32", "32"])
             self.assertEqual(state["acted"], 0)
             self.assertIn("by itself", state["stood_aside_because"])

@@ -1,4 +1,4 @@
-"""`run` stands in for the program: each signal reaches that once, and the shell sees it stop and continue."""
+"""Under `run`, each signal reaches the program once, and the shell sees the job stop and continue."""
 
 import os
 import pty
@@ -9,7 +9,7 @@ from pathlib import Path
 from support import Case, shell, wait_until
 
 LAST = signal.SIGRTMAX
-# It takes every signal in turn and prints its number, until the last one comes.
+# A program that prints the number of each signal that it receives, until the last one comes.
 LISTENER = [sys.executable, "-c", """
 import signal
 signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
@@ -20,7 +20,7 @@ CATCHABLE = sorted(signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP, LAS
 
 
 def state_of(pid):
-    """The kernel's letter for it, or X if it is gone."""
+    """The process's state letter in /proc, or X if the process is gone."""
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
     except (FileNotFoundError, ProcessLookupError):
@@ -29,7 +29,7 @@ def state_of(pid):
 
 class SignalCase(Case):
     def start_job(self, command):
-        """In a group of its own, as a shell would. Gives the launcher, and the number that the program prints first."""
+        """Starts a process group, as a shell would. Returns the launcher, and the program's first number."""
         run = self.start(self.recorder() + command, preexec_fn=os.setpgrp)
         return run, int(run.stdout.readline())
 

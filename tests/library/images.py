@@ -51,7 +51,7 @@ def png(image, bits, palette=b"", size=None):
 
 
 def tiff(image, code, order="<", tile=None, separate=False, more=None):
-    """Deflated, in strips of 4 rows or in square tiles. `more` has further tags, each a list of numbers."""
+    """A deflated TIFF, in strips of 4 rows or in square tiles. `more` has further tags, each a list of numbers."""
     height, width, channels = len(image), len(image[0]), len(image[0][0])
     across, down = (tile, tile) if tile else (width, 4)
     planes = [slice(c, c + 1) for c in range(channels)] if separate else [slice(None)]

@@ -8,7 +8,7 @@ from collections import Counter
 
 
 def read_ply(data):
-    """Positions, normals and triangles."""
+    """Returns the positions, the normals and the triangles."""
     header, body = data.split(b"end_header\n", 1)
     count, faces = map(int, re.findall(rb"element \w+ (\d+)", header))
     vertices = list(struct.iter_unpack("<6f", body[:24 * count]))
@@ -18,14 +18,14 @@ def read_ply(data):
 
 
 def read_stl(data):
-    """Each triangle's normal, and its corners."""
+    """Returns each triangle's normal and corners."""
     records = list(struct.iter_unpack("<12fH", data[84:]))
     assert len(records) == struct.unpack_from("<I", data, 80)[0]
     return [record[:3] for record in records], [(record[3:6], record[6:9], record[9:12]) for record in records]
 
 
 def is_watertight(triangles):
-    """Each side is run once in each direction."""
+    """True if every edge is traversed exactly once in each direction."""
     sides = Counter((triangle[index - 1], triangle[index]) for triangle in triangles for index in range(3))
     return all(start != end and count == 1 and sides[end, start] == 1 for (start, end), count in sides.items())
 
@@ -46,12 +46,12 @@ def area_and_volume(positions, triangles):
 
 
 def points(size, start=0):
-    """In the order of a volume's samples."""
+    """The grid's points, in the order in which a volume stores its samples."""
     return [point[::-1] for point in itertools.product(*(range(start, side) for side in reversed(size)))]
 
 
 def crossings(samples, size, level):
-    """Where edges cross the level, and half a step beyond samples that are inside at the volume's sides."""
+    """The expected vertices: where grid edges cross the level, and half a step beyond inside samples on the border."""
     values = dict(zip(points(size), samples))
     for point in points(size, -1):
         for axis in range(3):

@@ -60,10 +60,10 @@ opencl::api::Queue new_queue(cl_command_queue_properties properties) {
 // A random pipeline, and the same computed whole on the host.
 class RandomPipeline {
  public:
-  RandomPipeline(Random& random, std::size_t width, std::uint32_t most_rows)
+  RandomPipeline(Random& random, std::size_t width, std::uint32_t max_rows)
       : width_(width),
         gap_(random.one_in(2) ? 0 : random.between(1, 9)),
-        graph_(random_graph(random, width, most_rows)),
+        graph_(random_graph(random, width, max_rows)),
         pipeline_(width, graph_.height) {
     for (const plan::PlaneShape& shape : graph_.planes) {
       std::vector<std::uint8_t>& bytes = actual_.emplace_back((shape.row_bytes + gap_) * graph_.height);

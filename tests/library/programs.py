@@ -19,12 +19,12 @@ class ProgramCase(support.Case):
         return [str(support.BIN / self.program), name, "-o", output, "--device", "cpu", *map(str, options)]
 
     def convert(self, name, data, output, *options):
-        """Gives the output's bytes, and keeps the statistics in self.stats."""
+        """Returns the output's bytes, and keeps the statistics in self.stats."""
         self.stats = json.loads(self.run_command(self.command(name, data, output, "--stats", *options)).stdout)
         return (self.folder / output).read_bytes()
 
     def refuse(self, words, name, data, output, *options, status=1):
-        """Checks for a one-line error, and that an earlier output is all that there is afterwards."""
+        """Checks for a one-line error, and that an existing output file is untouched and no other is left."""
         (self.folder / output).write_text("earlier")
         done = self.run_command(self.command(name, data, output, *options), status)
         self.assert_one_line(done, words)

@@ -37,8 +37,8 @@ inline std::string device_wish() {
 }
 
 // Its passes have one or two inputs, and no more outputs than inputs. Some planes are never read.
-inline plan::PassGraph random_graph(Random& random, std::size_t width, std::uint32_t most_rows) {
-  plan::PassGraph graph{.height = 1 + random.below(random.one_in(8) ? 4 : most_rows)};
+inline plan::PassGraph random_graph(Random& random, std::size_t width, std::uint32_t max_rows) {
+  plan::PassGraph graph{.height = 1 + random.below(random.one_in(8) ? 4 : max_rows)};
   const auto add_plane = [&](plan::PlaneRole role) {
     graph.planes.push_back({width * (random.one_in(2) ? 4 : random.between(1, 12)), role});
     return static_cast<std::uint32_t>(graph.planes.size() - 1);

@@ -27,12 +27,12 @@ void exercise(Scratch& scratch, const ScratchPass& run_pass, unsigned seed) {
   Random random(seed);
   std::vector<std::pair<Scratch::Block, Words>> blocks;
   std::uint64_t live = 0;
-  std::uint64_t most_live = 0;
+  std::uint64_t peak_live = 0;
   for (int step = 0; step < 60; ++step) {
     Words words(random.between(1, 1 << random.between(4, 15)));
     Scratch::Block block = scratch.take(words.size() * sizeof(std::uint32_t));
     live += scratch.footprint(block.size());
-    most_live = std::max(most_live, live);
+    peak_live = std::max(peak_live, live);
     if (blocks.empty()) {
       for (std::uint32_t& word : words) word = random.below(1000);
       scratch.upload(block, 0, std::as_bytes(std::span(words)));
@@ -48,7 +48,7 @@ void exercise(Scratch& scratch, const ScratchPass& run_pass, unsigned seed) {
       live -= scratch.footprint(leaving->first.size());
       blocks.erase(leaving);
     }
-    ASSERT_EQ(scratch.peak_bytes(), most_live);
+    ASSERT_EQ(scratch.peak_bytes(), peak_live);
     if (!random.one_in(20)) continue;
     scratch.trim();
     ASSERT_EQ(scratch.held_bytes(), live);
