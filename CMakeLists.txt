@@ -1,11 +1,19 @@
 cmake_minimum_required(VERSION 3.25)
 project(backstall VERSION 0.1.0 LANGUAGES CXX)
 
+option(BACKSTALL_LIBRARY "Build the public library and its two programs" ON)
+option(BACKSTALL_GL_SHARING "Build the fix that shares OpenGL objects with OpenCL" ON)
+option(BACKSTALL_FPGA "Build the counting of channels in the FPGA emulator" ON)
+option(BACKSTALL_UNITY "Compile each folder as one unit, which makes a full build several times quicker" ON)
+add_compile_definitions(BACKSTALL_LIBRARY=$<BOOL:${BACKSTALL_LIBRARY}> BACKSTALL_FPGA=$<BOOL:${BACKSTALL_FPGA}>
+                        BACKSTALL_GL_SHARING=$<BOOL:${BACKSTALL_GL_SHARING}>)
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_UNITY_BUILD ${BACKSTALL_UNITY})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -32,7 +40,9 @@ pkg_check_modules(xxhash REQUIRED libxxhash)
 
 include(cmake/Folders.cmake)
 add_subdirectory(src)
-add_subdirectory(library)
+if(BACKSTALL_LIBRARY)
+  add_subdirectory(library)
+endif()
 add_subdirectory(examples)
 add_subdirectory(packaging)
 
