@@ -1,32 +1,19 @@
+// The commands and their options. Each returns the exit status, or throws an exception whose text is the one
+// line that the user sees.
+
 #pragma once
 
 #include <cstdint>
-#include <stdexcept>
 #include <string>
-#include <string_view>
 #include <vector>
 
-// Each command returns the exit status, or throws an exception whose text is the one line for the user.
+#include "cli/errors.hpp"
+#include "cli/fix_choice.hpp"
+#include "cli/print.hpp"  // TEMPORARY
+
 namespace backstall::cli {
 
-inline constexpr int kFailure = 1;
-inline constexpr int kBadUsage = 2;
-inline constexpr int kFindingFound = 3;
-// Of commands that otherwise pass on a program's status, as with env and timeout.
-inline constexpr int kOwnFailure = 125;
-
-class UsageError : public std::runtime_error {
- public:
-  using runtime_error::runtime_error;
-};
-
 enum class Format { kText, kJson, kHtml, kPerfetto };
-
-struct FixChoice {
-  bool defaults = false;
-  std::vector<std::string> only;  // These act regardless, and no others.
-  std::vector<std::string> with;
-};
 
 struct RunOptions {
   std::vector<std::string> program;
@@ -66,11 +53,9 @@ struct CompareOptions {
 int compare(const CompareOptions& options);
 
 int doctor(Format format);
-// What `doctor` and `run` start as a process of its own: prints one device's figures.
-int measure(const std::string& device_key);
 
-void print_error(const std::string& message);
-// Throws if it cannot all be written.
-void print_output(std::string_view text);
+// The hidden command that `doctor` and `run` start in a process of its own. It prints one experiment's
+// result.
+int measure(const std::string& experiment);
 
 }  // namespace backstall::cli

@@ -1,8 +1,12 @@
+// The command `diff`: shows what changed from one recording to another.
+
 #include "report/diff/diff.hpp"
 
 #include "cli/commands.hpp"
+#include "cli/print.hpp"
 #include "cli/sources.hpp"
 #include "report/out_of_memory.hpp"
+#include "text/progress_bar.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -17,7 +21,7 @@ void write_diff(const DiffOptions& options, const Sink& sink) {
   bar.reset();
   const report::Diff changes(old_run, new_run);
   if (options.format == Format::kJson) return to_json(changes).write(sink);
-  Screen screen = options.output.empty() ? Screen(1) : Screen();
+  Screen screen = options.output.empty() ? screen_for(platform::StandardStream::kOutput) : Screen();
   write_text(changes, screen);
   sink(screen.text());
 }

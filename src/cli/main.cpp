@@ -1,12 +1,16 @@
-#include <malloc.h>
+// Parses the command line, runs the command, and turns its exceptions into a message and an exit status.
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <iostream>
 
+#include "cli/build_options.hpp"
 #include "cli/commands.hpp"
-#include "cli/launch/injection.hpp"
+#include "cli/print.hpp"
+#include "platform/host_memory.hpp"
+#include "platform/launch.hpp"
 #include "text/byte_size.hpp"
 #include "trace/format/container.hpp"
 
@@ -22,10 +26,10 @@ struct Arguments {
   DiffOptions diff;
   CompareOptions compare{.fixes = {.defaults = true}};
   std::string format = "text";
-  std::string device_key;
+  std::string experiment;
 };
 
-CLI::App* add_launcher(CLI::App& app, const std::string& name, const std::string& description) {
+CLI::App* add_command_with_program(CLI::App& app, const std::string& name, const std::string& description) {
   return app.add_subcommand(name, description)
       ->prefix_command()
       ->footer("Usage in full: backstall " + name + " [OPTIONS] -- PROGRAM [ARGUMENTS...]");
@@ -60,7 +64,8 @@ Format format_named(const std::string& name) {
 }
 
 void describe_commands(CLI::App& app, Arguments& arguments) {
-  CLI::App* run = add_launcher(app, "run", "Record a program and its children, then print the findings");
+  CLI::App* run =
+      add_command_with_program(app, "run", "Record a program and its children, then print the findings");
   run->add_option("-o,--output", arguments.run.output, "The recording; by default a new file in this folder")
       ->option_text("FILE.bst");
   run->add_flag("--fix", arguments.run_fixes, "Apply the usual fixes too; with --fix=LIST, only those named");
@@ -75,8 +80,9 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   run->add_flag("--channels", arguments.run.channels,
                 "Count the items and blocked time of every channel, on Intel's FPGA emulator");
 
-  add_fix_choice(*add_launcher(app, "fix", "Run a program with the fixes; record and print nothing"),
-                 arguments.fix);
+  add_fix_choice(
+      *add_command_with_program(app, "fix", "Run a program with the fixes; record and print nothing"),
+      arguments.fix);
 
   CLI::App* report = app.add_subcommand("report", "Report on one or several recordings, profiles or logs");
   report->add_option("FILE", arguments.report.files, "Several are merged, such as the ranks of an MPI job")
@@ -96,7 +102,8 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   diff->add_option("-o,--output", arguments.diff.output, "Write to this file")->option_text("OUT");
   add_format(*diff, arguments.format);
 
-  CLI::App* compare = add_launcher(app, "compare", "Run a program plain and fixed in turn, and compare");
+  CLI::App* compare =
+      add_command_with_program(app, "compare", "Run a program plain and fixed in turn, and compare");
   compare->add_option("-n,--runs", arguments.compare.runs, "Runs of each kind (5)")
       ->check(CLI::Range(1, 10000))
       ->option_text("RUNS");
@@ -109,7 +116,7 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
 
   add_format(*app.add_subcommand("doctor", "Measure this machine's OpenCL and OpenGL drivers"),
              arguments.format);
-  app.add_subcommand("measure")->group("")->add_option("KEY", arguments.device_key)->required();
+  app.add_subcommand("measure")->group("")->add_option("KEY", arguments.experiment)->required();
 }
 
 // What follows "--" is the program's, whatever it looks like.
@@ -126,7 +133,7 @@ std::vector<std::string> program_of(const CLI::App& command, const std::vector<s
 std::uint64_t max_size_from(const std::string& text) {
   const std::uint64_t size = parse_byte_size(text).value_or(0);
   if (size == 0) throw UsageError("--max-size: '" + text + "' is not a size such as 500M or 2G");
-  // The rest of what a file may hold is for its manifest.
+  // A file has a largest size, and its manifest needs room too.
   return std::min(size, trace::kMaxUnpackedBytes - trace::ChunkHeader::kMaxBytes);
 }
 
@@ -137,10 +144,12 @@ int dispatch(const CLI::App& command, Arguments& arguments, const std::vector<st
   if (name == "report") return report(arguments.report);
   if (name == "diff") return diff(arguments.diff);
   if (name == "doctor") return doctor(format);
-  if (name == "measure") return measure(arguments.device_key);
+  if (name == "measure") return measure(arguments.experiment);
   arguments.run.program = arguments.compare.program = program_of(command, after_dashes);
   if (name == "fix") return fix(arguments.run.program, arguments.fix);
   if (name == "compare") return compare(arguments.compare);
+  if (arguments.run.channels && !kFpgaOption.is_on)
+    throw UsageError("--channels: " + kFpgaOption.why_missing());
   if (command.count("--max-size") > 0) arguments.run.max_size = max_size_from(arguments.max_size);
   FixChoice& fixes = arguments.run.fixes;
   fixes.defaults = !arguments.run_fixes.empty() || !fixes.with.empty();
@@ -148,13 +157,6 @@ int dispatch(const CLI::App& command, Arguments& arguments, const std::vector<st
   if (!arguments.run_fixes.empty() && arguments.run_fixes != "true")
     fixes.only = CLI::detail::split(arguments.run_fixes, ',');
   return run(arguments.run);
-}
-
-// Left alone, glibc raises this threshold up to 32 MiB as large blocks are freed. Blocks below it come from
-// the heap, where realloc has to copy them and free does not give them back to the system.
-void map_large_blocks_separately() {
-  constexpr int kMinMappedBytes = 256 << 10;
-  mallopt(M_MMAP_THRESHOLD, kMinMappedBytes);
 }
 
 // The JSON library allocates in its destructors, where std::bad_alloc cannot be caught and ends the program.
@@ -220,6 +222,6 @@ int start(std::vector<std::string> words) {
 }  // namespace backstall::cli
 
 int main(int count, char** words) {
-  backstall::cli::map_large_blocks_separately();
+  backstall::platform::map_large_blocks_separately();
   return backstall::cli::start({words + std::min(count, 1), words + count});
 }

@@ -1,9 +1,9 @@
-#include <cerrno>
+#include "cli/print.hpp"
+
 #include <cstdio>
 #include <system_error>
 
-#include "cli/commands.hpp"
-#include "text/terminal.hpp"
+#include "text/printable.hpp"
 
 namespace backstall::cli {
 
@@ -12,9 +12,10 @@ void print_error(const std::string& message) {
 }
 
 void print_output(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
-  }
+  if (const std::error_code error = platform::write_to_standard_output(text))
+    throw std::system_error(error, "cannot write to standard output");
 }
+
+Screen screen_for(platform::StandardStream stream) { return Screen(static_cast<int>(stream)); }
 
 }  // namespace backstall::cli

@@ -1,14 +1,19 @@
+// The command `report`: analyses recordings, profiles or logs, and writes the result in one of four formats.
+
 #include <algorithm>
 
 #include "cli/commands.hpp"
+#include "cli/print.hpp"
 #include "cli/sources.hpp"
 #include "findings/ids.hpp"
+#include "platform/streams.hpp"
 #include "report/json.hpp"
 #include "report/out_of_memory.hpp"
 #include "report/page/page.hpp"
 #include "report/perfetto/perfetto.hpp"
 #include "report/text.hpp"
 #include "report/wording.hpp"
+#include "text/progress_bar.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -24,9 +29,10 @@ void require_known_ids(const std::vector<std::string>& ids) {
   }
 }
 
-int gate(const report::Merged& merged, const std::vector<std::string>& ids) {
+// The exit status that --fail-on asks for.
+int fail_on_status(const report::Merged& merged, const std::vector<std::string>& ids) {
   for (const report::Member& member : merged.members) {
-    // Such a run passes any gate, which its owner should know.
+    // A run with no calls always passes, which the user should know.
     if (!ids.empty() && member.summary.call_count == 0 && !member.run.imported)
       print_error("--fail-on: " + member.file + " holds no GPU call, so nothing in it could be found");
   }
@@ -45,7 +51,7 @@ void render(const report::Merged& merged, const ReportOptions& options, const Si
   if (options.format == Format::kJson) return report::to_json(merged).write(sink);
   if (options.format == Format::kHtml) return sink(report::to_html(merged));
   if (options.format == Format::kPerfetto) return report::write_perfetto(merged, sink);
-  Screen screen = options.output.empty() ? Screen(1) : Screen();
+  Screen screen = options.output.empty() ? screen_for(platform::StandardStream::kOutput) : Screen();
   report::write_text(merged, screen);
   sink(screen.text());
 }
@@ -60,7 +66,7 @@ int write_report(const ReportOptions& options) {
     }
     render(*merged, options, sink);
   });
-  return gate(*merged, options.fail_on);
+  return fail_on_status(*merged, options.fail_on);
 }
 
 }  // namespace
@@ -68,7 +74,7 @@ int write_report(const ReportOptions& options) {
 int report(const ReportOptions& options) {
   require_known_ids(options.fail_on);
   const bool is_for_reading = options.format == Format::kText || options.format == Format::kJson;
-  if (!is_for_reading && options.output.empty() && platform::is_terminal(1))
+  if (!is_for_reading && options.output.empty() && platform::is_terminal(platform::StandardStream::kOutput))
     throw UsageError("this format is not for a terminal; name a file with -o");
   int status = 0;
   report::explain_out_of_memory(

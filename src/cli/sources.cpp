@@ -1,9 +1,10 @@
 #include "cli/sources.hpp"
 
-#include "cli/commands.hpp"
+#include "cli/errors.hpp"
+#include "cli/print.hpp"
 #include "import/import.hpp"
 #include "model/load.hpp"
-#include "platform/library.hpp"
+#include "platform/file.hpp"
 #include "platform/output_file.hpp"
 
 namespace backstall::cli {

@@ -1,3 +1,5 @@
+// The input and output files of `report` and `diff`.
+
 #pragma once
 
 #include "report/merged.hpp"
@@ -9,7 +11,8 @@ namespace backstall::cli {
 std::vector<report::Source> load_sources(const std::vector<std::string>& files,
                                          const std::function<void(double)>& progress);
 
-// To standard output if `path` is empty. The file is opened first, so that a bad path fails before the work.
+// Writes to standard output if `path` is empty. The file is opened first, so that a bad path fails before the
+// work.
 void write_result(const std::string& path, const std::vector<std::string>& inputs,
                   const std::function<void(const Sink&)>& write);
 

@@ -10,6 +10,8 @@
 
 namespace backstall::platform {
 
+// Nothing if the variable is not set.
+std::optional<std::string> find_environment_variable(const char* name);
 // Empty if the variable is not set.
 std::string environment_variable(const char* name);
 std::map<std::string, std::string> environment_variables_starting_with(std::string_view prefix);

@@ -36,7 +36,7 @@ endfunction()
 add_fuzz_unit(readers src/trace/*.cpp src/import/*.cpp)
 add_fuzz_unit(analysis src/model/*.cpp src/findings/*.cpp)
 add_fuzz_unit(reports src/report/*.cpp tests/fuzz/parsers.cpp)
-add_fuzz_unit(others src/text/*.cpp src/calibration/*.cpp src/cli/doctor/hand_overs_text.cpp
+add_fuzz_unit(others src/text/*.cpp src/calibration/*.cpp src/backends/opencl/calibration/hand_overs_text.cpp
               src/backends/opencl/fpga/source.cpp library/programs/common/text.cpp library/programs/common/files.cpp
               library/programs/diffuse/formats.cpp library/programs/diffuse/image.cpp library/programs/diffuse/pfm.cpp
               library/programs/diffuse/png.cpp library/programs/diffuse/tiff*.cpp library/programs/isosurface/volume*.cpp

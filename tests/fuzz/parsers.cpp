@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <map>
 
+#include "backends/opencl/calibration/hand_overs.hpp"
 #include "backends/opencl/fpga/source.hpp"
-#include "cli/doctor/hand_overs.hpp"
 #include "import/import.hpp"
 #include "library/programs/diffuse/formats.hpp"
 #include "library/programs/isosurface/volume.hpp"
@@ -129,7 +129,7 @@ void read_small_texts(std::string_view input) {
     require(parse_calibration(to_text(*figures)) == figures);
   require(parse_byte_size(input).value_or(0) <= std::uint64_t{1} << 62);
   const std::string text(input);
-  std::ignore = cli::parse_hand_overs(text);
+  std::ignore = opencl::calibration::parse_hand_overs(text);
   std::ignore = platform::available_memory_by(text, text);
   // Nothing can be opened below that.
   require(platform::cores_in_cgroup("/dev/null/", text) >= 1);

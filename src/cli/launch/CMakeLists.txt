@@ -1,1 +1,2 @@
-add_folder(DEPENDS backends/opencl/launch cli model platform settings trace trace/format LIBRARIES PkgConfig::elfutils)
+add_folder(DEPENDS backends/opencl/launch backends/opencl/launch/prepare backends/opengl/launch/prepare model platform
+           platform/binaries settings trace trace/format)

@@ -1,27 +1,24 @@
+// Puts together what each backend needs in the program's process.
+
 #pragma once
 
-#include "cli/commands.hpp"
-#include "platform/process.hpp"
+#include <string>
+#include <vector>
+
+#include "platform/launch.hpp"
 #include "settings/settings.hpp"
 
 namespace backstall::cli {
 
-// "waits, transfers, ...".
-std::string fix_names();
-
-// Throws UsageError for a name that is no fix's.
-Settings settings_for(const FixChoice& fixes);
-
-// How to start `program` with the injected part inside it. Throws platform::LaunchError if there is no such
-// program. `notes` gets a sentence on what cannot be watched. Throws std::system_error if BACKSTALL_LOG names
-// a file that cannot be written.
-platform::Launch injected_launch(const std::vector<std::string>& program, Settings settings,
+// How to start `program` with the injected library inside it. `notes` gets a sentence on each thing that
+// cannot be watched. Throws platform::LaunchError if there is no such program, and std::system_error if
+// BACKSTALL_LOG names a file that cannot be written.
+platform::Launch injected_launch(const std::vector<std::string>& program, const Settings& settings,
                                  std::vector<std::string>* notes = nullptr);
 
-std::string injected_library_path();
-std::string signal_witness_path();
+// A process that has none of these environment variables does not load the injected library.
+std::vector<std::string> variables_that_inject();
 
-// OPENCL_LAYERS without Backstall's own.
-std::string user_layers();
+inline std::string signal_witness_path() { return {}; }  // TEMPORARY
 
 }  // namespace backstall::cli

@@ -2,17 +2,16 @@
 
 #include <array>
 #include <charconv>
-#include <cstdlib>
 #include <filesystem>
 
+#include "platform/environment.hpp"
 #include "platform/output_file.hpp"
 
 namespace backstall::cli {
 namespace {
 
 std::optional<std::uint32_t> number_in_environment(const char* name) {
-  const char* value = std::getenv(name);
-  const std::string_view text = value != nullptr ? value : "";
+  const std::string text = platform::environment_variable(name);
   std::uint32_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;

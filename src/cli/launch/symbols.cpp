@@ -1,157 +1,29 @@
 #include "cli/launch/symbols.hpp"
 
-#include <cxxabi.h>
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
-#include <fmt/core.h>
-
-#include <cstdlib>
-#include <memory>
+#include <map>
 #include <set>
 #include <utility>
 
+#include "platform/binaries/symbols.hpp"
+#include "platform/environment.hpp"
+
 namespace backstall::cli {
-namespace {
-
-using trace::SourcePlace;
-
-template <class T>
-using Allocated = std::unique_ptr<T, decltype(&std::free)>;
-
-// Without its parameters and template arguments, which can fill a screen.
-std::string short_name(const char* symbol) {
-  if (symbol == nullptr) return {};
-  const bool is_mangled = std::string_view(symbol).starts_with("_Z");
-  const Allocated<char> demangled(
-      is_mangled ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr) : nullptr, std::free);
-  std::string whole = demangled ? demangled.get() : symbol;
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  for (std::size_t place = 0; (place = whole.find(kAnonymous)) != std::string::npos;)
-    whole.erase(place, kAnonymous.size());
-  std::string name;
-  int depth = 0;
-  for (const char letter : whole.substr(0, std::min(whole.find(" [clone"), whole.find('@')))) {
-    if (letter == '<' || letter == '(') ++depth;
-    if (depth == 0) name += letter;
-    if (letter == '>' || letter == ')') depth = std::max(depth - 1, 0);
-  }
-  for (std::size_t place = 0; (place = name.find(" const")) != std::string::npos;) name.erase(place, 6);
-  if (name.ends_with("operator")) name += "()";
-  // A template's name comes with its return type.
-  return name.substr(name.rfind(' ', name.find("operator")) + 1);
-}
-
-std::string name_of(Dwarf_Die& function) {
-  Dwarf_Attribute attribute;
-  const char* linkage = dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute));
-  return short_name(linkage != nullptr ? linkage : dwarf_diename(&function));
-}
-
-SourcePlace call_site_of(Dwarf_Die& inlined, Dwarf_Die* unit) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word file = 0;
-  Dwarf_Word line = 0;
-  Dwarf_Files* files = nullptr;
-  dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_file, &attribute), &file);
-  dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_line, &attribute), &line);
-  const char* path =
-      dwarf_getsrcfiles(unit, &files, nullptr) == 0 ? dwarf_filesrc(files, file, nullptr, nullptr) : nullptr;
-  return {{}, path != nullptr ? path : "", static_cast<int>(line)};
-}
-
-// Compilers other than GCC write no table from addresses to units.
-Dwarf_Die* unit_at(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
-  Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
-  if (unit != nullptr && dwarf_haspc(unit, address - bias) > 0) return unit;
-  for (unit = dwfl_module_nextcu(module, nullptr, &bias); unit != nullptr;
-       unit = dwfl_module_nextcu(module, unit, &bias)) {
-    if (dwarf_haspc(unit, address - bias) > 0) break;
-  }
-  return unit;
-}
-
-// The functions around an address, outermost first.
-void find_functions(Dwarf_Die parent, Dwarf_Addr address, std::vector<Dwarf_Die>& functions) {
-  Dwarf_Die child;
-  for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
-    const int tag = dwarf_tag(&child);
-    const bool holds_it = dwarf_haspc(&child, address) > 0;
-    if (holds_it && (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine))
-      functions.push_back(child);
-    if (holds_it || tag == DW_TAG_namespace) find_functions(child, address, functions);
-    if (holds_it) return;
-  }
-}
-
-std::vector<SourcePlace> places_at(Dwfl_Module* module, Dwarf_Addr address) {
-  GElf_Off offset = 0;
-  GElf_Sym symbol;
-  const char* symbol_name =
-      dwfl_module_addrinfo(module, address, &offset, &symbol, nullptr, nullptr, nullptr);
-  // In a stripped module the nearest symbol may belong to some other function.
-  const std::string outermost =
-      symbol_name != nullptr && offset < symbol.st_size ? short_name(symbol_name) : "";
-
-  std::vector<SourcePlace> places;
-  SourcePlace place;
-  Dwarf_Addr bias = 0;
-  if (Dwarf_Die* unit = unit_at(module, address, bias)) {
-    if (Dwarf_Line* line = dwarf_getsrc_die(unit, address - bias)) {
-      const char* file = dwarf_linesrc(line, nullptr, nullptr);
-      place.file = file != nullptr ? file : "";
-      dwarf_lineno(line, &place.line);
-    }
-    std::vector<Dwarf_Die> functions;
-    find_functions(*unit, address - bias, functions);
-    for (; !functions.empty() && dwarf_tag(&functions.back()) == DW_TAG_inlined_subroutine;
-         functions.pop_back()) {
-      place.function = name_of(functions.back());
-      places.push_back(std::exchange(place, call_site_of(functions.back(), unit)));
-    }
-    if (!functions.empty()) place.function = name_of(functions.back());
-  }
-  if (!outermost.empty()) place.function = outermost;
-  if (!place.function.empty() || place.line > 0) places.push_back(place);
-  return places;
-}
-
-bool has_build_id(Dwfl_Module* module, const std::string& expected) {
-  const unsigned char* bytes = nullptr;
-  GElf_Addr address = 0;
-  const int size = dwfl_module_build_id(module, &bytes, &address);
-  std::string found;
-  for (int i = 0; i < size; ++i) found += fmt::format("{:02x}", bytes[i]);
-  return found == expected;
-}
-
-}  // namespace
 
 void name_call_sites(model::Run& run) {
-  // Looking a build id up on a server would tell it what the user runs, and may take minutes.
-  unsetenv("DEBUGINFOD_URLS");
-  std::map<std::pair<std::string, std::string>, std::set<std::uint32_t>> offsets;
+  std::map<std::pair<std::string, std::string>, std::set<std::uint32_t>> offsets_by_module;
   for (const std::vector<model::Frame>& stack : run.stacks) {
-    for (const model::Frame& frame : stack)
-      offsets[{run.modules[frame.module].path, run.modules[frame.module].build_id}].insert(frame.offset);
+    for (const model::Frame& frame : stack) {
+      const auto& module = run.modules[frame.module];
+      offsets_by_module[{module.path, module.build_id}].insert(frame.offset);
+    }
   }
-  const char* extra_folder = std::getenv("BACKSTALL_DEBUG_DIR");
-  std::string search_path = std::string(":.debug:/usr/lib/debug") +
-                            (extra_folder != nullptr ? std::string(":") + extra_folder : "");
-  char* search_path_text = search_path.data();
-  const Dwfl_Callbacks callbacks{dwfl_build_id_find_elf, dwfl_standard_find_debuginfo,
-                                 dwfl_offline_section_address, &search_path_text};
-  for (const auto& [file, frames] : offsets) {
-    const auto& [path, build_id] = file;
-    // Its debug file is large, and its frames are never shown.
-    if (path.find("/libc.so") != std::string::npos) continue;
-    const std::unique_ptr<Dwfl, decltype(&dwfl_end)> session(dwfl_begin(&callbacks), dwfl_end);
-    Dwfl_Module* module = dwfl_report_elf(session.get(), path.c_str(), path.c_str(), -1, 0, true);
-    dwfl_report_end(session.get(), nullptr, nullptr);
-    if (module == nullptr || !has_build_id(module, build_id)) continue;
-    for (const std::uint32_t offset : frames) {
-      // A return address is that of the instruction after the call.
-      std::vector<SourcePlace> places = places_at(module, offset - 1);
-      if (!places.empty()) run.manifest.places[trace::frame_key(path, offset)] = std::move(places);
+  const std::string debug_folder = platform::environment_variable("BACKSTALL_DEBUG_DIR");
+  for (const auto& [module, offsets] : offsets_by_module) {
+    const auto& [path, build_id] = module;
+    for (const auto& [offset, locations] : platform::locate_calls(path, build_id, offsets, debug_folder)) {
+      std::vector<trace::SourcePlace>& places = run.manifest.places[trace::frame_key(path, offset)];
+      places.clear();
+      for (const auto& [function, file, line] : locations) places.push_back({function, file, line});
     }
   }
 }

@@ -1,3 +1,5 @@
+// Gives a recording's call stacks their function names, files and lines.
+
 #pragma once
 
 #include "model/run.hpp"

@@ -1,1 +1,3 @@
+add_library(system_binary_readers INTERFACE)
+target_link_libraries(system_binary_readers INTERFACE PkgConfig::elfutils fmt::fmt)
 add_subfolders()

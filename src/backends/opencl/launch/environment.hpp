@@ -9,6 +9,7 @@
 
 namespace backstall::opencl::launch {
 
+inline constexpr const char* kLoaderName = "libOpenCL.so.1";
 // The loader's own variable, which lists the layers that it loads.
 inline constexpr const char* kLayersVariable = "OPENCL_LAYERS";
 // A second name of the shim, to preload it under. No folder of the program's own holds a library of this

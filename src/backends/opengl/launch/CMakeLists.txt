@@ -1,1 +1,2 @@
 add_folder(DEPENDS platform settings)
+add_subfolders()

@@ -1,4 +1,5 @@
 add_executable(signal-witness main.cpp)
 target_link_libraries(signal-witness PRIVATE platform)
 set_target_properties(signal-witness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/backstall)
+add_dependencies(platform_programs signal-witness)
 install(TARGETS signal-witness RUNTIME DESTINATION lib/backstall)

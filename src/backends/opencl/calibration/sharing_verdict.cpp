@@ -1,10 +1,13 @@
-#include "cli/doctor/sharing_verdict.hpp"
+#include "backends/opencl/calibration/sharing_verdict.hpp"
 
 #include <fmt/core.h>
 
+#include <array>
+#include <vector>
+
 #include "text/units.hpp"
 
-namespace backstall::cli {
+namespace backstall::opencl::calibration {
 namespace {
 
 constexpr std::array kCostKeys{"nothing-much", "tick", "copy"};
@@ -60,4 +63,4 @@ JsonObject sharing_json(const MeasuredSharing& sharing) {
   return json;
 }
 
-}  // namespace backstall::cli
+}  // namespace backstall::opencl::calibration

@@ -1,26 +1,28 @@
+// This machine's OpenCL loader and devices, as a program would find them without Backstall.
+
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "backends/opencl/api/table.hpp"
 #include "backends/opencl/device/identity.hpp"
 
-namespace backstall::cli {
+namespace backstall::opencl::calibration {
 
-// This machine's OpenCL, as a plain program would find it.
-struct Machine {
+struct Installation {
   struct Device {
     cl_device_id handle;
-    opencl::device::Identity identity;
+    device::Identity identity;
   };
 
   // Throws std::runtime_error, saying what to install, if there is no loader or no device.
-  Machine();
+  Installation();
 
-  opencl::api::Table cl{};
+  api::Table cl{};
   std::string loader_path;
   bool loader_takes_layers = false;
   std::vector<Device> devices;
 };
 
-}  // namespace backstall::cli
+}  // namespace backstall::opencl::calibration

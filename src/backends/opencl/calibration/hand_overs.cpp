@@ -1,32 +1,34 @@
-#include "cli/doctor/hand_overs.hpp"
+#include "backends/opencl/calibration/hand_overs.hpp"
 
+#include <array>
+#include <span>
 #include <stdexcept>
 
 #include "backends/opencl/api/handle.hpp"
 #include "backends/opencl/api/info.hpp"
-#include "cli/doctor/experiment.hpp"
-#include "cli/doctor/trial_gl.hpp"
+#include "backends/opencl/calibration/offscreen_gl.hpp"
+#include "backends/opencl/calibration/timing.hpp"
 
-namespace backstall::cli {
+namespace backstall::opencl::calibration {
 namespace {
 
 // Nothing if the driver refuses the textures.
-std::optional<HandOvers::Sample> time_pair(const opencl::api::Table& cl, const TrialGl& gl,
+std::optional<HandOvers::Sample> time_pair(const api::Table& cl, const OffscreenGl& gl,
                                            cl_command_queue queue, int width, bool writes) {
   constexpr cl_GLenum kTexture2d = 0x0DE1;
   constexpr std::array<float, 4> kBlack{};
   constexpr std::array<std::size_t, 3> kOrigin{};
   constexpr std::array<std::size_t, 3> kOneTexel{1, 1, 1};
   const int height = width * 3 / 4;
-  auto* context = opencl::api::info<cl_context>(cl.clGetCommandQueueInfo, CL_QUEUE_CONTEXT, queue);
+  auto* context = api::info<cl_context>(cl.clGetCommandQueueInfo, CL_QUEUE_CONTEXT, queue);
   const auto share = [&] {
-    return opencl::api::Memory(cl, cl.clCreateFromGLTexture(context, CL_MEM_READ_WRITE, kTexture2d, 0,
-                                                            gl.texture(width, height), nullptr));
+    return api::Memory(cl, cl.clCreateFromGLTexture(context, CL_MEM_READ_WRITE, kTexture2d, 0,
+                                                    gl.texture(width, height), nullptr));
   };
   const std::array owned{share(), share()};
   const std::array pair{owned[0].get(), owned[1].get()};
   if (!owned[0] || !owned[1]) return std::nullopt;
-  const Nanos time = usual_time(15, [&] {
+  const Nanos time = median_time(15, [&] {
     check_step(cl.clEnqueueAcquireGLObjects(queue, pair.size(), pair.data(), 0, nullptr, nullptr),
                "an acquire");
     for (cl_mem image : std::span(pair).first(writes ? pair.size() : 0))
@@ -43,24 +45,23 @@ std::optional<HandOvers::Sample> time_pair(const opencl::api::Table& cl, const T
 }  // namespace
 
 HandOvers::Cost HandOvers::cost() const {
-  if (samples.back().time < kMillisecond) return Cost::kNothingMuch;
-  return samples.back().time >= 2 * samples.front().time ? Cost::kCopy : Cost::kTick;
+  if (samples.back().time < kMillisecond) return Cost::kNegligible;
+  return samples.back().time >= 2 * samples.front().time ? Cost::kCopy : Cost::kFixedDelay;
 }
 
-HandOvers time_hand_overs(const opencl::api::Table& cl, cl_device_id device, bool writes) {
-  const std::optional<TrialGl> gl = TrialGl::open();
+HandOvers time_hand_overs(const api::Table& cl, cl_device_id device, bool writes) {
+  const std::optional<OffscreenGl> gl = OffscreenGl::open();
   if (!gl) return {};
   HandOvers result{gl->window_system};
   std::vector<cl_context_properties> properties = gl->properties;
-  properties.insert(
-      properties.end(),
-      {CL_CONTEXT_PLATFORM,
-       opencl::api::info<cl_context_properties>(cl.clGetDeviceInfo, CL_DEVICE_PLATFORM, device), 0});
-  const opencl::api::Context context(
-      cl, cl.clCreateContext(properties.data(), 1, &device, nullptr, nullptr, nullptr));
+  properties.insert(properties.end(),
+                    {CL_CONTEXT_PLATFORM,
+                     api::info<cl_context_properties>(cl.clGetDeviceInfo, CL_DEVICE_PLATFORM, device), 0});
+  const api::Context context(cl,
+                             cl.clCreateContext(properties.data(), 1, &device, nullptr, nullptr, nullptr));
   if (!context) return result;
   cl_int status = CL_SUCCESS;
-  const opencl::api::Queue queue(cl, cl.clCreateCommandQueue(context.get(), device, 0, &status));
+  const api::Queue queue(cl, cl.clCreateCommandQueue(context.get(), device, 0, &status));
   check_step(status, "making a queue");
   for (const int width : {200, 800, 1600}) {
     const auto sample = time_pair(cl, *gl, queue.get(), width, writes);
@@ -71,4 +72,4 @@ HandOvers time_hand_overs(const opencl::api::Table& cl, cl_device_id device, boo
   return result;
 }
 
-}  // namespace backstall::cli
+}  // namespace backstall::opencl::calibration

@@ -1,10 +1,10 @@
-// How the process that timed hand-overs tells `doctor`.
+// Writes and parses the times of hand-overs. It is apart from the experiment, so that it can be fuzzed.
 
 #include <sstream>
 
-#include "cli/doctor/hand_overs.hpp"
+#include "backends/opencl/calibration/hand_overs.hpp"
 
-namespace backstall::cli {
+namespace backstall::opencl::calibration {
 namespace {
 
 constexpr std::string_view kHandOversLabel = "hand-overs:";
@@ -18,7 +18,7 @@ std::string to_text(const HandOvers& hand_overs) {
   return text + "\n";
 }
 
-// Drivers print too.
+// The text may also hold what the driver printed.
 std::optional<HandOvers> parse_hand_overs(const std::string& text) {
   const std::size_t start = text.rfind(kHandOversLabel);
   if (start == std::string::npos) return std::nullopt;
@@ -30,4 +30,4 @@ std::optional<HandOvers> parse_hand_overs(const std::string& text) {
   return result;
 }
 
-}  // namespace backstall::cli
+}  // namespace backstall::opencl::calibration

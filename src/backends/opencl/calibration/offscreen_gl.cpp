@@ -1,4 +1,4 @@
-#include "cli/doctor/trial_gl.hpp"
+#include "backends/opencl/calibration/offscreen_gl.hpp"
 
 #include <array>
 #include <stdexcept>
@@ -17,7 +17,7 @@
 #undef Status
 #undef Success
 
-namespace backstall::cli {
+namespace backstall::opencl::calibration {
 namespace {
 
 template <class Pointer>
@@ -31,7 +31,7 @@ cl_context_properties as_property(const void* handle) {
   return reinterpret_cast<cl_context_properties>(handle);
 }
 
-std::optional<TrialGl> open_under_glx() {
+std::optional<OffscreenGl> open_under_glx() {
   const platform::Library x11 = platform::Library::load("libX11.so.6");
   Display* display = x11 ? ENTRY(x11, XOpenDisplay)(nullptr) : nullptr;
   const platform::Library glx =
@@ -48,18 +48,20 @@ std::optional<TrialGl> open_under_glx() {
   GLXContext context = ENTRY(glx, glXCreateNewContext)(display, *configs, GLX_RGBA_TYPE, nullptr, 1);
   if (context == nullptr || ENTRY(glx, glXMakeContextCurrent)(display, surface, surface, context) == 0)
     return std::nullopt;
-  return TrialGl{"GLX",
-                 {CL_GL_CONTEXT_KHR, as_property(context), CL_GLX_DISPLAY_KHR, as_property(display)},
-                 gl_entry<decltype(TrialGl::find)>(glx.symbol("glXGetProcAddressARB"))};
+  return OffscreenGl{"GLX",
+                     {CL_GL_CONTEXT_KHR, as_property(context), CL_GLX_DISPLAY_KHR, as_property(display)},
+                     gl_entry<decltype(OffscreenGl::get_proc_address)>(glx.symbol("glXGetProcAddressARB"))};
 }
 
 // Vendors list their GPUs before Mesa lists its software.
-std::optional<TrialGl> open_under_egl() {
+std::optional<OffscreenGl> open_under_egl() {
   const platform::Library egl = platform::Library::load("libEGL.so.1");
   if (!egl) return std::nullopt;
-  const auto find = gl_entry<decltype(TrialGl::find)>(egl.symbol("eglGetProcAddress"));
-  const auto list = reinterpret_cast<PFNEGLQUERYDEVICESEXTPROC>(find("eglQueryDevicesEXT"));
-  const auto open = reinterpret_cast<PFNEGLGETPLATFORMDISPLAYEXTPROC>(find("eglGetPlatformDisplayEXT"));
+  const auto get_proc_address =
+      gl_entry<decltype(OffscreenGl::get_proc_address)>(egl.symbol("eglGetProcAddress"));
+  const auto list = reinterpret_cast<PFNEGLQUERYDEVICESEXTPROC>(get_proc_address("eglQueryDevicesEXT"));
+  const auto open =
+      reinterpret_cast<PFNEGLGETPLATFORMDISPLAYEXTPROC>(get_proc_address("eglGetPlatformDisplayEXT"));
   std::vector<EGLDeviceEXT> devices(32);
   EGLint count = 0;
   if (list != nullptr && open != nullptr) list(static_cast<EGLint>(devices.size()), devices.data(), &count);
@@ -73,8 +75,10 @@ std::optional<TrialGl> open_under_egl() {
       EGLContext context =
           ENTRY(egl, eglCreateContext)(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, version.data());
       if (context != nullptr && ENTRY(egl, eglMakeCurrent)(display, nullptr, nullptr, context) == EGL_TRUE)
-        return TrialGl{
-            "EGL", {CL_GL_CONTEXT_KHR, as_property(context), CL_EGL_DISPLAY_KHR, as_property(display)}, find};
+        return OffscreenGl{
+            "EGL",
+            {CL_GL_CONTEXT_KHR, as_property(context), CL_EGL_DISPLAY_KHR, as_property(display)},
+            get_proc_address};
     }
   }
   return std::nullopt;
@@ -82,13 +86,13 @@ std::optional<TrialGl> open_under_egl() {
 
 }  // namespace
 
-std::optional<TrialGl> TrialGl::open() {
-  std::optional<TrialGl> gl = open_under_glx();
+std::optional<OffscreenGl> OffscreenGl::open() {
+  std::optional<OffscreenGl> gl = open_under_glx();
   return gl ? gl : open_under_egl();
 }
 
-cl_GLuint TrialGl::texture(int width, int height) const {
-  const struct { decltype(TrialGl::find) symbol; } gl{find};
+cl_GLuint OffscreenGl::texture(int width, int height) const {
+  const struct { decltype(OffscreenGl::get_proc_address) symbol; } gl{get_proc_address};
   const std::vector<float> texels(4 * static_cast<std::size_t>(width * height), 1);
   GLuint name = 0;
   ENTRY(gl, glGenTextures)(1, &name);
@@ -102,4 +106,4 @@ cl_GLuint TrialGl::texture(int width, int height) const {
 
 #undef ENTRY
 
-}  // namespace backstall::cli
+}  // namespace backstall::opencl::calibration

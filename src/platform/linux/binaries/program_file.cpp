@@ -1,4 +1,6 @@
-#include "cli/launch/program_file.hpp"
+// Reads ELF files with libelf.
+
+#include "platform/binaries/program_file.hpp"
 
 #include <gelf.h>
 
@@ -9,23 +11,25 @@
 #include <sstream>
 
 #include "platform/file.hpp"
+#include "platform/injection.hpp"
+#include "platform/linux/dynamic_linker.hpp"
 
-namespace backstall::cli {
+namespace backstall::platform {
 namespace {
 
 namespace fs = std::filesystem;
 
 using ElfFile = std::unique_ptr<Elf, decltype(&elf_end)>;
 
-ElfFile elf_in(const platform::Mapping& file) {
+ElfFile elf_in(const Mapping& file) {
   elf_version(EV_CURRENT);
   return {elf_memory(reinterpret_cast<char*>(file.bytes().data()), file.bytes().size()), elf_end};
 }
 
-// Visits the 64-bit file's sections of one type, with their data and a way to read their texts.
+// Visits the sections of one type in a 64-bit file, with their data and a function that reads their strings.
 template <class Visitor>
-void for_each_section(const std::string& path, GElf_Word type, Visitor&& visit) {
-  const platform::Mapping file = platform::Mapping::read_file(path);
+void for_each_section(const fs::path& path, GElf_Word type, Visitor&& visit) {
+  const Mapping file = Mapping::read_file(path);
   const ElfFile elf = elf_in(file);
   if (!elf || gelf_getclass(elf.get()) != ELFCLASS64) return;
   for (Elf_Scn* section = elf_nextscn(elf.get(), nullptr); section != nullptr;
@@ -39,8 +43,8 @@ void for_each_section(const std::string& path, GElf_Word type, Visitor&& visit) 
   }
 }
 
-// The entries of the dynamic section that are texts.
-std::multimap<std::int64_t, std::string> dynamic_texts(const std::string& path) {
+// The entries of the dynamic section that are strings.
+std::multimap<std::int64_t, std::string> dynamic_texts(const fs::path& path) {
   std::multimap<std::int64_t, std::string> texts;
   for_each_section(path, SHT_DYNAMIC, [&](Elf_Data* data, const auto& text_at) {
     GElf_Dyn entry;
@@ -53,24 +57,24 @@ std::multimap<std::int64_t, std::string> dynamic_texts(const std::string& path) 
   return texts;
 }
 
-// Empty if there is none.
-std::string loader_in(const std::string& search_path, const fs::path& program) {
+// Looks for `name` in the folders of a program's RPATH or RUNPATH. Empty if it is not there.
+fs::path find_in_run_path(const std::string& run_path, const fs::path& program, const std::string& name) {
   std::error_code ignored;
-  std::istringstream folders(search_path);
+  std::istringstream folders(run_path);
   for (std::string folder; std::getline(folders, folder, ':');) {
     for (const std::string_view origin : {"$ORIGIN", "${ORIGIN}"}) {
       if (folder.starts_with(origin))
         folder.replace(0, origin.size(), fs::canonical(program, ignored).parent_path());
     }
-    if (const fs::path path = fs::path(folder) / "libOpenCL.so.1"; fs::exists(path, ignored)) return path;
+    if (fs::path path = fs::path(folder) / name; fs::exists(path, ignored)) return path;
   }
   return {};
 }
 
 }  // namespace
 
-ProgramKind kind_of_program(const std::string& path) {
-  const platform::Mapping file = platform::Mapping::read_file(path);
+ProgramKind kind_of_program(const fs::path& program) {
+  const Mapping file = Mapping::read_file(program);
   const ElfFile elf = elf_in(file);
   if (!elf || elf_kind(elf.get()) != ELF_K_ELF) return ProgramKind::kUsual;
   if (gelf_getclass(elf.get()) == ELFCLASS32) return ProgramKind::k32Bit;
@@ -78,13 +82,13 @@ ProgramKind kind_of_program(const std::string& path) {
   for (int i = 0; gelf_getphdr(elf.get(), i, &segment) != nullptr; ++i) {
     if (segment.p_type == PT_INTERP) return ProgramKind::kUsual;
   }
-  // The dynamic linker needs no other, and can be run to start a program.
-  return dynamic_texts(path).contains(DT_SONAME) ? ProgramKind::kUsual : ProgramKind::kStatic;
+  // The dynamic linker itself has no interpreter either, but starts dynamic programs. It has a SONAME.
+  return dynamic_texts(program).contains(DT_SONAME) ? ProgramKind::kUsual : ProgramKind::kStatic;
 }
 
-std::vector<std::string> exports_of(const std::string& path) {
+std::vector<std::string> exports_of(const fs::path& library) {
   std::vector<std::string> names;
-  for_each_section(path, SHT_DYNSYM, [&](Elf_Data* data, const auto& text_at) {
+  for_each_section(library, SHT_DYNSYM, [&](Elf_Data* data, const auto& text_at) {
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
       const std::string_view name = text_at(symbol.st_name);
@@ -97,22 +101,33 @@ std::vector<std::string> exports_of(const std::string& path) {
   return names;
 }
 
-OwnLoader own_loader_of(const std::string& path) {
-  const std::multimap<std::int64_t, std::string> texts = dynamic_texts(path);
-  using Place = OwnLoader::Place;
-  OwnLoader found;
+std::vector<std::string> libraries_linked_by(const fs::path& program) {
+  std::vector<std::string> names;
+  for (const auto& [tag, text] : dynamic_texts(program)) {
+    if (tag == DT_NEEDED) names.push_back(text);
+  }
+  return names;
+}
+
+std::optional<BundledLibrary> bundled_library(const fs::path& program, const std::string& name) {
+  const std::multimap<std::int64_t, std::string> texts = dynamic_texts(program);
+  // The linker searches RPATH before LD_LIBRARY_PATH and RUNPATH after it. A RUNPATH disables the RPATH.
+  const bool precedes_shim_folders = !texts.contains(DT_RUNPATH);
+  std::optional<BundledLibrary> found;
   for (const auto& [tag, text] : texts) {
-    if (tag == DT_NEEDED && text.starts_with("libOpenCL") && text != "libOpenCL.so.1" &&
-        text != "libOpenCL.so") {
-      return {Place::kOwnName};
-    }
-    std::string loader = tag == DT_RPATH || tag == DT_RUNPATH ? loader_in(text, path) : "";
-    // A RUNPATH makes the linker ignore the RPATH.
-    if (!loader.empty())
-      found = {texts.contains(DT_RUNPATH) ? Place::kBehindSearchPath : Place::kAheadOfSearchPath,
-               std::move(loader)};
+    if (tag != DT_RPATH && tag != DT_RUNPATH) continue;
+    if (fs::path path = find_in_run_path(text, program, name); !path.empty())
+      found = {std::move(path), precedes_shim_folders};
   }
   return found;
 }
 
-}  // namespace backstall::cli
+fs::path system_library(const std::string& name) {
+  for (const std::string& path : library_candidates(name, "")) {
+    // A library for another architecture reads as having no exports.
+    if (!belongs_to_backstall(path) && !exports_of(path).empty()) return path;
+  }
+  return {};
+}
+
+}  // namespace backstall::platform

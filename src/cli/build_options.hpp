@@ -1,0 +1,32 @@
+// The optional parts of Backstall, and whether this build has them.
+
+#pragma once
+
+#include <string>
+
+// TEMPORARY
+#ifndef BACKSTALL_GL_SHARING
+#define BACKSTALL_GL_SHARING 1
+#endif
+#ifndef BACKSTALL_FPGA
+#define BACKSTALL_FPGA 1
+#endif
+
+namespace backstall::cli {
+
+struct BuildOption {
+  const char* part;
+  const char* cmake_name;
+  bool is_on;
+
+  // What to tell a user who asks for the part in a build without it.
+  [[nodiscard]] std::string why_missing() const {
+    return std::string("this build has no ") + part + "; build Backstall with -D" + cmake_name + "=ON";
+  }
+};
+
+inline constexpr BuildOption kGlSharingOption{"GL sharing", "BACKSTALL_GL_SHARING",
+                                              BACKSTALL_GL_SHARING != 0};
+inline constexpr BuildOption kFpgaOption{"FPGA channel counting", "BACKSTALL_FPGA", BACKSTALL_FPGA != 0};
+
+}  // namespace backstall::cli
