@@ -15,10 +15,13 @@
 #include "platform/clock.hpp"
 #include "platform/file.hpp"
 #include "platform/job.hpp"
+#include "platform/launch.hpp"
 #include "platform/streams.hpp"
 #include "platform/temporary_file.hpp"
+#include "platform/termination.hpp"
 #include "text/json/json_writer.hpp"
 #include "text/progress_bar.hpp"
+#include "text/screen.hpp"
 #include "text/units.hpp"
 
 namespace backstall::cli {
@@ -146,7 +149,7 @@ class Comparison {
 
 std::string as_text(const Comparison& comparison, int runs) {
   constexpr std::size_t kLabelWidth = 18;
-  Screen screen = screen_for(platform::StandardStream::kOutput);
+  Screen screen(platform::StandardStream::kOutput);
   screen.line().add(fmt::format("{} of each kind; medians, and fixed over plain with its 95% interval",
                                 count_text(static_cast<std::uint64_t>(runs), "run")));
   screen.line({}, kLabelWidth).add_verbatim(fmt::format("{:>9} {:>9}", "plain", "fixed"), Tone::kFaint);

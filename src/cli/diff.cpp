@@ -5,8 +5,10 @@
 #include "cli/commands.hpp"
 #include "cli/print.hpp"
 #include "cli/sources.hpp"
+#include "platform/streams.hpp"
 #include "report/out_of_memory.hpp"
 #include "text/progress_bar.hpp"
+#include "text/screen.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -21,7 +23,7 @@ void write_diff(const DiffOptions& options, const Sink& sink) {
   bar.reset();
   const report::Diff changes(old_run, new_run);
   if (options.format == Format::kJson) return to_json(changes).write(sink);
-  Screen screen = options.output.empty() ? screen_for(platform::StandardStream::kOutput) : Screen();
+  Screen screen = options.output.empty() ? Screen(platform::StandardStream::kOutput) : Screen();
   write_text(changes, screen);
   sink(screen.text());
 }

@@ -11,8 +11,10 @@
 #include "cli/measurement.hpp"
 #include "cli/print.hpp"
 #include "platform/clock.hpp"
+#include "platform/streams.hpp"
 #include "text/json/json_writer.hpp"
 #include "text/progress_bar.hpp"
+#include "text/screen.hpp"
 #include "text/units.hpp"
 
 namespace backstall::cli {
@@ -124,7 +126,7 @@ int doctor(Format format) {
     }
   }
 
-  Screen screen = screen_for(platform::StandardStream::kOutput);
+  Screen screen(platform::StandardStream::kOutput);
   screen.line("Loader", 8)
       .add(installation.loader_path +
            (installation.loader_takes_layers ? ", which takes layers" : ", which ignores layers"));

@@ -13,7 +13,7 @@ Fix fix_named(const std::string& name) {
   if (found == kFixes.end())
     throw UsageError("there is no fix called '" + name + "'; the fixes are " + fix_names());
   if (found->fix == Fix::kSharing && !kGlSharingOption.is_on)
-    throw UsageError("the fix sharing: " + kGlSharingOption.why_missing());
+    throw UsageError(kGlSharingOption.why_missing());
   return found->fix;
 }
 

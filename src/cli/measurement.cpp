@@ -5,17 +5,18 @@
 #include <stdexcept>
 
 #include "backends/opencl/calibration/experiments.hpp"
-#include "cli/build_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/launch/injection.hpp"
 #include "cli/print.hpp"
 #include "platform/clock.hpp"
 #include "platform/environment.hpp"
+#include "platform/file.hpp"
 #include "platform/launch.hpp"
 #include "platform/modules.hpp"
 #include "platform/output_file.hpp"
 #include "platform/streams.hpp"
 #include "platform/temporary_file.hpp"
+#include "platform/termination.hpp"
 #include "text/units.hpp"
 
 namespace backstall::cli {
@@ -53,7 +54,6 @@ int measure(const std::string& experiment) {
 
 opencl::calibration::MeasuredSharing measure_sharing(const std::string& device_key, Nanos limit) {
   using namespace opencl::calibration;
-  if (!kGlSharingOption.is_on) return {.problem = kGlSharingOption.why_missing()};
   const Nanos deadline = platform::monotonic_time() + limit;
   MeasuredSharing sharing;
   try {

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "platform/streams.hpp"
 #include "text/printable.hpp"
 
 namespace backstall::cli {
@@ -15,7 +16,5 @@ void print_output(std::string_view text) {
   if (const std::error_code error = platform::write_to_standard_output(text))
     throw std::system_error(error, "cannot write to standard output");
 }
-
-Screen screen_for(platform::StandardStream stream) { return Screen(static_cast<int>(stream)); }
 
 }  // namespace backstall::cli

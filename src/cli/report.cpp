@@ -14,6 +14,7 @@
 #include "report/text.hpp"
 #include "report/wording.hpp"
 #include "text/progress_bar.hpp"
+#include "text/screen.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -51,7 +52,7 @@ void render(const report::Merged& merged, const ReportOptions& options, const Si
   if (options.format == Format::kJson) return report::to_json(merged).write(sink);
   if (options.format == Format::kHtml) return sink(report::to_html(merged));
   if (options.format == Format::kPerfetto) return report::write_perfetto(merged, sink);
-  Screen screen = options.output.empty() ? screen_for(platform::StandardStream::kOutput) : Screen();
+  Screen screen = options.output.empty() ? Screen(platform::StandardStream::kOutput) : Screen();
   report::write_text(merged, screen);
   sink(screen.text());
 }

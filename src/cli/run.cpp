@@ -87,7 +87,7 @@ Analysis analyse(const Destination& destination, const ProcessTreeMonitor& famil
     print_error(report::kNoDriver);
     return Analysis::kFoundNoDriver;
   }
-  Screen screen(2);
+  Screen screen(platform::StandardStream::kError);
   report::write_text(summary, screen);
   std::fputs(screen.text().c_str(), stderr);
   return Analysis::kReported;
@@ -139,7 +139,7 @@ Analysis finish_recording(platform::Job& job, Destination& destination, const Pr
   if (!destination.trouble().empty()) {
     print_error(destination.trouble() + "; the recording is in " + place);
   } else if (analysis == Analysis::kReported) {
-    Screen screen(2);
+    Screen screen(platform::StandardStream::kError);
     screen.line("Saved", 9).add_verbatim(place);
     std::fputs(screen.text().c_str(), stderr);
   }

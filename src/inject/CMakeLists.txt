@@ -1,5 +1,5 @@
-add_folder(DEPENDS backends/opencl/api backends/opencl/fixes backends/opencl/fpga backends/opencl/objects
-           backends/opencl/recording
+add_folder(DEPENDS backends/opencl/api backends/opencl/fixes backends/opencl/fpga backends/opencl/launch
+           backends/opencl/objects backends/opencl/recording backends/opengl/launch
            backends/opencl/tracking backends/opengl/fixes backends/opengl/recording backends/opengl/state
            platform runtime runtime/objects runtime/recorder settings)
 

@@ -11,12 +11,11 @@
 #include "backends/opencl/tracking/kernel_arguments.hpp"
 #include "backends/opencl/tracking/unseen_calls.hpp"
 #include "backends/opengl/fixes/waits_layer.hpp"
+#include "backends/opengl/launch/needed.hpp"
 #include "backends/opengl/recording/recording_layer.hpp"
 #include "backends/opengl/state/layer_stack.hpp"
-#include "platform/fork_gate.hpp"
-#include "platform/private_descriptors.hpp"
-#include "platform/stack.hpp"
-#include "platform/valgrind.hpp"
+#include "platform/fork.hpp"
+#include "platform/injection.hpp"
 #include "runtime/fix_status.hpp"
 #include "runtime/recorder/samples.hpp"
 #include "runtime/runtime.hpp"
@@ -31,7 +30,6 @@ namespace {
 std::atomic<const std::string*> chained_loader{nullptr};
 
 void start_afresh_in_child() {
-  platform::forget_descriptor_helper();
   runtime::forget_parent_state();
   runtime::forget_own_thread();
   opengl::forget_current_context();
@@ -57,12 +55,8 @@ bool claim_chain(std::string_view loader) {
 void init_once() noexcept {
   static std::atomic<bool> initialised{false};
   if (initialised.exchange(true)) return;
-  platform::avoid_programs_descriptors();
   runtime::catch_all([] {
-    // Our private unwinder must have run once before the program's exceptions can pass through our frames.
-    platform::StackWalk::from(__builtin_frame_address(0));
-    platform::add_valgrind_suppressions("valgrind.supp");
-    platform::guard_forks();
+    platform::set_up_injected_process();
     platform::on_fork_in_child(start_afresh_in_child);
     // As a rule this is the main thread, and our threads can then run for as long as it does.
     runtime::watch_this_thread();
@@ -103,7 +97,7 @@ const opencl::api::Table* attach(const opencl::api::Table& driver, const Entranc
 bool attach_gl() noexcept {
   bool watches = false;
   runtime::catch_all([&] {
-    if (!settings().concerns_gl()) return;
+    if (!opengl::launch::is_needed(settings())) return;
     const bool records = settings().records();
     if (records) opengl::recording::install_gl_recorder();
     opengl::set_links(records ? opengl::recording::record_gl_call : nullptr,

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backends/opencl/launch/environment.hpp"
 #include "backends/opengl/state/hooks.hpp"
 #include "backends/opengl/state/layer_stack.hpp"
 #include "inject/attach.hpp"
@@ -9,6 +10,9 @@
 #include "inject/finalisers.hpp"
 #include "inject/real_library.hpp"
 #include "inject/real_loader.hpp"
+#include "platform/caller_state.hpp"
+#include "platform/library.hpp"
+#include "platform/linux/dynamic_linker.hpp"
 #include "runtime/runtime.hpp"
 #include "settings/debug_log.hpp"
 
@@ -44,7 +48,7 @@ void backstall_open_opencl(const void* stand_in) noexcept {
   inject::init_once();
   runtime::catch_all([&] {
     // A preloaded stand-in is in processes that may never use OpenCL, or only through a loader of their own.
-    if (platform::library_containing(stand_in).ends_with(kPreloadName)) return;
+    if (platform::library_containing(stand_in).ends_with(opencl::launch::kPreloadName)) return;
     inject::open_real_loader(stand_in, inject::requester_of("libOpenCL.so.1"));
   });
 }
@@ -65,7 +69,7 @@ const opencl::api::Table* backstall_connect_opencl(const void* stand_in, const v
 }
 
 void backstall_connect_gl(const BackstallGlStandIn* stand_in) noexcept {
-  const platform::SavedErrno saved;
+  const platform::SavedErrorState saved;
   inject::init_once();
   platform::Library real;
   runtime::catch_all([&] {

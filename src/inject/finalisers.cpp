@@ -5,8 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "platform/fork_gate.hpp"
-#include "platform/relink.hpp"
+#include "platform/linux/dynamic_linker.hpp"
+#include "platform/linux/fork_gate.hpp"
+#include "platform/linux/relink.hpp"
 
 namespace backstall::inject {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "backends/opencl/api/entry_points.hpp"
 #include "backends/opencl/api/info.hpp"
+#include "backends/opencl/launch/environment.hpp"
 #include "inject/attach.hpp"
 #include "platform/library.hpp"
 #include "runtime/runtime.hpp"
@@ -23,7 +24,7 @@ constexpr std::size_t kKnownEntries = sizeof(opencl::api::Dispatch) / sizeof(voi
 // It is done with the text by the time it starts the last layer.
 void mend_layer_list() {
   char* current = std::getenv("OPENCL_LAYERS");
-  const std::string& whole = settings().layers;
+  const std::string& whole = opencl::launch::all_layers(settings());
   if (current == nullptr || whole.empty()) return;
   for (std::size_t i = 0; i <= whole.size(); ++i) {
     if (current[i] != whole[i] && (current[i] != '\0' || whole[i] != ':')) return;

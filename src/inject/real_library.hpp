@@ -2,7 +2,10 @@
 
 #include <string>
 
+#include "platform/file.hpp"
+#include "platform/injection.hpp"
 #include "platform/library.hpp"
+#include "platform/linux/dynamic_linker.hpp"
 #include "settings/settings.hpp"
 
 namespace backstall::inject {
@@ -16,7 +19,7 @@ struct RealLibrary {
 inline RealLibrary open_real_library(const std::string& name, const std::string& requester,
                                      const std::string& stand_in, platform::Scope scope) {
   for (const std::string& path : platform::library_candidates(name, requester)) {
-    if (platform::same_file(path, stand_in) || is_in_backstalls_folder(path)) continue;
+    if (platform::same_file(path, stand_in) || platform::belongs_to_backstall(path)) continue;
     const bool was_open = static_cast<bool>(platform::Library::already_loaded(path));
     if (platform::Library library = platform::Library::load(path, scope))
       return {std::move(library), was_open};

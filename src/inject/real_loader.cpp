@@ -7,7 +7,9 @@
 #include "backends/opencl/tracking/unseen_calls.hpp"
 #include "inject/finalisers.hpp"
 #include "inject/real_library.hpp"
-#include "platform/relink.hpp"
+#include "platform/library.hpp"
+#include "platform/linux/dynamic_linker.hpp"
+#include "platform/linux/relink.hpp"
 
 namespace backstall::inject {
 namespace {

@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
+#include <string_view>
 
 namespace backstall::platform {
 
@@ -20,6 +22,10 @@ struct Module {
 
 // Returns an empty Module if none contains the address.
 Module module_containing(std::uintptr_t address);
+
+// Visits each loaded library, with the name that its file declares and the path that it was loaded from.
+// `visit` must not load a library or wait for another thread. False if the list cannot be read just now.
+bool for_each_library(const std::function<void(std::string_view own_name, std::string_view path)>& visit);
 
 // Counters that grow whenever a module is loaded or unloaded. Both are 0 if they cannot be read just now.
 struct ModuleChanges {

@@ -4,9 +4,9 @@
 #include <cstdio>
 #include <cstring>
 #include <new>
+#include <thread>
 #include <utility>
 
-#include "platform/thread.hpp"
 #include "settings/debug_log.hpp"
 
 namespace backstall::runtime {
@@ -52,7 +52,7 @@ void set_error_handler(void (*handler)(std::string_view)) { error_handler = hand
 void* ProcessSlot::fill(void* (*create)()) {
   while (claimed.exchange(true)) {
     if (void* made = value.load()) return made;
-    platform::yield_core();
+    std::this_thread::yield();
   }
   if (!std::exchange(listed, true)) push(slots, this);
   try {

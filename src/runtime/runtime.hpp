@@ -25,7 +25,7 @@ void set_error_handler(void (*handler)(std::string_view text));
 // lets none of its exceptions reach the program. False if it threw.
 template <class Work>
 bool catch_all(Work&& work, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
-  const platform::SavedErrno saved;
+  const platform::SavedErrorState saved;
   const platform::NoCancellation no_cancellation;
   try {
     work();

@@ -6,7 +6,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "platform/clock.hpp"
 #include "platform/thread_hooks.hpp"
+#include "platform/thread_usage.hpp"
 #include "runtime/runtime.hpp"
 
 namespace backstall::runtime {

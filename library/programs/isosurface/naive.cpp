@@ -7,6 +7,7 @@
 #include "library/programs/isosurface/case_table.hpp"
 #include "library/programs/isosurface/context.hpp"
 #include "library/programs/isosurface/shader.hpp"
+#include "platform/temporary_file.hpp"
 
 namespace backstall::isosurface {
 namespace {

@@ -43,6 +43,12 @@ Module module_containing(std::uintptr_t address) {
   return module;
 }
 
+bool for_each_library(const std::function<void(std::string_view own_name, std::string_view path)>& visit) {
+  return for_each_image([&](const LoadedImage& image) {
+    for (const std::string_view name : image.dynamic_texts(DT_SONAME)) visit(name, image.path());
+  });
+}
+
 ModuleChanges module_changes() {
   ModuleChanges changes;
   const NoFork no_fork;

@@ -1,5 +1,6 @@
 #include "runtime/recorder/call_record.hpp"
 
+#include "platform/thread_usage.hpp"
 #include "runtime/recorder/stacks.hpp"
 
 namespace backstall::runtime {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "platform/thread_usage.hpp"
 #include "runtime/recorder/thread_log.hpp"
 #include "trace/format/functions.hpp"
 

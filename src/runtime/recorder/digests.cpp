@@ -6,8 +6,8 @@
 #include <memory>
 #include <optional>
 
+#include "platform/memory_checker.hpp"
 #include "platform/pages.hpp"
-#include "platform/valgrind.hpp"
 
 namespace backstall::runtime {
 namespace {

@@ -3,6 +3,9 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "platform/clock.hpp"
+#include "platform/thread.hpp"
+#include "platform/thread_usage.hpp"
 #include "runtime/fix_status.hpp"
 #include "runtime/recorder/thread_log.hpp"
 #include "runtime/threads.hpp"

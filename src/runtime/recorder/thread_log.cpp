@@ -1,5 +1,6 @@
 #include "runtime/recorder/thread_log.hpp"
 
+#include "platform/thread.hpp"
 #include "runtime/threads.hpp"
 #include "settings/settings.hpp"
 

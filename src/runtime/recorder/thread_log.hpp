@@ -4,7 +4,9 @@
 #include <list>
 #include <mutex>
 
+#include "platform/clock.hpp"
 #include "platform/stack.hpp"
+#include "platform/thread_usage.hpp"
 #include "runtime/runtime.hpp"
 #include "trace/writer/writer.hpp"
 

@@ -7,11 +7,15 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <thread>
 #include <tuple>
 #include <utility>
 
 #include "backends/opencl/fpga/message.hpp"
 #include "backends/opencl/fpga/source.hpp"
+#include "platform/caller_state.hpp"
+#include "platform/clock.hpp"
+#include "platform/wait_on_address.hpp"
 #include "runtime/recorder/thread_log.hpp"
 #include "trace/format/channel_records.hpp"
 
@@ -77,7 +81,7 @@ std::uint64_t emulated_depth(const Message& message) {
 // A stage that spun while it is blocked would take a core from the stage that it waits for.
 void back_off(Nanos waited) {
   static const std::atomic<std::uint32_t> kNeverChanges{0};
-  if (waited < 200 * kMicrosecond) return platform::yield_core();
+  if (waited < 200 * kMicrosecond) return std::this_thread::yield();
   platform::sleep_on(kNeverChanges, 0, std::min(waited / 8, kMillisecond));
 }
 
@@ -263,7 +267,7 @@ int handle_message(const void* message, const void* /*unused*/) {
   // This is never destroyed, because autorun kernels keep running while the process exits.
   static constinit thread_local ThreadCounters* counters = nullptr;
   if (runtime::disabled()) return 0;
-  const platform::SavedErrno saved;
+  const platform::SavedErrorState saved;
   runtime::catch_all([&] {
     if (counters == nullptr) counters = new ThreadCounters();
     counters->handle(*static_cast<Message*>(const_cast<void*>(message)));

@@ -14,6 +14,7 @@
 #include "backends/opencl/gl_sharing/copies.hpp"
 #include "backends/opencl/gl_sharing/handlers.hpp"
 #include "backends/opencl/gl_sharing/wait_predictor.hpp"
+#include "platform/thread.hpp"
 #include "policies/backoff.hpp"
 #include "runtime/fix_status.hpp"
 #include "runtime/threads.hpp"

@@ -6,9 +6,12 @@
 
 #include "backends/opencl/api/info.hpp"
 #include "backends/opencl/recording/objects.hpp"
-#include "platform/fork_gate.hpp"
-#include "platform/private_descriptors.hpp"
-#include "platform/quiet_thread.hpp"
+#include "platform/background_thread.hpp"
+#include "platform/clock.hpp"
+#include "platform/file_helper.hpp"
+#include "platform/fork.hpp"
+#include "platform/thread.hpp"
+#include "platform/wait_on_address.hpp"
 #include "policies/backoff.hpp"
 #include "runtime/recorder/samples.hpp"
 #include "runtime/threads.hpp"
@@ -32,7 +35,7 @@ struct Collector {
   std::atomic<bool> started{false};
   std::atomic<bool> closed{false};  // For good.
   std::mutex thread_mutex;          // Held while the thread is started or stopped.
-  platform::QuietThread thread;
+  platform::BackgroundThread thread;
   std::atomic<std::uint32_t> running{0};
   std::atomic<int> exit_handlers{0};
   std::atomic<platform::ThreadId> turn{0};
@@ -117,7 +120,7 @@ void run(Collector& collector) {
       // Sampling comes first: the driver may hold us up for as long as a call of the program's blocks.
       if (now >= next_sample || time_is_up) {
         // It allocates, and not every allocator is safe for the child if another thread is inside it.
-        if (const platform::NoFork no_fork; no_fork) runtime::sample_process();
+        platform::run_without_forks([] { runtime::sample_process(); });
         next_sample = now + kSampleEvery;
       }
       if (const Turn turn(collector, 0); turn && !collector.closed)
@@ -137,7 +140,7 @@ void stop_recorder_threads() {
   if (!lock || collector.running.exchange(0) == 0) return;
   platform::wake_all(collector.running);
   collector.thread.join_within(kPatience);
-  platform::stop_descriptor_helper();
+  platform::stop_file_helper();
 }
 
 void start_recorder_threads(Collector& collector) {
@@ -147,9 +150,9 @@ void start_recorder_threads(Collector& collector) {
   runtime::add_own_threads_stop(stop_recorder_threads);
   collector.running = 1;
   try {
-    platform::start_descriptor_helper(runtime::mark_own_thread);
+    platform::start_file_helper(runtime::mark_own_thread);
     runtime::per_process<runtime::ProcessLog>().file.hold_open();
-    collector.thread = platform::QuietThread("backstall", [&collector] { run(collector); });
+    collector.thread = platform::BackgroundThread("backstall", [&collector] { run(collector); });
   } catch (const std::system_error& error) {
     // Calls are still recorded, and their device times are collected at releases and at exit.
     log_line({"the recorder has no thread of its own: ", error.what()});

@@ -2,6 +2,7 @@
 
 #include "backends/opencl/api/info.hpp"
 #include "backends/opencl/device/identity.hpp"
+#include "backends/opencl/launch/environment.hpp"
 #include "backends/opencl/recording/transfers.hpp"
 #include "settings/settings.hpp"
 
@@ -25,7 +26,7 @@ trace::Id device_id(runtime::ThreadLog& log, cl_device_id device) {
     if (known != 0) return known;
     id = known = log.process.new_id();
   }
-  const device::Identity identity = device::identify(driver, device, settings().user_layers);
+  const device::Identity identity = device::identify(driver, device, launch::user_layers(settings()));
   log.write_texts(
       trace::Device{{}, id, identity.is_gpu ? 1U : 0U, identity.compute_units, identity.memory_bytes},
       {identity.name, identity.platform, identity.driver_version, identity.key});

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "backends/opencl/api/info.hpp"
-#include "platform/valgrind.hpp"
+#include "platform/memory_checker.hpp"
 #include "runtime/runtime.hpp"
 
 namespace backstall::opencl {

@@ -1,5 +1,6 @@
 #include "backends/opengl/fixes/sleeper.hpp"
 
+#include "platform/clock.hpp"
 #include "runtime/fix_status.hpp"
 
 namespace backstall::opengl::fixes {

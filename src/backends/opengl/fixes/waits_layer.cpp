@@ -4,6 +4,7 @@
 
 #include "backends/opengl/fixes/sleeper.hpp"
 #include "backends/opengl/state/uses.hpp"
+#include "platform/clock.hpp"
 #include "runtime/fix_status.hpp"
 
 namespace backstall::opengl::fixes {

@@ -26,7 +26,7 @@ inline void check(cl_int status) { require(status == CL_SUCCESS, status); }
 // error does not disable Backstall, because the program cannot go on without this fix.
 template <class Work>
 cl_int catch_status(Work&& work, const char* file = __builtin_FILE(), int line = __builtin_LINE()) noexcept {
-  const platform::SavedErrno saved;
+  const platform::SavedErrorState saved;
   const platform::NoCancellation no_cancellation;
   try {
     work();

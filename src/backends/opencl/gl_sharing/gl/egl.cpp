@@ -9,6 +9,7 @@
 
 #include "backends/opencl/gl_sharing/gl/window_system.hpp"
 #include "backends/opengl/state/egl_error.hpp"
+#include "platform/library.hpp"
 
 namespace backstall::opencl::gl_sharing {
 namespace {

@@ -10,6 +10,7 @@
 
 #include "backends/opencl/gl_sharing/gl/functions.hpp"
 #include "backends/opencl/gl_sharing/gl/window_system.hpp"
+#include "platform/library.hpp"
 #include "runtime/runtime.hpp"
 
 // clang-format off

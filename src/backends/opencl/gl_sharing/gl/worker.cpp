@@ -6,6 +6,9 @@
 #include <utility>
 
 #include "backends/opencl/api/functions.hpp"
+#include "platform/background_thread.hpp"
+#include "platform/clock.hpp"
+#include "platform/wait_on_address.hpp"
 #include "policies/backoff.hpp"
 #include "runtime/fix_status.hpp"
 #include "runtime/threads.hpp"
@@ -42,7 +45,7 @@ void GlWorker::wake_thread() {
   changed_.notify_all();
   if (has_thread_ || stage_ == Stage::kEnded) return;
   runtime::watch_this_thread();
-  thread_ = platform::QuietThread("backstall-gl", [self = shared_from_this()] { self->run_tasks(); });
+  thread_ = platform::BackgroundThread("backstall-gl", [self = shared_from_this()] { self->run_tasks(); });
   has_thread_ = true;
 }
 

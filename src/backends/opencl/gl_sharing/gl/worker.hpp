@@ -15,8 +15,8 @@
 
 #include "backends/opencl/gl_sharing/gl/copier.hpp"
 #include "backends/opencl/gl_sharing/gl/window_system.hpp"
+#include "platform/background_thread.hpp"
 #include "platform/clock.hpp"
-#include "platform/quiet_thread.hpp"
 
 namespace backstall::opencl::gl_sharing {
 
@@ -85,7 +85,7 @@ class GlWorker : public std::enable_shared_from_this<GlWorker> {
   Stage stage_ = Stage::kRunning;
   bool has_thread_ = false;
   bool suspending_ = false;
-  platform::QuietThread thread_;
+  platform::BackgroundThread thread_;
 };
 
 }  // namespace backstall::opencl::gl_sharing

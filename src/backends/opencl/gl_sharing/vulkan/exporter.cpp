@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backends/opencl/gl_sharing/gl/window_system.hpp"
+#include "platform/library.hpp"
 
 namespace backstall::opencl::gl_sharing {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "backends/opencl/api/info.hpp"
 #include "backends/opencl/gl_sharing/cl/devices.hpp"
+#include "platform/clock.hpp"
 #include "runtime/threads.hpp"
 
 namespace backstall::opencl::gl_sharing {
