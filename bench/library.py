@@ -17,6 +17,11 @@ SIDE = 512
 CURED = {"tile-overlap", "memory-held", "deferred-free"}
 
 
+def require_library(bench: Bench) -> None:
+    if not (bench.bin / "bench-memory").exists():
+        raise RuntimeError("bench-memory is not built; it needs the CMake option BACKSTALL_LIBRARY")
+
+
 def run_data_script(bench: Bench, needs: str, *arguments: object) -> bytes:
     for python in sys.executable, "/usr/bin/python3":
         if subprocess.run([python, "-c", f"import {needs}"], capture_output=True).returncode == 0:
@@ -80,6 +85,7 @@ def darktable_filter_s(bench: Bench) -> float:
 
 
 def diffusion(bench: Bench) -> None:
+    require_library(bench)
     source, result, nowhere = (bench.scratch / name for name in ("photo.pfm", "diffused.pfm", "nowhere.pfm"))
     run_data_script(bench, "numpy", "image", source, WIDTH, HEIGHT)
     nowhere.symlink_to(os.devnull)
@@ -117,6 +123,7 @@ def diffusion(bench: Bench) -> None:
 
 
 def isosurface(bench: Bench) -> None:
+    require_library(bench)
     source, result = bench.scratch / "volume.raw", bench.scratch / "mesh.ply"
     run_data_script(bench, "numpy", "volume", source, SIDE)
     voxels = SIDE ** 3

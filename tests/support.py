@@ -34,6 +34,17 @@ MACHINE_VARIABLES = ("OCL_ICD", "OPENCL_", "EXAMPLE_", "POCL_", "MESA_", "LIBGL_
                      "CHROME_", "CHROMIUM_", "NODE_OPTIONS", "GTEST_")
 
 
+def built_with(option):
+    """Whether a CMake option, such as BACKSTALL_LIBRARY, is on in the build under test. All are on by default."""
+    cache = BIN.parent / "CMakeCache.txt"
+    return not (cache.exists() and re.search(rf"(?im)^{option}:\w+=(0|off|no|n|false)?$", cache.read_text()))
+
+
+def needs(option):
+    """Decorates a test or a class that is skipped in a build without that CMake option."""
+    return unittest.skipUnless(built_with(option), f"the build has {option} off")
+
+
 def environment_with_home(home):
     """This process's environment without stray variables, and with the home and every cache in that folder."""
     cache = Path(home, ".cache")
@@ -119,7 +130,7 @@ class Driver(NamedTuple):
 
 class Case(unittest.TestCase):
     device_keys = {}
-    # A Driver that takes the place of the system's PoCL. Only then are tests skipped.
+    # A Driver that takes the place of the system's PoCL. Tests that cannot run on it are skipped.
     chosen_driver = None
 
     def setUp(self):

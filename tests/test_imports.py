@@ -6,7 +6,7 @@ import struct
 import unittest
 from pathlib import Path
 
-from support import BACKSTALL, Case, example, ids, named
+from support import BACKSTALL, Case, example, ids, named, needs
 
 FIXTURES = Path(__file__).resolve().parent / "fixtures/imports"
 SHARED = Path(__file__).resolve().parent.parent.parent / "shared/data"
@@ -350,6 +350,7 @@ class RealFiles(ImportCase):
 
 
 class WithoutTheEmulator(Case):
+    @needs("BACKSTALL_FPGA")
     def test_channels_change_nothing_on_another_device(self):
         self.use_driver("gpu")
         report = self.record(example("rebuild-improved"), "--channels")

@@ -9,10 +9,11 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import BACKSTALL, BIN, TESTS, Case, environment_for_tests, ids, named
+from support import BACKSTALL, BIN, TESTS, Case, built_with, environment_for_tests, ids, named
 
 NOBODY = 65534
 COMMANDS = ("run", "fix", "report", "diff", "compare", "doctor")
+LIBRARY_PROGRAMS = ("backstall-diffuse", "backstall-isosurface") if built_with("BACKSTALL_LIBRARY") else ()
 
 
 class Installations(Case):
@@ -53,7 +54,7 @@ class Installations(Case):
 
     def check_installation(self, prefix):
         self.check_recording_and_fixes(prefix / "bin/backstall")
-        for program in "backstall-diffuse", "backstall-isosurface":
+        for program in LIBRARY_PROGRAMS:
             self.assertIn("--budget", self.run_command([prefix / "bin" / program, "--help"], **self.user).stdout)
         for name in ("man/man1/backstall.1", "bash-completion/completions/backstall", "doc/backstall/docs/fixes.md",
                      "zsh/site-functions/_backstall"):
@@ -75,8 +76,17 @@ class Installations(Case):
         self.run_command(["dpkg-deb", "--extract", package, self.prefix])
         self.check_installation(self.prefix / "usr")
         depends = self.run_command(["dpkg-deb", "--field", package, "Depends"]).stdout
-        self.assertRegex(depends, "libzstd")
+        for library in "libzstd", "libicu":
+            self.assertIn(library, depends)
         self.assertIn("Inst backstall", self.run_command(["apt-get", "--simulate", "install", package]).stdout)
+
+    def test_the_injected_libraries_do_not_load_icu(self):
+        """Loading ICU would slow the program's start, and add its large data library to the program's memory map."""
+        self.run_command(["cmake", "--install", BIN.parent, "--prefix", self.prefix])
+        libraries = list(self.prefix.glob("**/backstall/*.so*"))
+        self.assertNotEqual(libraries, [])
+        for library in libraries:
+            self.assertNotIn("libicu", self.run_command(["readelf", "-d", library]).stdout, library)
 
     def test_build_folder(self):
         if self.run_command(["test", "-x", BACKSTALL], None, **self.user).returncode != 0:

@@ -19,6 +19,7 @@ int main() try {
 """
 
 
+@support.needs("BACKSTALL_LIBRARY")
 class Package(support.Case):
     def setUp(self):
         super().setUp()

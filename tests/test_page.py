@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import schemas
-from support import BACKSTALL, Case, example, scenario
+from support import BACKSTALL, Case, example, needs, scenario
 
 ROOT = Path(__file__).resolve().parent.parent
 IMPORTS = ROOT / "tests/fixtures/imports"
@@ -42,6 +42,7 @@ class Page(Case):
                               env=self.environment, timeout=300)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
+    @needs("BACKSTALL_GL_SHARING")
     def test_recordings(self):
         self.set_calibration()
         self.make_page("tiles", scenario("tiles", "image", 3, 2, 40, 1, 6))

@@ -2,7 +2,7 @@
 
 import json
 
-from support import BACKSTALL, TESTS, Case, example, named
+from support import BACKSTALL, TESTS, Case, example, named, needs
 
 FIXED = [BACKSTALL, "fix", "--with", "sharing", "--"]
 CONTENTS = ["formats", "targets", "large_textures", "renderbuffers", "buffers", "views", "write_only_keeps_the_rest"]
@@ -17,6 +17,7 @@ def checks(*names, api="gl"):
     return [str(TESTS / "sharing-checks"), api, *names]
 
 
+@needs("BACKSTALL_GL_SHARING")
 class SharingCase(Case):
     def setUp(self):
         super().setUp()

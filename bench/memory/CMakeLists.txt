@@ -1,4 +1,4 @@
-if(NOT TARGET backstall_library)
+if(NOT BACKSTALL_LIBRARY)
   return()
 endif()
 

@@ -1,3 +1,7 @@
+if(NOT BACKSTALL_LIBRARY)
+  return()
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_test_program(library-tests ${sources})
 target_link_libraries(library-tests PRIVATE library_pipeline library_scratch library_programs_diffuse

@@ -11,6 +11,7 @@ import support
 CURED_BY_THE_LIBRARY = {"tile-overlap", "memory-held", "deferred-free"}
 
 
+@support.needs("BACKSTALL_LIBRARY")
 class ProgramCase(support.Case):
     program = ""
 
