@@ -1,1 +1,1 @@
-add_folder(DEPENDS base platform)
+add_folder(DEPENDS base calibration platform)

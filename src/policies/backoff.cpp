@@ -11,7 +11,7 @@ constexpr Nanos kMaxSleep = 2500 * kMicrosecond;
 constexpr Nanos kMaxSlice = 5 * kMillisecond;
 constexpr Nanos kMinSleep = 15 * kMicrosecond;
 constexpr Nanos kLastApproach = 170 * kMicrosecond;
-// Around the expected end we only spin.
+// Close to the expected end, poll without sleeping.
 constexpr Nanos kSpinBefore = 15 * kMicrosecond;
 constexpr Nanos kSpinAfter = 60 * kMicrosecond;
 // With no forecast, a wait ends late by half a sleep: about 1% of its length.
@@ -33,45 +33,46 @@ Nanos BackoffSchedule::sleep_at(Nanos elapsed) const {
   return overdue < kSpinAfter ? 0 : std::min(overdue / 3, proportional);
 }
 
-BackoffSchedule WaitHistory::plan() const {
-  BackoffSchedule plan;
-  if (empty()) return plan;
+BackoffSchedule WaitHistory::schedule() const {
+  BackoffSchedule schedule;
+  if (empty()) return schedule;
   std::array<Nanos, 8> copy = recent_;
   const std::span sorted = std::span(copy).first(std::min(count_, copy.size()));
   std::ranges::sort(sorted);
   const Nanos shortest = sorted.front();
-  // The longest quarter may be the scheduler's doing.
+  // Ignore the longest quarter of the waits, which the scheduler may have stretched.
   const Nanos typical_longest = sorted[sorted.size() - 1 - sorted.size() / 4];
   if (sorted.size() >= 2 && shortest >= kMinSleepableWait / 2 && typical_longest <= shortest + shortest / 6) {
-    plan.expected = shortest;
-    // A wrong forecast loses one slice. That grows with the time that right ones have covered since the last.
-    plan.slice = std::clamp(std::max(shortest / 8, foreseen_ / 32), 500 * kMicrosecond, kMaxSlice);
+    schedule.expected = shortest;
+    // A wrong prediction wakes at most one slice late. The slice grows while the predictions stay right.
+    schedule.slice = std::clamp(std::max(shortest / 8, predicted_time_ / 32), 500 * kMicrosecond, kMaxSlice);
   }
   // For a given mean delay, sleeps of one length take the fewest wake-ups.
-  plan.min_sleep = std::max(mean_ / kSleepsPerWait, 25 * kMicrosecond);
+  schedule.min_sleep = std::max(mean_ / kSleepsPerWait, 25 * kMicrosecond);
   if (mean_ < kMillisecond) {
-    plan.spin_first = kMillisecond / 2;
+    schedule.spin_first = kMillisecond / 2;
   } else {
-    plan.spin_first = shortest < kSpinAfter ? kSpinAfter : 0;
+    schedule.spin_first = shortest < kSpinAfter ? kSpinAfter : 0;
   }
-  return plan;
+  return schedule;
 }
 
 void WaitHistory::add(Nanos duration) {
   recent_.at(count_++ % recent_.size()) = duration;
-  // Slow to forget, so that a rare long wait among short ones is still slept through.
+  // The mean forgets slowly, so that a rare long wait among short ones is still slept through.
   mean_ += (duration - mean_) / static_cast<Nanos>(std::min<std::size_t>(count_, 32));
 }
 
-void WaitHistory::add(const BackoffSchedule& plan, const Observed& observed) {
-  const bool was_right = plan.expected > 0 && observed.last_seen_pending >= plan.expected - 2 * kLastApproach;
-  foreseen_ = was_right ? std::min(foreseen_ + plan.expected, kSecond) : 0;
-  // Sleeping past the end on the last approach says only that the forecast is a little long.
-  const bool overslept = plan.expected > 0 &&
-                         observed.last_seen_pending < plan.expected - kSpinBefore - kMinSleep &&
-                         observed.seen_done > plan.expected - kLastApproach;
+void WaitHistory::add(const BackoffSchedule& schedule, const Observed& observed) {
+  const bool was_right =
+      schedule.expected > 0 && observed.last_seen_pending >= schedule.expected - 2 * kLastApproach;
+  predicted_time_ = was_right ? std::min(predicted_time_ + schedule.expected, kSecond) : 0;
+  // If the work ended during the last sleep before the predicted end, the prediction is only slightly long.
+  const bool overslept = schedule.expected > 0 &&
+                         observed.last_seen_pending < schedule.expected - kSpinBefore - kMinSleep &&
+                         observed.seen_done > schedule.expected - kLastApproach;
   add(overslept ? std::max(observed.last_seen_pending,
-                           std::min(observed.seen_done, plan.expected) - kSpinBefore / 4)
+                           std::min(observed.seen_done, schedule.expected) - kSpinBefore / 4)
                 : observed.last_seen_pending);
 }
 

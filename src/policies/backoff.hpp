@@ -1,7 +1,10 @@
+// Back-off: how long to sleep between polls of unfinished work, going by how long such work took before.
+
 #pragma once
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 
 #include "platform/clock.hpp"
@@ -14,15 +17,15 @@ inline constexpr Nanos kMinSleepableWait = 250 * kMicrosecond;
 // A wait that Backstall makes for itself counts as stuck after this long.
 inline constexpr Nanos kMaxOwnWait = 10 * kSecond;
 
-// When to look at unfinished work, and when to sleep.
+// When to poll unfinished work, and when to sleep.
 struct BackoffSchedule {
-  Nanos expected = 0;  // 0 if the length cannot be foreseen.
-  Nanos slice = 0;     // The longest sleep on the way there.
+  Nanos expected = 0;  // The wait's predicted length; 0 if it cannot be predicted.
+  Nanos slice = 0;     // The longest single sleep before the predicted end.
   Nanos spin_first = 100 * kMicrosecond;
   Nanos min_sleep = 60 * kMicrosecond;
   Nanos give_up_after = std::numeric_limits<Nanos>::max();
 
-  // 0 means: look again at once.
+  // How long to sleep when the wait has lasted `elapsed`. 0 means to poll again at once.
   [[nodiscard]] Nanos sleep_at(Nanos elapsed) const;
 };
 
@@ -37,24 +40,25 @@ struct Observed {
 class WaitHistory {
  public:
   [[nodiscard]] bool empty() const { return count_ == 0; }
-  // Whether the driver's own wait is the better one.
+  // If so, leave the wait to the driver.
   [[nodiscard]] bool too_short_to_sleep() const {
     return count_ >= recent_.size() && mean_ < kMinSleepableWait;
   }
   [[nodiscard]] Nanos mean() const { return mean_; }
-  [[nodiscard]] BackoffSchedule plan() const;
+  [[nodiscard]] BackoffSchedule schedule() const;
+  [[nodiscard]] BackoffSchedule plan() const { return schedule(); }  // TEMPORARY
 
   void add(Nanos duration);
-  void add(const BackoffSchedule& plan, const Observed& observed);
+  void add(const BackoffSchedule& schedule, const Observed& observed);
 
  private:
   std::array<Nanos, 8> recent_{};
   std::size_t count_ = 0;
   Nanos mean_ = 0;
-  Nanos foreseen_ = 0;
+  Nanos predicted_time_ = 0;  // The time that correct predictions have covered since the last wrong one.
 };
 
-// Of bounded size: a kind of work that is pushed out is learnt again.
+// A fixed-size cache of histories. If two keys collide, the older history is dropped and learnt again.
 class WaitHistories {
  public:
   WaitHistory& of(std::uint64_t key) {
@@ -71,17 +75,18 @@ class WaitHistories {
   std::array<Entry, 512> entries_{};
 };
 
+// Polls `done` until it returns true or the schedule gives up.
 template <class Done>
-Observed sleep_until(const BackoffSchedule& plan, Done&& done) {
+Observed sleep_until(const BackoffSchedule& schedule, Done&& done) {
   const Nanos start = platform::monotonic_time();
   Observed observed;
   while (!done()) {
     observed.last_seen_pending = platform::monotonic_time() - start;
-    if (observed.last_seen_pending >= plan.give_up_after) {
+    if (observed.last_seen_pending >= schedule.give_up_after) {
       observed.ended = false;
       break;
     }
-    platform::sleep_for(plan.sleep_at(observed.last_seen_pending));
+    platform::sleep_for(schedule.sleep_at(observed.last_seen_pending));
   }
   observed.seen_done = platform::monotonic_time() - start;
   return observed;

@@ -1,13 +1,10 @@
 #include "policies/thread_pool.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <system_error>
-#if defined(__SSE2__)
-#include <emmintrin.h>
-#endif
+#include <utility>
 
-#include "platform/thread.hpp"
+#include "platform/cores.hpp"
 
 namespace backstall::policies {
 
@@ -35,7 +32,7 @@ ThreadPool::~ThreadPool() {
 }
 
 int ThreadPool::suitable_size() {
-  // Twelve saturate the bus of a current card.
+  // Twelve copying threads saturate the bus of a current GPU.
   return std::clamp(platform::usable_cores() * 3 / 4, 1, 12);
 }
 
@@ -66,29 +63,6 @@ void ThreadPool::work() {
     lock.lock();
     if (--unfinished_ == 0) idle_.notify_all();
   }
-}
-
-void stream_copy(std::byte* destination, const std::byte* source, std::size_t size) {
-#if defined(__SSE2__)
-  constexpr std::size_t kLine = 64;
-  constexpr std::size_t kPrefetchAhead = 2048;
-  if (size >= 16 * kLine) {
-    const std::size_t lead = (kLine - reinterpret_cast<std::uintptr_t>(destination) % kLine) % kLine;
-    std::memcpy(destination, source, lead);
-    std::size_t done = lead;
-    for (; done + kLine <= size; done += kLine) {
-      if (done + kPrefetchAhead < size) __builtin_prefetch(source + done + kPrefetchAhead, 0, 2);
-      const auto* from = reinterpret_cast<const __m128i*>(source + done);
-      auto* to = reinterpret_cast<__m128i*>(destination + done);
-#pragma GCC unroll 4
-      for (int part = 0; part < 4; ++part) _mm_stream_si128(to + part, _mm_loadu_si128(from + part));
-    }
-    std::memcpy(destination + done, source + done, size - done);
-    _mm_sfence();
-    return;
-  }
-#endif
-  std::memcpy(destination, source, size);
 }
 
 }  // namespace backstall::policies

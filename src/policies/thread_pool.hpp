@@ -1,3 +1,5 @@
+// The threads that copy between pageable and pinned memory.
+
 #pragma once
 
 #include <condition_variable>
@@ -6,7 +8,8 @@
 #include <mutex>
 #include <vector>
 
-#include "platform/quiet_thread.hpp"
+#include "platform/background_thread.hpp"
+#include "policies/stream_copy.hpp"  // TEMPORARY
 
 namespace backstall::policies {
 
@@ -15,7 +18,7 @@ class ThreadPool {
  public:
   using Task = std::function<void()>;
 
-  // Each thread first runs `on_start`. Where the system refuses threads, the threads is smaller.
+  // Each thread first runs `on_start`. If the system refuses threads, the pool is smaller.
   explicit ThreadPool(int threads, const Task& on_start = {});
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
@@ -37,10 +40,7 @@ class ThreadPool {
   std::deque<Task> tasks_;
   std::size_t unfinished_ = 0;
   bool closing_ = false;
-  std::vector<platform::QuietThread> threads_;
+  std::vector<platform::BackgroundThread> threads_;
 };
-
-// As memcpy, but past the caches: a large copy would only push the program's own data out of them.
-void stream_copy(std::byte* destination, const std::byte* source, std::size_t size);
 
 }  // namespace backstall::policies

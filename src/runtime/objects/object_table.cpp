@@ -24,7 +24,8 @@ std::unique_ptr<ObjectEntry::Node> ObjectEntry::unlink(const void* type) {
 ObjectEntry& ObjectTable::Locked::enter(const void* handle, ObjectKind kind) const {
   ObjectEntry& object = data_.entries[handle];
   object.kind_ = kind;
-  object.extra_references_ = object.own_references_ = 0;
+  // The count may be an earlier object's, if that was released unseen. Backstall's own references cannot be.
+  object.extra_references_ = 0;
   set_bit(data_.kinds_entered, bit_of(kind));
   return object;
 }
@@ -51,10 +52,9 @@ auto ObjectTable::Locked::unlink(const void* handle, const void* type) const -> 
   return node;
 }
 
-bool ObjectTable::Locked::retain(const void* handle, ObjectKind kind) const {
+void ObjectTable::Locked::retain(const void* handle, ObjectKind kind) const {
   ObjectEntry* object = counted(handle, kind);
   if (object != nullptr) ++object->extra_references_;
-  return object != nullptr;
 }
 
 ReleaseResult ObjectTable::Locked::release(const void* handle, ObjectKind kind) const {
@@ -79,10 +79,9 @@ ReleaseResult ObjectTable::Locked::release(const void* handle, ObjectKind kind) 
   return result;
 }
 
-bool ObjectTable::Locked::retain_own(const void* handle, ObjectKind kind) const {
+void ObjectTable::Locked::retain_own(const void* handle, ObjectKind kind) const {
   ObjectEntry* object = counted(handle, kind);
   if (object != nullptr) ++object->own_references_;
-  return object != nullptr;
 }
 
 ReleaseResult ObjectTable::Locked::release_own(const void* handle, ObjectKind kind) const {

@@ -1,5 +1,4 @@
-// The one table of the driver's objects: for each handle, its reference count and what each layer knows of
-// it.
+// The one table of the driver's objects: each handle's reference count, and what each layer knows of it.
 
 #pragma once
 
@@ -135,11 +134,11 @@ class ObjectTable {
       }
     }
 
-    // The program's references. `retain` returns false for an unknown handle.
-    bool retain(const void* handle, ObjectKind kind) const;  // NOLINT(modernize-use-nodiscard)
+    // The program's references.
+    void retain(const void* handle, ObjectKind kind) const;
     [[nodiscard]] ReleaseResult release(const void* handle, ObjectKind kind) const;
     // Backstall's own references. They keep the layers' state alive, but not the object's id.
-    bool retain_own(const void* handle, ObjectKind kind) const;  // NOLINT(modernize-use-nodiscard)
+    void retain_own(const void* handle, ObjectKind kind) const;
     [[nodiscard]] ReleaseResult release_own(const void* handle, ObjectKind kind) const;
 
     [[nodiscard]] std::size_t size() const { return data_.entries.size(); }

@@ -18,15 +18,15 @@ struct Cost {
 Cost play(WaitHistory& history, const std::vector<Nanos>& lengths) {
   Cost cost;
   for (const Nanos length : lengths) {
-    const BackoffSchedule plan = history.plan();
+    const BackoffSchedule schedule = history.schedule();
     Observed observed;
     for (; observed.seen_done < length;) {
       observed.last_seen_pending = observed.seen_done;
-      const Nanos sleep = plan.sleep_at(observed.seen_done);
+      const Nanos sleep = schedule.sleep_at(observed.seen_done);
       observed.seen_done += sleep > 0 ? sleep + 8 * kMicrosecond : kMicrosecond;
       (sleep > 0 ? cost.sleeps : cost.spun) += sleep > 0 ? 1 : kMicrosecond;
     }
-    history.add(plan, observed);
+    history.add(schedule, observed);
     cost.work += length;
     cost.late += observed.seen_done - length;
   }

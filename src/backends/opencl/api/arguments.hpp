@@ -1,3 +1,5 @@
+// Finds the queue, the wait list, the memory objects and so on among the arguments of any OpenCL function.
+
 #pragma once
 
 #include <span>
@@ -108,7 +110,7 @@ Returned<Result> invoke(const Entry<Result(Arguments...)>& function,
     if (status == nullptr) status = &own_status;
     replace(status, arguments...);
     const Result value = function(arguments...);
-    // Some drivers leave the code unwritten on success. Only a failed link gives an object all the same.
+    // Some drivers leave the code unwritten on success. Only a failed clLinkProgram returns an object.
     constexpr bool kLinks = kHas<const cl_program*, Arguments...>;
     return {value, value != nullptr && !kLinks ? CL_SUCCESS : *status};
   }

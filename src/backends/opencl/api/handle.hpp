@@ -1,3 +1,5 @@
+// Owning handles of OpenCL objects.
+
 #pragma once
 
 #include <utility>
@@ -7,7 +9,7 @@
 
 namespace backstall::opencl::api {
 
-// One reference to an OpenCL object, given back through the table that made it.
+// One reference to an OpenCL object, released through the table that made it.
 template <class T, auto Release>
 class Handle {
  public:

@@ -1,3 +1,5 @@
+// Typed forms of the clGet*Info functions. A failed query gives an empty value.
+
 #pragma once
 
 #include <cstring>
@@ -7,7 +9,6 @@
 
 #include "backends/opencl/api/table.hpp"
 
-// Typed forms of the clGet*Info functions. A failed query gives an empty value.
 namespace backstall::opencl::api {
 
 template <class T, class Query, class... Subject>
@@ -33,7 +34,7 @@ std::string info_text(Query query, cl_uint name, Subject... subject) {
   return text.empty() ? std::string() : std::string(text.data(), strnlen(text.data(), text.size()));
 }
 
-// The three last parameters of every clGet*Info function.
+// The three last parameters of every clGet*Info function, for a layer that answers or changes a query.
 struct Reply {
   std::size_t room;
   void* value;

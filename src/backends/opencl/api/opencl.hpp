@@ -1,6 +1,7 @@
+// Includes Khronos's headers, with every version's functions declared.
+
 #pragma once
 
-// Khronos's headers, with every version's functions declared.
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_0_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_1_APIS

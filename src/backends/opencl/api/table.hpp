@@ -1,3 +1,6 @@
+// The table of OpenCL functions through which a layer calls the next one, and the way to intercept many at
+// once.
+
 #pragma once
 
 #include <cstddef>
@@ -12,7 +15,7 @@ class Library;
 
 namespace backstall::opencl::api {
 
-// One way to reach OpenCL: a loader, or a link of the chain in front of one. No entry is null.
+// One way to reach OpenCL: a loader, or a layer in front of one. No entry is null.
 struct Table {
 #define CORE(name, operation, parameters, version) Entry<decltype(::name)> name;
 #define EXTENSION(name, operation)

@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kMaxBytes = std::size_t{1} << 38;
 constexpr std::size_t kMaxRows = std::size_t{1} << 24;
 
-bool is_modest(const Triple& values) {
+bool is_within_bounds(const Triple& values) {
   return values[0] < kMaxBytes && values[1] < kMaxRows && values[2] < kMaxRows;
 }
 
@@ -73,7 +73,7 @@ HostRegion Transfer::host(const MemoryShape& shape) const {
 }
 
 bool Transfer::fits(const MemoryShape& shape) const {
-  if (!is_modest(origin) || !is_modest(region) || !is_modest(host_origin)) return false;
+  if (!is_within_bounds(origin) || !is_within_bounds(region) || !is_within_bounds(host_origin)) return false;
   if (region[0] == 0 || region[1] == 0 || region[2] == 0) return false;
   if (form != Form::kImage) {
     const Pitches device(device_row_pitch, device_slice_pitch, region[0], region[1]);

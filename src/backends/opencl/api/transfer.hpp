@@ -1,3 +1,5 @@
+// The geometry of memory objects, reads, writes and maps, in one form for all of their functions.
+
 #pragma once
 
 #include <array>

@@ -1,33 +1,9 @@
 #include "backends/opencl/device/chunks.hpp"
 
-#include <algorithm>
-
 namespace backstall::opencl::device {
 
-std::vector<Chunk> split_into_chunks(const api::Triple& region, std::size_t element_size,
-                                     std::size_t max_bytes) {
-  api::Triple step{};
-  std::size_t room = max_bytes / element_size;
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    step.at(axis) = std::clamp<std::size_t>(room, 1, region.at(axis));
-    room /= region.at(axis);
-  }
-  std::vector<Chunk> chunks;
-  std::size_t offset = 0;
-  for (std::size_t z = 0; z < region[2]; z += step[2]) {
-    for (std::size_t y = 0; y < region[1]; y += step[1]) {
-      for (std::size_t x = 0; x < region[0]; x += step[0]) {
-        const api::Triple size{std::min(step[0], region[0] - x), std::min(step[1], region[1] - y),
-                               std::min(step[2], region[2] - z)};
-        chunks.push_back({{x, y, z}, size, offset, size[0] * size[1] * size[2] * element_size});
-        offset += chunks.back().bytes;
-      }
-    }
-  }
-  return chunks;
-}
-
-api::Transfer transfer_of_chunk(const api::Transfer& whole, const Chunk& chunk, const void* packed) {
+api::Transfer transfer_of_chunk(const api::Transfer& whole, const policies::Chunk& chunk,
+                                const void* packed) {
   api::Transfer part = whole;
   part.pointer = packed;
   part.region = chunk.region;
@@ -35,7 +11,7 @@ api::Transfer transfer_of_chunk(const api::Transfer& whole, const Chunk& chunk, 
   part.host_row_pitch = part.host_slice_pitch = 0;
   for (std::size_t axis = 0; axis < 3; ++axis) part.origin.at(axis) += chunk.origin.at(axis);
   if (whole.form == api::Transfer::Form::kRectangle) {
-    // Left at zero, they would follow the chunk's region instead of the whole one.
+    // A pitch of zero would be taken from the chunk's region instead of the whole transfer's.
     if (part.device_row_pitch == 0) part.device_row_pitch = whole.region[0];
     if (part.device_slice_pitch == 0) part.device_slice_pitch = part.device_row_pitch * whole.region[1];
   }

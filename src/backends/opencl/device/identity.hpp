@@ -1,5 +1,8 @@
+// A device's name and driver, and the key under which its calibration is cached.
+
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "backends/opencl/api/table.hpp"

@@ -5,7 +5,8 @@
 namespace backstall::opencl::device {
 namespace {
 
-// A driver that has this extension gives an ordinary CL_MEM_ALLOC_HOST_PTR buffer a twin in device memory.
+// NVIDIA's driver also allocates device memory for an ordinary CL_MEM_ALLOC_HOST_PTR buffer. Its extension
+// cl_nv_create_buffer avoids that. Only an NVIDIA GPU runs this path: `backstall doctor` does.
 cl_mem host_only_buffer(const api::Table& cl, cl_context context, cl_device_id device, std::size_t size) {
   constexpr cl_bitfield kLocatedOnHost = 1;
   using Create = cl_mem (*)(cl_context, cl_mem_flags, cl_bitfield, std::size_t, void*, cl_int*);

@@ -1,3 +1,5 @@
+// Allocates pinned host memory through OpenCL.
+
 #pragma once
 
 #include <span>
@@ -6,8 +8,8 @@
 
 namespace backstall::opencl::device {
 
-// Host memory that the driver can reach by DMA. Making or dropping it never goes through the program's
-// queues.
+// Host memory that the device can reach by DMA. It is mapped and unmapped on a queue of its own, so neither
+// waits for the program's work.
 class PinnedMemory {
  public:
   PinnedMemory(const api::Table& cl, cl_context context, cl_device_id device, std::size_t size);
@@ -20,8 +22,8 @@ class PinnedMemory {
 
  private:
   const api::Table& cl_;
-  // Mesa 22's Clover crashes if a mapping outlives the queue that made it. The test driver's habit
-  // "weak-queues" does too.
+  // Mesa 22's Clover crashes if a mapping outlives the queue that made it.
+  // Test: test_process.OtherDrivers.test_pinned_memory_keeps_the_queue_that_mapped_it.
   api::Queue queue_;
   api::Memory buffer_;
   std::span<std::byte> bytes_;

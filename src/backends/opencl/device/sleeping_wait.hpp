@@ -1,3 +1,5 @@
+// Waits for OpenCL events by polling and sleeping, where the driver might spin.
+
 #pragma once
 
 #include <span>
@@ -21,6 +23,6 @@ inline api::Event flushed_marker(const api::Table& cl, cl_command_queue queue) {
 // Returns when all have ended, or one has failed. That is no synchronisation point: follow it with a real
 // wait.
 policies::Observed sleep_until_ended(const api::Table& cl, std::span<const cl_event> events,
-                                     const policies::BackoffSchedule& plan);
+                                     const policies::BackoffSchedule& schedule);
 
 }  // namespace backstall::opencl::device

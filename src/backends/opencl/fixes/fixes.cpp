@@ -1,25 +1,64 @@
 #include "backends/opencl/fixes/fixes.hpp"
 
+#include <optional>
+#include <span>
+
+#include "backends/opencl/fixes/pool/pool_layer.hpp"
+#include "backends/opencl/fixes/releases/releases_layer.hpp"
+#include "backends/opencl/fixes/transfers/transfers_layer.hpp"
+#include "backends/opencl/fixes/waits/waits_layer.hpp"
 #include "backends/opencl/gl_sharing/sharing.hpp"
-#include "backends/opencl/state/fence.hpp"
+#include "backends/opencl/launch/environment.hpp"
 #include "backends/opencl/state/state_layer.hpp"
 #include "backends/opencl/tracking/kernel_arguments.hpp"
+#include "backends/opencl/tracking/unseen_calls.hpp"
+#include "runtime/runtime.hpp"
+#include "runtime/threads.hpp"
 #include "settings/settings.hpp"
 
 namespace backstall::opencl::fixes {
 namespace {
 
-gl_sharing::Dependencies sharing_dependencies(runtime::ObjectTable& objects) {
-  const auto kernel_arguments = [](cl_kernel kernel) {
-    const KernelArguments arguments = arguments_of(kernel);
-    return arguments.known ? std::optional(arguments.values) : std::nullopt;
-  };
-  const auto may_never_finish = [](cl_context context) {
-    const std::lock_guard lock(ledger().mutex);
-    const auto state = ledger().context(context);
-    return !state || state->has_unknowable_work;
-  };
-  return {objects, kernel_arguments, flush_queues_of, may_never_finish};
+std::optional<std::span<const cl_mem>> known_arguments_of(cl_kernel kernel) {
+  const KernelArguments arguments = arguments_of(kernel);
+  return arguments.known ? std::optional(arguments.values) : std::nullopt;
+}
+
+// Null if the fix is off.
+template <class FixLayer>
+FixLayer* push_if_enabled(Fix fix, api::LayerStack& stack, StateTracker& tracker) {
+  if (!settings().enabled(fix)) return nullptr;
+  const auto status = [fix]() -> runtime::FixStatus& { return runtime::status_of(fix); };
+  return &stack.push<FixLayer>(tracker, FixOptions{settings().forced(fix), status});
+}
+
+// From the driver up. The calls that a higher fix makes in the program's place gain from the lower fixes.
+void push_state_and_fixes(api::LayerStack& stack, StateTracker& tracker) {
+  const bool times_releases = settings().enabled(Fix::kWaits) || settings().enabled(Fix::kReleases);
+  stack.push<StateLayer>(
+      tracker, StateLayer::Options{cached_calibration, launch::user_layers(settings()), times_releases});
+
+  // They are static because the runtime's hooks are plain functions.
+  static const auto* const kWaits = push_if_enabled<WaitsLayer>(Fix::kWaits, stack, tracker);
+  static auto* const kTransfers = push_if_enabled<TransfersLayer>(Fix::kTransfers, stack, tracker);
+  push_if_enabled<ReleasesLayer>(Fix::kReleases, stack, tracker);
+  push_if_enabled<PoolLayer>(Fix::kPool, stack, tracker);
+
+  if (kWaits != nullptr)
+    runtime::set_driver_yield_handler(
+        [](trace::FunctionId started_in) { return kWaits->handle_driver_yield(started_in); });
+  if (kTransfers != nullptr) runtime::add_own_threads_stop([] { kTransfers->stop_threads(); });
+}
+
+// This is the only use of gl_sharing/. The fix `sharing` has a layer below all others, which they treat as a
+// part of the driver, and one above them.
+void push_with_sharing(api::LayerStack& stack, StateTracker& tracker) {
+  gl_sharing::push_sharing_layer(
+      stack, {tracker.objects(), known_arguments_of,
+              [&tracker](std::span<const cl_event> events) { tracker.flush_queues_of(events); },
+              [&tracker](cl_context context) { return tracker.has_unpredictable_work(context); }});
+  push_state_and_fixes(stack, tracker);
+  gl_sharing::push_wait_observer_layer(stack);
 }
 
 }  // namespace
@@ -29,16 +68,13 @@ bool attach_state_to_events() {
 }
 
 void install_fixes(api::LayerStack& stack, runtime::ObjectTable& objects) {
-  api::Table& table = stack.top();
-  // To the ledger and the other fixes, it is part of the driver.
-  if (settings().enabled(Fix::kSharing)) gl_sharing::push_sharing_layer(stack, sharing_dependencies(objects));
-  install_ledger(table);
-  // From the driver up. What a higher fix does in the program's place gains from the lower ones.
-  if (settings().enabled(Fix::kWaits)) install_waits(table);
-  if (settings().enabled(Fix::kTransfers)) install_transfers(table);
-  if (settings().enabled(Fix::kReleases)) install_releases(table);
-  if (settings().enabled(Fix::kPool)) install_pool(table);
-  if (settings().enabled(Fix::kSharing)) gl_sharing::push_wait_observer_layer(stack);
+  auto* tracker = new StateTracker({objects, known_arguments_of, has_unseen_calls, look_for_unseen_calls});
+  runtime::keep_reachable(tracker);
+  if (settings().enabled(Fix::kSharing)) {
+    push_with_sharing(stack, *tracker);
+  } else {
+    push_state_and_fixes(stack, *tracker);
+  }
 }
 
 }  // namespace backstall::opencl::fixes

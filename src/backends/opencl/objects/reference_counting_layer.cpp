@@ -15,11 +15,8 @@ constinit thread_local trace::Id released_id = 0;
 
 template <auto Retain, ObjectKind kKind, class Handle>
 cl_int ReferenceCountingLayer::retain(Handle handle) const {
-  bool counted = false;
-  if (objects_.has_entered(kKind))
-    runtime::catch_all([&] { counted = objects_.lock().retain(handle, kKind); });
-  // TEMPORARY: a layer below that still counts for itself must see the retains that are not counted here.
-  return ((counted ? driver_ : next()).*Retain)(handle);
+  if (objects_.has_entered(kKind)) runtime::catch_all([&] { objects_.lock().retain(handle, kKind); });
+  return (driver_.*Retain)(handle);
 }
 
 template <auto Release, ObjectKind kKind, class Handle>
@@ -56,10 +53,9 @@ ReferenceCountingLayer::ReferenceCountingLayer(api::Table& top, const api::Table
 trace::Id ReferenceCountingLayer::take_released_id() { return std::exchange(released_id, 0); }
 
 cl_int ReferenceCountingLayer::retain_own_event(cl_event event) const {
-  bool counted = false;
   if (objects_.has_attached(ObjectKind::kEvent))
-    runtime::catch_all([&] { counted = objects_.lock().retain_own(event, ObjectKind::kEvent); });
-  return (counted ? driver_ : next()).clRetainEvent(event);
+    runtime::catch_all([&] { objects_.lock().retain_own(event, ObjectKind::kEvent); });
+  return driver_.clRetainEvent(event);
 }
 
 cl_int ReferenceCountingLayer::release_own_event(cl_event event) const {

@@ -1,2 +1,2 @@
-add_folder(DEPENDS backends/opencl/api backends/opencl/device backends/opencl/tracking calibration platform
-           policies runtime settings)
+add_folder(DEPENDS backends/opencl/api backends/opencl/device base calibration platform
+           policies runtime runtime/objects trace/format)

@@ -1,7 +1,10 @@
 #include "backends/opencl/state/state_layer.hpp"
 
-#include "backends/opencl/state/commands.hpp"
-#include "backends/opencl/state/objects.hpp"
+#include <type_traits>
+#include <utility>
+
+#include "backends/opencl/state/tracked_command.hpp"
+#include "runtime/runtime.hpp"
 
 namespace backstall::opencl {
 namespace {
@@ -9,131 +12,151 @@ namespace {
 using api::Function;
 using trace::Operation;
 
-// If memory that we hold may be the cause of a failure, gives it back and tries once more.
+template <Function F, class... Arguments>
+std::uint64_t signature_of([[maybe_unused]] Arguments... arguments) {
+  auto signature = static_cast<std::uint64_t>(F) +
+                   reinterpret_cast<std::uintptr_t>(api::argument<cl_kernel>(arguments...));
+  if constexpr (F == Function::clEnqueueNDRangeKernel) {
+    for (const std::size_t size :
+         api::List<std::size_t>{api::nth<2>(arguments...), api::nth<4>(arguments...)}.span())
+      signature = signature * 31 + size;
+  }
+  return signature;
+}
+
+// A blocking write, or a blocking map for writing, may return while earlier work is still running.
+// Test: test_fixes.Pool.test_a_blocking_write_is_no_proof_that_the_uses_have_ended.
+template <Function F, class... Arguments>
+bool has_ended_on_return(Arguments... arguments) {
+  if (!api::is_blocking<F>(arguments...) || api::kHas<const void*, Arguments...>) return false;
+  if constexpr (api::operation_of(F) == Operation::kMap && api::kHas<cl_mem, Arguments...>)
+    return (api::nth<3>(arguments...) & CL_MAP_READ) != 0;
+  return api::operation_of(F) != Operation::kMap;
+}
+
+}  // namespace
+
+// If the memory that a fix keeps may have made the call fail, this has it released and tries once more.
 template <class Result, class... Arguments>
-api::Returned<Result> invoke_with_room(cl_context context, const api::Entry<Result(Arguments...)>& real,
-                                       Arguments... arguments) {
+api::Returned<Result> StateLayer::invoke_and_retry(cl_context context,
+                                                   const api::Entry<Result(Arguments...)>& real,
+                                                   Arguments... arguments) {
   const api::Returned<Result> returned = api::invoke(real, arguments...);
   const bool lacked_memory =
       returned.status == CL_MEM_OBJECT_ALLOCATION_FAILURE || returned.status == CL_OUT_OF_RESOURCES;
-  if (!lacked_memory || !reclaim(context, ReclaimReason::kOutOfMemory)) return returned;
+  if (!lacked_memory || !tracker_.reclaim(context, ReclaimReason::kOutOfMemory)) return returned;
   return api::invoke(real, arguments...);
 }
 
-template <Function F, class... Arguments>
-std::uint64_t shape_of_work([[maybe_unused]] Arguments... arguments) {
-  auto shape = static_cast<std::uint64_t>(F) +
-               reinterpret_cast<std::uintptr_t>(api::argument<cl_kernel>(arguments...));
-  if constexpr (F == Function::clEnqueueNDRangeKernel) {
-    for (const std::size_t size :
-         api::List<std::size_t>{api::nth<2>(arguments...), api::nth<4>(arguments...)}.span()) {
-      shape = shape * 31 + size;
-    }
-  }
-  return shape;
-}
-
-template <Function F, class... Arguments>
-bool maps_for_reading([[maybe_unused]] Arguments... arguments) {
-  if constexpr (api::operation_of(F) == Operation::kMap && api::kHas<cl_mem, Arguments...>)
-    return (api::nth<3>(arguments...) & CL_MAP_READ) != 0;
-  return false;
-}
-
 template <Function F, class Result, class... Arguments>
-Result enqueue(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
-  CommandEntry entry(api::queue_of(arguments...), api::argument<cl_kernel>(arguments...),
-                     api::memory_arguments(arguments...));
-  // A native kernel is the program's own code, and may wait for its other threads.
-  if (F == Function::clEnqueueNativeKernel && entry.context() != nullptr)
-    expect_unknowable_work(entry.context());
-  const api::Returned<Result> returned = invoke_with_room(entry.context(), real, arguments...);
+Result StateLayer::enqueue(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
+  TrackedCommand command(tracker_, api::queue_of(arguments...), api::argument<cl_kernel>(arguments...),
+                         api::memory_arguments(arguments...));
+  // A native kernel is the program's own code, and may wait for the program's other threads.
+  if (F == Function::clEnqueueNativeKernel && command.context() != nullptr)
+    expect_unpredictable_work(command.context());
+  const api::Returned<Result> returned = invoke_and_retry(command.context(), real, arguments...);
   if (returned.status != CL_SUCCESS) return returned.value;
-  // A blocking write may return as soon as the driver has a copy of the bytes, with earlier work still
-  // running.
-  const bool has_ended = api::is_blocking<F>(arguments...) && !api::kHas<const void*, Arguments...> &&
-                         (api::operation_of(F) != Operation::kMap || maps_for_reading<F>(arguments...));
-  constexpr bool kHandsOver =
-      F == Function::clEnqueueAcquireGLObjects || F == Function::clEnqueueReleaseGLObjects;
-  entry.commit(shape_of_work<F>(arguments...), has_ended, kHandsOver, api::argument<cl_event*>(arguments...));
-  runtime::catch_all([&] {
-    [[maybe_unused]] cl_mem memory = api::argument<cl_mem>(arguments...);
-    if constexpr (std::is_pointer_v<Result>) {
-      enter_mapping(memory,
-                    api::mapped_region<F>(returned.value, element_size_in_books(memory), arguments...));
-    } else if constexpr (F == Function::clEnqueueUnmapMemObject) {
-      enter_unmapping(memory, api::nth<2>(arguments...));
-    }
-  });
+  command.commit({signature_of<F>(arguments...), has_ended_on_return<F>(arguments...),
+                  F == Function::clEnqueueAcquireGLObjects || F == Function::clEnqueueReleaseGLObjects,
+                  api::argument<cl_event*>(arguments...)});
+  if constexpr (std::is_pointer_v<Result> || F == Function::clEnqueueUnmapMemObject) {
+    runtime::catch_all([&] {
+      const LockedState state = tracker_.lock();
+      MemoryState* memory = state.memory(api::argument<cl_mem>(arguments...));
+      if constexpr (std::is_pointer_v<Result>) {
+        const HostRegion mapped = api::mapped_region<F>(
+            returned.value, memory != nullptr ? memory->shape.element_size : 1, arguments...);
+        if (memory != nullptr) ++memory->mappings;
+        state.process.driver_memory.add(mapped.data(), mapped.extent());
+      } else {
+        if (memory != nullptr && memory->mappings > 0) --memory->mappings;
+        state.process.driver_memory.remove(api::nth<2>(arguments...));
+      }
+    });
+  }
   return returned.value;
 }
 
-// What the program does through such a function, the books would miss.
-void note_extension(std::string_view name) {
+template <Function F, class Result, class... Arguments>
+void StateLayer::track_result(Result result, [[maybe_unused]] Arguments... arguments) {
+  [[maybe_unused]] cl_context context = api::argument<cl_context>(arguments...);
+  if constexpr (std::is_same_v<Result, cl_mem>) {
+    // An object with properties may be another API's memory.
+    const auto* properties = api::argument<const cl_mem_properties*>(arguments...);
+    track_memory(result,
+                 api::name_of(F).starts_with("clCreateFrom") || (properties != nullptr && *properties != 0));
+  } else if constexpr (std::is_same_v<Result, cl_context>) {
+    track_context(result);
+  } else if constexpr (std::is_same_v<Result, cl_command_queue>) {
+    track_queue(result, context, api::argument<cl_device_id>(arguments...));
+  } else if constexpr (F == Function::clSVMAlloc) {
+    track_shared_memory(context, result, api::nth<2>(arguments...));
+  } else {
+    note_extension(api::argument<const char*>(arguments...));
+  }
+}
+
+template <Function F, class Result, class... Arguments>
+Result StateLayer::call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
+  if constexpr (trace::enqueues(api::operation_of(F))) {
+    return enqueue<F>(real, arguments...);
+  } else if constexpr (std::is_pointer_v<Result>) {
+    Result result = nullptr;
+    if constexpr (std::is_same_v<Result, cl_mem>) {
+      result = invoke_and_retry(api::argument<cl_context>(arguments...), real, arguments...).value;
+    } else {
+      result = real(arguments...);
+    }
+    if (result != nullptr) runtime::catch_all([&] { track_result<F>(result, arguments...); });
+    return result;
+  } else {
+    return real(arguments...);
+  }
+}
+
+// The program has looked up an extension's function. Calls of that function do not pass through this layer.
+void StateLayer::note_extension(std::string_view name) {
   const bool matters = name.starts_with("clEnqueue") || name.starts_with("clCommand") ||
                        name.starts_with("clCreate") || name.starts_with("clSet") ||
                        name.find("Alloc") != std::string_view::npos;
   const bool is_harmless =
       name.find("Program") != std::string_view::npos || name.find("SubDevices") != std::string_view::npos;
-  if (!matters || is_harmless || ledger().has_untracked_uses) return;
-  reclaim(nullptr, ReclaimReason::kUnknowableWork);
-  ledger().has_untracked_uses = true;
+  if (!matters || is_harmless || tracker_.has_untracked_uses()) return;
+  tracker_.reclaim(nullptr, ReclaimReason::kUnpredictableWork);
+  tracker_.note_untracked_uses();
 }
 
-struct LedgerLink {
-  static inline api::Table next;
-
-  static constexpr bool wraps(Function function) {
-    const Operation operation = api::operation_of(function);
-    return trace::enqueues(operation) || operation == Operation::kAllocate || operation == Operation::kSetup;
+cl_int StateLayer::finish(cl_command_queue handle) {
+  std::shared_ptr<QueueState> queue;
+  std::uint64_t enqueued = 0;
+  runtime::catch_all([&] {
+    tracker_.announce_activity();
+    const LockedState state = tracker_.lock();
+    queue = state.queue(handle);
+    if (queue) enqueued = queue->enqueued;
+  });
+  const cl_int status = next().clFinish(handle);
+  if (status == CL_SUCCESS && queue) {
+    const LockedState state = tracker_.lock();
+    state.process.note_completed(queue, enqueued);
+    queue->signature = 0;
   }
+  return status;
+}
 
-  template <Function F, class Result, class... Arguments>
-  static Result call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
-    [[maybe_unused]] cl_context context = api::argument<cl_context>(arguments...);
-    if constexpr (trace::enqueues(api::operation_of(F))) {
-      return enqueue<F>(real, arguments...);
-    } else if constexpr (std::is_same_v<Result, cl_mem>) {
-      cl_mem memory = invoke_with_room(context, real, arguments...).value;
-      // With properties, it may be another API's memory.
-      const auto* properties = api::argument<const cl_mem_properties*>(arguments...);
-      if (memory == nullptr) return memory;
-      const bool foreign =
-          api::name_of(F).starts_with("clCreateFrom") || (properties != nullptr && *properties != 0);
-      runtime::catch_all([&] { enter_memory(memory, foreign); });
-      return memory;
-    } else {
-      const Result result = real(arguments...);
-      runtime::catch_all([&] { enter<F>(result, context, arguments...); });
-      return result;
-    }
-  }
+cl_int StateLayer::wait_for_events(cl_uint count, const cl_event* events) {
+  runtime::catch_all([this] { tracker_.announce_activity(); });
+  return next().clWaitForEvents(count, events);
+}
 
-  template <Function F, class Result, class... Arguments>
-  static void enter([[maybe_unused]] Result result, [[maybe_unused]] cl_context context,
-                    [[maybe_unused]] Arguments... arguments) {
-    if constexpr (std::is_pointer_v<Result>) {
-      if (result == nullptr) return;
-      if constexpr (std::is_same_v<Result, cl_context>) {
-        enter_context(result);
-      } else if constexpr (std::is_same_v<Result, cl_command_queue>) {
-        enter_queue(result, context, api::argument<cl_device_id>(arguments...));
-      } else if constexpr (F == Function::clSVMAlloc) {
-        enter_shared_memory(context, result, api::nth<2>(arguments...));
-      } else {
-        note_extension(api::argument<const char*>(arguments...));
-      }
-    }
-  }
-};
-
-}  // namespace
-
-void install_ledger(api::Table& table) {
-  driver = table;
-  api::wrap<LedgerLink>(table);
-  install_object_books(table);
-  install_wait_books(table);
+StateLayer::StateLayer(api::Table& top, StateTracker& tracker, Options options)
+    : Layer(top), tracker_(tracker), options_(std::move(options)) {
+  tracker.set_driver(next());
+  api::intercept(top, *this);
+  top.clFinish.bind<&StateLayer::finish>(*this);
+  top.clWaitForEvents.bind<&StateLayer::wait_for_events>(*this);
+  bind_object_functions(top);
 }
 
 }  // namespace backstall::opencl

@@ -1,1 +1,1 @@
-add_folder(DEPENDS backends/opencl/fixes/waits backends/opengl/state policies runtime)
+add_folder(DEPENDS backends/opengl/state policies runtime settings)

@@ -2,13 +2,15 @@
 
 #include "platform/clock.hpp"
 #include "runtime/fix_status.hpp"
+#include "settings/settings.hpp"
 
 namespace backstall::opengl::fixes {
 
 bool GlSleeper::would_sleep(std::uint64_t key) {
-  if (opencl::fixes::should_sleep(spins_) != opencl::Verdict::kYes) return false;
-  return !histories_.of(key).too_short_to_sleep() ||
-         runtime::status_of(Fix::kWaits).skip("the waits are too short to sleep through");
+  runtime::FixStatus& status = runtime::status_of(Fix::kWaits);
+  if (policies::should_sleep(spins_, settings().forced(Fix::kWaits), status) != policies::Verdict::kYes)
+    return false;
+  return !histories_.of(key).too_short_to_sleep() || status.skip("the waits are too short to sleep through");
 }
 
 opengl::Word GlSleeper::wait(std::uint64_t key, Nanos limit, const std::function<bool()>& done,
@@ -22,7 +24,7 @@ opengl::Word GlSleeper::wait(std::uint64_t key, Nanos limit, const std::function
     if (observed.last_seen_pending > 0) runtime::status_of(Fix::kWaits).count_action();
     return real_wait();
   }
-  const bool on_trial = spins_ == opencl::Verdict::kUnknown;
+  const bool on_trial = spins_ == policies::Verdict::kUnknown;
   const Nanos cpu_before = on_trial ? platform::thread_cpu_time() : 0;
   const Nanos start = platform::monotonic_time();
   const opengl::Word result = real_wait();

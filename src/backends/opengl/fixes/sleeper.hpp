@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "backends/opencl/fixes/waits/spin_verdict.hpp"
 #include "backends/opengl/state/context.hpp"
 #include "policies/backoff.hpp"
+#include "policies/spin_evidence.hpp"
 
 namespace backstall::opengl::fixes {
 
@@ -20,8 +20,8 @@ class GlSleeper {
   [[nodiscard]] bool would_sleep(std::uint64_t key);
 
  private:
-  opencl::fixes::SpinEvidence evidence_;
-  opencl::Verdict spins_ = opencl::Verdict::kUnknown;
+  policies::SpinEvidence evidence_;
+  policies::Verdict spins_ = policies::Verdict::kUnknown;
   policies::WaitHistories histories_;
 };
 

@@ -1,14 +1,16 @@
+// Which memory objects `pool` may use in place of each other.
+
 #pragma once
 
-#include <algorithm>
 #include <array>
+#include <cstdint>
 #include <optional>
 
 #include "backends/opencl/api/arguments.hpp"
 
 namespace backstall::opencl::fixes {
 
-// Everything in which two memory objects must agree for one to stand in for the other.
+// Everything in which two memory objects must agree for one to replace the other.
 struct AllocationKey {
   cl_context context = nullptr;
   api::Function made_by = api::Function::kNone;
@@ -65,7 +67,7 @@ std::optional<AllocationKey> allocation_key_of([[maybe_unused]] Arguments... arg
   }
 }
 
-// No less than the call will allocate.
+// An upper bound on the bytes that the call will allocate.
 template <api::Function F, class... Arguments>
 std::uint64_t max_bytes_of([[maybe_unused]] Arguments... arguments) {
   constexpr std::uint64_t kMaxPixelBytes = 16;

@@ -1,120 +1,128 @@
-// The fix `pool`: memory objects that are dropped and made again are reused.
+#include "backends/opencl/fixes/pool/pool_layer.hpp"
+
+#include <type_traits>
+#include <utility>
 
 #include "backends/opencl/api/info.hpp"
-#include "backends/opencl/fixes/fixes.hpp"
-#include "backends/opencl/fixes/pool/allocation_key.hpp"
-#include "backends/opencl/fixes/pool/zero_fill.hpp"
-#include "backends/opencl/tracking/unseen_calls.hpp"
-#include "runtime/fix_status.hpp"
+#include "runtime/runtime.hpp"
 #include "runtime/threads.hpp"
 
 namespace backstall::opencl::fixes {
-namespace {
 
-using api::Function;
-
-struct Pool {
-  static inline api::Table next;
-
-  static constexpr bool wraps(Function function) {
-    return api::operation_of(function) == trace::Operation::kAllocate;
-  }
-
-  template <Function F, class Result, class... Arguments>
-  static Result call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments);
-};
-
-runtime::FixStatus& status() { return runtime::status_of(Fix::kPool); }
-FreeList& free_list() { return runtime::per_process<FreeList>(); }
-
-// Once there is one, nothing more is kept or reused.
-std::atomic<const char*> reason_to_stop{nullptr};
-
-bool stop_pooling(const char* reason) {
-  reason_to_stop = reason;
-  return status().skip(reason);
+bool PoolLayer::stop_pooling(const char* reason) {
+  reason_to_stop_ = reason;
+  return options_.status().skip(reason);
 }
 
-bool may_pool() {
-  const char* reason = reason_to_pass_through();
-  if (reason == nullptr) reason = reason_to_stop;
-  return reason == nullptr || status().skip(reason);
+bool PoolLayer::may_pool() {
+  const char* reason = tracker_.reason_to_pass_through();
+  if (reason == nullptr) reason = reason_to_stop_;
+  return reason == nullptr || options_.status().skip(reason);
 }
 
-// Our release comes later than the program's did, so it could wait for work that the program's would not
-// have. That work may in turn be waiting for the host.
-bool can_be_released(const PooledObject& shelved) {
-  const DeviceState& device = *shelved.device;
-  if (cl_event fill = shelved.unfinished_fill.event.get();
-      fill != nullptr && device.releases_block != Verdict::kNo)
-    return api::has_ended(driver, fill);
-  if (device.releases_block != Verdict::kYes || device.releases_wait_for_context != Verdict::kYes)
-    return true;
-  Fence later_work = Fence::behind_all_work(*shelved.context);
-  const Nanos patience = reason_to_stop != nullptr ? kMillisecond : kLongestOwnWait;
-  return later_work.sleep_until_passed({.give_up_after = patience}) || !later_work.is_valid() ||
+void PoolLayer::put(PooledObject object) {
+  runtime::raise_to(options_.status().peak_device_bytes, free_list_->put(std::move(object)));
+}
+
+// The pool's release comes later than the program's did, so it could wait for work that the program's release
+// would not have waited for. That work may in turn be waiting for the host.
+bool PoolLayer::can_be_released(const PooledObject& object) {
+  const policies::ReleaseBehavior& releases = object.device->releases;
+  if (cl_event fill = object.unfinished_fill.event.get();
+      fill != nullptr && releases.blocks() != Verdict::kNo)
+    return api::has_ended(tracker_.driver(), fill);
+  if (releases.blocks() != Verdict::kYes || releases.waits_for_context() != Verdict::kYes) return true;
+  Fence later_work = Fence::behind_all_work(tracker_, *object.context);
+  const Nanos limit = reason_to_stop_ != nullptr ? kMillisecond : policies::kMaxOwnWait;
+  return later_work.sleep_until_passed({.give_up_after = limit}) || !later_work.is_valid() ||
          stop_pooling("queued work did not end, and a release would have waited for it");
 }
 
-// Keeping the memory is a lesser harm than a hang.
-bool really_release(PooledObject shelved) {
-  const bool released = can_be_released(shelved);
+// If the release might hang, the object goes back into the pool, as keeping the memory does less harm.
+bool PoolLayer::release_in_driver(PooledObject object) {
+  const bool released = can_be_released(object);
   if (released) {
-    Pool::next.clReleaseMemObject(shelved.memory);
+    next().clReleaseMemObject(object.memory);
   } else {
-    free_list().put(std::move(shelved));
+    put(std::move(object));
   }
   return released;
 }
 
-bool really_release(std::vector<PooledObject> objects) {
+bool PoolLayer::release_in_driver(std::vector<PooledObject> objects) {
   bool any = false;
-  for (PooledObject& shelved : objects) any = really_release(std::move(shelved)) || any;
+  for (PooledObject& object : objects) any = release_in_driver(std::move(object)) || any;
   return any;
 }
 
-bool is_idle(PooledObject& shelved) {
-  constexpr Nanos kBriefly = 30 * kMicrosecond;
-  // Where a release would have waited for the uses, so may we. Elsewhere a new object is quicker.
-  const bool may_wait = shelved.device->releases_block == Verdict::kYes;
-  if (!shelved.uses.sleep_until_passed({.give_up_after = may_wait ? kLongestOwnWait : kBriefly}))
-    return status().skip("queued work was still using the object");
-  // On a busy device the program would wait for the fill, and that for the program's own work.
-  return Fence::behind_all_work(*shelved.context).sleep_until_passed({.give_up_after = kBriefly}) ||
-         status().skip("the device had work that the zero fill would have waited for");
+// A null context means all contexts.
+bool PoolLayer::release_all(cl_context context) {
+  return release_in_driver(free_list_->take_all(
+      [context](const PooledObject& object) { return context == nullptr || object.key.context == context; }));
 }
 
-// The last defence against a way to the driver that we know nothing of.
-bool has_no_other_holder(const PooledObject& shelved) {
+bool PoolLayer::is_idle(PooledObject& object) {
+  constexpr Nanos kBriefly = 30 * kMicrosecond;
+  // If the program's release would have waited for the uses, the pool may too. Otherwise a new object is
+  // quicker.
+  const bool may_wait = object.device->releases.blocks() == Verdict::kYes;
+  if (!object.uses.sleep_until_passed({.give_up_after = may_wait ? policies::kMaxOwnWait : kBriefly}))
+    return options_.status().skip("queued work was still using the object");
+  // On a busy device the program would wait for the zero fill, and the fill for the program's own work.
+  return Fence::behind_all_work(tracker_, *object.context).sleep_until_passed({.give_up_after = kBriefly}) ||
+         options_.status().skip("the device had work that the zero fill would have waited for");
+}
+
+// This catches a reference that the program took in some way that Backstall does not know of.
+bool PoolLayer::has_no_other_holder(const PooledObject& object) {
   const auto only_ours = [&] {
-    return api::info<cl_uint>(driver.clGetMemObjectInfo, CL_MEM_REFERENCE_COUNT, shelved.memory) == 1;
+    return api::info<cl_uint>(tracker_.driver().clGetMemObjectInfo, CL_MEM_REFERENCE_COUNT, object.memory) ==
+           1;
   };
-  // PoCL drops a command's reference a moment after the command has ended.
+  // PoCL 3.1 drops a command's reference to its buffers a moment after the command has ended.
+  // Test: PoolLayerTest.WaitsForTheDriverToDropItsOwnReference.
   return policies::sleep_until({.give_up_after = 200 * kMillisecond}, only_ours).ended ||
          stop_pooling("the driver counts a reference to a released object that Backstall did not see");
 }
 
-cl_mem reuse(const AllocationKey& key) {
-  std::optional<PooledObject> shelved = may_pool() ? free_list().take(key) : std::nullopt;
-  if (!shelved) return nullptr;
-  if (is_idle(*shelved) && has_no_other_holder(*shelved) &&
-      (zero(*shelved) || stop_pooling("a zero fill failed, or did not end in time"))) {
-    status().count_action();
-    return shelved->memory;
+cl_mem PoolLayer::reuse(const AllocationKey& key) {
+  std::optional<PooledObject> object = may_pool() ? free_list_->take(key) : std::nullopt;
+  if (!object) return nullptr;
+  const ZeroFiller::Target target{key.context, object->device->handle, object->memory, object->shape};
+  if (is_idle(*object) && has_no_other_holder(*object) &&
+      (zero_filler_->fill(tracker_.driver(), target, object->unfinished_fill) ||
+       stop_pooling("a zero fill failed, or did not end in time"))) {
+    options_.status().count_action();
+    return object->memory;
   }
-  really_release(std::move(*shelved));
+  release_in_driver(std::move(*object));
   return nullptr;
 }
 
-std::uint64_t live_bytes() {
-  const std::lock_guard lock(ledger().mutex);
-  return ledger().live_bytes;
+void PoolLayer::make_room(std::uint64_t bytes) {
+  if (reason_to_stop_ != nullptr || tracker_.look_for_unseen_calls()) {
+    release_all(nullptr);
+    return;
+  }
+  const std::uint64_t live_bytes = tracker_.lock().process.live_bytes;
+  release_in_driver(free_list_->make_room(live_bytes, bytes));
 }
 
-template <Function F, class Result, class... Arguments>
-Result Pool::call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
+void PoolLayer::note_allocation(cl_mem handle, const std::optional<AllocationKey>& key) {
+  std::uint64_t live_bytes = 0;
+  {
+    const LockedState state = tracker_.lock();
+    if (handle != nullptr && key) state.objects.attach(handle, runtime::ObjectKind::kMemory, *key);
+    live_bytes = state.process.live_bytes;
+  }
+  free_list_->note_live_bytes(live_bytes);
+}
+
+template <api::Function F, class Result, class... Arguments>
+Result PoolLayer::call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
   if constexpr (!std::is_same_v<Result, cl_mem>) {
-    runtime::catch_all([] { really_release(free_list().take_all(nullptr)); });
+    // Shared virtual memory is not in the count of live bytes, so it gets all the room that there is.
+    runtime::catch_all([this] { release_all(nullptr); });
     return real(arguments...);
   } else {
     std::optional<AllocationKey> key;
@@ -122,82 +130,76 @@ Result Pool::call(const api::Entry<Result(Arguments...)>& real, Arguments... arg
     runtime::catch_all([&] {
       key = allocation_key_of<F>(arguments...);
       if (key) memory = reuse(*key);
-      if (memory != nullptr || F == Function::clCreateSubBuffer || runtime::inside_callback()) return;
-      const bool is_over = reason_to_stop != nullptr || look_for_unseen_calls();
-      really_release(is_over ? free_list().take_all(nullptr)
-                             : free_list().make_room(live_bytes(), max_bytes_of<F>(arguments...)));
+      if (memory == nullptr && F != api::Function::clCreateSubBuffer && !runtime::inside_callback())
+        make_room(max_bytes_of<F>(arguments...));
     });
     if (memory == nullptr) {
       memory = real(arguments...);
     } else if (cl_int* error = api::argument<cl_int*>(arguments...)) {
       *error = CL_SUCCESS;
     }
-    runtime::catch_all([&] {
-      if (memory != nullptr && key) free_list().lend(memory, *key);
-      free_list().note_live_bytes(live_bytes());
-    });
+    runtime::catch_all([&] { note_allocation(memory, key); });
     return memory;
   }
 }
 
-bool shelve(cl_mem memory) {
+bool PoolLayer::keep(cl_mem handle) {
+  runtime::FixStatus& status = options_.status();
   std::vector<PinnedQueue> busy;
-  PooledObject shelved{.memory = memory};
+  PooledObject object{.memory = handle};
   {
-    const std::lock_guard lock(ledger().mutex);
-    const MemoryState* book = ledger().memory(memory);
-    if (book != nullptr && book->references > 1) return false;
-    const std::optional<AllocationKey> key = free_list().take_back(memory);
+    const LockedState state = tracker_.lock();
+    const std::optional<AllocationKey> key = state.objects.detach<AllocationKey>(handle);
+    const MemoryState* memory = state.memory(handle);
     // An object that was never used has cost the driver next to nothing.
-    if (book == nullptr || !key || book->last_uses.empty()) return false;
-    if (!book->may_outlive_its_release())
-      return status().skip("the object has a callback, a view or a mapping");
-    if (book->context->closed || book->context->has_unknowable_work || ledger().has_untracked_uses) {
-      return status().skip("the program may use objects where Backstall cannot see it");
-    }
-    busy.reserve(book->last_uses.size());
-    for (const Use& use : book->last_uses) {
+    if (memory == nullptr || !key || memory->last_uses.empty()) return false;
+    if (!memory->may_outlive_its_release())
+      return status.skip("the object has a callback, a view or a mapping");
+    if (memory->context->released || memory->context->has_unpredictable_work || tracker_.has_untracked_uses())
+      return status.skip("the program may use objects where Backstall cannot see it");
+    busy.reserve(memory->last_uses.size());
+    for (const Use& use : memory->last_uses) {
       if (!use.pending()) continue;
-      if (use.queue->references == 0) return status().skip("the object's queue is gone");
-      // A marker that ends early would cost a result here, and drivers' out-of-order queues are little used.
-      if (!use.queue->in_order) return status().skip("an out-of-order queue may still be using the object");
-      busy.emplace_back(use.queue);
+      if (use.queue->released) return status.skip("the object's queue is gone");
+      // Drivers' out-of-order queues are little used, and a marker that ended too early would corrupt a
+      // result.
+      if (!use.queue->in_order) return status.skip("an out-of-order queue may still be using the object");
+      busy.emplace_back(tracker_, use.queue);
     }
-    shelved.key = *key;
-    shelved.shape = book->shape;
-    shelved.context = book->context;
-    shelved.device = book->last_uses.front().queue->device;
+    object.key = *key;
+    object.shape = memory->shape;
+    object.context = memory->context;
+    object.device = memory->device();
   }
   if (!may_pool()) return false;
-  shelved.uses = Fence(busy);
-  if (!shelved.uses.is_valid()) return false;
-  free_list().put(std::move(shelved));
+  object.uses = Fence(tracker_, busy);
+  if (!object.uses.is_valid()) return false;
+  put(std::move(object));
   return true;
 }
 
-cl_int release_memory(cl_mem memory) {
-  bool shelved = false;
-  runtime::catch_all([&] { shelved = shelve(memory); });
-  return shelved ? CL_SUCCESS : Pool::next.clReleaseMemObject(memory);
+cl_int PoolLayer::release_memory(cl_mem handle) {
+  bool kept = false;
+  runtime::catch_all([&] { kept = keep(handle); });
+  return kept ? CL_SUCCESS : next().clReleaseMemObject(handle);
 }
 
-bool give_back(cl_context context, ReclaimReason occasion) {
-  if (occasion == ReclaimReason::kFirstUse ||
-      (runtime::inside_callback() && occasion != ReclaimReason::kContextEnds))
+bool PoolLayer::reclaim(cl_context context, ReclaimReason reason) {
+  if (reason == ReclaimReason::kFirstUse ||
+      (runtime::inside_callback() && reason != ReclaimReason::kContextEnds))
     return false;
-  const bool had_objects =
-      really_release(free_list().take_all(occasion == ReclaimReason::kOutOfMemory ? nullptr : context));
-  const bool references_matter = context != nullptr && (occasion == ReclaimReason::kReferencesCounted ||
-                                                        occasion == ReclaimReason::kContextEnds);
-  return (references_matter && drop_zeroing_queue(context)) || had_objects;
+  const bool had_objects = release_all(reason == ReclaimReason::kOutOfMemory ? nullptr : context);
+  const bool references_matter = context != nullptr && (reason == ReclaimReason::kReferencesQueried ||
+                                                        reason == ReclaimReason::kContextEnds);
+  return (references_matter && zero_filler_->release_queue(context)) || had_objects;
 }
 
-}  // namespace
-
-void install_pool(api::Table& table) {
-  api::wrap<Pool>(table);
-  table.clReleaseMemObject = release_memory;
-  add_reclaim_callback(give_back);
+PoolLayer::PoolLayer(api::Table& top, StateTracker& tracker, FixOptions options)
+    : Layer(top), tracker_(tracker), options_(std::move(options)) {
+  api::intercept(top, *this);
+  top.clReleaseMemObject.bind<&PoolLayer::release_memory>(*this);
+  tracker.add_reclaim_callback(
+      [this](cl_context context, ReclaimReason reason) { return reclaim(context, reason); });
 }
 
 }  // namespace backstall::opencl::fixes

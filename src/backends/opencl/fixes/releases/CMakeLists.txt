@@ -1,1 +1,1 @@
-add_folder(DEPENDS backends/opencl/fixes backends/opencl/state runtime)
+add_folder(DEPENDS backends/opencl/api backends/opencl/state platform policies runtime)

@@ -1,2 +1,2 @@
-add_folder(DEPENDS backends/opencl/api backends/opencl/device backends/opencl/fixes backends/opencl/state
-           policies runtime)
+add_folder(DEPENDS backends/opencl/api backends/opencl/device backends/opencl/state platform policies runtime
+           runtime/objects)

@@ -1,28 +1,55 @@
+// The copying threads and the pinned rings, and one thread's right to use them.
+
 #pragma once
 
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
 #include "backends/opencl/device/pinned_memory.hpp"
-#include "backends/opencl/device/staging.hpp"
-#include "backends/opencl/state/ledger.hpp"
+#include "policies/thread_pool.hpp"
+#include "runtime/fix_status.hpp"
 
 namespace backstall::opencl::fixes {
 
-// The right to use the copying threads and the rings. One thread has it at a time; the others do without.
+// Reach them only through a StagingLease.
+class StagingResources {
+  friend class StagingLease;
+
+  struct Ring {
+    cl_context context;
+    std::unique_ptr<device::PinnedMemory> memory;
+  };
+
+  std::atomic<bool> leased_{false};
+  std::optional<policies::ThreadPool> threads_;
+  std::vector<Ring> rings_;
+};
+
+// One thread has the lease at a time. Another that asks for it gets an empty one, and does not wait.
 class StagingLease {
  public:
-  StagingLease();
+  explicit StagingLease(StagingResources& resources);
   StagingLease(const StagingLease&) = delete;
   StagingLease& operator=(const StagingLease&) = delete;
-  // Waits for the threads, which may still be touching the program's memory.
+  // It waits for the threads, which may still be touching the program's memory.
   ~StagingLease();
   explicit operator bool() const { return held_; }
 
-  policies::ThreadPool& threads() const;
-  // Empty if there is no pinned memory to be had.
-  std::span<std::byte> ring(cl_context context, cl_device_id device) const;
+  // These two make what they return at its first use, and report its size in `status`.
+  policies::ThreadPool& threads(runtime::FixStatus& status) const;
+  // Empty if the driver refuses pinned memory, or if other contexts have all that Backstall may pin.
+  std::span<std::byte> ring(const api::Table& cl, cl_context context, cl_device_id device,
+                            runtime::FixStatus& status) const;
 
-  static bool drop_rings(cl_context context, ReclaimReason occasion);
+  void stop_threads() const;
+  // Returns whether the context had a ring.
+  [[nodiscard]] bool release_ring(cl_context context) const;
 
  private:
+  StagingResources& resources_;
   bool held_;
 };
 

@@ -1,20 +1,22 @@
+// Measures the rates of pageable and pinned memory on the program's first large transfer, for a device that
+// `doctor` has not calibrated.
+
 #pragma once
 
 #include "backends/opencl/api/transfer.hpp"
-#include "backends/opencl/state/ledger.hpp"
+#include "backends/opencl/state/object_states.hpp"
 
-// Whether staging pays on a device: by its cached figures, or else by a trial on the program's first large
-// transfer.
 namespace backstall::opencl::fixes {
 
-Verdict staging_verdict(const DeviceState& device, bool to_device);
+// In bytes per second; 0 if the driver refused.
+struct TransferRates {
+  double pageable = 0;
+  double pinned = 0;
+};
 
-// Moves the transfer's first bytes a few times, from pageable and from pinned memory. The queue must be idle.
-// That changes nothing which the transfer itself will not overwrite.
-Verdict try_staging(const api::Table& cl, const QueueState& queue, const api::Transfer& transfer,
-                    const api::MemoryShape& shape);
-
-// Takes the verdict back if staged transfers keep being no faster than plain ones were.
-void report_staged(const DeviceState& device, bool to_device, std::uint64_t bytes, Nanos duration);
+// Moves the transfer's first bytes a few times through `cl`, which changes nothing that the transfer itself
+// will not overwrite. The queue must be idle. The pinned memory comes from `driver`.
+TransferRates measure_rates(const api::Table& cl, const api::Table& driver, const QueueState& queue,
+                            const api::Transfer& transfer, const api::MemoryShape& shape);
 
 }  // namespace backstall::opencl::fixes

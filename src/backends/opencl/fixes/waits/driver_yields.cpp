@@ -1,67 +1,44 @@
 #include "backends/opencl/fixes/waits/driver_yields.hpp"
 
 #include <algorithm>
+#include <thread>
 
-#include "backends/opencl/state/ledger.hpp"
-#include "backends/opencl/tracking/unseen_calls.hpp"
-#include "runtime/fix_status.hpp"
-#include "runtime/threads.hpp"
+#include "platform/clock.hpp"
+#include "policies/yield_backoff.hpp"
 
 namespace backstall::opencl::fixes {
 namespace {
 
-// A thread that took longer between two yields has done some work.
-constexpr Nanos kIdleLoop = 100 * kMicrosecond;
-// Each OpenCL command wakes a napping thread, so one that serves them need hardly spin.
-constexpr Nanos kSpinIfWoken = 30 * kMicrosecond;
-constexpr Nanos kSpinOtherwise = 250 * kMicrosecond;
-
-struct Loop {
-  std::uint32_t activity = 0;
-  Nanos since = 0;
-  Nanos last_return = 0;
-};
-constinit thread_local Loop loop;
-
-bool serves_opencl() {
-  static thread_local const bool kServes =
-      api::owns(runtime::thread_info(runtime::this_thread_id()).started_in);
-  return kServes;
-}
+constinit thread_local policies::YieldBackoff yield_backoff;
 
 // 0 if the thread must not sleep.
-Nanos sleep_after(Nanos idle) {
-  const bool is_woken = serves_opencl();
-  Ledger& books = ledger();
-  const std::lock_guard lock(books.mutex);
-  // A CPU device's workers yield between chunks of real work, and we cannot tell them from the other threads.
+Nanos sleep_after(const StateTracker& tracker, Nanos idle, bool serves_opencl) {
+  const LockedState state = tracker.lock();
+  // A CPU device's workers yield between pieces of real work, and cannot be told from the driver's other
+  // threads.
   const auto is_gpu = [](const auto& entry) { return entry.second.identity.is_gpu; };
-  if (books.devices.empty() || !std::ranges::all_of(books.devices, is_gpu)) return 0;
-  // While work is queued, a hand-over may be waiting for this thread.
-  if (!is_woken || books.has_untracked_uses || has_unseen_calls() || books.busy_queue_count > 0)
-    return std::clamp(idle / 8, 100 * kMicrosecond, 2 * kMillisecond);
-  return std::clamp(3 * idle, 500 * kMicrosecond, 16 * kMillisecond);
+  if (state.process.devices.empty() || !std::ranges::all_of(state.process.devices, is_gpu)) return 0;
+  // While work is queued, an acquire or release of GL objects may be waiting for this thread.
+  const bool may_miss_work = !serves_opencl || tracker.has_untracked_uses() || tracker.has_unseen_calls() ||
+                             state.process.busy_queue_count > 0;
+  return policies::YieldBackoff::sleep_after(idle, may_miss_work);
 }
 
 }  // namespace
 
-void yield_or_sleep() {
-  Ledger& books = ledger();
-  const std::uint32_t activity = books.activity;
+void yield_or_sleep(const StateTracker& tracker, const FixOptions& options, bool serves_opencl) {
+  const std::uint32_t activity = tracker.activity();
   const Nanos now = platform::monotonic_time();
-  if (activity != loop.activity || now - loop.last_return > kIdleLoop) loop = {activity, now, now};
-  const Nanos idle = now - loop.since;
-  const bool has_spun = idle >= (serves_opencl() ? kSpinIfWoken : kSpinOtherwise);
-  if (const Nanos sleep = has_spun ? sleep_after(idle) : 0) {
-    ++books.activity_sleepers;
-    platform::sleep_on(books.activity, activity, sleep);
-    --books.activity_sleepers;
-    runtime::status_of(Fix::kWaits).count_action();
+  const Nanos idle = yield_backoff.idle_time(activity, now);
+  const bool has_spun = policies::YieldBackoff::has_spun_enough(idle, serves_opencl);
+  if (const Nanos duration = has_spun ? sleep_after(tracker, idle, serves_opencl) : 0) {
+    tracker.sleep_until_activity(activity, duration);
+    options.status().count_action();
   } else {
-    if (has_spun) loop.since = now;
-    platform::yield_core();
+    if (has_spun) yield_backoff.restart(now);
+    std::this_thread::yield();
   }
-  loop.last_return = platform::monotonic_time();
+  yield_backoff.note_return(platform::monotonic_time());
 }
 
 }  // namespace backstall::opencl::fixes

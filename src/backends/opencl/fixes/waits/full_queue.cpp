@@ -1,114 +1,88 @@
 #include "backends/opencl/fixes/waits/full_queue.hpp"
 
-#include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "backends/opencl/device/sleeping_wait.hpp"
-#include "backends/opencl/fixes/waits/spin_verdict.hpp"
-#include "runtime/fix_status.hpp"
+#include "platform/clock.hpp"
+#include "policies/launch_streak.hpp"
+#include "policies/spin_evidence.hpp"
+#include "runtime/runtime.hpp"
 
 namespace backstall::opencl::fixes {
 namespace {
 
-constexpr Nanos kBlockedLaunch = 50 * kMicrosecond;
 constexpr std::uint64_t kCommandsBetweenMarkers = 16;
-constexpr int kBlockedInARowToStart = 3;
-constexpr int kQuickInARowToStop = 512;
 
-// The older marker has enough commands behind it to keep the device busy while we wake up.
-struct Congestion {
-  cl_context context = nullptr;
-  api::Event older;
-  api::Event newer;
-  std::uint64_t commands_since_marker = 0;
-};
-
-struct Congestions {
-  std::mutex mutex;
-  std::unordered_map<cl_command_queue, Congestion> by_queue;
-};
-
-struct Streak {
-  int blocked = 0;
-  int quick = 0;
-  bool congested = false;
-};
-constinit thread_local Streak streak;
-
-// Taken out of the table, so that no lock is held while the driver is called.
-Congestion take_congestion(cl_command_queue queue) {
-  auto& congestions = runtime::per_process<Congestions>();
-  const std::lock_guard lock(congestions.mutex);
-  auto node = congestions.by_queue.extract(queue);
-  return node ? std::move(node.mapped()) : Congestion{};
-}
-
-void keep_congestion(cl_command_queue queue, Congestion& congestion) {
-  auto& congestions = runtime::per_process<Congestions>();
-  const std::lock_guard lock(congestions.mutex);
-  std::swap(congestions.by_queue[queue], congestion);
-}
-
-// Null unless we may sleep in this queue's launches.
-cl_context context_if_eligible(cl_command_queue queue) {
-  if (reason_to_pass_through() != nullptr) return nullptr;
-  const std::lock_guard lock(ledger().mutex);
-  const auto book = ledger().queue(queue);
-  if (!book || book->context->closed || book->enqueued - book->completed < kCommandsBetweenMarkers)
-    return nullptr;
-  const Verdict verdict = should_sleep(*book->device);
-  const bool eligible =
-      verdict == Verdict::kYes || (verdict == Verdict::kUnknown && book->device->identity.is_gpu);
-  return eligible ? book->context->handle : nullptr;
-}
+constinit thread_local policies::LaunchStreak streak;
 
 }  // namespace
 
-LaunchOnFullQueue::LaunchOnFullQueue(cl_command_queue queue) noexcept
-    : queue_(queue), start_(platform::monotonic_time()) {
-  if (streak.congested || streak.blocked > 0) cpu_before_ = platform::thread_cpu_time();
+auto FullQueueThrottle::MarkersByQueue::take(cl_command_queue queue) -> Markers {
+  const std::lock_guard lock(mutex);
+  auto node = map.extract(queue);
+  return node ? std::move(node.mapped()) : Markers{};
 }
 
-void LaunchOnFullQueue::finish() noexcept {
-  const Nanos duration = platform::monotonic_time() - start_;
-  const bool blocked = duration >= kBlockedLaunch &&
-                       (cpu_before_ < 0 || platform::thread_cpu_time() - cpu_before_ > duration / 3);
-  streak.blocked = blocked ? streak.blocked + 1 : 0;
-  streak.quick = blocked ? 0 : std::min(streak.quick + 1, kQuickInARowToStop);
-  if (streak.congested || streak.blocked >= kBlockedInARowToStart)
-    runtime::catch_all([&] { relieve(duration); });
+// It swaps, so that the caller releases what another thread has put there meanwhile.
+void FullQueueThrottle::MarkersByQueue::put(cl_command_queue queue, Markers& markers) {
+  const std::lock_guard lock(mutex);
+  std::swap(map[queue], markers);
 }
 
-void LaunchOnFullQueue::relieve(Nanos duration) {
-  Congestion congestion = take_congestion(queue_);
-  congestion.context = streak.quick < kQuickInARowToStop ? context_if_eligible(queue_) : nullptr;
-  streak.congested = congestion.context != nullptr;
-  if (!streak.congested) return;
-
-  if (!congestion.newer || ++congestion.commands_since_marker >= kCommandsBetweenMarkers) {
-    congestion.older = std::exchange(congestion.newer, device::flushed_marker(driver, queue_));
-    congestion.commands_since_marker = 0;
-  }
-  if (cl_event guard = congestion.older.get(); guard != nullptr && streak.blocked >= 2) {
-    // The limit matters: the queued work may itself be waiting for a later launch.
-    const Nanos limit = std::min(128 * duration, std::max(25 * kMillisecond, 24 * duration));
-    device::sleep_until_ended(driver, {&guard, 1},
-                              {.spin_first = 0, .min_sleep = 6 * duration, .give_up_after = limit});
-    runtime::status_of(Fix::kWaits).count_action();
-    streak.blocked = 0;
-  }
-  keep_congestion(queue_, congestion);
+auto FullQueueThrottle::before_launch() noexcept -> LaunchStart {
+  return {platform::monotonic_time(), streak.wants_cpu_time() ? platform::thread_cpu_time() : -1};
 }
 
-bool drop_full_queue_markers(cl_context context, ReclaimReason occasion) {
-  if (occasion < ReclaimReason::kReferencesCounted) return false;
-  std::vector<Congestion> dropped;
-  auto& congestions = runtime::per_process<Congestions>();
-  const std::lock_guard lock(congestions.mutex);
-  for (auto& [queue, congestion] : congestions.by_queue) {
-    if (congestion.context == context) dropped.push_back(std::exchange(congestion, {}));
+void FullQueueThrottle::after_launch(cl_command_queue queue, const LaunchStart& start) noexcept {
+  const Nanos duration = platform::monotonic_time() - start.time;
+  streak.add(duration >= policies::LaunchStreak::kMinBlockedLaunch &&
+             (start.thread_cpu < 0 || platform::thread_cpu_time() - start.thread_cpu > duration / 3));
+  if (streak.suspects_full_queue()) runtime::catch_all([&] { throttle(queue, duration); });
+}
+
+// Null unless the thread may sleep after this queue's launches.
+cl_context FullQueueThrottle::context_if_eligible(cl_command_queue handle) const {
+  if (tracker_.reason_to_pass_through() != nullptr) return nullptr;
+  const LockedState state = tracker_.lock();
+  const auto queue = state.queue(handle);
+  if (!queue || queue->context->released || queue->enqueued - queue->completed < kCommandsBetweenMarkers)
+    return nullptr;
+  const Verdict verdict =
+      policies::should_sleep(queue->device->waits_spin, options_.forced, options_.status());
+  const bool eligible =
+      verdict == Verdict::kYes || (verdict == Verdict::kUnknown && queue->device->identity.is_gpu);
+  return eligible ? queue->context->handle : nullptr;
+}
+
+void FullQueueThrottle::throttle(cl_command_queue queue, Nanos launch_duration) {
+  Markers markers = markers_->take(queue);
+  markers.context = streak.has_recovered() ? nullptr : context_if_eligible(queue);
+  streak.set_congested(markers.context != nullptr);
+  if (markers.context == nullptr) return;
+
+  if (!markers.newer || ++markers.commands_since_newer >= kCommandsBetweenMarkers) {
+    markers.older = std::exchange(markers.newer, device::flushed_marker(tracker_.driver(), queue));
+    markers.commands_since_newer = 0;
   }
-  std::erase_if(congestions.by_queue, [](const auto& entry) { return entry.second.context == nullptr; });
-  return !dropped.empty();
+  if (cl_event older = markers.older.get(); older != nullptr && streak.should_sleep()) {
+    device::sleep_until_ended(tracker_.driver(), {&older, 1},
+                              policies::LaunchStreak::schedule_after(launch_duration));
+    options_.status().count_action();
+    streak.note_sleep();
+  }
+  markers_->put(queue, markers);
+}
+
+bool FullQueueThrottle::release_markers(cl_context context) {
+  // It is declared before the lock, so that the events are released after the lock has gone.
+  std::vector<Markers> released;
+  const std::lock_guard lock(markers_->mutex);
+  for (auto& [queue, markers] : markers_->map) {
+    if (markers.context == context) released.push_back(std::exchange(markers, {}));
+  }
+  std::erase_if(markers_->map, [](const auto& entry) { return entry.second.context == nullptr; });
+  return !released.empty();
 }
 
 }  // namespace backstall::opencl::fixes

@@ -1,200 +1,230 @@
 #include "backends/opencl/fixes/waits/sleeping_waits.hpp"
 
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
 #include "backends/opencl/device/sleeping_wait.hpp"
-#include "backends/opencl/fixes/waits/forecast.hpp"
-#include "backends/opencl/fixes/waits/spin_verdict.hpp"
 #include "backends/opencl/state/fence.hpp"
-#include "backends/opencl/state/release_trial.hpp"
-#include "backends/opencl/state/validity.hpp"
-#include "backends/opencl/tracking/unseen_calls.hpp"
-#include "runtime/fix_status.hpp"
+#include "runtime/runtime.hpp"
 #include "runtime/threads.hpp"
 
 namespace backstall::opencl::fixes {
 namespace {
 
-bool may_act() {
-  const char* reason = reason_to_pass_through();
-  return reason == nullptr || runtime::status_of(Fix::kWaits).skip(reason);
-}
-
-// One wait on one queue's work.
-struct Wait {
-  std::shared_ptr<QueueState> queue;
-  Verdict verdict = Verdict::kNo;
-  std::optional<Forecast> forecast;
-  std::uint64_t enqueued = 0;
-  std::vector<PinnedQueue> other_queues;
-
-  // With the ledger locked.
-  void prepare(std::shared_ptr<QueueState> book, std::uint64_t commands_behind = 0) {
-    queue = std::move(book);
-    verdict = should_sleep(*queue->device);
-    if (verdict != Verdict::kYes) return;
-    forecast.emplace(*queue, commands_behind);
-    enqueued = queue->enqueued;
-    const ContextState& context = *queue->context;
-    const bool others_are_busy = context.busy_queues.size() > (queue->place_among_busy ? 1 : 0);
-    if (sleeps() && others_are_busy && !pin_busy_queues(context, other_queues)) {
-      verdict = Verdict::kNo;
-      forecast.reset();
-    }
-  }
-
-  [[nodiscard]] bool sleeps() const { return forecast && !forecast->too_short_to_sleep(); }
-
-  void sleep_until_ended(std::span<const cl_event> events) {
-    // The work may depend on another queue, which some drivers flush in a real wait.
-    for (const PinnedQueue& other : other_queues) driver.clFlush(other.book()->handle);
-    other_queues.clear();
-    announce_activity();
-    const policies::Observed observed = device::sleep_until_ended(driver, events, forecast->plan());
-    forecast->learn(observed);
-    if (observed.last_seen_pending > 0) runtime::status_of(Fix::kWaits).count_action();
-  }
-
-  // Makes the driver's own wait, and learns what there is to learn from it.
-  template <class RealWait>
-  cl_int leave_to_driver(RealWait&& real_wait) {
-    if (verdict == Verdict::kUnknown) {
-      const SpinTrial trial(*queue->device);
-      return real_wait();
-    }
-    if (!forecast) return real_wait();
-    runtime::status_of(Fix::kWaits).skip("the waits are too short to sleep through");
-    const Nanos start = platform::monotonic_time();
-    const cl_int status = real_wait();
-    runtime::catch_all([&] { forecast->learn(platform::monotonic_time() - start); });
-    return status;
-  }
-};
-
-bool others_enqueued_since(const Wait& wait) {
-  const std::lock_guard lock(ledger().mutex);
-  return wait.queue->in_order && wait.queue->enqueued != wait.enqueued;
-}
-
-bool will_be_accepted(Ledger& books, const BlockingCall& call, const QueueState& queue) {
+// An invalid call must fail at once, as it would without the fix.
+bool will_be_accepted(const LockedState& state, const BlockingCall& call, const QueueState& queue) {
   if (call.memory == nullptr) return !call.transfer;
-  const MemoryState* memory = books.memory(call.memory);
-  return memory != nullptr && call.transfer && is_valid(*call.transfer, *memory, queue);
+  const MemoryState* memory = state.memory(call.memory);
+  return memory != nullptr && call.transfer && memory->allows(*call.transfer, queue);
 }
 
 }  // namespace
 
-cl_int sleeping_finish(const api::Table& next, cl_command_queue queue) {
-  Wait wait;
+// One wait for one queue's work.
+class SleepingWaits::Wait {
+ public:
+  explicit Wait(const SleepingWaits& owner) : owner_(owner), tracker_(owner.tracker_) {}
+
+  // Decides how to wait. Call it with the tracker locked.
+  void prepare(std::shared_ptr<QueueState> queue, std::uint64_t commands_behind = 0) {
+    queue_ = std::move(queue);
+    verdict_ = owner_.should_sleep(*queue_->device);
+    if (verdict_ != Verdict::kYes) return;
+    forecast_ =
+        owner_.forecaster_->forecast(queue_.get(), std::exchange(queue_->signature, 0), commands_behind);
+    enqueued_ = queue_->enqueued;
+    const ContextState& context = *queue_->context;
+    const bool others_are_busy = context.busy_queues.size() > (queue_->index_in_busy_queues ? 1 : 0);
+    if (sleeps() && others_are_busy && !pin_busy_queues(tracker_, context, busy_queues_)) {
+      verdict_ = Verdict::kNo;
+      forecast_.reset();
+    }
+  }
+
+  [[nodiscard]] Verdict verdict() const { return verdict_; }
+  [[nodiscard]] DeviceState& device() const { return *queue_->device; }
+  [[nodiscard]] bool sleeps() const { return forecast_ && !forecast_->too_short_to_sleep; }
+  [[nodiscard]] bool is_known_to_be_short() const {
+    return forecast_ && forecast_->too_short_to_sleep && !forecast_->due_for_check;
+  }
+
+  [[nodiscard]] bool others_enqueued_since() const {
+    const LockedState state = tracker_.lock();
+    return queue_->in_order && queue_->enqueued != enqueued_;
+  }
+
+  void sleep_until_ended(std::span<const cl_event> events) {
+    // The work may depend on another queue, which some drivers flush in a real wait.
+    for (const PinnedQueue& busy : busy_queues_) tracker_.driver().clFlush(busy.state()->handle);
+    busy_queues_.clear();
+    tracker_.announce_activity();
+    const policies::Observed observed =
+        device::sleep_until_ended(tracker_.driver(), events, forecast_->schedule);
+    learn(observed);
+    if (observed.last_seen_pending > 0) owner_.options_.status().count_action();
+  }
+
+  // Makes the driver's own wait, and measures it if that can tell whether it spins or how long it takes.
+  template <class RealWait>
+  cl_int leave_to_driver(RealWait&& real_wait) {
+    if (verdict_ == Verdict::kUnknown) {
+      const SpinTrial trial(owner_.spin_measurements_, device());
+      return real_wait();
+    }
+    if (!forecast_) return real_wait();
+    owner_.options_.status().skip("the waits are too short to sleep through");
+    const Nanos start = platform::monotonic_time();
+    const cl_int status = real_wait();
+    runtime::catch_all([&] { learn(platform::monotonic_time() - start); });
+    return status;
+  }
+
+ private:
+  template <class Measurement>
+  void learn(const Measurement& measurement) {
+    const LockedState state = tracker_.lock();
+    owner_.forecaster_->learn(*forecast_, measurement);
+  }
+
+  const SleepingWaits& owner_;
+  const StateTracker& tracker_;
+  std::shared_ptr<QueueState> queue_;
+  Verdict verdict_ = Verdict::kNo;
+  std::optional<policies::WaitForecast> forecast_;
+  std::uint64_t enqueued_ = 0;
+  std::vector<PinnedQueue> busy_queues_;
+};
+
+bool SleepingWaits::may_act() const {
+  const char* reason = tracker_.reason_to_pass_through();
+  return reason == nullptr || options_.status().skip(reason);
+}
+
+Verdict SleepingWaits::should_sleep(const DeviceState& device) const {
+  return policies::should_sleep(device.waits_spin, options_.forced, options_.status());
+}
+
+cl_int SleepingWaits::finish(cl_command_queue handle) {
+  Wait wait(*this);
   api::Event marker;
   runtime::catch_all([&] {
     if (!may_act()) return;
     {
-      const std::lock_guard lock(ledger().mutex);
-      auto book = ledger().queue(queue);
-      // Behind nothing but GL hand-overs, a marker doubles the wait, in which NVIDIA does not spin anyway.
-      if (!book || (book->last_work <= book->completed && !ledger().has_untracked_uses)) return;
-      wait.prepare(std::move(book));
+      const LockedState state = tracker_.lock();
+      auto queue = state.queue(handle);
+      // If the queue holds only acquires and releases of GL objects, NVIDIA's driver 580 does not spin in the
+      // wait, and a marker would double its length. Test:
+      // WaitsLayerTest.LeavesAFinishBehindOnlyGlInteropToTheDriver.
+      if (!queue || (queue->last_work <= queue->completed && !tracker_.has_untracked_uses())) return;
+      wait.prepare(std::move(queue));
     }
-    if (wait.sleeps()) marker = device::flushed_marker(driver, queue);
+    if (wait.sleeps()) marker = device::flushed_marker(tracker_.driver(), handle);
     if (cl_event event = marker.get()) wait.sleep_until_ended({&event, 1});
   });
   cl_event event = marker.get();
-  if (event == nullptr) return wait.leave_to_driver([&] { return next.clFinish(queue); });
-  // A real finish would now also wait for what other threads have added.
-  if (others_enqueued_since(wait) && next.clWaitForEvents(1, &event) == CL_SUCCESS) return CL_SUCCESS;
-  return next.clFinish(queue);
+  if (event == nullptr) return wait.leave_to_driver([&] { return next_.clFinish(handle); });
+  // A real finish would now also wait for what other threads have enqueued meanwhile.
+  if (wait.others_enqueued_since() && next_.clWaitForEvents(1, &event) == CL_SUCCESS) return CL_SUCCESS;
+  return next_.clFinish(handle);
 }
 
-cl_int sleeping_wait_for_events(const api::Table& next, api::List<cl_event> events) {
-  Wait wait;
+cl_int SleepingWaits::wait_for_events(cl_uint count, const cl_event* events) {
+  const std::span<const cl_event> awaited = api::List<cl_event>{count, events}.span();
+  Wait wait(*this);
   bool slept = false;
   runtime::catch_all([&] {
-    if (runtime::disabled() || runtime::inside_callback() || events.span().empty() || look_for_unseen_calls())
+    if (runtime::disabled() || runtime::inside_callback() || awaited.empty() ||
+        tracker_.look_for_unseen_calls())
       return;
     {
-      Ledger& books = ledger();
-      const std::lock_guard lock(books.mutex);
-      // If another event has taken the slot, it is likely of the same queue, and a later one.
-      const EventHint hint = books.hint_for(events.span().back());
-      auto book = books.queue(hint.queue);
-      if (!book) return;
-      const std::uint64_t behind = book->enqueued - std::min(book->enqueued, hint.command);
-      wait.prepare(std::move(book), behind);
+      const LockedState state = tracker_.lock();
+      // If another event has replaced this one's hint, it is probably a later event of the same queue.
+      const EventHint hint = state.process.hint_for(awaited.back());
+      auto queue = state.queue(hint.queue);
+      if (!queue) return;
+      const std::uint64_t behind = queue->enqueued - std::min(queue->enqueued, hint.command);
+      wait.prepare(std::move(queue), behind);
     }
-    slept = wait.sleeps() && flush_queues_of(events.span());
-    if (slept) wait.sleep_until_ended(events.span());
+    slept = wait.sleeps() && tracker_.flush_queues_of(awaited);
+    if (slept) wait.sleep_until_ended(awaited);
   });
-  const auto real_wait = [&] { return next.clWaitForEvents(events.count, events.items); };
+  const auto real_wait = [&] { return next_.clWaitForEvents(count, events); };
   return slept ? real_wait() : wait.leave_to_driver(real_wait);
 }
 
-void sleep_before(const BlockingCall& call, std::optional<WriteTrial>& trial) {
+void SleepingWaits::sleep_before(const BlockingCall& call, std::optional<WriteTrial>& trial) {
   if (!call.wait_list.well_formed() || !may_act()) return;
-  Wait wait;
+  const api::Table& driver = tracker_.driver();
+  Wait wait(*this);
   bool behind_queue = false;
   std::optional<std::uint64_t> written;
   {
-    Ledger& books = ledger();
-    const std::lock_guard lock(books.mutex);
-    auto book = books.queue(call.queue);
-    if (!book || !will_be_accepted(books, call, *book)) return;
-    // Other threads' commands would slip in ahead of this one.
-    behind_queue = book->in_order && book->busy() && !book->used_by_other_threads();
+    const LockedState state = tracker_.lock();
+    auto queue = state.queue(call.queue);
+    if (!queue || !will_be_accepted(state, call, *queue)) return;
+    // While this thread slept, other threads' commands would get ahead of its own.
+    behind_queue = queue->in_order && queue->busy() && !queue->used_by_other_threads();
     if (!behind_queue && call.wait_list.count == 0) return;
     if (call.transfer && call.transfer->to_device)
-      written = call.transfer->host(books.memory(call.memory)->shape).bytes();
-    wait.prepare(std::move(book));
+      written = call.transfer->host(state.memory(call.memory)->shape).bytes();
+    wait.prepare(std::move(queue));
   }
-  if (wait.verdict == Verdict::kNo) return;
-  if (written && *written < wait.queue->device->smallest_write_that_waited) {
-    if (behind_queue) trial.emplace(*wait.queue->device, call.queue, *written);
+  if (wait.verdict() == Verdict::kNo) return;
+  if (written && *written < wait.device().smallest_write_that_waited) {
+    if (behind_queue) trial.emplace(driver, wait.device(), call.queue, *written);
     return;
   }
-  if (wait.forecast && !wait.sleeps() && !wait.forecast->is_due_for_a_check()) return;
+  if (wait.is_known_to_be_short()) return;
 
   std::vector<cl_event> events(call.wait_list.span().begin(), call.wait_list.span().end());
-  if (!flush_queues_of(events) || driver.clFlush(call.queue) != CL_SUCCESS) return;
+  if (!tracker_.flush_queues_of(events) || driver.clFlush(call.queue) != CL_SUCCESS) return;
   const api::Event marker = behind_queue ? device::flushed_marker(driver, call.queue) : api::Event();
   if (marker) events.push_back(marker.get());
   if (events.empty()) return;
   if (wait.sleeps()) {
     wait.sleep_until_ended(events);
   } else {
-    // The call's own time would not tell the wait from the copy.
+    // The wait is made apart from the call, as the call's own time would include the copy.
     wait.leave_to_driver(
         [&] { return driver.clWaitForEvents(static_cast<cl_uint>(events.size()), events.data()); });
   }
 }
 
-void sleep_before_release(cl_mem memory) {
-  if (!may_act()) return;
+void SleepingWaits::sleep_before_release(cl_mem handle) {
+  if (!may_act() || !tracker_.release_may_block()) return;
   std::vector<PinnedQueue> queues;
-  std::optional<Forecast> forecast;
+  policies::WaitForecast forecast;
   {
-    const std::lock_guard lock(ledger().mutex);
-    const MemoryState* book = ledger().memory(memory);
-    if (book == nullptr || !book->may_outlive_its_release()) return;
-    const ReleaseOutlook outlook(*book);
-    if (!outlook.would_block() || should_sleep(*outlook.device) == Verdict::kNo) return;
-    if (outlook.device->releases_wait_for_context == Verdict::kYes) {
-      if (!pin_busy_queues(*book->context, queues)) return;
+    const LockedState state = tracker_.lock();
+    const MemoryState* memory = state.memory(handle);
+    if (memory == nullptr || !memory->may_outlive_its_release() || memory->device() == nullptr) return;
+    const DeviceState& used_on = *memory->device();
+    if (!used_on.releases.would_block(memory->pending_work()) || should_sleep(used_on) == Verdict::kNo)
+      return;
+    if (used_on.releases.waits_for_context() == Verdict::kYes) {
+      if (!pin_busy_queues(tracker_, *memory->context, queues)) return;
     } else {
-      // Only where a marker waits for nothing but the object's own uses.
-      queues.reserve(book->last_uses.size());
-      for (const Use& use : book->last_uses) {
-        if (use.pending() && use.is_newest_command() && use.queue->in_order && use.queue->references > 0) {
-          queues.emplace_back(use.queue);
-        }
+      // Take only the queues in which a marker would wait for nothing but the object's own uses.
+      queues.reserve(memory->last_uses.size());
+      for (const Use& use : memory->last_uses) {
+        if (use.pending() && use.is_newest_command() && use.queue->in_order && !use.queue->released)
+          queues.emplace_back(tracker_, use.queue);
       }
     }
     if (queues.empty()) return;
-    forecast.emplace(*queues.front().book(), 0);
+    QueueState& first = *queues.front().state();
+    forecast = forecaster_->forecast(&first, std::exchange(first.signature, 0), 0);
   }
-  if (forecast->too_short_to_sleep() && !forecast->is_due_for_a_check()) return;
-  policies::BackoffSchedule plan = forecast->plan();
-  plan.give_up_after = kLongestOwnWait;
-  const policies::Observed observed = Fence(queues).sleep(plan);
-  forecast->learn(observed);
-  if (observed.last_seen_pending > 0) runtime::status_of(Fix::kWaits).count_action();
+  if (forecast.too_short_to_sleep && !forecast.due_for_check) return;
+  forecast.schedule.give_up_after = policies::kMaxOwnWait;
+  const policies::Observed observed = Fence(tracker_, queues).sleep(forecast.schedule);
+  {
+    const LockedState state = tracker_.lock();
+    forecaster_->learn(forecast, observed);
+  }
+  if (observed.last_seen_pending > 0) options_.status().count_action();
 }
 
 }  // namespace backstall::opencl::fixes

@@ -1,9 +1,11 @@
-// The fix `waits`: sleep where the driver would spin.
+#include "backends/opencl/fixes/waits/waits_layer.hpp"
 
-#include "backends/opencl/fixes/fixes.hpp"
+#include <algorithm>
+#include <optional>
+#include <utility>
+
 #include "backends/opencl/fixes/waits/driver_yields.hpp"
-#include "backends/opencl/fixes/waits/full_queue.hpp"
-#include "backends/opencl/fixes/waits/sleeping_waits.hpp"
+#include "runtime/runtime.hpp"
 #include "runtime/threads.hpp"
 
 namespace backstall::opencl::fixes {
@@ -33,60 +35,61 @@ std::optional<api::Transfer> geometry_of([[maybe_unused]] Arguments... arguments
   }
 }
 
-struct Waits {
-  static inline api::Table next;
-
-  static constexpr bool wraps(Function function) {
-    return api::can_block(api::operation_of(function)) || api::operation_of(function) == Operation::kLaunch;
-  }
-
-  template <Function F, class Result, class... Arguments>
-  static Result call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
-    cl_command_queue queue = api::queue_of(arguments...);
-    if constexpr (api::operation_of(F) == Operation::kLaunch) {
-      LaunchOnFullQueue launch(queue);
-      const cl_int status = real(arguments...);
-      if (status == CL_SUCCESS) launch.finish();
-      return status;
-    } else {
-      cl_mem memory = api::argument<cl_mem>(arguments...);
-      std::optional<WriteTrial> trial;
-      if (api::is_blocking<F>(arguments...) && (memory != nullptr || !api::kHas<cl_mem, Arguments...>)) {
-        runtime::catch_all([&] {
-          sleep_before({queue, api::list_of<cl_event>(arguments...), memory, geometry_of<F>(arguments...)},
-                       trial);
-        });
-      }
-      return real(arguments...);
-    }
-  }
-};
-
-cl_int finish(cl_command_queue queue) { return sleeping_finish(Waits::next, queue); }
-
-cl_int wait_for_events(cl_uint count, const cl_event* events) {
-  return sleeping_wait_for_events(Waits::next, {count, events});
-}
-
-cl_int release_memory(cl_mem memory) {
-  runtime::catch_all([&] { sleep_before_release(memory); });
-  return Waits::next.clReleaseMemObject(memory);
-}
-
 }  // namespace
 
-void install_waits(api::Table& table) {
-  api::wrap<Waits>(table);
-  table.clFinish = finish;
-  table.clWaitForEvents = wait_for_events;
-  table.clReleaseMemObject = release_memory;
-  add_reclaim_callback(drop_full_queue_markers);
-  runtime::set_driver_yield_handler([](trace::FunctionId started_in) {
-    // Another API's driver gets its work from calls that this layer does not see, so nothing would wake its
-    // threads.
-    if (started_in != trace::kNoFunction && !api::owns(started_in)) return false;
-    yield_or_sleep();
-    return true;
+template <Function F, class Result, class... Arguments>
+Result WaitsLayer::call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
+  cl_command_queue queue = api::queue_of(arguments...);
+  if constexpr (api::operation_of(F) == Operation::kLaunch) {
+    const FullQueueThrottle::LaunchStart start = FullQueueThrottle::before_launch();
+    const cl_int status = real(arguments...);
+    if (status == CL_SUCCESS) full_queues_.after_launch(queue, start);
+    return status;
+  } else {
+    cl_mem memory = api::argument<cl_mem>(arguments...);
+    std::optional<WriteTrial> trial;
+    if (api::is_blocking<F>(arguments...) && (memory != nullptr || !api::kHas<cl_mem, Arguments...>)) {
+      runtime::catch_all([&] {
+        waits_.sleep_before(
+            {queue, api::list_of<cl_event>(arguments...), memory, geometry_of<F>(arguments...)}, trial);
+      });
+    }
+    return real(arguments...);
+  }
+}
+
+cl_int WaitsLayer::release_memory(cl_mem memory) {
+  runtime::catch_all([&] { waits_.sleep_before_release(memory); });
+  return next().clReleaseMemObject(memory);
+}
+
+bool WaitsLayer::handle_driver_yield(trace::FunctionId started_in) const {
+  // Another API's driver gets its work from calls that this layer does not see, so nothing would wake its
+  // threads.
+  if (started_in != trace::kNoFunction && !api::owns(started_in)) return false;
+  // A thread that started before Backstall could watch it has no `started_in`, but may be known by now.
+  static thread_local const bool kServesOpenCl =
+      api::owns(runtime::thread_info(runtime::this_thread_id()).started_in);
+  yield_or_sleep(tracker_, options_, kServesOpenCl);
+  return true;
+}
+
+WaitsLayer::WaitsLayer(api::Table& top, StateTracker& tracker, FixOptions options)
+    : Layer(top),
+      tracker_(tracker),
+      options_(std::move(options)),
+      waits_(next(), tracker, options_),
+      full_queues_(tracker, options_) {
+  api::intercept(top, *this);
+  top.clFinish.bind<&SleepingWaits::finish>(waits_);
+  top.clWaitForEvents.bind<&SleepingWaits::wait_for_events>(waits_);
+  top.clReleaseMemObject.bind<&WaitsLayer::release_memory>(*this);
+  tracker.add_reclaim_callback([this](cl_context context, ReclaimReason reason) {
+    // A marker holds no memory, but it holds references to its queue and its context.
+    const bool references_matter = reason == ReclaimReason::kReferencesQueried ||
+                                   reason == ReclaimReason::kQueueEnds ||
+                                   reason == ReclaimReason::kContextEnds;
+    return references_matter && full_queues_.release_markers(context);
   });
 }
 

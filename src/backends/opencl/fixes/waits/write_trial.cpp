@@ -4,8 +4,9 @@
 
 namespace backstall::opencl::fixes {
 
-WriteTrial::WriteTrial(DeviceState& device, cl_command_queue queue, std::uint64_t bytes)
-    : device_(device), bytes_(bytes) {
+WriteTrial::WriteTrial(const api::Table& driver, DeviceState& device, cl_command_queue queue,
+                       std::uint64_t bytes)
+    : driver_(driver), device_(device), bytes_(bytes) {
   constexpr int kMaxTrials = 256;
   if (device.write_trials >= kMaxTrials) return;
   earlier_work_ = device::flushed_marker(driver, queue);
@@ -15,10 +16,10 @@ WriteTrial::WriteTrial(DeviceState& device, cl_command_queue queue, std::uint64_
 WriteTrial::~WriteTrial() {
   if (!earlier_work_) return;
   ++device_.write_trials;
-  // Longer than any copy of these bytes takes, so that the work did not just end meanwhile.
+  // The call must have taken longer than any copy of its bytes, or the work may have ended by chance.
   const bool was_long =
       platform::monotonic_time() - start_ > policies::kMinSleepableWait + static_cast<Nanos>(bytes_ / 2);
-  if (was_long && api::has_ended(driver, earlier_work_.get()) &&
+  if (was_long && api::has_ended(driver_, earlier_work_.get()) &&
       bytes_ < device_.smallest_write_that_waited) {
     device_.smallest_write_that_waited = bytes_;
   }

@@ -1,0 +1,36 @@
+// The fix `waits`: it sleeps where the driver would spin.
+
+#pragma once
+
+#include "backends/opencl/api/layer.hpp"
+#include "backends/opencl/fixes/waits/full_queue.hpp"
+#include "backends/opencl/fixes/waits/sleeping_waits.hpp"
+
+namespace backstall::opencl::fixes {
+
+class WaitsLayer : public api::Layer {
+ public:
+  WaitsLayer(api::Table& top, StateTracker& tracker, FixOptions options);
+
+  // A runtime::YieldHandler: it pauses the calling thread, which the driver started in `started_in`, or
+  // returns false.
+  [[nodiscard]] bool handle_driver_yield(trace::FunctionId started_in) const;
+
+  // For api::intercept.
+  static constexpr bool intercepts(api::Function function) {
+    return api::can_block(api::operation_of(function)) ||
+           api::operation_of(function) == trace::Operation::kLaunch;
+  }
+  template <api::Function F, class Result, class... Arguments>
+  Result call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments);
+
+ private:
+  cl_int release_memory(cl_mem memory);
+
+  const StateTracker& tracker_;
+  FixOptions options_;
+  SleepingWaits waits_;
+  FullQueueThrottle full_queues_;
+};
+
+}  // namespace backstall::opencl::fixes

@@ -1,0 +1,49 @@
+// Tells from the duration of a thread's launches that the driver is spinning on a full queue.
+
+#pragma once
+
+#include <algorithm>
+
+#include "policies/backoff.hpp"
+
+namespace backstall::policies {
+
+// A driver whose queue is full spins in every launch until one command has ended. Sleeping until many have
+// ended lets the next launches return at once.
+class LaunchStreak {
+ public:
+  // A shorter launch did not wait.
+  static constexpr Nanos kMinBlockedLaunch = 50 * kMicrosecond;
+
+  // Reading the thread's CPU time is slow, so it is done only once a launch has blocked.
+  [[nodiscard]] bool wants_cpu_time() const { return congested_ || blocked_ > 0; }
+
+  void add(bool blocked) {
+    blocked_ = blocked ? blocked_ + 1 : 0;
+    quick_ = blocked ? 0 : std::min(quick_ + 1, kQuickInARowToStop);
+  }
+
+  // Whether the caller should look at the queue after this launch, and then call set_congested.
+  [[nodiscard]] bool suspects_full_queue() const { return congested_ || blocked_ >= kBlockedInARowToStart; }
+  [[nodiscard]] bool has_recovered() const { return quick_ >= kQuickInARowToStop; }
+  void set_congested(bool congested) { congested_ = congested; }
+
+  [[nodiscard]] bool should_sleep() const { return blocked_ >= 2; }
+  void note_sleep() { blocked_ = 0; }
+
+  // The sleep has a limit, as the queued work may itself be waiting for a later launch.
+  static BackoffSchedule schedule_after(Nanos launch) {
+    const Nanos limit = std::min(128 * launch, std::max(25 * kMillisecond, 24 * launch));
+    return {.spin_first = 0, .min_sleep = 6 * launch, .give_up_after = limit};
+  }
+
+ private:
+  static constexpr int kBlockedInARowToStart = 3;
+  static constexpr int kQuickInARowToStop = 512;
+
+  int blocked_ = 0;
+  int quick_ = 0;
+  bool congested_ = false;
+};
+
+}  // namespace backstall::policies

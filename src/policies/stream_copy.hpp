@@ -1,0 +1,12 @@
+// A memory copy that bypasses the CPU's caches.
+
+#pragma once
+
+#include <cstddef>
+
+namespace backstall::policies {
+
+// Like memcpy. A large copy through the caches would only evict the program's own data.
+void stream_copy(std::byte* destination, const std::byte* source, std::size_t size);
+
+}  // namespace backstall::policies

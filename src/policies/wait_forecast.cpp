@@ -1,0 +1,45 @@
+#include "policies/wait_forecast.hpp"
+
+#include <algorithm>
+
+namespace backstall::policies {
+
+WaitForecast WaitForecaster::forecast(const void* queue, std::uint64_t work_signature,
+                                      std::uint64_t commands_behind) {
+  // A wait that lasts over a minute is handed to the driver, which may finish the work only in a real wait.
+  constexpr Nanos kMaxSleepingWait = 60 * kSecond;
+  // A prime, so that the check does not fall on the same call of every loop.
+  constexpr std::uint64_t kForecastsPerCheck = 31;
+
+  WaitForecast result;
+  result.queue_key = reinterpret_cast<std::uintptr_t>(queue) + (commands_behind > 0 ? 1 : 0);
+  result.work_key = result.queue_key * 31 + work_signature;
+  const WaitHistory& of_queue = by_queue_.of(result.queue_key);
+  const WaitHistory& of_work = by_work_.of(result.work_key);
+  const WaitHistory& best = of_work.empty() ? of_queue : of_work;
+  // If plenty of work is queued behind the command, the device stays busy even if this thread wakes late.
+  const Nanos slack = of_queue.mean() * static_cast<Nanos>(std::min<std::uint64_t>(commands_behind, 1024));
+  if (slack / 8 >= kMinSleepableWait / 2) {
+    result.schedule = {.spin_first = 0, .min_sleep = std::min(slack / 8, 2 * kMillisecond)};
+  } else {
+    result.too_short_to_sleep = best.too_short_to_sleep();
+    if (!result.too_short_to_sleep) result.schedule = best.schedule();
+    // The length of other work does not predict when this work ends.
+    if (of_work.empty()) result.schedule.expected = 0;
+  }
+  result.due_for_check = ++forecasts_ % kForecastsPerCheck == 0;
+  result.schedule.give_up_after = kMaxSleepingWait;
+  return result;
+}
+
+void WaitForecaster::learn(const WaitForecast& forecast, Nanos duration) {
+  by_queue_.of(forecast.queue_key).add(duration);
+  by_work_.of(forecast.work_key).add(duration);
+}
+
+void WaitForecaster::learn(const WaitForecast& forecast, const Observed& observed) {
+  by_queue_.of(forecast.queue_key).add(observed.seen_done);
+  by_work_.of(forecast.work_key).add(forecast.schedule, observed);
+}
+
+}  // namespace backstall::policies

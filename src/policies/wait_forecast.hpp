@@ -1,0 +1,38 @@
+// Predicts a wait on a queue from the earlier waits for the same work, or else on the same queue.
+
+#pragma once
+
+#include <cstdint>
+
+#include "policies/backoff.hpp"
+
+namespace backstall::policies {
+
+struct WaitForecast {
+  BackoffSchedule schedule;
+  bool too_short_to_sleep = false;
+  // A caller that does not measure short waits should measure this one, to see whether they are still short.
+  bool due_for_check = false;
+  std::uint64_t queue_key = 0;
+  std::uint64_t work_key = 0;
+};
+
+// The caller locks.
+class WaitForecaster {
+ public:
+  // `work_signature` is a hash of the commands since the queue's last wait. `commands_behind` were enqueued
+  // after the command that is waited for.
+  WaitForecast forecast(const void* queue, std::uint64_t work_signature, std::uint64_t commands_behind);
+
+  // After a wait that was left to the driver.
+  void learn(const WaitForecast& forecast, Nanos duration);
+  // After a wait that was slept through.
+  void learn(const WaitForecast& forecast, const Observed& observed);
+
+ private:
+  WaitHistories by_queue_;
+  WaitHistories by_work_;
+  std::uint64_t forecasts_ = 0;
+};
+
+}  // namespace backstall::policies
