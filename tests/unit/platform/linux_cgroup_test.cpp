@@ -1,3 +1,5 @@
+// How the CPU quota of a container is read from its cgroup.
+
 #include <gtest/gtest.h>
 
 #include <climits>
