@@ -18,8 +18,10 @@ CORE = ("base", "text", "platform", "settings", "calibration", "plan", "trace", 
 NOT_CORE = ("platform/linux", "trace/format1")
 SYSTEM_FOLDER = "linux"
 
+# An abbreviation counts only as a whole word of a name: GL_TRUE, glFinish and kGlError do, GLIDE_MS and glide do not.
 API_NAMES = re.compile(
-    r"(?i:open_?[cg]l|cuda|vulkan)|(?<![A-Za-z])(?:E?GL|GLX|WGL|CL|e?gl|glx|wgl|cl)(?![a-z])|[a-z](?:Gl|Cl|Egl)(?![a-z])")
+    r"(?i:open_?[cg]l|cuda|vulkan)|(?<![A-Za-z])(?:(?:E?GL|GLX|GLES|WGL|CL)(?![A-Z](?![a-z]))|"
+    r"(?:e?gl|glx|gles|wgl|cl)(?![a-z]))|(?<![A-Z])(?:Gl|Glx|Cl|Egl|Wgl)(?![a-z])")
 SYSTEM_NAMES = re.compile(
     r"(?i:linux|posix|win32|errno|strerror|pthread)|\b(?:Windows|ELF|glibc|SIG[A-Z]{3,}|LD_[A-Z_]+|[pu]id_t|ssize_t|"
     r"sigset_t|mode_t|STD(?:IN|OUT|ERR)_FILENO|E(?:TIME|OVERFLOW|NOSPC|NOENT|NOMEM|FBIG|MFILE|NOTRECOVERABLE))\b|"
@@ -66,7 +68,7 @@ def is_core(name: str) -> bool:
 def dependency_problems(tree: Tree) -> Iterator[str]:
     for folder, dependencies in tree.dependencies.items():
         for other in sorted(dependencies):
-            if is_core(folder) and not is_within(other, CORE):
+            if is_within(folder, CORE) and not is_within(other, CORE):
                 yield f"{folder}: a folder of the core depends on {other}"
     try:
         graphlib.TopologicalSorter(tree.dependencies).prepare()
@@ -96,7 +98,8 @@ def file_problems(tree: Tree, path: Path) -> Iterator[str]:
 
 def problems_in(root: Path, folders: list[str]) -> list[str]:
     tree = Tree(root)
-    paths = sorted({path for folder in folders for path in (root / folder).rglob("*") if path.suffix in SOURCE_SUFFIXES})
+    files = {path for folder in folders for path in (root / folder).rglob("*")}
+    paths = sorted(path for path in files if path.suffix in SOURCE_SUFFIXES)
     return [*dependency_problems(tree), *(problem for path in paths for problem in file_problems(tree, path))]
 
 
@@ -105,6 +108,9 @@ def main() -> int:
     parser.add_argument("folders", nargs="*", default=["src", "library"], help="whose files to check")
     parser.add_argument("--root", type=Path, default=Path(__file__).resolve().parent.parent)
     arguments = parser.parse_args()
+    for folder in arguments.folders:
+        if not (arguments.root / folder).is_dir():
+            parser.error(f"there is no folder {folder}")
     problems = problems_in(arguments.root, arguments.folders)
     for problem in problems:
         print(problem)
