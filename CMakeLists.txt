@@ -1,9 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(backstall VERSION 0.1.0 LANGUAGES CXX)
 
+include(cmake/Folders.cmake)
+
 option(BACKSTALL_LIBRARY "Build the public library and its two programs" ON)
-option(BACKSTALL_GL_SHARING "Build the fix that shares OpenGL objects with OpenCL" ON)
-option(BACKSTALL_FPGA "Build the counting of channels in the FPGA emulator" ON)
+optional_folder(backends/opencl/gl_sharing BACKSTALL_GL_SHARING "Build the fix that shares OpenGL objects with OpenCL")
+optional_folder(backends/opencl/fpga BACKSTALL_FPGA "Build the counting of channels in the FPGA emulator")
 option(BACKSTALL_UNITY "Compile each folder as one unit, which makes a full build several times quicker" ON)
 add_compile_definitions(BACKSTALL_LIBRARY=$<BOOL:${BACKSTALL_LIBRARY}> BACKSTALL_FPGA=$<BOOL:${BACKSTALL_FPGA}>
                         BACKSTALL_GL_SHARING=$<BOOL:${BACKSTALL_GL_SHARING}>)
@@ -38,7 +40,6 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(xxhash REQUIRED libxxhash)
 
-include(cmake/Folders.cmake)
 add_subdirectory(src)
 if(BACKSTALL_LIBRARY)
   add_subdirectory(library)

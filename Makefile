@@ -1,6 +1,6 @@
 # A thin front on the CMake presets.
 
-.PHONY: all demo install package test lint bench property sanitize fuzz soak drivers emulator piglit clean
+.PHONY: all demo install package test lint configurations bench property sanitize fuzz soak drivers emulator piglit clean
 
 all:
 	@scripts/install-packages build
@@ -29,6 +29,16 @@ lint:
 	@scripts/install-packages build test lint
 	cmake --preset default
 	scripts/lint
+
+# Builds the product without unity, which finds missing includes, and then again without its optional parts. The
+# second build compiles only the few folders that the options change.
+configurations:
+	@scripts/install-packages build
+	cmake --preset no-unity -DBACKSTALL_LIBRARY=ON -DBACKSTALL_GL_SHARING=ON -DBACKSTALL_FPGA=ON
+	cmake --build --preset no-unity
+	cmake --preset no-unity -DBACKSTALL_LIBRARY=OFF -DBACKSTALL_GL_SHARING=OFF -DBACKSTALL_FPGA=OFF
+	cmake --build --preset no-unity
+	cd tests && BACKSTALL_BIN="$(CURDIR)/build-no-unity/bin" python3 -m unittest -v missing_parts
 
 # ARGS goes to the script; try ARGS=--help.
 bench: all

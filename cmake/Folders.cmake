@@ -1,11 +1,38 @@
 # Each folder of code is one target, which names the folders that it depends on.
 
+# A folder's name is its include path, such as model or library/plan.
+function(name_of_folder result path)
+  cmake_path(RELATIVE_PATH path BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+  string(REGEX REPLACE "^src/" "" name ${path})
+  set(${result} ${name} PARENT_SCOPE)
+endfunction()
+
+# Declares an option, on by default, without which a folder and those below it are not built. Each folder that
+# depends on that folder gets the option as a macro, 0 or 1, to put around its calls.
+function(optional_folder name option description)
+  option(${option} ${description} ON)
+  set(option_of_${name} ${option} PARENT_SCOPE)
+  if(NOT ${option})
+    set(folders_left_out ${folders_left_out} ${name} PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Defines each of these options as a macro for the target's sources.
+function(define_option_macros target)
+  foreach(option IN LISTS ARGN)
+    target_compile_definitions(${target} PRIVATE ${option}=$<BOOL:${${option}}>)
+  endforeach()
+endfunction()
+
 # Adds every folder below this one that has a CMakeLists.txt.
 function(add_subfolders)
   file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
   foreach(list IN LISTS lists)
     cmake_path(GET list PARENT_PATH subfolder)
-    add_subdirectory(${subfolder})
+    name_of_folder(name ${subfolder})
+    if(NOT name IN_LIST folders_left_out)
+      add_subdirectory(${subfolder})
+    endif()
   endforeach()
 endfunction()
 
@@ -24,10 +51,11 @@ add_custom_target(layering)
 # scripts/check_layering.py checks the same for includes, and that no two folders depend on each other.
 function(add_folder)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "DEPENDS;LIBRARIES;EXCEPT;SOURCES")
-  cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE folder)
-  string(REGEX REPLACE "^src/" "" folder ${folder})
+  name_of_folder(folder ${CMAKE_CURRENT_SOURCE_DIR})
   targets_of_folders(target ${folder})
-  targets_of_folders(dependencies ${arg_DEPENDS})
+  set(dependencies ${arg_DEPENDS})
+  list(REMOVE_ITEM dependencies "" ${folders_left_out})
+  targets_of_folders(dependencies ${dependencies})
   file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
   list(REMOVE_ITEM sources "" ${arg_EXCEPT})
   list(APPEND sources ${arg_SOURCES})
@@ -35,6 +63,9 @@ function(add_folder)
   if(sources)
     add_library(${target} STATIC ${sources})
     set(scope PUBLIC)
+    foreach(dependency IN LISTS arg_DEPENDS)
+      define_option_macros(${target} ${option_of_${dependency}})
+    endforeach()
     add_library(${target}_alone MODULE EXCLUDE_FROM_ALL $<TARGET_OBJECTS:${target}>)
     target_link_libraries(${target}_alone PRIVATE ${dependencies} ${arg_LIBRARIES})
     target_link_options(${target}_alone PRIVATE LINKER:--no-undefined,--no-gc-sections)

@@ -11,8 +11,8 @@ function(add_shim target name version folder source)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/backstall/${folder}
     SKIP_BUILD_RPATH ON)
-  # The folder is on the search path, so a link finds the injected library. A run path with $ORIGIN would too, but
-  # Valgrind reports the linker's expansion of that, before inject/valgrind.supp can be given to it.
+  # The folder is on the search path, so the shim finds the injected library through a symbolic link there. A run path
+  # with $ORIGIN would do too, but Valgrind reports its expansion, before inject/valgrind.supp can be given to it.
   set(link ${PROJECT_BINARY_DIR}/lib/backstall/${folder}/libbackstall-inject.so)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/backstall/${folder})
   file(CREATE_LINK ../libbackstall-inject.so ${link} SYMBOLIC)

@@ -1,4 +1,4 @@
-# Writes the linker script that gives the stand-in's functions the symbol versions of a real loader.
+# Writes the linker script that gives the shim's functions the symbol versions of a real loader.
 function(write_version_script description output)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${description})
   set(script "")
@@ -8,7 +8,7 @@ function(write_version_script description output)
     string(REPLACE "_" "." number ${version})
     string(APPEND script "OPENCL_${number} { global: ${names}; };\n")
   endforeach()
-  # The linker refuses to start a program that needs a version which the stand-in lacks, even though the real
+  # The linker refuses to start a program that needs a version which the shim lacks, even though the real
   # loader has it. With these, a newer loader's own functions can still be bound at their first call.
   foreach(number 3.2 3.3 3.4 3.5 4.0 4.1 4.2 4.3)
     string(APPEND script "OPENCL_${number} { };\n")

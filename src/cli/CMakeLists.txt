@@ -4,6 +4,9 @@ add_folder(DEPENDS backends/opencl/calibration base calibration cli/launch findi
 
 add_executable(backstall main.cpp)
 target_link_libraries(backstall PRIVATE cli)
+foreach(target cli backstall)
+  define_option_macros(${target} BACKSTALL_FPGA BACKSTALL_GL_SHARING)
+endforeach()
 target_compile_definitions(backstall PRIVATE BACKSTALL_VERSION="${PROJECT_VERSION}")
 add_dependencies(backstall platform_programs shims)
 install(TARGETS backstall RUNTIME DESTINATION bin)

@@ -4,14 +4,6 @@
 
 #include <string>
 
-// TEMPORARY
-#ifndef BACKSTALL_GL_SHARING
-#define BACKSTALL_GL_SHARING 1
-#endif
-#ifndef BACKSTALL_FPGA
-#define BACKSTALL_FPGA 1
-#endif
-
 namespace backstall::cli {
 
 struct BuildOption {
