@@ -46,7 +46,6 @@ class WaitHistory {
   }
   [[nodiscard]] Nanos mean() const { return mean_; }
   [[nodiscard]] BackoffSchedule schedule() const;
-  [[nodiscard]] BackoffSchedule plan() const { return schedule(); }  // TEMPORARY
 
   void add(Nanos duration);
   void add(const BackoffSchedule& schedule, const Observed& observed);
@@ -75,20 +74,27 @@ class WaitHistories {
   std::array<Entry, 512> entries_{};
 };
 
+// The system's clocks, which a test can replace.
+struct Clock {
+  Nanos (*now)() = platform::monotonic_time;
+  Nanos (*thread_cpu_time)() = platform::thread_cpu_time;
+  void (*sleep_for)(Nanos duration) = platform::sleep_for;
+};
+
 // Polls `done` until it returns true or the schedule gives up.
 template <class Done>
-Observed sleep_until(const BackoffSchedule& schedule, Done&& done) {
-  const Nanos start = platform::monotonic_time();
+Observed sleep_until(const BackoffSchedule& schedule, Done&& done, const Clock& clock = {}) {
+  const Nanos start = clock.now();
   Observed observed;
   while (!done()) {
-    observed.last_seen_pending = platform::monotonic_time() - start;
+    observed.last_seen_pending = clock.now() - start;
     if (observed.last_seen_pending >= schedule.give_up_after) {
       observed.ended = false;
       break;
     }
-    platform::sleep_for(schedule.sleep_at(observed.last_seen_pending));
+    clock.sleep_for(schedule.sleep_at(observed.last_seen_pending));
   }
-  observed.seen_done = platform::monotonic_time() - start;
+  observed.seen_done = clock.now() - start;
   return observed;
 }
 

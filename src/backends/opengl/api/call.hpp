@@ -33,6 +33,11 @@ enum class Effect : std::uint8_t {
 
 Effect effect_of(Function function);
 
+// Whether the call writes to the framebuffer.
+constexpr bool renders(Effect effect) {
+  return effect == Effect::kDraw || effect == Effect::kCallList || effect == Effect::kPaint;
+}
+
 // The parameters that we look at. gl_call.cpp says what the registry calls each.
 enum class Parameter : std::uint8_t {
   // clang-format off

@@ -1,1 +1,1 @@
-add_folder(DEPENDS backends/opengl/state policies runtime settings)
+add_folder(DEPENDS backends/opengl/state base policies runtime)

@@ -1,54 +1,60 @@
+// Learns whether one context's waits spin and how long they take, and sleeps through them.
+
 #pragma once
 
-#include <functional>
+#include <cstdint>
 
-#include "backends/opengl/state/context.hpp"
+#include "backends/opengl/api/call.hpp"
 #include "policies/backoff.hpp"
 #include "policies/spin_evidence.hpp"
 
 namespace backstall::opengl::fixes {
 
-// Learns whether one context's waits spin and how long they take, and sleeps through them.
-class GlSleeper {
+// A `key` stands for a kind of wait. Waits with the same key are expected to take about as long.
+class Sleeper {
  public:
-  // Sleeps until `done`, for at most `limit`, if that pays for a wait with this key. Then returns
-  // `real_wait`.
-  opengl::Word wait(std::uint64_t key, Nanos limit, const std::function<bool()>& done,
-                    const std::function<opengl::Word()>& real_wait);
+  // With `forced`, it sleeps without having seen the driver spin.
+  Sleeper(bool forced, const policies::Clock& clock) : forced_(forced), clock_(clock) {}
 
-  // Whether the next wait with this key would be slept through, and so needs a `done`.
-  [[nodiscard]] bool would_sleep(std::uint64_t key);
+  // Whether sleeping pays for the next wait with this key.
+  [[nodiscard]] bool should_sleep(std::uint64_t key);
+
+  // Polls `done` until it is true, for at most `limit`.
+  template <class Done>
+  void sleep_until(std::uint64_t key, Nanos limit, const Done& done) {
+    policies::BackoffSchedule schedule = histories_.of(key).schedule();
+    schedule.give_up_after = limit;
+    learn_from_sleep(key, schedule, policies::sleep_until(schedule, done, clock_));
+  }
+
+  // Leaves the wait to the driver, and learns from it.
+  template <class DriverWait>
+  api::Word measure(std::uint64_t key, const DriverWait& driver_wait) {
+    const Nanos cpu_before = spins_ == policies::Verdict::kUnknown ? clock_.thread_cpu_time() : 0;
+    const Nanos start = clock_.now();
+    const api::Word result = driver_wait();
+    learn_from_driver_wait(key, clock_.now() - start, cpu_before);
+    return result;
+  }
+
+  // Sleeps first if that pays. Either way it ends with `driver_wait`, and returns its result.
+  template <class Done, class DriverWait>
+  api::Word wait(std::uint64_t key, Nanos limit, const Done& done, const DriverWait& driver_wait) {
+    if (!should_sleep(key)) return measure(key, driver_wait);
+    sleep_until(key, limit, done);
+    return driver_wait();
+  }
 
  private:
+  void learn_from_sleep(std::uint64_t key, const policies::BackoffSchedule& schedule,
+                        const policies::Observed& observed);
+  void learn_from_driver_wait(std::uint64_t key, Nanos wall, Nanos cpu_before);
+
+  bool forced_;
+  policies::Clock clock_;
   policies::SpinEvidence evidence_;
   policies::Verdict spins_ = policies::Verdict::kUnknown;
   policies::WaitHistories histories_;
-};
-
-// A fence of our own behind all that the context has been given.
-class GlFence {
- public:
-  explicit GlFence(const opengl::Driver& gl)
-      : driver_(gl), sync_(gl.fence_sync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0)) {
-    gl.flush();
-  }
-  GlFence(const GlFence&) = delete;
-  GlFence& operator=(const GlFence&) = delete;
-  ~GlFence() {
-    if (sync_ != nullptr) driver_.delete_sync(sync_);
-  }
-
-  [[nodiscard]] bool passed() const {
-    return sync_ == nullptr || driver_.client_wait_sync(sync_, 0, 0) != GL_TIMEOUT_EXPIRED;
-  }
-
-  opengl::Word wait_in_driver(Nanos limit) const {  // NOLINT(modernize-use-nodiscard)
-    return sync_ != nullptr ? driver_.client_wait_sync(sync_, 0, limit) : 0;
-  }
-
- private:
-  const opengl::Driver& driver_;
-  GLsync sync_;
 };
 
 }  // namespace backstall::opengl::fixes

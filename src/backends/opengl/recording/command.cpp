@@ -14,10 +14,6 @@ using opengl::Parameter;
 
 constexpr std::size_t kMaxUses = 4096;
 
-bool paints(Effect effect) {
-  return effect == Effect::kDraw || effect == Effect::kCallList || effect == Effect::kPaint;
-}
-
 // A display list may begin a primitive and not end it, after which a query would fail.
 bool can_be_timed(const opengl::Call& call) {
   return api::operation_of(call.function) != trace::Operation::kOrder && call.effect != Effect::kCallList;
@@ -55,7 +51,7 @@ GlCommand::GlCommand(const GlScene& scene, Nanos now)
 
 void GlCommand::end_timing(const runtime::CallRecord& call) {
   if ((record_.flags & trace::Command::kTimed) == 0) return;
-  const bool ran_in_call = scene_.context.driver->is_software && !paints(scene_.call.effect);
+  const bool ran_in_call = scene_.context.driver->is_software && !api::renders(scene_.call.effect);
   scene_.book.timers.end(scene_.context, record_.id, *history_,
                          ran_in_call ? call.span() : std::pair<Nanos, Nanos>());
 }
@@ -81,7 +77,7 @@ void GlCommand::list_links(GroupBook& group, opengl::Word result) {
       ids.front() = fence->second;
   }
   if (call.effect == Effect::kFence && result != 0) group.fences[result] = record_.id;
-  if (paints(call.effect)) group.last_draw = record_.id;
+  if (api::renders(call.effect)) group.last_draw = record_.id;
 }
 
 void GlCommand::write(runtime::CallRecord& call, opengl::Word result) {

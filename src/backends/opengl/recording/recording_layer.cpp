@@ -4,7 +4,7 @@
 #include "backends/opengl/recording/command.hpp"
 #include "backends/opengl/recording/names.hpp"
 #include "backends/opengl/recording/storage.hpp"
-#include "backends/opengl/state/layer_stack.hpp"
+#include "backends/opengl/state/context_layer.hpp"
 #include "backends/opengl/state/uses.hpp"
 
 namespace backstall::opengl::recording {
@@ -37,7 +37,7 @@ void read_driver_memory(const GlScene& scene) {
   ContextBook& book = scene.book;
   const Nanos now = scene.log.now();
   if (book.memory_readings_due == 0 || now - book.memory_read_at < kMillisecond ||
-      !scene.context.driver->tells_free_memory || !scene.context.takes_our_calls()) {
+      !scene.context.driver->tells_free_memory || !scene.context.allows_own_calls()) {
     return;
   }
   --book.memory_readings_due;
@@ -129,16 +129,6 @@ void note_build_failure(const GlScene& scene) {
   scene.log.write_texts(trace::Build{}, {"", text.c_str()});
 }
 
-// The answer goes through a variable of ours, which tells a failed build from a refused question.
-int ask_about_build(opengl::Context* context, const opengl::Call& call) {
-  GLint answer = -1;
-  opengl::Call asked = call;
-  asked.set(Parameter::kData, reinterpret_cast<std::uintptr_t>(&answer));
-  opengl::below_recorder(context, asked);
-  if (answer != -1) *call.pointer<GLint>(Parameter::kData) = answer;
-  return answer == GL_FALSE ? api::kGlBuildFailure : 0;
-}
-
 runtime::CallRecord::Pace pace_of(const opengl::Bindings& bindings, const opengl::Call& call) {
   const Operation operation = api::operation_of(call.function);
   const bool is_seldom_slow =
@@ -146,7 +136,19 @@ runtime::CallRecord::Pace pace_of(const opengl::Bindings& bindings, const opengl
   return is_seldom_slow ? runtime::CallRecord::Pace::kSeldomSlow : runtime::CallRecord::Pace::kMayBeSlow;
 }
 
-opengl::Word record_in_full(const GlScene& scene) {
+}  // namespace
+
+// The answer goes through a variable of ours, which tells a failed build from a refused question.
+int RecordingLayer::ask_about_build(opengl::Context* context, const opengl::Call& call) {
+  GLint answer = -1;
+  opengl::Call asked = call;
+  asked.set(Parameter::kData, reinterpret_cast<std::uintptr_t>(&answer));
+  forward(context, asked);
+  if (answer != -1) *call.pointer<GLint>(Parameter::kData) = answer;
+  return answer == GL_FALSE ? api::kGlBuildFailure : 0;
+}
+
+Word RecordingLayer::record_in_full(const GlScene& scene) {
   const opengl::Call& call = scene.call;
   const Operation operation = api::operation_of(call.function);
   runtime::CallRecord record(scene.log, api::id_of(call.function), pace_of(scene.context.bindings, call));
@@ -156,7 +158,7 @@ opengl::Word record_in_full(const GlScene& scene) {
   record.start();
   const bool asks = asks_about_a_build(call) && call.get(Parameter::kData) != 0;
   const int status = asks ? ask_about_build(&scene.context, call) : 0;
-  const opengl::Word result = asks ? 0 : opengl::below_recorder(&scene.context, call);
+  const opengl::Word result = asks ? 0 : forward(&scene.context, call);
   record.finish(status);
   runtime::catch_all([&] {
     if (command) command->end_timing(record);
@@ -176,38 +178,34 @@ opengl::Word record_in_full(const GlScene& scene) {
 }
 
 // For a call that has no context, or may end it.
-opengl::Word record_time_only(runtime::ThreadLog& log, opengl::Context* context, const opengl::Call& call) {
+Word RecordingLayer::record_time_only(runtime::ThreadLog& log, opengl::Context* context, const opengl::Call& call) {
   runtime::CallRecord record(log, api::id_of(call.function), runtime::CallRecord::Pace::kMayBeSlow);
   record.start();
-  const opengl::Word result = opengl::below_recorder(context, call);
+  const opengl::Word result = forward(context, call);
   record.finish(0);
   // The driver's exit handlers must run after the collector's.
   runtime::catch_all([&] { opencl::recording::start_collector(call.effect == Effect::kCreateContext); });
   return result;
 }
 
-}  // namespace
-
-void install_gl_recorder() { opengl::set_group_end_handler(note_group_end); }
-
-opengl::Word record_gl_call(opengl::Context* context, const opengl::Call& call) {
+Word RecordingLayer::handle(opengl::Context* context, const opengl::Call& call) {
   runtime::ThreadLog* log = runtime::ThreadLog::current();
   std::optional<GlScene> scene;
   // Even with the recording over, our queries must keep out of the program's way.
-  if (log == nullptr && context != nullptr && context->recorded)
-    context->recorded.as<ContextBook>().timers.give_up(*context);
-  if (log == nullptr) return opengl::below_recorder(context, call);
+  if (log == nullptr && context != nullptr && context->recording)
+    context->recording.as<ContextBook>().timers.give_up(*context);
+  if (log == nullptr) return forward(context, call);
   if (context != nullptr) {
     runtime::catch_all([&] {
-      before_gl_call(scene.emplace(GlScene{*log, *context, context->recorded.as<ContextBook>(), call}));
+      before_gl_call(scene.emplace(GlScene{*log, *context, context->recording.as<ContextBook>(), call}));
     });
   }
   if (!is_quick(context, call)) {
-    return scene && !opengl::concerns_contexts(call.effect) ? record_in_full(*scene)
+    return scene && !opengl::manages_contexts(call.effect) ? record_in_full(*scene)
                                                             : record_time_only(*log, context, call);
   }
   if (call.effect == Effect::kAskError) {
-    const opengl::Word error = opengl::below_recorder(context, call);
+    const opengl::Word error = forward(context, call);
     if (error != GL_OUT_OF_MEMORY) {
       runtime::QuickCallRecord(*log, api::id_of(call.function)).finish(0);
       return error;
@@ -218,7 +216,7 @@ opengl::Word record_gl_call(opengl::Context* context, const opengl::Call& call) 
     return error;
   }
   runtime::QuickCallRecord record(*log, api::id_of(call.function));
-  const opengl::Word result = opengl::below_recorder(context, call);
+  const opengl::Word result = forward(context, call);
   record.finish(0);
   if (scene) runtime::catch_all([&] { after_quick_call(*scene, result); });
   return result;

@@ -1,12 +1,22 @@
+// The layer that records OpenGL's calls, commands, transfers and allocations.
+
 #pragma once
 
-#include "backends/opengl/state/context.hpp"
+#include "backends/opengl/recording/recording_state.hpp"
+#include "backends/opengl/state/layer.hpp"
 
 namespace backstall::opengl::recording {
 
-void install_gl_recorder();
+class RecordingLayer final : public Layer {
+ public:
+  using Layer::Layer;
 
-// The recorder's link in OpenGL's chain.
-opengl::Word record_gl_call(opengl::Context* context, const opengl::Call& call);
+  Word handle(Context* context, const Call& call) override;
+
+ private:
+  Word record_in_full(const GlScene& scene);
+  Word record_time_only(runtime::ThreadLog& log, Context* context, const Call& call);
+  int ask_about_build(Context* context, const Call& call);
+};
 
 }  // namespace backstall::opengl::recording

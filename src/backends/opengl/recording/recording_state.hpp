@@ -66,7 +66,7 @@ struct GlScene {
   template <class Work>
   auto with_group(Work&& work) const {
     const std::lock_guard lock(context.group->mutex);
-    return work(context.group->recorded.as<GroupBook>());
+    return work(context.group->recording.as<GroupBook>());
   }
 };
 

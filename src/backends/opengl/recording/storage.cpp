@@ -222,7 +222,7 @@ bool note_storage(const GlScene& scene) {
 void note_group_end(opengl::ShareGroup& group) {
   runtime::ThreadLog* log = runtime::ThreadLog::current();
   if (log == nullptr || log->depth == 0) return;
-  for (const auto& [key, storage] : group.recorded.as<GroupBook>().objects) {
+  for (const auto& [key, storage] : group.recording.as<GroupBook>().objects) {
     // The call is still open.
     for (const StoragePart& part : storage.parts)
       log->writer.append(trace::Released{{}, part.id}, log->depth - 1);

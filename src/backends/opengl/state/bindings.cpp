@@ -115,7 +115,7 @@ void Bindings::set_pixel_store(Enum property, std::uint64_t value) {
   }
 }
 
-void Bindings::follow(const Call& call) {
+void Bindings::update(const Call& call) {
   const Enum target = call.number(Parameter::kTarget);
   switch (call.effect) {
     case Effect::kBindIndexedBuffer:

@@ -36,7 +36,7 @@ class Bindings {
   };
 
   // After the driver has had the call.
-  void follow(const Call& call);
+  void update(const Call& call);
 
   [[nodiscard]] Name buffer(Enum target) const;
   // The one that the call names, directly or by its target.

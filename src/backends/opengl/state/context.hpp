@@ -1,21 +1,27 @@
+// What Backstall knows about one of the program's OpenGL contexts, and about its share group.
+
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <unordered_map>
+#include <utility>
 
+#include "backends/opengl/api/window_system.hpp"
 #include "backends/opengl/state/bindings.hpp"
 #include "backends/opengl/state/driver.hpp"
 
-// Follows the program's OpenGL contexts, for the recorder and the fixes.
 namespace backstall::opengl {
 
-// What one of them keeps with a context or a share group.
-class Attachment {
+// The state that one layer keeps with a context or a share group. Only that layer knows its type.
+class LayerState {
  public:
-  template <class T>
-  T& as() {
-    if (!value_) value_ = std::make_shared<T>();
+  // The first call constructs the state from `arguments`, and so may throw.
+  template <class T, class... Arguments>
+  T& as(Arguments&&... arguments) {
+    if (!value_) value_ = std::make_shared<T>(std::forward<Arguments>(arguments)...);
     return *static_cast<T*>(value_.get());
   }
   explicit operator bool() const { return value_ != nullptr; }
@@ -24,51 +30,30 @@ class Attachment {
   std::shared_ptr<void> value_;
 };
 
-// Lock `mutex` around any use.
+// The contexts that share their objects. Lock `mutex` around any use.
 struct ShareGroup {
   std::mutex mutex;
   // By program: a bit for each of the first 64 storage-buffer bindings that it reads or writes.
   std::unordered_map<Name, std::uint64_t> storage_masks;
-  Attachment recorded;
-  Attachment fixed;
-};
-
-// What GLX or EGL is asked through.
-struct WindowSystem {
-  // These two leave the program's EGL error as it was.
-  [[nodiscard]] Word current_handle() const;
-  [[nodiscard]] Driver probe_current() const;
-
-  LookUp look_up = nullptr;
-  Word (*get_current)() = nullptr;
-  bool is_egl = false;
+  LayerState recording;
+  LayerState waits;
 };
 
 // Only the thread that has it current may touch it.
 struct Context {
-  // Whether a call of our own is safe now.
-  [[nodiscard]] bool takes_our_calls() const { return bindings.executes_calls() && is_current(); }
-  // The program may have made another one current in a way that we do not see.
+  // Whether an OpenGL call of Backstall's own is safe now.
+  [[nodiscard]] bool allows_own_calls() const { return bindings.executes_calls() && is_current(); }
+  // Asks the window system, as the program may have changed contexts by a call that Backstall does not see.
   [[nodiscard]] bool is_current() const { return system.current_handle() == handle; }
 
   Word handle = 0;
   Word display = 0;
-  WindowSystem system;
+  api::WindowSystem system;
   std::shared_ptr<ShareGroup> group;
-  std::optional<Driver> driver;  // From when it is first made current.
+  std::optional<Driver> driver;  // Set when the context is first made current.
   Bindings bindings;
-  Attachment recorded;
-  Attachment fixed;
+  LayerState recording;
+  LayerState waits;
 };
-
-// Null if the thread has none, or one that it got in a way that we do not see.
-Context* current_context();
-
-// After a call that made, chose or destroyed contexts. Returns the share groups that have ended with it.
-std::vector<std::shared_ptr<ShareGroup>> follow_contexts(const Call& call, Word result,
-                                                         const WindowSystem& system);
-
-// In a forked child.
-void forget_current_context();
 
 }  // namespace backstall::opengl

@@ -12,7 +12,7 @@ std::string text_from(const GLubyte* text) {
 
 class Probe {
  public:
-  Probe(LookUp look_up, Driver& driver) : look_up_(look_up), driver_(driver) {}
+  Probe(api::LookUp look_up, Driver& driver) : look_up_(look_up), driver_(driver) {}
 
   void run() {
     const GLubyte* (*get_string)(GLenum) = nullptr;
@@ -88,7 +88,7 @@ class Probe {
     }
   }
 
-  LookUp look_up_;
+  api::LookUp look_up_;
   Driver& driver_;
   std::string extensions_;
   int version_ = 0;  // 43 for 4.3.
@@ -97,7 +97,7 @@ class Probe {
 
 }  // namespace
 
-Driver Driver::probe(LookUp look_up) {
+Driver Driver::probe(api::LookUp look_up) {
   Driver driver;
   if (look_up != nullptr) Probe(look_up, driver).run();
   return driver;

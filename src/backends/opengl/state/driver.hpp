@@ -3,15 +3,14 @@
 #include <string>
 
 #include "backends/opengl/api/opengl.hpp"
+#include "backends/opengl/api/window_system.hpp"
 
 namespace backstall::opengl {
-
-using LookUp = void* (*)(const char* name);
 
 // What we may call in one context without causing an error. A function that the context lacks is null.
 struct Driver {
   // With the context current.
-  static Driver probe(LookUp look_up);
+  static Driver probe(api::LookUp look_up);
 
   std::string renderer;
   std::string vendor;

@@ -1,22 +1,33 @@
+// Owns OpenGL's layers, and takes each watched call through them.
+
 #pragma once
 
-#include "backends/opengl/state/context.hpp"
+#include <memory>
+#include <utility>
+#include <vector>
 
-// The way of a watched OpenGL call: the recorder, then `waits`, then the driver.
+#include "backends/opengl/state/layer.hpp"
+
 namespace backstall::opengl {
 
-// `context` is the thread's current one, if any.
-using Link = Word (*)(Context* context, const Call& call);
+// Inside a program the stack is never destroyed, as programs call OpenGL from their exit handlers.
+class LayerStack {
+ public:
+  // Puts `L(the top layer so far, dependencies...)` on top of the stack.
+  template <class L, class... Dependencies>
+  L& push(Dependencies&&... dependencies) {
+    layers_.push_back(std::make_unique<L>(top_, std::forward<Dependencies>(dependencies)...));
+    top_ = layers_.back().get();
+    return static_cast<L&>(*top_);
+  }
 
-// Before the first call. Either may be null.
-void set_links(Link recorder, Link fix);
-void set_window_system(const WindowSystem& system);
-// `handler` runs inside the call with which a share group ends.
-void set_group_end_handler(void (*handler)(ShareGroup&));
+  // Gives the call to the top layer, which must exist, and then updates the current context's bindings. A call
+  // that a driver makes goes straight to the driver, as does every call after an internal error.
+  Word enter(const Call& call);
 
-bool concerns_contexts(Effect effect);
-
-Word enter(const Call& call);
-Word below_recorder(Context* context, const Call& call);
+ private:
+  Layer* top_ = nullptr;
+  std::vector<std::unique_ptr<Layer>> layers_;
+};
 
 }  // namespace backstall::opengl

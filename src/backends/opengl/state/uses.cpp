@@ -32,7 +32,7 @@ std::uint64_t storage_mask(Context& context) {
     if (const auto known = group.storage_masks.find(program); known != group.storage_masks.end())
       return known->second;
   }
-  if (!context.takes_our_calls()) return kAllBindings;
+  if (!context.allows_own_calls()) return kAllBindings;
   const std::uint64_t mask = ask_storage_mask(context, program);
   const std::lock_guard lock(group.mutex);
   return group.storage_masks[program] = mask;

@@ -1,1 +1,1 @@
-add_folder(DEPENDS backends/opencl/gl_sharing/cl backends/opencl/api backends/opengl/state platform policies runtime)
+add_folder(DEPENDS backends/opencl/gl_sharing/cl backends/opencl/api backends/opengl/egl platform policies runtime)

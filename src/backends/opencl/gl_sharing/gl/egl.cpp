@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "backends/opencl/gl_sharing/gl/window_system.hpp"
-#include "backends/opengl/state/egl_error.hpp"
+#include "backends/opengl/egl/error.hpp"
 #include "platform/library.hpp"
 
 namespace backstall::opencl::gl_sharing {
@@ -19,18 +19,18 @@ class Egl : public WindowSystem {
   explicit Egl(const GlContextHandle& handle) : display_(handle.display), shared_(handle.context) {}
 
   void* find(const char* gl_function) const override {
-    const opengl::SavedEglError saved;
+    const opengl::egl::SavedError saved;
     return reinterpret_cast<void*>(find_(gl_function));
   }
   [[nodiscard]] void* current_context() const override {
-    const opengl::SavedEglError saved;
+    const opengl::egl::SavedError saved;
     return current_();
   }
   // Nothing to do: EGL keeps a context alive while it is current, even after eglTerminate.
   void on_display_closing(std::function<void()> /*handler*/) override {}
 
   void check_context() const override {
-    const opengl::SavedEglError saved;
+    const opengl::egl::SavedError saved;
     static_cast<void>(query_context(EGL_CONFIG_ID));
   }
 

@@ -1,4 +1,4 @@
-#include "backends/opengl/state/egl_error.hpp"
+#include "backends/opengl/egl/error.hpp"
 
 #include <array>
 #include <atomic>
@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-namespace backstall::opengl {
+namespace backstall::opengl::egl {
 namespace {
 
 constexpr int kEglSuccess = 0x3000;
@@ -41,7 +41,7 @@ constexpr auto kErrorDroppers = []<std::size_t... kSlots>(std::index_sequence<kS
 
 }  // namespace
 
-void* following_egl_error(const char* name, void* real) {
+void* wrap_to_track_error(const char* name, void* real) {
   if (!std::string_view(name).starts_with("egl")) return real;
   if (std::string_view(name) == "eglGetError") {
     int (*none)() = nullptr;
@@ -56,13 +56,13 @@ void* following_egl_error(const char* name, void* real) {
   return real;
 }
 
-SavedEglError::SavedEglError() : error_(real_get_error != nullptr ? get_egl_error() : kEglSuccess) {}
+int save_error() { return real_get_error != nullptr ? get_egl_error() : kEglSuccess; }
 
-SavedEglError::~SavedEglError() {
+void restore_error(int error) {
   if (real_get_error == nullptr) return;
-  // A call of ours may have failed.
+  // Discard any error of our own calls.
   get_egl_error();
-  kept_error = error_;
+  kept_error = error;
 }
 
-}  // namespace backstall::opengl
+}  // namespace backstall::opengl::egl

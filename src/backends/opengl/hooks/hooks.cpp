@@ -1,14 +1,13 @@
-// One wrapper for each name that the registry has for a watched function.
-
-#include "backends/opengl/state/hooks.hpp"
+#include "backends/opengl/hooks/hooks.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
 
-#include "backends/opengl/state/egl_error.hpp"
-#include "backends/opengl/state/layer_stack.hpp"
+#include "backends/opengl/egl/error.hpp"
 #include "runtime/runtime.hpp"
 
 namespace backstall::opengl {
@@ -30,7 +29,7 @@ Word to_word(T value) {
 template <class T>
 T from_word([[maybe_unused]] Word word) {
   if constexpr (std::is_pointer_v<T>) {
-    return reinterpret_cast<T>(word);  // NOLINT(performance-no-int-to-ptr): it was one.
+    return reinterpret_cast<T>(word);  // NOLINT(performance-no-int-to-ptr): the word holds a pointer.
   } else if constexpr (std::is_same_v<T, float>) {
     return std::bit_cast<float>(static_cast<std::uint32_t>(word));
   } else {
@@ -57,7 +56,8 @@ enum class Slot : std::uint16_t {
 
 std::atomic<bool> has_libglvnd{false};
 
-// Set before any wrapper is handed out.
+// Both are set before any wrapper is handed out.
+LayerStack* hooked_stack = nullptr;
 EntryPoint* entry_points = nullptr;
 
 Word handle(Slot slot, std::initializer_list<Word> arguments) {
@@ -65,7 +65,7 @@ Word handle(Slot slot, std::initializer_list<Word> arguments) {
   Call call{entry.function, entry.effect, entry.positions, entry.invoker,
             entry.real.load(std::memory_order_relaxed)};
   std::ranges::copy(arguments, call.words.begin());
-  if (call.effect != Effect::kLookUp) return enter(call);
+  if (call.effect != Effect::kLookUp) return hooked_stack->enter(call);
   return to_word(hook_for(call.pointer<const char>(Parameter::kText), from_word<void*>(call.invoke())));
 }
 
@@ -124,6 +124,8 @@ EntryPoint* entry_point_named(std::string_view name) {
 
 }  // namespace
 
+void set_hooked_stack(LayerStack& stack) { hooked_stack = &stack; }
+
 void note_libglvnd() { has_libglvnd = true; }
 
 void* hook_for(const char* name, void* real) noexcept {
@@ -132,7 +134,7 @@ void* hook_for(const char* name, void* real) noexcept {
   runtime::catch_all([&] {
     EntryPoint* entry = entry_point_named(name);
     if (entry != nullptr && real == entry->wrapper) return;
-    real = given = following_egl_error(name, real);
+    real = given = egl::wrap_to_track_error(name, real);
     if (entry == nullptr) return;
     // Under libglvnd a function has an address in each library, and all lead to the current context's driver.
     void* known = nullptr;
