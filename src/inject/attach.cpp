@@ -10,10 +10,7 @@
 #include "backends/opencl/tracking/driver_call_tracker.hpp"
 #include "backends/opencl/tracking/kernel_arguments.hpp"
 #include "backends/opencl/tracking/unseen_calls.hpp"
-#include "backends/opengl/fixes/waits_layer.hpp"
-#include "backends/opengl/launch/needed.hpp"
-#include "backends/opengl/recording/recording_layer.hpp"
-#include "backends/opengl/state/layer_stack.hpp"
+#include "backends/opengl/state/context_layer.hpp"
 #include "platform/fork.hpp"
 #include "platform/injection.hpp"
 #include "runtime/fix_status.hpp"
@@ -92,19 +89,6 @@ const opencl::api::Table* attach(const opencl::api::Table& driver, const Entranc
     if (records) opencl::recording::install_recorder(top, entrance.way == Way::kLayer);
   });
   return built && stack != nullptr ? &stack->top() : nullptr;
-}
-
-bool attach_gl() noexcept {
-  bool watches = false;
-  runtime::catch_all([&] {
-    if (!opengl::launch::is_needed(settings())) return;
-    const bool records = settings().records();
-    if (records) opengl::recording::install_gl_recorder();
-    opengl::set_links(records ? opengl::recording::record_gl_call : nullptr,
-                      settings().enabled(Fix::kWaits) ? opengl::fixes::sleep_in_gl_waits : nullptr);
-    watches = true;
-  });
-  return watches;
 }
 
 void detach() noexcept { opencl::recording::stop_collector(); }

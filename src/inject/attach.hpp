@@ -23,9 +23,6 @@ void init_once() noexcept;
 // also takes our layer, or a second loader, gets null.
 const opencl::api::Table* attach(const opencl::api::Table& driver, const Entrance& entrance) noexcept;
 
-// Builds the chain for OpenGL. False if the settings ask for none.
-bool attach_gl() noexcept;
-
 // Stops our own thread from calling the driver.
 void detach() noexcept;
 

@@ -18,14 +18,14 @@ void backstall_open_opencl(const void* stand_in) noexcept;
 const backstall::opencl::api::Table* backstall_connect_opencl(const void* stand_in,
                                                               const void* caller) noexcept;
 
-struct BackstallGlStandIn {
+struct BackstallGlShim {
   const char* library;
-  const char* names;  // Each ended by a NUL, and the list by another.
-  void** targets;     // To be filled in, one for each name.
-  void* glx_core_functions;
-  std::size_t glx_core_room;
+  const char* names;         // Each ended by a NUL, and the list by another.
+  void** targets;            // To be filled in, one for each name.
+  void* glx_core_functions;  // Null except in the shim for libGLX.
+  std::size_t glx_core_bytes;
 };
-void backstall_connect_gl(const BackstallGlStandIn* stand_in) noexcept;
+void backstall_connect_gl(const BackstallGlShim* shim) noexcept;
 
 // From a stand-in's finaliser, with its soname.
 void backstall_close(const char* library) noexcept;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "platform/file.hpp"
@@ -9,6 +10,12 @@
 #include "settings/settings.hpp"
 
 namespace backstall::inject {
+
+// The module that is loading the library `name`. Call it from that library's constructor.
+inline std::string requester_of(const std::string& name) {
+  const std::optional<std::string> linking = platform::module_that_needs(name);
+  return linking ? *linking : platform::module_in_dlopen();
+}
 
 struct RealLibrary {
   platform::Library library;  // Empty if there is none.

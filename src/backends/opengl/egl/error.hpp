@@ -1,8 +1,8 @@
 // Keeps Backstall's own EGL calls from changing what eglGetError tells the program.
 //
 // Every EGL function resets the thread's error, and none can set it. So before a call of its own, Backstall
-// reads the error and keeps it. The program's next eglGetError returns the kept error, and its next call of any
-// other EGL function drops it. Test: test_opengl.Recording.test_egls_error_stays_as_it_was.
+// reads the error and keeps it. The program's next eglGetError returns the kept error, and its next call of
+// any other EGL function drops it. Test: test_opengl.Recording.test_egls_error_stays_as_it_was.
 
 #pragma once
 

@@ -59,8 +59,8 @@ struct WaitsLayer::State {
   bool has_new_work = false;
   bool newest_work_renders = false;
   std::vector<Object> newest_uses;
-  // For each function that reads back: how often it returned only after all queued work had ended, or -1 if it
-  // has ever returned sooner.
+  // For each function that reads back: how often it returned only after all queued work had ended, or -1 if
+  // it has ever returned sooner.
   std::unordered_map<api::Function, int> full_waits;
 };
 

@@ -178,7 +178,8 @@ Word RecordingLayer::record_in_full(const GlScene& scene) {
 }
 
 // For a call that has no context, or may end it.
-Word RecordingLayer::record_time_only(runtime::ThreadLog& log, opengl::Context* context, const opengl::Call& call) {
+Word RecordingLayer::record_time_only(runtime::ThreadLog& log, opengl::Context* context,
+                                      const opengl::Call& call) {
   runtime::CallRecord record(log, api::id_of(call.function), runtime::CallRecord::Pace::kMayBeSlow);
   record.start();
   const opengl::Word result = forward(context, call);
@@ -202,7 +203,7 @@ Word RecordingLayer::handle(opengl::Context* context, const opengl::Call& call) 
   }
   if (!is_quick(context, call)) {
     return scene && !opengl::manages_contexts(call.effect) ? record_in_full(*scene)
-                                                            : record_time_only(*log, context, call);
+                                                           : record_time_only(*log, context, call);
   }
   if (call.effect == Effect::kAskError) {
     const opengl::Word error = forward(context, call);

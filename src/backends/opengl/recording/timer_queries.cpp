@@ -51,7 +51,8 @@ void TimerQueries::match_clocks(runtime::ThreadLog& log, const opengl::Driver& d
 void TimerQueries::collect(runtime::ThreadLog& log, const opengl::Context& context) {
   collected_at_ = log.now();
   // With a query buffer bound, the driver would write our results into it.
-  if (pending_.empty() || !context.allows_own_calls() || context.bindings.buffer(GL_QUERY_BUFFER) != 0) return;
+  if (pending_.empty() || !context.allows_own_calls() || context.bindings.buffer(GL_QUERY_BUFFER) != 0)
+    return;
   const opengl::Driver& driver = *context.driver;
   const auto ask = [&](opengl::Name query, GLenum what) {
     GLuint64 value = 0;

@@ -1,5 +1,5 @@
-// Found in place of one of OpenGL's libraries. Each function is a jump: to the real one, or to our wrapper of
-// it.
+// A shim, which the program loads in place of one of OpenGL's libraries. Each exported function is one jump,
+// either to the real function or to Backstall's wrapper for it.
 
 #include <array>
 
@@ -12,9 +12,9 @@
   "adrp x16, backstall_targets+" offset "\n ldr x16, [x16, :lo12:backstall_targets+" offset "]\n br x16"
 #endif
 
-#define EXPORT(name, place)                                                                    \
+#define EXPORT(name, index)                                                                    \
   asm(".pushsection .text\n .globl " #name "\n .type " #name ",%function\n .p2align 4\n" #name \
-      ":\n" JUMP("8*" #place) "\n .popsection");
+      ":\n" JUMP("8*" #index) "\n .popsection");
 #include EXPORTS
 #undef EXPORT
 
@@ -22,7 +22,7 @@ extern "C" {
 [[gnu::used]] std::array<void*, EXPORT_COUNT> backstall_targets;
 
 #ifdef IS_GLX
-// libglvnd's libGL takes this table from its libGLX.
+// See glx::copy_core_functions.
 [[gnu::visibility("default")]] std::array<void*, 256> __GLXGL_CORE_FUNCTIONS;
 #endif
 }
@@ -30,16 +30,16 @@ extern "C" {
 namespace {
 
 [[gnu::constructor]] void connect() {
-#define EXPORT(name, place) #name "\0"
+#define EXPORT(name, index) #name "\0"
   constexpr const char* kNames =
 #include EXPORTS
       ;
-  BackstallGlStandIn stand_in{LIBRARY, kNames, backstall_targets.data(), nullptr, 0};
+  BackstallGlShim shim{LIBRARY, kNames, backstall_targets.data(), nullptr, 0};
 #ifdef IS_GLX
-  stand_in.glx_core_functions = __GLXGL_CORE_FUNCTIONS.data();
-  stand_in.glx_core_room = sizeof __GLXGL_CORE_FUNCTIONS;
+  shim.glx_core_functions = __GLXGL_CORE_FUNCTIONS.data();
+  shim.glx_core_bytes = sizeof __GLXGL_CORE_FUNCTIONS;
 #endif
-  backstall_connect_gl(&stand_in);
+  backstall_connect_gl(&shim);
 }
 
 [[gnu::destructor]] void close_real_library() { backstall_close(LIBRARY); }

@@ -21,8 +21,8 @@ class LayerStack {
     return static_cast<L&>(*top_);
   }
 
-  // Gives the call to the top layer, which must exist, and then updates the current context's bindings. A call
-  // that a driver makes goes straight to the driver, as does every call after an internal error.
+  // Gives the call to the top layer, which must exist, and then updates the current context's bindings. A
+  // call that a driver makes goes straight to the driver, as does every call after an internal error.
   Word enter(const Call& call);
 
  private:

@@ -1,0 +1,94 @@
+// What OpenGL's shims call. It finds the library that a shim replaces, and puts the layers between the two.
+
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "backends/opengl/egl/window_system.hpp"
+#include "backends/opengl/fixes/waits_layer.hpp"
+#include "backends/opengl/glx/window_system.hpp"
+#include "backends/opengl/hooks/hooks.hpp"
+#include "backends/opengl/launch/needed.hpp"
+#include "backends/opengl/recording/recording_layer.hpp"
+#include "backends/opengl/recording/storage.hpp"
+#include "backends/opengl/state/context_layer.hpp"
+#include "inject/attach.hpp"
+#include "inject/exports.hpp"
+#include "inject/finalisers.hpp"
+#include "inject/real_library.hpp"
+#include "platform/caller_state.hpp"
+#include "platform/library.hpp"
+#include "runtime/runtime.hpp"
+#include "settings/debug_log.hpp"
+#include "settings/settings.hpp"
+
+namespace backstall::inject {
+namespace {
+
+platform::Library open_library_behind(const BackstallGlShim& shim) {
+  // If the program can see the shim's functions, it could have seen those of the real library's dependencies.
+  const std::string own_path = platform::library_containing(shim.targets);
+  const bool is_global =
+      platform::library_containing(platform::Library::already_loaded("").symbol(shim.names)) == own_path;
+  RealLibrary found = open_real_library(shim.library, requester_of(shim.library), own_path,
+                                        is_global ? platform::Scope::kGlobal : platform::Scope::kLocal);
+  if (!found.was_open) finalise_with_stand_in(shim.library, found.library);
+  return std::move(found.library);
+}
+
+// Builds the layers that the settings ask for, from the driver up. Null if they ask for none.
+opengl::ContextLayer* build_opengl_layers() {
+  if (!opengl::launch::is_needed(settings())) return nullptr;
+  const bool records = settings().records();
+  auto stack = std::make_unique<opengl::LayerStack>();
+  if (settings().enabled(Fix::kWaits)) stack->push<opengl::fixes::WaitsLayer>(settings().forced(Fix::kWaits));
+  auto& contexts = stack->push<opengl::ContextLayer>(records ? opengl::recording::note_group_end : nullptr);
+  if (records) stack->push<opengl::recording::RecordingLayer>();
+  opengl::set_hooked_stack(*stack.release());
+  return &contexts;
+}
+
+// All shims of a process share one stack. False if calls are to go straight to the driver.
+bool attach_opengl(const platform::Library& real) {
+  opengl::ContextLayer* contexts = nullptr;
+  runtime::catch_all([&] {
+    static opengl::ContextLayer* const kContexts = build_opengl_layers();
+    contexts = kContexts;
+  });
+  if (contexts == nullptr) return false;
+  contexts->add_window_system(opengl::glx::window_system_in(real));
+  contexts->add_window_system(opengl::egl::window_system_in(real));
+  return true;
+}
+
+// The target of a function that the real library lacks. libglvnd does the same for one that no driver has.
+std::uintptr_t do_nothing() { return 0; }
+
+}  // namespace
+}  // namespace backstall::inject
+
+void backstall_connect_gl(const BackstallGlShim* shim) noexcept {
+  using namespace backstall;
+  const platform::SavedErrorState saved;
+  inject::init_once();
+  platform::Library real;
+  runtime::catch_all([&] {
+    real = inject::open_library_behind(*shim);
+    log_line({"OpenGL: in front of ", real ? platform::library_containing(real.address()) : "no library"});
+    if (platform::Library::already_loaded("libGLdispatch.so.0")) opengl::note_libglvnd();
+  });
+  const bool attached = inject::attach_opengl(real);
+  void** target = shim->targets;
+  for (const char* name = shim->names; *name != '\0'; name += std::strlen(name) + 1) {
+    void* address = real.symbol(name);
+    if (address == nullptr) {
+      *target++ = reinterpret_cast<void*>(inject::do_nothing);
+    } else {
+      *target++ = attached ? opengl::hook_for(name, address) : address;
+    }
+  }
+  if (shim->glx_core_functions != nullptr)
+    opengl::glx::copy_core_functions(real, shim->glx_core_functions, shim->glx_core_bytes);
+}
