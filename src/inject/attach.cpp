@@ -5,7 +5,6 @@
 #include "backends/opencl/fixes/fixes.hpp"
 #include "backends/opencl/fpga/link.hpp"
 #include "backends/opencl/objects/reference_counting_layer.hpp"
-#include "backends/opencl/recording/collector.hpp"
 #include "backends/opencl/recording/recording_layer.hpp"
 #include "backends/opencl/tracking/driver_call_tracker.hpp"
 #include "backends/opencl/tracking/kernel_arguments.hpp"
@@ -14,7 +13,9 @@
 #include "platform/fork.hpp"
 #include "platform/injection.hpp"
 #include "runtime/fix_status.hpp"
+#include "runtime/recorder/recorder_thread.hpp"
 #include "runtime/recorder/samples.hpp"
+#include "runtime/recorder/thread_log.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/threads.hpp"
 #include "settings/debug_log.hpp"
@@ -30,7 +31,7 @@ void start_afresh_in_child() {
   runtime::forget_parent_state();
   runtime::forget_own_thread();
   opengl::forget_current_context();
-  opencl::recording::forget_parent_recording();
+  runtime::forget_parent_recording();
 }
 
 // False if there is a chain already.
@@ -91,6 +92,6 @@ const opencl::api::Table* attach(const opencl::api::Table& driver, const Entranc
   return built && stack != nullptr ? &stack->top() : nullptr;
 }
 
-void detach() noexcept { opencl::recording::stop_collector(); }
+void detach() noexcept { runtime::shut_down_recorder(); }
 
 }  // namespace backstall::inject

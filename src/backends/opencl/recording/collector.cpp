@@ -13,7 +13,7 @@
 #include "platform/thread.hpp"
 #include "platform/wait_on_address.hpp"
 #include "policies/backoff.hpp"
-#include "runtime/recorder/samples.hpp"
+#include "runtime/recorder/recorder_thread.hpp"
 #include "runtime/threads.hpp"
 #include "settings/debug_log.hpp"
 #include "settings/settings.hpp"
@@ -23,21 +23,11 @@ namespace {
 
 // Bounds what the driver holds for our sake.
 constexpr std::size_t kMaxPending = 8192;
-constexpr Nanos kCollectEvery = 10 * kMillisecond;
-constexpr Nanos kSampleEvery = 50 * kMillisecond;
-
-std::atomic<bool> is_forked_child{false};
 
 struct Collector {
   std::mutex mutex;
   std::vector<TimedCommand> incoming;
   std::atomic<std::size_t> count{0};
-  std::atomic<bool> started{false};
-  std::atomic<bool> closed{false};  // For good.
-  std::mutex thread_mutex;          // Held while the thread is started or stopped.
-  platform::BackgroundThread thread;
-  std::atomic<std::uint32_t> running{0};
-  std::atomic<int> exit_handlers{0};
   std::atomic<platform::ThreadId> turn{0};
   std::vector<TimedCommand> pending;  // Belongs to the thread whose turn it is.
 };
@@ -109,93 +99,34 @@ void collect(Collector& collector, Thoroughness thoroughness) {
   });
 }
 
-void run(Collector& collector) {
-  runtime::mark_own_thread();
-  Nanos next_sample = 0;
-  while (collector.running != 0) {
-    runtime::catch_all([&] {
-      auto& process = runtime::per_process<runtime::ProcessLog>();
-      const Nanos now = process.clock.now();
-      const bool time_is_up = settings().duration > 0 && now >= settings().duration;
-      // Sampling comes first: the driver may hold us up for as long as a call of the program's blocks.
-      if (now >= next_sample || time_is_up) {
-        // It allocates, and not every allocator is safe for the child if another thread is inside it.
-        platform::run_without_forks([] { runtime::sample_process(); });
-        next_sample = now + kSampleEvery;
-      }
-      if (const Turn turn(collector, 0); turn && !collector.closed)
-        collect(collector, Thoroughness::kUpToFirstPending);
-      if (time_is_up) process.file.stop(trace::kTimeIsUp);
-    });
-    platform::sleep_on(collector.running, 1, collector.count > 0 ? kCollectEvery : 2 * kCollectEvery);
+struct EventCollector final : runtime::Collector {
+  bool collect() override {
+    auto& collector = runtime::per_process<recording::Collector>();
+    if (const Turn turn(collector, 0); turn && runtime::recorder_is_active())
+      recording::collect(collector, Thoroughness::kUpToFirstPending);
+    return collector.count > 0;
   }
-}
-
-void stop_recorder_threads() {
-  // The driver may be holding the collector up, for as long as a call of the program's blocks.
-  constexpr Nanos kPatience = 500 * kMillisecond;
-  if (!runtime::exists_in_process<Collector>()) return;
-  auto& collector = runtime::per_process<Collector>();
-  const std::unique_lock lock(collector.thread_mutex, std::try_to_lock);
-  if (!lock || collector.running.exchange(0) == 0) return;
-  platform::wake_all(collector.running);
-  collector.thread.join_within(kPatience);
-  platform::stop_file_helper();
-}
-
-void start_recorder_threads(Collector& collector) {
-  runtime::watch_this_thread();
-  const std::unique_lock lock(collector.thread_mutex, std::try_to_lock);
-  if (!lock || collector.running != 0 || collector.closed || !collector.thread.join_within(0)) return;
-  runtime::add_own_threads_stop(stop_recorder_threads);
-  collector.running = 1;
-  try {
-    platform::start_file_helper(runtime::mark_own_thread);
-    runtime::per_process<runtime::ProcessLog>().file.hold_open();
-    collector.thread = platform::BackgroundThread("backstall", [&collector] { run(collector); });
-  } catch (const std::system_error& error) {
-    // Calls are still recorded, and their device times are collected at releases and at exit.
-    log_line({"the recorder has no thread of its own: ", error.what()});
+  void finish() override {
+    auto& collector = runtime::per_process<recording::Collector>();
+    // A signal handler that calls exit may have interrupted this very thread while it held the lock.
+    const auto is_free = [&] { return std::unique_lock(collector.mutex, std::try_to_lock).owns_lock(); };
+    if (policies::sleep_until({.give_up_after = 100 * kMillisecond}, is_free).ended)
+      with_events_settled(nullptr, [](cl_uint) {});
   }
-}
+} event_collector;
 
 }  // namespace
 
-void start_collector(bool for_new_queue) {
-  constexpr int kMaxExitHandlers = 32;
-  auto& collector = runtime::per_process<Collector>();
-  if (collector.closed || (is_forked_child && !collector.started && !for_new_queue)) return;
-  const bool is_first = !collector.started.exchange(true);
-  if ((is_first || for_new_queue) && collector.exit_handlers < kMaxExitHandlers &&
-      std::atexit(stop_collector) == 0)
-    ++collector.exit_handlers;
-  if (collector.running == 0) start_recorder_threads(collector);
-}
-
-void forget_parent_collector() { is_forked_child = true; }
-
-void stop_collector() noexcept {
-  runtime::catch_all([] {
-    auto& collector = runtime::per_process<Collector>();
-    if (!collector.started) return;
-    // A signal handler that calls exit may have interrupted this very thread while it held the lock.
-    const auto is_free = [&] { return std::unique_lock(collector.mutex, std::try_to_lock).owns_lock(); };
-    if (!collector.closed.exchange(true) &&
-        policies::sleep_until({.give_up_after = 100 * kMillisecond}, is_free).ended)
-      with_events_settled(nullptr, [](cl_uint) {});
-    runtime::sample_process();
-    stop_recorder_threads();
-  });
-}
+void add_event_collector() { runtime::add_collector(event_collector); }
 
 bool collector_has_room() {
   const auto& collector = runtime::per_process<Collector>();
-  return collector.started && !collector.closed && collector.count < kMaxPending;
+  return runtime::recorder_is_active() && collector.count < kMaxPending;
 }
 
 void collect_later(const TimedCommand& command) {
   auto& collector = runtime::per_process<Collector>();
-  if (collector.running == 0) start_recorder_threads(collector);
+  runtime::resume_recorder_thread();
   const std::lock_guard lock(collector.mutex);
   collector.incoming.push_back(command);
   ++collector.count;

@@ -16,12 +16,7 @@ struct TimedCommand {
   runtime::CommandHistory* history;
 };
 
-// Starts it if need be. A new queue may mean a new driver, and the collector must stop before
-// that driver's exit handlers run.
-void start_collector(bool for_new_queue);
-void stop_collector() noexcept;
-// In a forked child, which gets no thread from us unless it makes a queue of its own.
-void forget_parent_collector();
+void add_event_collector();
 
 bool collector_has_room();
 // Takes over one reference to the event.

@@ -6,6 +6,7 @@
 #include "backends/opencl/recording/commands.hpp"
 #include "backends/opencl/recording/objects.hpp"
 #include "backends/opencl/recording/transfers.hpp"
+#include "runtime/recorder/recorder_thread.hpp"
 
 // The one wrapper that records every function. What it notes follows from the function's operation and types.
 namespace backstall::opencl::recording {
@@ -84,7 +85,7 @@ void after_call(runtime::ThreadLog& log, trace::Id released, const api::Returned
                 [[maybe_unused]] Arguments... arguments) {
   if (released != 0) log.write(trace::Released{{}, released});
   if constexpr (api::operation_of(F) == Operation::kSetup)
-    start_collector(std::is_same_v<Result, cl_command_queue>);
+    runtime::start_recorder(std::is_same_v<Result, cl_command_queue>);
   if constexpr (api::operation_of(F) == Operation::kBuild) {
     note_build(log, api::argument<cl_program>(arguments..., returned.value),
                api::list_of<cl_device_id>(arguments...), api::argument<const char*>(arguments...),

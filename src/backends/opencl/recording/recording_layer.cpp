@@ -45,13 +45,9 @@ struct Recorder {
 void install_recorder(api::Table& table, bool as_layer) {
   driver = table;
   runtime::set_attached_as_layer(as_layer);
+  add_event_collector();
   install_disguise(table);
   api::wrap<Recorder>(table);
-}
-
-void forget_parent_recording() {
-  runtime::ThreadLog::forget();
-  forget_parent_collector();
 }
 
 }  // namespace backstall::opencl::recording

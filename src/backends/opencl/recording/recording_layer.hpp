@@ -7,7 +7,4 @@ namespace backstall::opencl::recording {
 // Goes on top of the chain, where it sees what the program sees.
 void install_recorder(api::Table& table, bool as_layer);
 
-// In a forked child.
-void forget_parent_recording();
-
 }  // namespace backstall::opencl::recording

@@ -1,1 +1,1 @@
-add_folder(DEPENDS backends/opencl/recording backends/opengl/state runtime/recorder)
+add_folder(DEPENDS backends/opengl/state runtime/recorder)

@@ -1,11 +1,11 @@
 #include "backends/opengl/recording/recording_layer.hpp"
 
-#include "backends/opencl/recording/collector.hpp"
 #include "backends/opengl/recording/command.hpp"
 #include "backends/opengl/recording/names.hpp"
 #include "backends/opengl/recording/storage.hpp"
 #include "backends/opengl/state/context_layer.hpp"
 #include "backends/opengl/state/uses.hpp"
+#include "runtime/recorder/recorder_thread.hpp"
 
 namespace backstall::opengl::recording {
 namespace {
@@ -185,7 +185,7 @@ Word RecordingLayer::record_time_only(runtime::ThreadLog& log, opengl::Context* 
   const opengl::Word result = forward(context, call);
   record.finish(0);
   // The driver's exit handlers must run after the collector's.
-  runtime::catch_all([&] { opencl::recording::start_collector(call.effect == Effect::kCreateContext); });
+  runtime::catch_all([&] { runtime::start_recorder(call.effect == Effect::kCreateContext); });
   return result;
 }
 
