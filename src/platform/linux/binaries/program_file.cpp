@@ -57,6 +57,24 @@ std::multimap<std::int64_t, std::string> dynamic_texts(const fs::path& path) {
   return texts;
 }
 
+std::vector<std::string> versions_defined_by(const fs::path& library) {
+  std::vector<std::string> names;
+  for_each_section(library, SHT_GNU_verdef, [&](Elf_Data* data, const auto& text_at) {
+    GElf_Verdef version;
+    for (GElf_Word offset = 0; gelf_getverdef(data, static_cast<int>(offset), &version) != nullptr;
+         offset += version.vd_next) {
+      GElf_Verdaux name;
+      // The base version is the library's own name.
+      if ((version.vd_flags & VER_FLG_BASE) == 0 &&
+          gelf_getverdaux(data, static_cast<int>(offset + version.vd_aux), &name) != nullptr)
+        names.emplace_back(text_at(name.vda_name));
+      // The list ends with a distance of 0. In a damaged file, a distance may also overflow.
+      if (offset + version.vd_next <= offset) break;
+    }
+  });
+  return names;
+}
+
 // Looks for `name` in the folders of a program's RPATH or RUNPATH. Empty if it is not there.
 fs::path find_in_run_path(const std::string& run_path, const fs::path& program, const std::string& name) {
   std::error_code ignored;
@@ -87,7 +105,8 @@ ProgramKind kind_of_program(const fs::path& program) {
 }
 
 std::vector<std::string> exports_of(const fs::path& library) {
-  std::vector<std::string> names;
+  // GNU ld also writes a symbol for each version, but lld does not.
+  std::vector<std::string> names = versions_defined_by(library);
   for_each_section(library, SHT_DYNSYM, [&](Elf_Data* data, const auto& text_at) {
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
@@ -98,6 +117,7 @@ std::vector<std::string> exports_of(const fs::path& library) {
     }
   });
   std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
 
