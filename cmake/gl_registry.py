@@ -1,4 +1,8 @@
-"""Writes the signatures of the functions in gl_functions.def, and of their aliases, from Khronos's registry."""
+"""Writes the signatures of the watched OpenGL functions, and of their aliases, from Khronos's registry.
+
+For each function in src/backends/opengl/api/functions.def, the output has a line PARAMETERS(function, "names"), and a
+line ENTRY(name, function, signature) for each name that the function goes by.
+"""
 
 import argparse
 import re
@@ -6,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-# So that the wrappers need no window system's headers.
+# The wrappers use these types instead, so that they need no window system's headers.
 PLAIN_TYPES = {"Bool": "int", "GLXDrawable": "unsigned long", "GLXContext": "void*", "GLXFBConfig": "void*",
                "GLXFBConfigSGIX": "void*", "__GLXextFuncPtr": "void*", "EGLDisplay": "void*", "EGLConfig": "void*",
                "EGLContext": "void*", "EGLSurface": "void*", "EGLBoolean": "unsigned", "EGLint": "int",
                "__eglMustCastToProperFunctionPointerType": "void*"}
-# The same functions, which the registry does not call aliases.
+# These take the same arguments and have the same effect, though the registry does not list them as aliases.
 MORE_ALIASES = {"glXGetProcAddressARB": "glXGetProcAddress", "glBindFramebufferEXT": "glBindFramebuffer",
                 "glBindRenderbufferEXT": "glBindRenderbuffer", "glDeleteTexturesEXT": "glDeleteTextures",
                 "glDeleteQueriesEXT": "glDeleteQueries", "glIsQueryEXT": "glIsQuery",

@@ -175,9 +175,9 @@ TEST_F(State, DebugGroupsNestAndTakeTheGivenLength) {
 TEST_F(State, TimingStopsForGoodWhenTheProgramPicksOneOfItsQueryNames) {
   recording::TimerQueries timers;
   ASSERT_TRUE(timers.begin(context_));
-  timers.yield_name(context_, FakeDriver::kQuery);
+  timers.stop_if_own_name(context_, FakeDriver::kQuery);
   ASSERT_TRUE(timers.begin(context_));
-  timers.yield_name(context_, *driver_.queries.begin());
+  timers.stop_if_own_name(context_, *driver_.queries.begin());
   EXPECT_TRUE(driver_.queries.empty());
   EXPECT_FALSE(timers.begin(context_));
   EXPECT_EQ(driver_.errors, 0);

@@ -1,4 +1,4 @@
-# Made while configuring, so that the linter has it without a build.
+# gl_entries.def is generated while configuring, so that clang-tidy can run without a build.
 find_file(gl_registry gl.xml PATHS /usr/share/khronos-api REQUIRED)
 find_file(glx_registry glx.xml PATHS /usr/share/khronos-api REQUIRED)
 find_path(egl_headers egl.h PATH_SUFFIXES EGL REQUIRED)

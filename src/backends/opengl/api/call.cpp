@@ -69,8 +69,6 @@ Positions positions_among(std::string_view names) {
   return positions;
 }
 
-std::size_t place_among_gl(Function function) { return static_cast<std::size_t>(function); }
-
 }  // namespace
 
 Effect effect_of(Function function) {
@@ -78,7 +76,7 @@ Effect effect_of(Function function) {
 #define GL(name, operation, effect) Effect::effect,
 #include "backends/opengl/api/functions.def"
   };
-  return function != Function::kNone ? kEffects.at(place_among_gl(function)) : Effect::kNone;
+  return function != Function::kNone ? kEffects.at(static_cast<std::size_t>(function)) : Effect::kNone;
 }
 
 const Positions& positions_of(Function function) {
@@ -92,7 +90,7 @@ const Positions& positions_of(Function function) {
     std::ranges::transform(kNames, all.begin(), positions_among);
     return all;
   }();
-  return kPositions.at(place_among_gl(function));
+  return kPositions.at(static_cast<std::size_t>(function));
 }
 
 }  // namespace backstall::opengl::api

@@ -1,3 +1,5 @@
+// One call of an OpenGL, GLX or EGL function, in a form that does not depend on its signature.
+
 #pragma once
 
 #include <array>
@@ -6,7 +8,6 @@
 
 #include "backends/opengl/api/functions.hpp"
 
-// One call of an OpenGL, GLX or EGL function, in a form that does not depend on its signature.
 namespace backstall::opengl::api {
 
 // An argument or a result. Signed values are sign-extended.
@@ -14,7 +15,7 @@ using Word = std::uint64_t;
 using Name = std::uint32_t;
 using Enum = std::uint32_t;
 
-// What a function does, as far as Backstall cares. gl_functions.def gives each function one.
+// What a function does, as far as Backstall cares. functions.def gives each function one.
 enum class Effect : std::uint8_t {
   // clang-format off
   kNone, kLookUp, kCreateContext, kDestroyContext, kDestroyContexts, kMakeCurrent, kSwap,
@@ -38,7 +39,7 @@ constexpr bool renders(Effect effect) {
   return effect == Effect::kDraw || effect == Effect::kCallList || effect == Effect::kPaint;
 }
 
-// The parameters that we look at. gl_call.cpp says what the registry calls each.
+// The parameters that Backstall reads. call.cpp lists the names that Khronos's registry has for each.
 enum class Parameter : std::uint8_t {
   // clang-format off
   kText, kDisplay, kContext, kShareContext, kSync, kFlags, kTimeout, kGroupsX, kGroupsY, kGroupsZ,
@@ -50,8 +51,8 @@ enum class Parameter : std::uint8_t {
   // clang-format on
 };
 
+// Each parameter's index among a function's arguments, or -1 if the function lacks it.
 using Positions = std::array<std::int8_t, static_cast<std::size_t>(Parameter::kNone)>;
-// -1 for those that the function lacks.
 const Positions& positions_of(Function function);
 
 struct Call {
@@ -64,7 +65,7 @@ struct Call {
   void* real;
   std::array<Word, kMaxArguments> words;
 
-  // Hands it to the driver.
+  // Makes the call to the driver.
   Word invoke() const { return invoker(*this); }  // NOLINT(modernize-use-nodiscard)
 
   [[nodiscard]] bool has(Parameter parameter) const { return position(parameter) >= 0; }
@@ -74,18 +75,19 @@ struct Call {
   void set(Parameter parameter, Word value) {
     words.at(static_cast<std::size_t>(position(parameter))) = value;
   }
-  // A name or an enumerant.
+  // For an object's name or an enumerant.
   [[nodiscard]] std::uint32_t number(Parameter parameter) const {
     return static_cast<std::uint32_t>(get(parameter));
   }
-  // 0 for a negative one, which the driver refuses.
+  // A negative size, which the driver refuses, is returned as 0.
   [[nodiscard]] std::uint64_t size(Parameter parameter, Word otherwise = 0) const {
     const Word value = get(parameter, otherwise);
     return static_cast<std::int64_t>(value) < 0 ? 0 : value;
   }
   template <class T = void>
   [[nodiscard]] T* pointer(Parameter parameter) const {
-    return reinterpret_cast<T*>(get(parameter));  // NOLINT(performance-no-int-to-ptr): it was one.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the word holds a pointer.
+    return reinterpret_cast<T*>(get(parameter));
   }
   [[nodiscard]] std::span<const Name> names() const {
     const auto* first = pointer<const Name>(Parameter::kNames);

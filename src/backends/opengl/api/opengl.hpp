@@ -1,5 +1,6 @@
+// Khronos's enumerants and types for OpenGL. Nothing links against the functions that they declare.
+
 #pragma once
 
-// Khronos's enumerants and types. Nothing links against the functions.
 #include <GL/gl.h>
 #include <GL/glext.h>

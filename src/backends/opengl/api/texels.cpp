@@ -1,5 +1,7 @@
 #include "backends/opengl/api/texels.hpp"
 
+#include <algorithm>
+
 #include "backends/opengl/api/opengl.hpp"
 
 namespace backstall::opengl::api {
@@ -43,7 +45,7 @@ std::uint64_t texel_bytes(Enum format) {
   // clang-format on
 }
 
-// Of a block of 4x4 texels.
+// The size of a compressed block of 4x4 texels. 0 for a format that is not compressed.
 std::uint64_t block_bytes(Enum format) {
   // clang-format off
   switch (format) {
@@ -129,7 +131,7 @@ HostRegion PixelStore::region(Word address, std::uint64_t pixel_bytes, const Ext
   const std::uint64_t row = (row_length > 0 ? row_length : extent[0]) * pixel_bytes;
   const std::uint64_t row_pitch = (row + alignment - 1) / alignment * alignment;
   const std::uint64_t slice_pitch = row_pitch * (image_height > 0 ? image_height : extent[1]);
-  // Images are skipped only where there are several.
+  // GL_PACK_SKIP_IMAGES and GL_UNPACK_SKIP_IMAGES do not apply to a two-dimensional image.
   const std::uint64_t skipped =
       skip[0] * pixel_bytes + skip[1] * row_pitch + (extent[2] > 1 ? skip[2] * slice_pitch : 0);
   return {address + skipped, extent[0] * pixel_bytes, extent[1], extent[2], row_pitch, slice_pitch};

@@ -1,18 +1,22 @@
+// The sizes of OpenGL's images, on the device and in host memory.
+
 #pragma once
+
+#include <array>
+#include <cstdint>
 
 #include "backends/opengl/api/call.hpp"
 #include "base/host_region.hpp"
 
-// The sizes of OpenGL's images, on the device and in host memory.
 namespace backstall::opengl::api {
 
 using Extent = std::array<std::uint64_t, 3>;
 
-// Of one level, before any padding of the driver's. 0 for a format that we do not know.
+// The size of one mip level, without the driver's padding. 0 for an unknown format.
 std::uint64_t image_bytes(Enum internal_format, const Extent& extent);
-// Layers do not shrink.
+// The extent of the next smaller mip level. An array texture keeps its number of layers.
 Extent next_level(Enum target, const Extent& extent);
-// 0 for an unknown pair.
+// 0 for an unknown format or type.
 std::uint64_t host_pixel_bytes(Enum format, Enum type);
 
 // The settings of glPixelStore for one direction.

@@ -136,7 +136,8 @@ void* hook_for(const char* name, void* real) noexcept {
     if (entry != nullptr && real == entry->wrapper) return;
     real = given = egl::wrap_to_track_error(name, real);
     if (entry == nullptr) return;
-    // Under libglvnd a function has an address in each library, and all lead to the current context's driver.
+    // Under libglvnd 1.6 a function has an address in each library, and all lead to the current context's
+    // driver, so one wrapper serves for all.
     void* known = nullptr;
     if (entry->real.compare_exchange_strong(known, real) || known == real || has_libglvnd)
       given = entry->wrapper;

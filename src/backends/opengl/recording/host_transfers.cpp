@@ -6,30 +6,27 @@
 namespace backstall::opengl::recording {
 namespace {
 
-using opengl::Effect;
-using opengl::Parameter;
-
 struct Target {
   trace::Id memory = 0;
   api::Extent extent{};  // Of the level that the call names.
 };
 
-Target target_of(const GlScene& scene, opengl::Object object) {
-  return scene.with_group([&](GroupBook& group) {
+Target target_of(const RecordedCall& recorded, Object object) {
+  return recorded.with_group([&](GroupState& group) {
     const auto found = group.objects.find(object.key());
     if (found == group.objects.end() || found->second.parts.empty()) return Target{};
     Target target{found->second.parts.front().id, found->second.extent};
-    for (std::uint64_t level = std::min<std::uint64_t>(scene.call.size(Parameter::kLevel), 32); level > 0;
+    for (std::uint64_t level = std::min<std::uint64_t>(recorded.call.size(Parameter::kLevel), 32); level > 0;
          --level)
       target.extent = api::next_level(found->second.target, target.extent);
     return target;
   });
 }
 
-void note_buffer_transfer(const GlScene& scene, trace::Transfer::Direction direction, trace::Id command,
-                          opengl::Word address) {
-  const opengl::Call& call = scene.call;
-  const Target target = target_of(scene, scene.context.bindings.buffer_of(call));
+void note_buffer_transfer(const RecordedCall& recorded, trace::Transfer::Direction direction,
+                          trace::Id command, Word address) {
+  const Call& call = recorded.call;
+  const Target target = target_of(recorded, recorded.context.bindings.buffer_of(call));
   const std::uint64_t size =
       direction == trace::Transfer::kUnmap ? 0 : call.size(Parameter::kSize, target.extent[0]);
   // The driver has refused a range that is too long.
@@ -39,14 +36,16 @@ void note_buffer_transfer(const GlScene& scene, trace::Transfer::Direction direc
   record.memory = target.memory;
   record.pinned = direction == trace::Transfer::kMap ? 1 : 0;
   record.device_origin[0] = call.size(Parameter::kOffset);
-  scene.log.write(record);
-  runtime::digest_transfer(scene.log, command, direction, host, runtime::Access::kChecked);
+  recorded.log.write(record);
+  runtime::digest_transfer(recorded.log, command, direction, host, runtime::Access::kChecked);
 }
 
-void note_image_transfer(const GlScene& scene, trace::Transfer::Direction direction, trace::Id command) {
-  const opengl::Call& call = scene.call;
-  const opengl::Bindings& bindings = scene.context.bindings;
-  Target target = call.effect == Effect::kReadPixels ? Target{} : target_of(scene, bindings.texture_of(call));
+void note_image_transfer(const RecordedCall& recorded, trace::Transfer::Direction direction,
+                         trace::Id command) {
+  const Call& call = recorded.call;
+  const Bindings& bindings = recorded.context.bindings;
+  Target target =
+      call.effect == Effect::kReadPixels ? Target{} : target_of(recorded, bindings.texture_of(call));
   if (call.has(Parameter::kWidth))
     target.extent = {call.size(Parameter::kWidth), call.size(Parameter::kHeight, 1),
                      call.size(Parameter::kDepth, 1)};
@@ -61,13 +60,13 @@ void note_image_transfer(const GlScene& scene, trace::Transfer::Direction direct
   trace::Transfer record = runtime::transfer_record(command, direction, host);
   record.memory = target.memory;
   record.element_size = static_cast<std::uint16_t>(std::max<std::uint64_t>(pixel_bytes, 1));
-  scene.log.write(record);
-  runtime::digest_transfer(scene.log, command, direction, host, runtime::Access::kChecked);
+  recorded.log.write(record);
+  runtime::digest_transfer(recorded.log, command, direction, host, runtime::Access::kChecked);
 }
 
 }  // namespace
 
-bool touches_host_memory(const opengl::Bindings& bindings, const opengl::Call& call) {
+bool touches_host_memory(const Bindings& bindings, const Call& call) {
   const bool has_data = call.get(Parameter::kData) != 0;
   switch (call.effect) {
     case Effect::kMap:
@@ -83,19 +82,20 @@ bool touches_host_memory(const opengl::Bindings& bindings, const opengl::Call& c
   }
 }
 
-void note_host_transfer(const GlScene& scene, trace::Id command, opengl::Word result) {
-  const opengl::Word data = scene.call.get(Parameter::kData);
-  switch (scene.call.effect) {
+void note_host_transfer(const RecordedCall& recorded, trace::Id command, Word result) {
+  const Word data = recorded.call.get(Parameter::kData);
+  switch (recorded.call.effect) {
     case Effect::kMap:
-      if (result != 0) note_buffer_transfer(scene, trace::Transfer::kMap, command, result);
+      if (result != 0) note_buffer_transfer(recorded, trace::Transfer::kMap, command, result);
       return;
-    case Effect::kUnmap: return note_buffer_transfer(scene, trace::Transfer::kUnmap, command, 0);
+    case Effect::kUnmap: return note_buffer_transfer(recorded, trace::Transfer::kUnmap, command, 0);
     case Effect::kStoreBuffer:
-    case Effect::kWriteBuffer: return note_buffer_transfer(scene, trace::Transfer::kToDevice, command, data);
-    case Effect::kReadBuffer: return note_buffer_transfer(scene, trace::Transfer::kToHost, command, data);
+    case Effect::kWriteBuffer:
+      return note_buffer_transfer(recorded, trace::Transfer::kToDevice, command, data);
+    case Effect::kReadBuffer: return note_buffer_transfer(recorded, trace::Transfer::kToHost, command, data);
     case Effect::kStoreLevel:
-    case Effect::kWriteTexture: return note_image_transfer(scene, trace::Transfer::kToDevice, command);
-    default: return note_image_transfer(scene, trace::Transfer::kToHost, command);
+    case Effect::kWriteTexture: return note_image_transfer(recorded, trace::Transfer::kToDevice, command);
+    default: return note_image_transfer(recorded, trace::Transfer::kToHost, command);
   }
 }
 

@@ -14,9 +14,9 @@ class RecordingLayer final : public Layer {
   Word handle(Context* context, const Call& call) override;
 
  private:
-  Word record_in_full(const GlScene& scene);
+  Word record_in_full(const RecordedCall& recorded);
   Word record_time_only(runtime::ThreadLog& log, Context* context, const Call& call);
-  int ask_about_build(Context* context, const Call& call);
+  int query_build_status(Context* context, const Call& call);
 };
 
 }  // namespace backstall::opengl::recording

@@ -1,23 +1,23 @@
 #include "backends/opengl/recording/storage.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <optional>
 
 namespace backstall::opengl::recording {
 namespace {
 
 using api::Extent;
-using opengl::Effect;
-using opengl::Parameter;
 using trace::Allocation;
 
 constexpr std::uint64_t kEverything = UINT64_MAX;
 constexpr std::uint64_t kLargePart = 1 << 20;
-// Above every driver's limits, so the call has failed.
-constexpr std::uint64_t kLongestSide = 1 << 17;
-constexpr std::uint64_t kLargestBuffer = std::uint64_t{1} << 40;
+// These are above every driver's limits, so a call that exceeds one has failed.
+constexpr std::uint64_t kMaxSide = 1 << 17;
+constexpr std::uint64_t kMaxBufferBytes = std::uint64_t{1} << 40;
 constexpr std::uint64_t kMaxLevels = 18;
 
-std::uint64_t bytes_of_levels(opengl::Enum target, opengl::Enum format, Extent extent, std::uint64_t levels) {
+std::uint64_t bytes_of_levels(Enum target, Enum format, Extent extent, std::uint64_t levels) {
   std::uint64_t bytes = 0;
   for (std::uint64_t level = 0; level < std::min(levels, kMaxLevels); ++level) {
     bytes += api::image_bytes(format, extent);
@@ -28,10 +28,11 @@ std::uint64_t bytes_of_levels(opengl::Enum target, opengl::Enum format, Extent e
 
 class StorageChange {
  public:
-  StorageChange(const GlScene& scene, GroupBook& group) : scene_(scene), call_(scene.call), group_(group) {}
+  StorageChange(const RecordedCall& recorded, GroupState& group)
+      : scene_(recorded), call_(recorded.call), group_(group) {}
 
   bool apply() {
-    const opengl::Bindings& bindings = scene_.context.bindings;
+    const Bindings& bindings = scene_.context.bindings;
     switch (call_.effect) {
       case Effect::kStoreBuffer: change(bindings.buffer_of(call_), &StorageChange::store_buffer); break;
       case Effect::kCommitPages: change(bindings.buffer_of(call_), &StorageChange::commit_pages); break;
@@ -43,14 +44,13 @@ class StorageChange {
       case Effect::kStoreRenderbuffer:
         change(bindings.renderbuffer_of(call_), &StorageChange::store_whole_image);
         break;
-      case Effect::kDeleteBuffers: delete_objects(opengl::Object::kBuffer); break;
-      case Effect::kDeleteTextures: delete_objects(opengl::Object::kTexture); break;
-      case Effect::kDeleteRenderbuffers: delete_objects(opengl::Object::kRenderbuffer); break;
+      case Effect::kDeleteBuffers: delete_objects(Object::kBuffer); break;
+      case Effect::kDeleteTextures: delete_objects(Object::kTexture); break;
+      case Effect::kDeleteRenderbuffers: delete_objects(Object::kRenderbuffer); break;
       case Effect::kLabel: label(); break;
       case Effect::kCreateTextures:
-        for (const opengl::Name name : call_.names())
-          group_.objects[opengl::Object{opengl::Object::kTexture, name}.key()].target =
-              call_.number(Parameter::kTarget);
+        for (const Name name : call_.names())
+          group_.objects[Object{Object::kTexture, name}.key()].target = call_.number(Parameter::kTarget);
         break;
       default: break;
     }
@@ -58,7 +58,7 @@ class StorageChange {
   }
 
  private:
-  void change(opengl::Object object, void (StorageChange::*how)(Storage&)) {
+  void change(Object object, void (StorageChange::*how)(Storage&)) {
     if (object.name == 0) return;
     constexpr std::array kTypes{Allocation::kBuffer, Allocation::kTexture, Allocation::kRenderbuffer};
     type_ = kTypes.at(object.kind);
@@ -90,12 +90,12 @@ class StorageChange {
 
   void store_buffer(Storage& storage) {
     const std::uint64_t size = call_.size(Parameter::kSize);
-    if (storage.immutable || size > kLargestBuffer) return;
+    if (storage.immutable || size > kMaxBufferBytes) return;
     drop(storage, 0, kEverything);
     storage.extent = {size, 1, 1};
     storage.last_use = 0;
     storage.immutable = call_.has(Parameter::kFlags) && size > 0;
-    const opengl::Enum flags = call_.number(Parameter::kFlags);
+    const Enum flags = call_.number(Parameter::kFlags);
     if ((flags & GL_SPARSE_STORAGE_BIT_ARB) != 0) return;
     add(storage, {0, 0, kEverything, size}, storage.extent,
         (flags & GL_MAP_PERSISTENT_BIT) != 0 ? Allocation::kUsesUnknown : 0);
@@ -128,7 +128,7 @@ class StorageChange {
   [[nodiscard]] std::optional<Extent> extent() const {
     const Extent extent{call_.size(Parameter::kWidth), call_.size(Parameter::kHeight, 1),
                         call_.size(Parameter::kDepth, 1)};
-    return std::ranges::max(extent) <= kLongestSide ? std::optional(extent) : std::nullopt;
+    return std::ranges::max(extent) <= kMaxSide ? std::optional(extent) : std::nullopt;
   }
   [[nodiscard]] std::uint64_t samples() const {
     return std::clamp<std::uint64_t>(call_.size(Parameter::kSamples), 1, 32);
@@ -138,16 +138,16 @@ class StorageChange {
     const std::optional<Extent> size = extent();
     const std::uint64_t level = call_.size(Parameter::kLevel);
     if (storage.immutable || !size || level >= kMaxLevels) return;
-    const opengl::Enum target = call_.number(Parameter::kTarget);
-    const opengl::Enum format = call_.number(Parameter::kInternalFormat);
+    const Enum target = call_.number(Parameter::kTarget);
+    const Enum format = call_.number(Parameter::kInternalFormat);
     const bool is_face = target >= GL_TEXTURE_CUBE_MAP_POSITIVE_X && target <= GL_TEXTURE_CUBE_MAP_NEGATIVE_Z;
     if (level == 0)
       storage = {storage.parts, storage.label, storage.last_use, is_face ? GL_TEXTURE_CUBE_MAP : target,
                  format,        *size};
-    const std::uint64_t place = level * 6 + (is_face ? target - GL_TEXTURE_CUBE_MAP_POSITIVE_X : 0);
+    const std::uint64_t index = level * 6 + (is_face ? target - GL_TEXTURE_CUBE_MAP_POSITIVE_X : 0);
     replace(
         storage,
-        {0, place, place + 1, call_.size(Parameter::kImageSize, api::image_bytes(format, *size) * samples())},
+        {0, index, index + 1, call_.size(Parameter::kImageSize, api::image_bytes(format, *size) * samples())},
         *size);
   }
 
@@ -165,7 +165,7 @@ class StorageChange {
   void store_whole_image(Storage& storage) {
     const std::optional<Extent> size = extent();
     if (storage.immutable || !size) return;
-    storage.target = static_cast<opengl::Enum>(call_.get(Parameter::kTarget, storage.target));
+    storage.target = static_cast<Enum>(call_.get(Parameter::kTarget, storage.target));
     storage.format = call_.number(Parameter::kInternalFormat);
     storage.extent = *size;
     storage.immutable = call_.effect == Effect::kStoreTexture;
@@ -186,44 +186,42 @@ class StorageChange {
             second);
   }
 
-  void delete_objects(opengl::Object::Kind kind) {
-    for (const opengl::Name name : call_.names()) {
-      if (auto entry = group_.objects.extract(opengl::Object{kind, name}.key()))
-        drop(entry.mapped(), 0, kEverything);
+  void delete_objects(Object::Kind kind) {
+    for (const Name name : call_.names()) {
+      if (auto entry = group_.objects.extract(Object{kind, name}.key())) drop(entry.mapped(), 0, kEverything);
     }
   }
 
   void label() {
-    const opengl::Enum identifier = call_.number(Parameter::kIdentifier);
+    const Enum identifier = call_.number(Parameter::kIdentifier);
     if (identifier != GL_BUFFER && identifier != GL_TEXTURE && identifier != GL_RENDERBUFFER) return;
-    const opengl::Object::Kind image_kind =
-        identifier == GL_TEXTURE ? opengl::Object::kTexture : opengl::Object::kRenderbuffer;
-    const opengl::Object object{identifier == GL_BUFFER ? opengl::Object::kBuffer : image_kind,
-                                call_.number(Parameter::kObject)};
+    const Object::Kind image_kind = identifier == GL_TEXTURE ? Object::kTexture : Object::kRenderbuffer;
+    const Object object{identifier == GL_BUFFER ? Object::kBuffer : image_kind,
+                        call_.number(Parameter::kObject)};
     Storage& storage = group_.objects[object.key()];
-    storage.label = opengl::text_of(call_);
+    storage.label = text_of(call_);
     for (const StoragePart& part : storage.parts)
       scene_.log.write_texts(trace::Label{{}, part.id}, {storage.label});
   }
 
-  const GlScene& scene_;
-  const opengl::Call& call_;
-  GroupBook& group_;
+  const RecordedCall& scene_;
+  const Call& call_;
+  GroupState& group_;
   Allocation::Type type_ = Allocation::kBuffer;
   std::uint64_t changed_bytes_ = 0;
 };
 
 }  // namespace
 
-bool note_storage(const GlScene& scene) {
-  return scene.with_group([&](GroupBook& group) { return StorageChange(scene, group).apply(); });
+bool note_storage(const RecordedCall& recorded) {
+  return recorded.with_group([&](GroupState& group) { return StorageChange(recorded, group).apply(); });
 }
 
-void note_group_end(opengl::ShareGroup& group) {
+void note_group_end(ShareGroup& group) {
   runtime::ThreadLog* log = runtime::ThreadLog::current();
   if (log == nullptr || log->depth == 0) return;
-  for (const auto& [key, storage] : group.recording.as<GroupBook>().objects) {
-    // The call is still open.
+  for (const auto& [key, storage] : group.recording.as<GroupState>().objects) {
+    // The call has not finished, so `depth` is still one above that of the call's own record.
     for (const StoragePart& part : storage.parts)
       log->writer.append(trace::Released{{}, part.id}, log->depth - 1);
   }

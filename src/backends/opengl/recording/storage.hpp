@@ -1,13 +1,16 @@
+// Records the memory of buffers, textures and renderbuffers as allocations and releases.
+
 #pragma once
 
 #include "backends/opengl/recording/recording_state.hpp"
 
 namespace backstall::opengl::recording {
 
-// After a call that gave an object storage, took it away, or named the object. True if a large part changed.
-bool note_storage(const GlScene& scene);
+// Call it after a call that gave an object storage, took it away, or labelled the object. True if at least a
+// mebibyte was allocated or released.
+bool note_storage(const RecordedCall& recorded);
 
-// Its objects end with it.
-void note_group_end(opengl::ShareGroup& group);
+// Releases all of the group's objects. Call it inside the call that destroys the group's last context.
+void note_group_end(ShareGroup& group);
 
 }  // namespace backstall::opengl::recording

@@ -1,19 +1,21 @@
 #include "backends/opengl/recording/timer_queries.hpp"
 
+#include <algorithm>
 #include <limits>
+#include <tuple>
 
 namespace backstall::opengl::recording {
 namespace {
 
 constexpr std::size_t kMaxTimedInFlight = 512;
-constexpr Nanos kCollectAtLeastEvery = 100 * kMillisecond;
-constexpr Nanos kMatchClocksEvery = 250 * kMillisecond;
+constexpr Nanos kMaxCollectInterval = 100 * kMillisecond;
+constexpr Nanos kCalibrateEvery = 250 * kMillisecond;
 
 }  // namespace
 
-bool TimerQueries::begin(const opengl::Context& context) {
-  const opengl::Driver& driver = *context.driver;
-  if (driver.query_counter == nullptr || given_up_ || pending_.size() == kMaxTimedInFlight ||
+bool TimerQueries::begin(const Context& context) {
+  const Driver& driver = *context.driver;
+  if (driver.query_counter == nullptr || stopped_ || pending_.size() == kMaxTimedInFlight ||
       !context.allows_own_calls()) {
     return false;
   }
@@ -28,40 +30,40 @@ bool TimerQueries::begin(const opengl::Context& context) {
   return true;
 }
 
-void TimerQueries::end(const opengl::Context& context, trace::Id command, runtime::CommandHistory& history,
+void TimerQueries::end(const Context& context, trace::Id command, runtime::CommandHistory& history,
                        std::pair<Nanos, Nanos> ran_in_call) {
   pending_.back() = {pending_.back().queries, command, &history, ran_in_call};
   context.driver->query_counter(pending_.back().queries[1], GL_TIMESTAMP);
 }
 
-void TimerQueries::match_clocks(runtime::ThreadLog& log, const opengl::Driver& driver) {
+void TimerQueries::calibrate_clock(runtime::ThreadLog& log, const Driver& driver) {
   Nanos quickest = std::numeric_limits<Nanos>::max();
-  // The first may have to wait for a thread of the driver's.
+  // Take the quicker of two readings, as the first may have to wait for a thread of the driver's.
   for (int attempt = 0; attempt < 2; ++attempt) {
     GLint64 device_time = 0;
     const Nanos before = log.now();
     driver.get_integer64(GL_TIMESTAMP, &device_time);
-    matched_at_ = log.now();
-    if (matched_at_ - before >= quickest) continue;
-    quickest = matched_at_ - before;
+    calibrated_at_ = log.now();
+    if (calibrated_at_ - before >= quickest) continue;
+    quickest = calibrated_at_ - before;
     device_minus_host_ = device_time - (before + quickest / 2);
   }
 }
 
-void TimerQueries::collect(runtime::ThreadLog& log, const opengl::Context& context) {
+void TimerQueries::collect(runtime::ThreadLog& log, const Context& context) {
   collected_at_ = log.now();
   // With a query buffer bound, the driver would write our results into it.
   if (pending_.empty() || !context.allows_own_calls() || context.bindings.buffer(GL_QUERY_BUFFER) != 0)
     return;
-  const opengl::Driver& driver = *context.driver;
-  const auto ask = [&](opengl::Name query, GLenum what) {
+  const Driver& driver = *context.driver;
+  const auto ask = [&](Name query, GLenum what) {
     GLuint64 value = 0;
     driver.get_query_object(query, what, &value);
     return value;
   };
   for (; !pending_.empty() && ask(pending_.front().queries[1], GL_QUERY_RESULT_AVAILABLE) != 0;
        pending_.pop_front()) {
-    if (collected_at_ - matched_at_ > kMatchClocksEvery) match_clocks(log, driver);
+    if (collected_at_ - calibrated_at_ > kCalibrateEvery) calibrate_clock(log, driver);
     const Pending& done = pending_.front();
     Nanos start = static_cast<Nanos>(ask(done.queries[0], GL_QUERY_RESULT)) - device_minus_host_;
     Nanos end = static_cast<Nanos>(ask(done.queries[1], GL_QUERY_RESULT)) - device_minus_host_;
@@ -74,20 +76,20 @@ void TimerQueries::collect(runtime::ThreadLog& log, const opengl::Context& conte
   }
 }
 
-void TimerQueries::collect_if_overdue(runtime::ThreadLog& log, const opengl::Context& context, Nanos now) {
-  const Nanos patience = pending_.size() > kMaxTimedInFlight / 2 ? kMillisecond : kCollectAtLeastEvery;
-  if (now - collected_at_ > patience) collect(log, context);
+void TimerQueries::collect_if_overdue(runtime::ThreadLog& log, const Context& context, Nanos now) {
+  const Nanos interval = pending_.size() > kMaxTimedInFlight / 2 ? kMillisecond : kMaxCollectInterval;
+  if (now - collected_at_ > interval) collect(log, context);
 }
 
-void TimerQueries::yield_name(const opengl::Context& context, opengl::Name name) {
-  if (std::ranges::find(all_, name) != all_.end()) give_up(context);
+void TimerQueries::stop_if_own_name(const Context& context, Name name) {
+  if (std::ranges::find(all_, name) != all_.end()) stop(context);
 }
 
-void TimerQueries::give_up(const opengl::Context& context) {
+void TimerQueries::stop(const Context& context) {
   if (all_.empty() || context.bindings.in_primitive || !context.is_current()) return;
   context.driver->delete_queries(static_cast<GLsizei>(all_.size()), all_.data());
   *this = {};
-  given_up_ = true;
+  stopped_ = true;
 }
 
 }  // namespace backstall::opengl::recording

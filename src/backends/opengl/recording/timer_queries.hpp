@@ -1,6 +1,12 @@
+// Times a context's commands with a timestamp query before and after each. Timestamps may lie inside any
+// query of the program's. They are read only once the driver has them, so reading never waits.
+
 #pragma once
 
+#include <array>
 #include <deque>
+#include <utility>
+#include <vector>
 
 #include "backends/opengl/state/context.hpp"
 #include "runtime/recorder/sampling.hpp"
@@ -8,41 +14,43 @@
 
 namespace backstall::opengl::recording {
 
-// Times a context's commands with a timestamp before and after each. Those can lie inside any query of the
-// program's, and are read only once the driver has them. Use it with the context current.
+// Use it only with the context current.
 class TimerQueries {
  public:
   // False if this command cannot be timed. Otherwise `end` must follow it.
-  bool begin(const opengl::Context& context);
-  // `ran_in_call` is when a software driver did the work, where it does so before it returns.
-  void end(const opengl::Context& context, trace::Id command, runtime::CommandHistory& history,
+  bool begin(const Context& context);
+  // If the driver did the work inside the call, `ran_in_call` is the call's start and end. Otherwise it is
+  // zero.
+  void end(const Context& context, trace::Id command, runtime::CommandHistory& history,
            std::pair<Nanos, Nanos> ran_in_call);
 
-  void collect(runtime::ThreadLog& log, const opengl::Context& context);
-  // For programs that seldom wait or swap, which is when we would rather ask.
-  void collect_if_overdue(runtime::ThreadLog& log, const opengl::Context& context, Nanos now);
+  // Writes the times of the commands that have ended.
+  void collect(runtime::ThreadLog& log, const Context& context);
+  // Times are normally collected at waits and swaps. This is for programs that seldom do either.
+  void collect_if_overdue(runtime::ThreadLog& log, const Context& context, Nanos now);
 
-  // Older programs make up query names. If this is one of ours, we give them all up for good.
-  void yield_name(const opengl::Context& context, opengl::Name name);
-  void give_up(const opengl::Context& context);
+  // Older programs pick their own query names. If `name` is one of Backstall's, this calls `stop`.
+  void stop_if_own_name(const Context& context, Name name);
+  // Deletes all of Backstall's queries, and times nothing more in this context.
+  void stop(const Context& context);
 
  private:
   struct Pending {
-    std::array<opengl::Name, 2> queries{};
+    std::array<Name, 2> queries{};
     trace::Id command = 0;
     runtime::CommandHistory* history = nullptr;
     std::pair<Nanos, Nanos> ran_in_call;
   };
 
-  void match_clocks(runtime::ThreadLog& log, const opengl::Driver& driver);
+  void calibrate_clock(runtime::ThreadLog& log, const Driver& driver);
 
-  std::vector<opengl::Name> all_;
-  std::vector<opengl::Name> free_;
+  std::vector<Name> all_;
+  std::vector<Name> free_;
   std::deque<Pending> pending_;
   Nanos device_minus_host_ = 0;
-  Nanos matched_at_ = -kSecond;
+  Nanos calibrated_at_ = -kSecond;
   Nanos collected_at_ = 0;
-  bool given_up_ = false;
+  bool stopped_ = false;
 };
 
 }  // namespace backstall::opengl::recording

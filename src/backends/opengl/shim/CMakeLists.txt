@@ -1,4 +1,4 @@
-# It exports just what the system's library does, so that dlsym gives the answers that it would have.
+# A shim exports exactly the functions of the system's library, so that dlsym gives the same answers with Backstall.
 function(add_gl_shim name version)
   find_library(real_${name} ${name} REQUIRED)
   execute_process(COMMAND ${CMAKE_NM} --dynamic --defined-only ${real_${name}} OUTPUT_VARIABLE symbols

@@ -2,15 +2,17 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "backends/opengl/api/opengl.hpp"
 
 namespace backstall::opengl {
 namespace {
 
-// Above every driver's limits; more can only come from calls that failed.
+// These are above every driver's limits, so only calls that failed can exceed them.
 constexpr std::size_t kMaxSlots = 1024;
 constexpr std::size_t kMaxGroups = 256;
+// This bounds the list in a program that binds objects and never draws.
 constexpr std::size_t kMaxNewlyBound = 64;
 
 Name bound_at(const std::vector<Bindings::Slot>& slots, Enum target, std::uint32_t index) {
@@ -27,12 +29,12 @@ void unbind(std::vector<Bindings::Slot>& slots, std::span<const Name> names) {
 }  // namespace
 
 std::string text_of(const Call& call) {
-  // The least limit that the specification allows a driver, so no call is refused for its length below it.
-  constexpr std::size_t kLongest = 255;
+  // Every driver must accept a text of this length.
+  constexpr std::size_t kMaxLength = 255;
   const auto* text = call.pointer<const char>(Parameter::kText);
   const auto length = static_cast<std::int64_t>(call.get(Parameter::kSize));
   if (text == nullptr) return {};
-  return {text, strnlen(text, length < 0 ? kLongest : std::min<std::size_t>(length, kLongest))};
+  return {text, strnlen(text, length < 0 ? kMaxLength : std::min<std::size_t>(length, kMaxLength))};
 }
 
 Name Bindings::buffer(Enum target) const {
@@ -84,13 +86,13 @@ void Bindings::bind_buffer(Enum target, Name name) {
 void Bindings::bind_each(std::vector<Slot>& slots, Object::Kind kind, Enum target, const Call& call) {
   const std::uint64_t count = call.size(Parameter::kCount, 1);
   const std::uint64_t first = call.number(Parameter::kIndex);
-  // The driver has not read the list of a call that it refused.
+  // The driver refuses such a call without reading its list, so the list may be invalid.
   if (first + count > kMaxSlots / 4) return;
   const std::span<const Name> names = call.names();
   for (std::uint32_t i = 0; i < count; ++i) {
     const Slot slot{target, static_cast<std::uint32_t>(first + i),
                     names.empty() ? call.number(Parameter::kTexture) : names[i]};
-    // Which of the unit's targets it takes is not known here, so it stands for all.
+    // The call does not say which of the unit's targets the texture takes, so it replaces all of them.
     if (&slots == &textures) std::erase_if(slots, [&](const Slot& each) { return each.index == slot.index; });
     bind(slots, kind, slot);
   }

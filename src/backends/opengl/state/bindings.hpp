@@ -1,3 +1,6 @@
+// Tracks which objects a context has bound, from the program's calls alone. Asking the driver would stall one
+// that works on a thread of its own.
+
 #pragma once
 
 #include <string>
@@ -25,8 +28,7 @@ struct Object {
   bool operator==(const Object&) const = default;
 };
 
-// What a context has bound, as its calls tell. Asking the driver would stall one that works on a thread
-// of its own. Only objects other than 0 are listed.
+// A slot is listed only while an object other than 0 is bound to it.
 class Bindings {
  public:
   struct Slot {
@@ -35,15 +37,16 @@ class Bindings {
     Name name;
   };
 
-  // After the driver has had the call.
+  // Call it after the driver has had the call.
   void update(const Call& call);
 
   [[nodiscard]] Name buffer(Enum target) const;
-  // The one that the call names, directly or by its target.
+  // The object that the call names, directly or by its target.
   [[nodiscard]] Object buffer_of(const Call& call) const;
   [[nodiscard]] Object texture_of(const Call& call) const;
   [[nodiscard]] Object renderbuffer_of(const Call& call) const;
-  // Between glBegin and glEnd, or glNewList and glEndList, our own calls would fail or be kept.
+  // Between glBegin and glEnd, or glNewList and glEndList, a call of Backstall's own would fail or become
+  // part of the display list.
   [[nodiscard]] bool executes_calls() const { return !in_list && !in_primitive; }
 
   std::vector<Slot> indexed_buffers;
@@ -71,7 +74,7 @@ class Bindings {
   std::uint32_t unit_ = 0;
 };
 
-// The text of a label or a debug group. Empty if the driver refuses its length.
+// The text of a label or a debug group, cut to 255 characters.
 std::string text_of(const Call& call);
 
 }  // namespace backstall::opengl

@@ -22,11 +22,11 @@ class Probe {
     driver_.version = text_from(get_string(GL_VERSION));
     read_version();
     extensions_ = " " + (version_ >= 30 ? indexed_extensions() : text_from(get_string(GL_EXTENSIONS))) + " ";
-    // OpenGL has no query for this.
+    // OpenGL has no query that tells a software renderer, so go by its name.
     constexpr std::array kSoftware{"llvmpipe", "softpipe", "SwiftShader", "SWR", "Software Rasterizer"};
     driver_.is_software = std::ranges::any_of(
         kSoftware, [&](const char* name) { return driver_.renderer.find(name) != std::string::npos; });
-    driver_.tells_free_memory = !driver_.is_software && has("GL_NVX_gpu_memory_info");
+    driver_.reports_free_memory = !driver_.is_software && has("GL_NVX_gpu_memory_info");
     load_functions();
   }
 

@@ -1,3 +1,5 @@
+// The driver's functions that Backstall may call in one context, and the driver's description of itself.
+
 #pragma once
 
 #include <string>
@@ -7,16 +9,16 @@
 
 namespace backstall::opengl {
 
-// What we may call in one context without causing an error. A function that the context lacks is null.
+// A function is null unless the context's version or extensions allow it, as calling it would raise an error.
 struct Driver {
-  // With the context current.
+  // Asks the context that is current.
   static Driver probe(api::LookUp look_up);
 
   std::string renderer;
   std::string vendor;
   std::string version;
   bool is_software = false;
-  bool tells_free_memory = false;
+  bool reports_free_memory = false;
 
   void (*get_integer)(GLenum, GLint*) = nullptr;
   void (*flush)() = nullptr;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::uint64_t kAllBindings = UINT64_MAX;
 
-std::uint64_t ask_storage_mask(const Context& context, Name program) {
+std::uint64_t query_storage_mask(const Context& context, Name program) {
   const Driver& driver = *context.driver;
   if (driver.get_program_interface == nullptr || driver.is_program(program) == GL_FALSE) return kAllBindings;
   GLint blocks = 0;
@@ -22,7 +22,8 @@ std::uint64_t ask_storage_mask(const Context& context, Name program) {
   return mask;
 }
 
-// Programs leave the last pass's buffers bound.
+// Applications leave the buffers of earlier passes bound, so a bound storage buffer counts as used only if
+// the current program object has a block at that binding.
 std::uint64_t storage_mask(Context& context) {
   const Name program = context.bindings.program;
   if (program == 0) return kAllBindings;
@@ -33,7 +34,7 @@ std::uint64_t storage_mask(Context& context) {
       return known->second;
   }
   if (!context.allows_own_calls()) return kAllBindings;
-  const std::uint64_t mask = ask_storage_mask(context, program);
+  const std::uint64_t mask = query_storage_mask(context, program);
   const std::lock_guard lock(group.mutex);
   return group.storage_masks[program] = mask;
 }
