@@ -104,7 +104,7 @@ class OwnErrors(Case):
         self.use_driver("gpu,endless-name")
         report = self.same_with(ALL_FIXES, scenario("sums", 3))
         warnings = " ".join(report["warnings"])
-        self.assertRegex(warnings, r"internal error in process \d+: cannot create std::vector .* \(caught at inject/")
+        self.assertRegex(warnings, r"internal error in process \d+: cannot create std::vector .* \(caught at backends/")
         self.assertNotIn("memory", warnings)
         self.assertIn("internal error: cannot create std::vector", self.log.read_text())
 
