@@ -1,13 +1,17 @@
 #include "inject/attach.hpp"
 
+#include <atomic>
+#include <memory>
+#include <string>
+#include <utility>
+
 #include "backends/opencl/api/entry_points.hpp"
 #include "backends/opencl/api/layer.hpp"
 #include "backends/opencl/fixes/fixes.hpp"
-#include "backends/opencl/fpga/link.hpp"
 #include "backends/opencl/objects/reference_counting_layer.hpp"
 #include "backends/opencl/recording/recording_layer.hpp"
 #include "backends/opencl/tracking/driver_call_tracker.hpp"
-#include "backends/opencl/tracking/kernel_arguments.hpp"
+#include "backends/opencl/tracking/kernel_arguments_layer.hpp"
 #include "backends/opencl/tracking/unseen_calls.hpp"
 #include "backends/opengl/state/context_layer.hpp"
 #include "platform/fork.hpp"
@@ -21,11 +25,15 @@
 #include "settings/debug_log.hpp"
 #include "settings/settings.hpp"
 
+#if BACKSTALL_FPGA
+#include "backends/opencl/fpga/channel_counting.hpp"
+#endif
+
 namespace backstall::inject {
 namespace {
 
-// The loader that the chain is in front of.
-std::atomic<const std::string*> chained_loader{nullptr};
+// The path of the loader that the layer stack is in front of.
+std::atomic<const std::string*> attached_loader{nullptr};
 
 void start_afresh_in_child() {
   runtime::forget_parent_state();
@@ -34,13 +42,50 @@ void start_afresh_in_child() {
   runtime::forget_parent_recording();
 }
 
-// False if there is a chain already.
-bool claim_chain(std::string_view loader) {
+// False if the process has a layer stack already.
+bool claim_loader(std::string_view loader) {
   auto own = std::make_unique<std::string>(loader);
   const std::string* other = nullptr;
-  if (chained_loader.compare_exchange_strong(other, own.get())) return own.release() != nullptr;
+  if (attached_loader.compare_exchange_strong(other, own.get())) return own.release() != nullptr;
   if (*other != loader) opencl::note_unseen_calls("the process has a second OpenCL loader");
   return false;
+}
+
+// For objects that are never destroyed, as programs call OpenCL from their exit handlers.
+template <class T, class... Arguments>
+T& make_permanent(Arguments&&... arguments) {
+  T* object = new T(std::forward<Arguments>(arguments)...);
+  runtime::keep_reachable(object);
+  return *object;
+}
+
+// Builds the layers that the settings ask for, from the driver up, and returns the top of the stack.
+const opencl::api::Table& build_opencl_layers(const opencl::api::Table& driver, Way way) {
+  const bool records = settings().records();
+  auto& stack = make_permanent<opencl::api::LayerStack>(driver);
+  auto& objects = make_permanent<runtime::ObjectTable>();
+  opencl::api::set_entry_point_table(stack.top());
+
+  stack.push<opencl::DriverCallTracker>();
+#if BACKSTALL_FPGA
+  if (records && settings().channels) opencl::fpga::push_channel_counting_layer(stack);
+#endif
+  const auto& kernel_arguments = stack.push<opencl::KernelArgumentsLayer>(objects);
+  if (settings().any_fix()) opencl::fixes::install_fixes(stack, objects, kernel_arguments);
+  const auto& reference_counting = stack.push<opencl::ReferenceCountingLayer>(
+      kernel_arguments.next(), objects,
+      opencl::ReferenceCountingLayer::Options{.counts_events =
+                                                  records || opencl::fixes::attach_state_to_events()});
+  if (!records) return stack.top();
+
+  runtime::set_attached_as_layer(way == Way::kLayer);
+  auto& collector =
+      make_permanent<opencl::recording::TimingCollector>(stack.top(), reference_counting, objects);
+  runtime::add_collector(collector);
+  auto& forced_profiling = stack.push<opencl::recording::ForcedProfilingLayer>(
+      collector, [] { return runtime::ThreadLog::current() != nullptr; });
+  stack.push<opencl::recording::RecordingLayer>(forced_profiling, objects, kernel_arguments, collector);
+  return stack.top();
 }
 
 [[gnu::destructor]] void shut_down() {
@@ -56,7 +101,7 @@ void init_once() noexcept {
   runtime::catch_all([] {
     platform::set_up_injected_process();
     platform::on_fork_in_child(start_afresh_in_child);
-    // As a rule this is the main thread, and our threads can then run for as long as it does.
+    // This is usually the main thread, and Backstall's own threads can then run for as long as it does.
     runtime::watch_this_thread();
     log_line({"Backstall is in this process, ", settings().summary()});
     if (!settings().records()) return;
@@ -65,31 +110,15 @@ void init_once() noexcept {
   });
 }
 
-const opencl::api::Table* attach(const opencl::api::Table& driver, const Entrance& entrance) noexcept {
-  opencl::api::LayerStack* stack = nullptr;
-  const bool built = runtime::catch_all([&] {
-    const bool records = settings().records();
-    if ((!records && !settings().any_fix()) || !claim_chain(entrance.loader)) return;
-    log_line({entrance.way == Way::kLayer ? "OpenCL: a layer of " : "OpenCL: in front of ", entrance.loader});
-    if (entrance.can_be_bypassed) opencl::note_unseen_calls("the loader can be called past Backstall");
-    stack = new opencl::api::LayerStack(driver);
-    runtime::keep_reachable(stack);
-    opencl::api::Table& top = stack->top();
-    opencl::api::set_entry_point_table(top);
-    opencl::install_guard(top);
-    if (records && settings().channels) opencl::fpga::install_channel_counting(top);
-    opencl::install_kernel_arguments(top);
-    auto* objects = new runtime::ObjectTable;
-    runtime::keep_reachable(objects);
-    const opencl::api::Table below_fixes = top;
-    if (settings().any_fix()) opencl::fixes::install_fixes(*stack, *objects);
-    stack->push<opencl::ReferenceCountingLayer>(
-        below_fixes, *objects,
-        opencl::ReferenceCountingLayer::Options{
-            .counts_events = records || opencl::fixes::attach_state_to_events(), .counts_kernels = records});
-    if (records) opencl::recording::install_recorder(top, entrance.way == Way::kLayer);
+const opencl::api::Table* attach(const opencl::api::Table& driver, const AttachSite& site) noexcept {
+  const opencl::api::Table* top = nullptr;
+  runtime::catch_all([&] {
+    if ((!settings().records() && !settings().any_fix()) || !claim_loader(site.loader)) return;
+    log_line({site.way == Way::kLayer ? "OpenCL: a layer of " : "OpenCL: in front of ", site.loader});
+    if (site.can_be_bypassed) opencl::note_unseen_calls("the loader can be called past Backstall");
+    top = &build_opencl_layers(driver, site.way);
   });
-  return built && stack != nullptr ? &stack->top() : nullptr;
+  return top;
 }
 
 void detach() noexcept { runtime::shut_down_recorder(); }

@@ -1,3 +1,5 @@
+// Sets Backstall up inside a process, and puts the OpenCL layer stack in front of a loader.
+
 #pragma once
 
 #include <string_view>
@@ -6,24 +8,25 @@
 
 namespace backstall::inject {
 
-enum class Way { kStandIn, kLayer };
+// Whether the program's calls come through the shim, or through a loader that took Backstall as a layer.
+enum class Way { kShim, kLayer };
 
 // How Backstall got in front of a loader.
-struct Entrance {
+struct AttachSite {
   Way way;
   std::string_view loader;  // Its path.
-  // Some of the loader's functions can be called without passing this way.
+  // Some of the loader's functions can be called without passing through Backstall.
   bool can_be_bypassed = false;
 };
 
-// What every way in needs first. Later calls do nothing.
+// Every function that the library exports calls this before it attaches. Later calls do nothing.
 void init_once() noexcept;
 
-// Puts the links that the settings ask for in front of `driver`. There is one chain a process: a loader that
-// also takes our layer, or a second loader, gets null.
-const opencl::api::Table* attach(const opencl::api::Table& driver, const Entrance& entrance) noexcept;
+// Puts the layers that the settings ask for in front of `driver`, and returns the top of the stack. A process
+// has one stack, so the result is null for a second loader, and for one that is behind the shim already.
+const opencl::api::Table* attach(const opencl::api::Table& driver, const AttachSite& site) noexcept;
 
-// Stops our own thread from calling the driver.
+// Stops the recorder's thread from calling the driver.
 void detach() noexcept;
 
 }  // namespace backstall::inject

@@ -28,8 +28,7 @@ const opencl::api::Table* backstall_connect_opencl(const void* stand_in, const v
   static const opencl::api::Table* const kTop = [&]() -> const opencl::api::Table* {
     static const opencl::api::Table kNoLoader = opencl::api::table_of(platform::Library());
     if (loader == nullptr) return &kNoLoader;
-    const auto* top =
-        inject::attach(loader->functions, {inject::Way::kStandIn, loader->path, loader->was_open});
+    const auto* top = inject::attach(loader->functions, {inject::Way::kShim, loader->path, loader->was_open});
     return top != nullptr ? top : &loader->functions;
   }();
   return kTop;

@@ -165,6 +165,10 @@ class ObjectTable {
 
   // The first use in a process allocates, and so may throw.
   [[nodiscard]] Locked lock() const { return Locked(*data_); }
+  // For code that must not wait for the lock, such as an exit handler.
+  [[nodiscard]] bool is_locked() const {
+    return data_.exists() && !std::unique_lock(data_->mutex, std::try_to_lock).owns_lock();
+  }
 
   // Whether any object of this kind has ever been entered, or has ever had state attached. They take no lock
   // and do not throw, so a frequent call can ask first and skip the table.

@@ -67,21 +67,4 @@ void intercept(Table& top, Layer& layer) {
 #include "backends/opencl/api/functions.def"
 }
 
-// TEMPORARY: for layers that are not objects yet.
-template <class Link>
-struct StaticLayer {
-  static constexpr bool intercepts(Function function) { return Link::wraps(function); }
-  const Table& next() const { return Link::next; }
-  template <Function F, class Result, class... Arguments>
-  Result call(const Entry<Result(Arguments...)>& real, Arguments... arguments) {
-    return Link::template call<F>(real, arguments...);
-  }
-};
-template <class Link>
-void wrap(Table& table) {
-  static StaticLayer<Link> layer;
-  Link::next = table;
-  intercept(table, layer);
-}
-
 }  // namespace backstall::opencl::api

@@ -1,6 +1,5 @@
 #include "backends/opencl/fixes/fixes.hpp"
 
-#include <optional>
 #include <span>
 
 #include "backends/opencl/fixes/pool/pool_layer.hpp"
@@ -10,7 +9,6 @@
 #include "backends/opencl/gl_sharing/sharing.hpp"
 #include "backends/opencl/launch/environment.hpp"
 #include "backends/opencl/state/state_layer.hpp"
-#include "backends/opencl/tracking/kernel_arguments.hpp"
 #include "backends/opencl/tracking/unseen_calls.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/threads.hpp"
@@ -18,11 +16,6 @@
 
 namespace backstall::opencl::fixes {
 namespace {
-
-std::optional<std::span<const cl_mem>> known_arguments_of(cl_kernel kernel) {
-  const KernelArguments arguments = arguments_of(kernel);
-  return arguments.known ? std::optional(arguments.values) : std::nullopt;
-}
 
 // Null if the fix is off.
 template <class FixLayer>
@@ -54,7 +47,7 @@ void push_state_and_fixes(api::LayerStack& stack, StateTracker& tracker) {
 // part of the driver, and one above them.
 void push_with_sharing(api::LayerStack& stack, StateTracker& tracker) {
   gl_sharing::push_sharing_layer(
-      stack, {tracker.objects(), known_arguments_of,
+      stack, {tracker.objects(), [&tracker](cl_kernel kernel) { return tracker.arguments_of(kernel); },
               [&tracker](std::span<const cl_event> events) { tracker.flush_queues_of(events); },
               [&tracker](cl_context context) { return tracker.has_unpredictable_work(context); }});
   push_state_and_fixes(stack, tracker);
@@ -67,8 +60,12 @@ bool attach_state_to_events() {
   return settings().enabled(Fix::kSharing) || settings().enabled(Fix::kTransfers);
 }
 
-void install_fixes(api::LayerStack& stack, runtime::ObjectTable& objects) {
-  auto* tracker = new StateTracker({objects, known_arguments_of, has_unseen_calls, look_for_unseen_calls});
+void install_fixes(api::LayerStack& stack, runtime::ObjectTable& objects,
+                   const KernelArgumentsLayer& kernel_arguments) {
+  const auto arguments_of = [&kernel_arguments](cl_kernel kernel) {
+    return kernel_arguments.arguments_of(kernel);
+  };
+  auto* tracker = new StateTracker({objects, arguments_of, has_unseen_calls, look_for_unseen_calls});
   runtime::keep_reachable(tracker);
   if (settings().enabled(Fix::kSharing)) {
     push_with_sharing(stack, *tracker);

@@ -46,8 +46,7 @@ ReferenceCountingLayer::ReferenceCountingLayer(api::Table& top, const api::Table
   count<&Table::clRetainMemObject, &Table::clReleaseMemObject, ObjectKind::kMemory, cl_mem>(top);
   if (options.counts_events)
     count<&Table::clRetainEvent, &Table::clReleaseEvent, ObjectKind::kEvent, cl_event>(top);
-  if (options.counts_kernels)
-    count<&Table::clRetainKernel, &Table::clReleaseKernel, ObjectKind::kKernel, cl_kernel>(top);
+  count<&Table::clRetainKernel, &Table::clReleaseKernel, ObjectKind::kKernel, cl_kernel>(top);
 }
 
 trace::Id ReferenceCountingLayer::take_released_id() { return std::exchange(released_id, 0); }

@@ -12,11 +12,10 @@ namespace backstall::opencl {
 // Of two threads that release at once, exactly one makes the last release.
 class ReferenceCountingLayer : public api::Layer {
  public:
-  // Contexts, queues and memory objects are always counted. These two are released often, and so are counted
-  // only where some layer needs it.
+  // Contexts, queues, memory objects and kernels are always counted. Events are released often, and so are
+  // counted only where some layer needs it.
   struct Options {
     bool counts_events = true;
-    bool counts_kernels = true;
   };
 
   // `driver` is the table below the lowest layer that uses `objects`.

@@ -1,13 +1,17 @@
 #include "backends/opencl/recording/builds.hpp"
 
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "backends/opencl/api/info.hpp"
-#include "backends/opencl/recording/objects.hpp"
 #include "runtime/recorder/digests.hpp"
 
 namespace backstall::opencl::recording {
 
-void note_build(runtime::ThreadLog& log, cl_program program, api::List<cl_device_id> devices,
-                const char* options, cl_int status) {
+void note_build(const api::Table& driver, runtime::ThreadLog& log, cl_program program,
+                api::List<cl_device_id> devices, const char* options, cl_int status) {
   const bool has_log = status == CL_BUILD_PROGRAM_FAILURE || status == CL_COMPILE_PROGRAM_FAILURE ||
                        status == CL_LINK_PROGRAM_FAILURE || status == CL_INVALID_BUILD_OPTIONS;
   // After any other error, the arguments themselves may be bad.

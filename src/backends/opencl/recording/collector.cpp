@@ -1,64 +1,47 @@
 #include "backends/opencl/recording/collector.hpp"
 
-#include <cstdlib>
-#include <system_error>
+#include <algorithm>
 #include <unordered_set>
 
 #include "backends/opencl/api/info.hpp"
-#include "backends/opencl/recording/objects.hpp"
-#include "platform/background_thread.hpp"
 #include "platform/clock.hpp"
-#include "platform/file_helper.hpp"
-#include "platform/fork.hpp"
-#include "platform/thread.hpp"
-#include "platform/wait_on_address.hpp"
 #include "policies/backoff.hpp"
-#include "runtime/recorder/recorder_thread.hpp"
+#include "runtime/recorder/thread_log.hpp"
 #include "runtime/threads.hpp"
-#include "settings/debug_log.hpp"
-#include "settings/settings.hpp"
 
 namespace backstall::opencl::recording {
 namespace {
 
-// Bounds what the driver holds for our sake.
+// Bounds the memory that the driver holds for the recorder's sake.
 constexpr std::size_t kMaxPending = 8192;
 
-struct Collector {
-  std::mutex mutex;
-  std::vector<TimedCommand> incoming;
-  std::atomic<std::size_t> count{0};
-  std::atomic<platform::ThreadId> turn{0};
-  std::vector<TimedCommand> pending;  // Belongs to the thread whose turn it is.
-};
-
-// The right to call the driver about our events. It is no lock: a thread that cannot get it goes on without.
-class Turn {
+// Tries for a limited time to make the calling thread the `owner`. A thread that fails goes on without.
+class TimedOwnership {
  public:
-  Turn(Collector& collector, Nanos patience) : collector_(collector) {
-    // A release of ours can run one of the program's callbacks.
-    if (collector.turn == runtime::this_thread_id()) return;
-    const Nanos deadline = platform::monotonic_time() + patience;
+  TimedOwnership(std::atomic<platform::ThreadId>& owner, Nanos timeout) : owner_(owner) {
+    // The owner's release of an event can run one of the program's callbacks, which may lead back here.
+    if (owner == runtime::this_thread_id()) return;
+    const Nanos deadline = platform::monotonic_time() + timeout;
     while (true) {
       platform::ThreadId nobody = 0;
-      held_ = collector.turn.compare_exchange_strong(nobody, runtime::this_thread_id());
+      held_ = owner.compare_exchange_strong(nobody, runtime::this_thread_id());
       if (held_ || platform::monotonic_time() >= deadline) return;
       platform::sleep_for(20 * kMicrosecond);
     }
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
-    if (held_) collector_.turn = 0;
+  TimedOwnership(const TimedOwnership&) = delete;
+  TimedOwnership& operator=(const TimedOwnership&) = delete;
+  ~TimedOwnership() {
+    if (held_) owner_ = 0;
   }
   explicit operator bool() const { return held_; }
 
  private:
-  Collector& collector_;
+  std::atomic<platform::ThreadId>& owner_;
   bool held_ = false;
 };
 
-void write_timing(const TimedCommand& command, cl_int status) {
+void write_timing(const api::Table& driver, const TimedCommand& command, cl_int status) {
   runtime::ThreadLog* log = runtime::ThreadLog::current();
   if (log == nullptr) return;
   const auto stamp = [&](cl_profiling_info name) {
@@ -77,75 +60,78 @@ void write_timing(const TimedCommand& command, cl_int status) {
   if (log->depth == 0) log->writer.drop_full_extents();
 }
 
-enum class Thoroughness { kUpToFirstPending, kEveryEvent };
+}  // namespace
 
-void collect(Collector& collector, Thoroughness thoroughness) {
+bool TimingCollector::has_room() const {
+  return runtime::recorder_is_active() && state_->count < kMaxPending;
+}
+
+void TimingCollector::add(const TimedCommand& command) {
+  runtime::resume_recorder_thread();
+  State& state = *state_;
+  const std::lock_guard lock(state.mutex);
+  state.incoming.push_back(command);
+  ++state.count;
+}
+
+void TimingCollector::poll(Scan scan) {
+  State& state = *state_;
   {
-    const std::lock_guard lock(collector.mutex);
-    collector.pending.insert(collector.pending.end(), collector.incoming.begin(), collector.incoming.end());
-    collector.incoming.clear();
+    const std::lock_guard lock(state.mutex);
+    state.pending.insert(state.pending.end(), state.incoming.begin(), state.incoming.end());
+    state.incoming.clear();
   }
   std::unordered_set<trace::Id> busy_queues;
-  collector.count -= std::erase_if(collector.pending, [&](const TimedCommand& command) {
+  state.count -= std::erase_if(state.pending, [&](const TimedCommand& command) {
     if (busy_queues.contains(command.queue)) return false;
-    const cl_int status = api::execution_status(driver, command.event);
+    const cl_int status = api::execution_status(driver_, command.event);
     if (status > CL_COMPLETE) {
-      if (thoroughness == Thoroughness::kUpToFirstPending) busy_queues.insert(command.queue);
+      if (scan == Scan::kUpToFirstPending) busy_queues.insert(command.queue);
       return false;
     }
-    write_timing(command, status);
-    driver.clReleaseEvent(command.event);
+    write_timing(driver_, command, status);
+    reference_counting_.release_own_event(command.event);
     return true;
   });
 }
 
-struct EventCollector final : runtime::Collector {
-  bool collect() override {
-    auto& collector = runtime::per_process<recording::Collector>();
-    if (const Turn turn(collector, 0); turn && runtime::recorder_is_active())
-      recording::collect(collector, Thoroughness::kUpToFirstPending);
-    return collector.count > 0;
-  }
-  void finish() override {
-    auto& collector = runtime::per_process<recording::Collector>();
-    // A signal handler that calls exit may have interrupted this very thread while it held the lock.
-    const auto is_free = [&] { return std::unique_lock(collector.mutex, std::try_to_lock).owns_lock(); };
-    if (policies::sleep_until({.give_up_after = 100 * kMillisecond}, is_free).ended)
-      with_events_settled(nullptr, [](cl_uint) {});
-  }
-} event_collector;
-
-}  // namespace
-
-void add_event_collector() { runtime::add_collector(event_collector); }
-
-bool collector_has_room() {
-  const auto& collector = runtime::per_process<Collector>();
-  return runtime::recorder_is_active() && collector.count < kMaxPending;
+void TimingCollector::release_ended_events() {
+  with_references_to(nullptr, [](cl_uint) {});
 }
 
-void collect_later(const TimedCommand& command) {
-  auto& collector = runtime::per_process<Collector>();
-  runtime::resume_recorder_thread();
-  const std::lock_guard lock(collector.mutex);
-  collector.incoming.push_back(command);
-  ++collector.count;
-}
-
-void with_events_settled(cl_event event, const std::function<void(cl_uint)>& query) {
-  auto& collector = runtime::per_process<Collector>();
-  // In a callback, the collector may be waiting for a lock of the driver's that this thread holds.
-  const Turn turn(collector, runtime::inside_callback() ? 2 * kMillisecond : 500 * kMillisecond);
+void TimingCollector::with_references_to(cl_event event, const std::function<void(cl_uint)>& query) {
+  State& state = *state_;
+  // In a callback, this thread may hold a lock of the driver's for which the polling thread waits. So it
+  // waits only briefly, and asks the driver about no other event.
+  const TimedOwnership polling(state.polling_thread,
+                               runtime::inside_callback() ? 2 * kMillisecond : 500 * kMillisecond);
   cl_uint held = 0;
-  if (turn) {
-    // Nor may a callback ask about other events.
-    if (!runtime::inside_callback())
-      runtime::catch_all([&] { collect(collector, Thoroughness::kEveryEvent); });
-    const std::lock_guard lock(collector.mutex);
-    held = static_cast<cl_uint>(std::ranges::count(collector.pending, event, &TimedCommand::event) +
-                                std::ranges::count(collector.incoming, event, &TimedCommand::event));
+  if (polling) {
+    if (!runtime::inside_callback()) runtime::catch_all([&] { poll(Scan::kEveryEvent); });
+    const std::lock_guard lock(state.mutex);
+    held = static_cast<cl_uint>(std::ranges::count(state.pending, event, &TimedCommand::event) +
+                                std::ranges::count(state.incoming, event, &TimedCommand::event));
   }
   query(held);
+}
+
+bool TimingCollector::collect() {
+  if (!state_.exists()) return false;
+  if (const TimedOwnership polling(state_->polling_thread, 0); polling && runtime::recorder_is_active())
+    poll(Scan::kUpToFirstPending);
+  return state_->count > 0;
+}
+
+void TimingCollector::finish() {
+  if (!state_.exists()) return;
+  // A signal handler that calls exit may have interrupted this very thread while it held one of these locks.
+  // Polling takes the object table's lock only if a fix has attached state to an event.
+  const auto locks_are_free = [&] {
+    return std::unique_lock(state_->mutex, std::try_to_lock).owns_lock() &&
+           !(objects_.has_attached(runtime::ObjectKind::kEvent) && objects_.is_locked());
+  };
+  if (policies::sleep_until({.give_up_after = 100 * kMillisecond}, locks_are_free).ended)
+    release_ended_events();
 }
 
 }  // namespace backstall::opencl::recording

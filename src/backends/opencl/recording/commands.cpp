@@ -1,52 +1,54 @@
 #include "backends/opencl/recording/commands.hpp"
 
-#include "backends/opencl/recording/collector.hpp"
-#include "backends/opencl/recording/objects.hpp"
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
 #include "backends/opencl/recording/transfers.hpp"
-#include "backends/opencl/tracking/kernel_arguments.hpp"
 
 namespace backstall::opencl::recording {
 namespace {
 
-using FunctionHistories = std::array<runtime::CommandHistory, api::kFunctionCount>;
+// A command's wait list and its list of memory objects must fit into one record together.
+constexpr std::size_t kMaxListLength = 8000;
 
-// So that both lists fit into one record.
-constexpr std::size_t kLongestList = 8000;
-
-void append_event_ids(std::vector<trace::Id>& ids, const Objects& objects, std::span<const cl_event> events) {
-  for (cl_event event : events.last(std::min(events.size(), kLongestList))) {
+void append_event_ids(std::vector<trace::Id>& ids, const runtime::ObjectTable::Locked& objects,
+                      std::span<const cl_event> events) {
+  for (cl_event event : events.last(std::min(events.size(), kMaxListLength))) {
     if (const trace::Id id = objects.id_of(event)) ids.push_back(id);
   }
 }
 
 }  // namespace
 
-CommandRecord::CommandRecord(runtime::ThreadLog& log, const Enqueue& enqueue, Nanos now) noexcept
-    : log_(log), enqueue_(enqueue) {
+CommandRecord::CommandRecord(Recorder& recorder, runtime::ThreadLog& log, const Enqueue& enqueue,
+                             Nanos now) noexcept
+    : recorder_(recorder), log_(log), enqueue_(enqueue) {
   runtime::catch_all([&] {
-    history_ = &runtime::per_process<FunctionHistories>().at(static_cast<std::size_t>(enqueue.function));
-    auto& objects = runtime::per_process<Objects>();
-    const std::lock_guard lock(objects.mutex);
+    RecorderState& state = *recorder.state;
+    history_ = &state.function_histories.at(static_cast<std::size_t>(enqueue.function));
+    const auto objects = recorder.objects.lock();
     record_.queue = objects.id_of(enqueue.queue);
-    if (const Object* kernel = objects.find(enqueue.kernel);
-        kernel != nullptr && kernel->history != nullptr) {
-      record_.kernel = kernel->id;
-      history_ = kernel->history;
+    if (const runtime::ObjectEntry* entry = objects.entry(enqueue.kernel)) {
+      if (const auto* kernel = entry->state<RecordedKernel>()) {
+        record_.kernel = entry->id();
+        history_ = kernel->history;
+      }
     }
-    if (!collector_has_room()) return;
-    // The program's own events are paid for already.
+    if (!recorder.collector.has_room()) return;
+    // An event that the program asked for costs nothing extra, so its command is always timed.
     timed_ = enqueue.event != nullptr;
     // Giving clEnqueueMarker an event could turn an error into success.
     if (timed_ || api::operation_of(enqueue.function) == trace::Operation::kOrder) return;
     timed_ = history_->recent_duration.load(std::memory_order_relaxed) >= runtime::SampleBudget::kInterval ||
-             objects.timing_budget.admit(history_->times_timed, now);
+             state.timing_budget.admit(history_->times_timed, now);
   });
 }
 
 void CommandRecord::write(runtime::CallRecord& call) {
   cl_event event = enqueue_.event != nullptr ? *enqueue_.event : own_event_;
-  timed_ =
-      timed_ && event != nullptr && (enqueue_.event == nullptr || driver.clRetainEvent(event) == CL_SUCCESS);
+  timed_ = timed_ && event != nullptr && (enqueue_.event == nullptr || recorder_.collector.retain(event));
   record_.id = log_.process.new_id();
   record_.flags = (enqueue_.blocking ? trace::Command::kBlocking : 0U) |
                   (enqueue_.event != nullptr ? trace::Command::kHasEvent : 0U) |
@@ -56,38 +58,38 @@ void CommandRecord::write(runtime::CallRecord& call) {
     record_.global_size.at(axis) = static_cast<std::uint32_t>(std::min<std::size_t>(size[axis], UINT32_MAX));
   }
 
-  const KernelArguments arguments =
-      enqueue_.kernel != nullptr ? arguments_of(enqueue_.kernel) : KernelArguments{};
+  const std::span<const cl_mem> arguments =
+      recorder_.kernel_arguments.arguments_of(enqueue_.kernel).value_or(std::span<const cl_mem>());
   std::vector<trace::Id>& ids = log_.scratch_ids;
   ids.clear();
   bool wants_stack = false;
   {
-    auto& objects = runtime::per_process<Objects>();
-    const std::lock_guard lock(objects.mutex);
+    const auto objects = recorder_.objects.lock();
     append_event_ids(ids, objects, enqueue_.wait_list.span());
     record_.wait_count = static_cast<std::uint16_t>(ids.size());
     const auto use = [&](cl_mem memory) {
-      const Object* object = memory != nullptr ? objects.find(memory) : nullptr;
-      if (object != nullptr && object->is_memory && ids.size() < 2 * kLongestList) ids.push_back(object->id);
+      const runtime::ObjectEntry* object = memory != nullptr ? objects.entry(memory) : nullptr;
+      if (object != nullptr && object->state<RecordedMemory>() != nullptr && ids.size() < 2 * kMaxListLength)
+        ids.push_back(object->id());
     };
     enqueue_.memory.for_each(use);
-    std::ranges::for_each(arguments.values, use);
-    if (enqueue_.event != nullptr) objects.live[event] = {.id = record_.id};
-    wants_stack = objects.stack_budget.admit(history_->stacks_taken, call.entered());
+    std::ranges::for_each(arguments, use);
+    if (enqueue_.event != nullptr) objects.set_id(event, runtime::ObjectKind::kEvent, record_.id);
+    wants_stack = recorder_.state->stack_budget.admit(history_->stacks_taken, call.entered());
   }
   record_.use_count = static_cast<std::uint16_t>(ids.size() - record_.wait_count);
   log_.write(record_, std::as_bytes(std::span(ids)));
-  if (timed_) collect_later({event, record_.id, record_.queue, history_});
+  if (timed_) recorder_.collector.add({event, record_.id, record_.queue, history_});
   if (wants_stack) call.add_stack();
 }
 
-void note_wait(runtime::ThreadLog& log, cl_command_queue queue, api::List<cl_event> events) {
+void note_wait(const Recorder& recorder, runtime::ThreadLog& log, cl_command_queue queue,
+               api::List<cl_event> events) {
   std::vector<trace::Id>& ids = log.scratch_ids;
   ids.clear();
   trace::WaitedFor record{};
   {
-    auto& objects = runtime::per_process<Objects>();
-    const std::lock_guard lock(objects.mutex);
+    const auto objects = recorder.objects.lock();
     record.queue = objects.id_of(queue);
     append_event_ids(ids, objects, events.span());
   }

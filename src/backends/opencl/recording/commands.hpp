@@ -1,6 +1,9 @@
+// Records enqueued commands and waits, and decides which commands to time.
+
 #pragma once
 
 #include "backends/opencl/api/arguments.hpp"
+#include "backends/opencl/recording/recorder.hpp"
 #include "runtime/recorder/call_record.hpp"
 #include "runtime/recorder/sampling.hpp"
 
@@ -21,7 +24,7 @@ struct Enqueue {
 class CommandRecord {
  public:
   // Before the call. Decides whether to time the command.
-  CommandRecord(runtime::ThreadLog& log, const Enqueue& enqueue, Nanos now) noexcept;
+  CommandRecord(Recorder& recorder, runtime::ThreadLog& log, const Enqueue& enqueue, Nanos now) noexcept;
 
   // Where the driver is to put the event.
   cl_event* event_place() { return enqueue_.event == nullptr && timed_ ? &own_event_ : enqueue_.event; }
@@ -33,6 +36,7 @@ class CommandRecord {
   [[nodiscard]] trace::Id queue() const { return record_.queue; }
 
  private:
+  Recorder& recorder_;
   runtime::ThreadLog& log_;
   const Enqueue& enqueue_;
   trace::Command record_{};
@@ -42,6 +46,7 @@ class CommandRecord {
 };
 
 // After clFinish or clWaitForEvents succeeded.
-void note_wait(runtime::ThreadLog& log, cl_command_queue queue, api::List<cl_event> events);
+void note_wait(const Recorder& recorder, runtime::ThreadLog& log, cl_command_queue queue,
+               api::List<cl_event> events);
 
 }  // namespace backstall::opencl::recording

@@ -1,6 +1,11 @@
 #include "backends/opencl/recording/extensions.hpp"
 
-#include "backends/opencl/recording/forced_profiling_layer.hpp"
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
 #include "backends/opencl/recording/recorded_call.hpp"
 #include "runtime/threads.hpp"
 
@@ -10,8 +15,11 @@ namespace {
 // Each driver has its own function of a name, so a name needs several wrappers.
 constexpr std::size_t kMaxDrivers = 4;
 
-// All parameters of the provisional functions are words, and no draft has more than this.
-// Passing on too many is harmless.
+std::atomic<Recorder*> extension_recorder{nullptr};
+std::atomic<ForcedProfilingLayer*> extension_profiling{nullptr};
+
+// The signatures of provisional extensions change between drafts. All their parameters fit into a word, no
+// draft has more than these, and passing on too many is harmless.
 using Word = std::uintptr_t;
 using AnyWords = cl_int (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
                             Word, Word, Word, Word, Word);
@@ -29,14 +37,15 @@ struct Extension<F, Result (*)(Arguments...)> {
   static Result into_driver(Arguments... arguments) {
     const runtime::DriverCallScope inside(api::id_of(F));
     if constexpr (F == Function::clCreateCommandQueueWithPropertiesKHR) {
-      return create_profiled_queue(chosen, arguments...);
+      return extension_profiling.load()->create_profiled_queue(chosen, arguments...);
     } else {
       return chosen(arguments...);
     }
   }
 
   [[gnu::noinline]] static Result record(Arguments... arguments) {
-    return recorded_call<F>(api::Entry<Result(Arguments...)>(into_driver), arguments...);
+    return recorded_call<F>(*extension_recorder.load(), api::Entry<Result(Arguments...)>(into_driver),
+                            arguments...);
   }
 
   template <std::size_t kDriver>
@@ -70,8 +79,11 @@ constexpr std::array kExtensions{
 
 }  // namespace
 
-void* wrap_extension(const char* name, void* real) {
+void* wrap_extension(Recorder& recorder, ForcedProfilingLayer& forced_profiling, const char* name,
+                     void* real) {
   if (name == nullptr || real == nullptr) return real;
+  extension_recorder = &recorder;
+  extension_profiling = &forced_profiling;
   const auto* known = std::ranges::find(kExtensions, std::string_view(name), &KnownExtension::name);
   return known != kExtensions.end() ? known->wrap(real) : real;
 }

@@ -1,109 +1,90 @@
 #include "backends/opencl/recording/forced_profiling_layer.hpp"
 
-#include <mutex>
-#include <optional>
-#include <unordered_map>
+#include <functional>
+#include <type_traits>
+#include <utility>
 
 #include "backends/opencl/api/handle.hpp"
 #include "backends/opencl/api/info.hpp"
-#include "backends/opencl/recording/collector.hpp"
+#include "runtime/runtime.hpp"
 
 namespace backstall::opencl::recording {
-namespace {
 
-using Properties = std::vector<cl_queue_properties>;
-
-// How the program asked for a queue.
-struct Request {
-  std::optional<api::Entry<decltype(::clCreateCommandQueueWithProperties)>>
-      create;  // Empty for clCreateCommandQueue.
-  cl_command_queue_properties flags = 0;
-  Properties list;  // Empty for a null pointer.
-};
-
-api::Table next;
-
-// Queues that profile only for our sake, with what the program asked for. An entry outlives its queue,
-// as events may, and goes when the handle comes back.
-struct Disguised {
-  std::mutex mutex;
-  std::unordered_map<cl_command_queue, Request> queues;
-  std::atomic<bool> any{false};
-};
-
-void remember(cl_command_queue queue, std::optional<Request> given) {
+void ForcedProfilingLayer::remember(cl_command_queue queue, std::optional<Request> given) {
   if (queue == nullptr) return;
   runtime::catch_all([&] {
-    auto& disguised = runtime::per_process<Disguised>();
-    const std::lock_guard lock(disguised.mutex);
-    disguised.queues.erase(queue);
-    if (given) disguised.queues.emplace(queue, std::move(*given));
-    disguised.any = !disguised.queues.empty();
+    ForcedQueues& forced = *forced_;
+    const std::lock_guard lock(forced.mutex);
+    forced.requests.erase(queue);
+    if (given) forced.requests.emplace(queue, std::move(*given));
+    forced.any = !forced.requests.empty();
   });
 }
 
-std::optional<Request> request_for(cl_command_queue queue) {
+auto ForcedProfilingLayer::request_for(cl_command_queue queue) const -> std::optional<Request> {
   std::optional<Request> given;
   runtime::catch_all([&] {
-    auto& disguised = runtime::per_process<Disguised>();
-    const std::lock_guard lock(disguised.mutex);
-    if (const auto found = disguised.queues.find(queue); found != disguised.queues.end())
-      given = found->second;
+    ForcedQueues& forced = *forced_;
+    const std::lock_guard lock(forced.mutex);
+    if (const auto found = forced.requests.find(queue); found != forced.requests.end()) given = found->second;
   });
   return given;
 }
 
-bool may_add_profiling(cl_command_queue_properties flags) {
-  return (flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE)) == 0 &&
-         runtime::ThreadLog::current() != nullptr;
+bool ForcedProfilingLayer::may_add_profiling(cl_command_queue_properties flags) const {
+  return (flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE)) == 0 && is_recording_();
 }
 
-cl_command_queue create_queue(cl_context context, cl_device_id device, cl_command_queue_properties flags,
-                              cl_int* error) {
+cl_command_queue ForcedProfilingLayer::create_queue(cl_context context, cl_device_id device,
+                                                    cl_command_queue_properties flags, cl_int* error) {
   if (may_add_profiling(flags)) {
-    if (auto* queue = next.clCreateCommandQueue(context, device, flags | CL_QUEUE_PROFILING_ENABLE, error)) {
+    if (auto* queue =
+            next().clCreateCommandQueue(context, device, flags | CL_QUEUE_PROFILING_ENABLE, error)) {
       remember(queue, Request{.flags = flags});
       return queue;
     }
   }
-  auto* queue = next.clCreateCommandQueue(context, device, flags, error);
+  auto* queue = next().clCreateCommandQueue(context, device, flags, error);
   remember(queue, std::nullopt);
   return queue;
 }
 
-cl_command_queue create_queue_with_properties(cl_context context, cl_device_id device,
-                                              const cl_queue_properties* properties, cl_int* error) {
-  return create_profiled_queue(next.clCreateCommandQueueWithProperties, context, device, properties, error);
+cl_command_queue ForcedProfilingLayer::create_queue_with_properties(cl_context context, cl_device_id device,
+                                                                    const cl_queue_properties* properties,
+                                                                    cl_int* error) {
+  return create_profiled_queue(next().clCreateCommandQueueWithProperties, context, device, properties, error);
 }
 
-cl_int set_queue_property(cl_command_queue queue, cl_command_queue_properties flags, cl_bool enable,
-                          cl_command_queue_properties* old_flags) {
-  const bool was_disguised = request_for(queue).has_value();
-  const cl_int status = next.clSetCommandQueueProperty(queue, flags, enable, old_flags);
-  if (status != CL_SUCCESS || !was_disguised) return status;
+cl_int ForcedProfilingLayer::set_queue_property(cl_command_queue queue, cl_command_queue_properties flags,
+                                                cl_bool enable, cl_command_queue_properties* old_flags) {
+  const bool was_forced = request_for(queue).has_value();
+  const cl_int status = next().clSetCommandQueueProperty(queue, flags, enable, old_flags);
+  if (status != CL_SUCCESS || !was_forced) return status;
   if (old_flags != nullptr) *old_flags &= ~cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE};
   if ((flags & CL_QUEUE_PROFILING_ENABLE) != 0) remember(queue, std::nullopt);
   return status;
 }
 
-// Our events hold on to their queue and context, and on some drivers to their kernel and memory.
+// The collector's events count as references to their queue and context, and on some drivers to their kernel
+// and memory. So the events that have ended are released before the program reads a count.
 template <auto Query, cl_uint kReferenceCount, class Object>
-cl_int get_info(Object object, cl_uint name, std::size_t room, void* value, std::size_t* size) {
-  if (name != kReferenceCount) return (next.*Query)(object, name, room, value, size);
+cl_int ForcedProfilingLayer::get_info(Object object, cl_uint name, std::size_t room, void* value,
+                                      std::size_t* size) {
+  if (name != kReferenceCount) return (next().*Query)(object, name, room, value, size);
   cl_event event = nullptr;
   if constexpr (std::is_same_v<Object, cl_event>) event = object;
   cl_int status = CL_SUCCESS;
   const auto query = [&](cl_uint held) {
-    status = (next.*Query)(object, name, room, value, size);
+    status = (next().*Query)(object, name, room, value, size);
     if (status == CL_SUCCESS)
       api::Reply{room, value, size}.amend<cl_uint>([held](cl_uint count) { return count - held; });
   };
-  with_events_settled(event, std::ref(query));
+  collector_.with_references_to(event, std::ref(query));
   return status;
 }
 
-cl_int get_queue_info(cl_command_queue queue, cl_command_queue_info name, std::size_t room, void* value,
-                      std::size_t* size) {
+cl_int ForcedProfilingLayer::get_queue_info(cl_command_queue queue, cl_command_queue_info name,
+                                            std::size_t room, void* value, std::size_t* size) {
   const bool about_properties = name == CL_QUEUE_PROPERTIES || name == CL_QUEUE_PROPERTIES_ARRAY;
   const std::optional<Request> given = about_properties ? request_for(queue) : std::nullopt;
   if (!given)
@@ -111,56 +92,55 @@ cl_int get_queue_info(cl_command_queue queue, cl_command_queue_info name, std::s
                                                                                   size);
   const api::Reply reply{room, value, size};
   if (name == CL_QUEUE_PROPERTIES) {
-    const cl_int status = next.clGetCommandQueueInfo(queue, name, room, value, size);
+    const cl_int status = next().clGetCommandQueueInfo(queue, name, room, value, size);
     if (status != CL_SUCCESS) return status;
     reply.amend<cl_command_queue_properties>(
         [](auto flags) { return flags & ~decltype(flags){CL_QUEUE_PROFILING_ENABLE}; });
     return status;
   }
   // Drivers differ in what they keep of the list, so ask about a queue that was made as the program wanted.
-  auto* context = api::info<cl_context>(next.clGetCommandQueueInfo, CL_QUEUE_CONTEXT, queue);
-  auto* device = api::info<cl_device_id>(next.clGetCommandQueueInfo, CL_QUEUE_DEVICE, queue);
-  const api::Queue twin(
-      next, given->create ? (*given->create)(context, device,
-                                             given->list.empty() ? nullptr : given->list.data(), nullptr)
-                          : next.clCreateCommandQueue(context, device, given->flags, nullptr));
-  return next.clGetCommandQueueInfo(twin ? twin.get() : queue, name, room, value, size);
+  auto* context = api::info<cl_context>(next().clGetCommandQueueInfo, CL_QUEUE_CONTEXT, queue);
+  auto* device = api::info<cl_device_id>(next().clGetCommandQueueInfo, CL_QUEUE_DEVICE, queue);
+  const api::Queue as_requested(
+      next(), given->create ? (*given->create)(context, device,
+                                               given->list.empty() ? nullptr : given->list.data(), nullptr)
+                            : next().clCreateCommandQueue(context, device, given->flags, nullptr));
+  return next().clGetCommandQueueInfo(as_requested ? as_requested.get() : queue, name, room, value, size);
 }
 
-cl_int get_profiling_info(cl_event event, cl_profiling_info name, std::size_t room, void* value,
-                          std::size_t* size) {
-  if (runtime::exists_in_process<Disguised>() && runtime::per_process<Disguised>().any &&
-      request_for(api::info<cl_command_queue>(next.clGetEventInfo, CL_EVENT_COMMAND_QUEUE, event))) {
+cl_int ForcedProfilingLayer::get_profiling_info(cl_event event, cl_profiling_info name, std::size_t room,
+                                                void* value, std::size_t* size) const {
+  if (forced_.exists() && forced_->any &&
+      request_for(api::info<cl_command_queue>(next().clGetEventInfo, CL_EVENT_COMMAND_QUEUE, event))) {
     return CL_PROFILING_INFO_NOT_AVAILABLE;
   }
-  return next.clGetEventProfilingInfo(event, name, room, value, size);
+  return next().clGetEventProfilingInfo(event, name, room, value, size);
 }
 
-// So that the object goes, and its destructor callbacks run, when they would without us.
+// The collector's events must not keep the object alive, or delay its destructor callbacks.
 template <auto Release, class Object>
-cl_int release_settled(Object object) {
-  with_events_settled(nullptr, [](cl_uint) {});
-  return (next.*Release)(object);
+cl_int ForcedProfilingLayer::release_after_events(Object object) {
+  collector_.release_ended_events();
+  return (next().*Release)(object);
 }
 
-std::atomic<bool> has_destructor_callbacks{false};
-
-cl_int set_destructor_callback(cl_mem memory, void (*callback)(cl_mem, void*), void* data) {
-  has_destructor_callbacks = true;
-  return next.clSetMemObjectDestructorCallback(memory, callback, data);
+cl_int ForcedProfilingLayer::set_destructor_callback(cl_mem memory, void (*callback)(cl_mem, void*),
+                                                     void* data) {
+  has_destructor_callbacks_ = true;
+  return next().clSetMemObjectDestructorCallback(memory, callback, data);
 }
 
-// On Intel's CPU runtime an event keeps its command's buffers alive, which only such a callback can tell.
-cl_int release_memory(cl_mem memory) {
-  return has_destructor_callbacks ? release_settled<&api::Table::clReleaseMemObject>(memory)
-                                  : next.clReleaseMemObject(memory);
+// On Intel's CPU runtime 2026.2 an event keeps its command's buffers alive. A program can tell that only
+// by a destructor callback, so others are spared the cost. Test: ForcedProfiling.ReleasesEndedEventsFirst.
+cl_int ForcedProfilingLayer::release_memory(cl_mem memory) {
+  return has_destructor_callbacks_ ? release_after_events<&api::Table::clReleaseMemObject>(memory)
+                                   : next().clReleaseMemObject(memory);
 }
 
-}  // namespace
-
-cl_command_queue create_profiled_queue(api::Entry<decltype(::clCreateCommandQueueWithProperties)> create,
-                                       cl_context context, cl_device_id device,
-                                       const cl_queue_properties* properties, cl_int* error) {
+cl_command_queue ForcedProfilingLayer::create_profiled_queue(CreateQueue create, cl_context context,
+                                                             cl_device_id device,
+                                                             const cl_queue_properties* properties,
+                                                             cl_int* error) {
   Properties given;
   Properties profiled;
   runtime::catch_all([&] {
@@ -188,23 +168,30 @@ cl_command_queue create_profiled_queue(api::Entry<decltype(::clCreateCommandQueu
   return queue;
 }
 
-void install_disguise(api::Table& table) {
+ForcedProfilingLayer::ForcedProfilingLayer(api::Table& top, TimingCollector& collector,
+                                           bool (*is_recording)())
+    : Layer(top), collector_(collector), is_recording_(is_recording) {
   using api::Table;
-  next = table;
-  table.clCreateCommandQueue = create_queue;
-  table.clCreateCommandQueueWithProperties = create_queue_with_properties;
-  table.clSetCommandQueueProperty = set_queue_property;
-  table.clGetCommandQueueInfo = get_queue_info;
-  table.clGetEventProfilingInfo = get_profiling_info;
-  table.clGetEventInfo = get_info<&Table::clGetEventInfo, CL_EVENT_REFERENCE_COUNT>;
-  table.clGetContextInfo = get_info<&Table::clGetContextInfo, CL_CONTEXT_REFERENCE_COUNT>;
-  table.clGetMemObjectInfo = get_info<&Table::clGetMemObjectInfo, CL_MEM_REFERENCE_COUNT>;
-  table.clGetKernelInfo = get_info<&Table::clGetKernelInfo, CL_KERNEL_REFERENCE_COUNT>;
-  table.clGetProgramInfo = get_info<&Table::clGetProgramInfo, CL_PROGRAM_REFERENCE_COUNT>;
-  table.clReleaseCommandQueue = release_settled<&Table::clReleaseCommandQueue>;
-  table.clSetMemObjectDestructorCallback = set_destructor_callback;
-  table.clReleaseMemObject = release_memory;
-  table.clReleaseContext = release_settled<&Table::clReleaseContext>;
+  using Self = ForcedProfilingLayer;
+  top.clCreateCommandQueue.bind<&Self::create_queue>(*this);
+  top.clCreateCommandQueueWithProperties.bind<&Self::create_queue_with_properties>(*this);
+  top.clSetCommandQueueProperty.bind<&Self::set_queue_property>(*this);
+  top.clGetCommandQueueInfo.bind<&Self::get_queue_info>(*this);
+  top.clGetEventProfilingInfo.bind<&Self::get_profiling_info>(*this);
+  top.clGetEventInfo.bind<&Self::get_info<&Table::clGetEventInfo, CL_EVENT_REFERENCE_COUNT, cl_event>>(*this);
+  top.clGetContextInfo
+      .bind<&Self::get_info<&Table::clGetContextInfo, CL_CONTEXT_REFERENCE_COUNT, cl_context>>(*this);
+  top.clGetMemObjectInfo.bind<&Self::get_info<&Table::clGetMemObjectInfo, CL_MEM_REFERENCE_COUNT, cl_mem>>(
+      *this);
+  top.clGetKernelInfo.bind<&Self::get_info<&Table::clGetKernelInfo, CL_KERNEL_REFERENCE_COUNT, cl_kernel>>(
+      *this);
+  top.clGetProgramInfo
+      .bind<&Self::get_info<&Table::clGetProgramInfo, CL_PROGRAM_REFERENCE_COUNT, cl_program>>(*this);
+  top.clReleaseCommandQueue
+      .bind<&Self::release_after_events<&Table::clReleaseCommandQueue, cl_command_queue>>(*this);
+  top.clReleaseContext.bind<&Self::release_after_events<&Table::clReleaseContext, cl_context>>(*this);
+  top.clSetMemObjectDestructorCallback.bind<&Self::set_destructor_callback>(*this);
+  top.clReleaseMemObject.bind<&Self::release_memory>(*this);
 }
 
 }  // namespace backstall::opencl::recording

@@ -1,5 +1,8 @@
 #include "backends/opencl/recording/objects.hpp"
 
+#include <cstdint>
+#include <string>
+
 #include "backends/opencl/api/info.hpp"
 #include "backends/opencl/device/identity.hpp"
 #include "backends/opencl/launch/environment.hpp"
@@ -9,24 +12,29 @@
 namespace backstall::opencl::recording {
 namespace {
 
-trace::Id add(runtime::ThreadLog& log, const void* handle, Object object) {
-  object.id = log.process.new_id();
-  auto& objects = runtime::per_process<Objects>();
-  const std::lock_guard lock(objects.mutex);
-  objects.live[handle] = object;
-  return object.id;
+using runtime::ObjectKind;
+
+// Gives the object an id, and attaches the recorder's state of it, if it has any.
+template <class... State>
+trace::Id add(Recorder& recorder, runtime::ThreadLog& log, const void* handle, ObjectKind kind,
+              State... state) {
+  const trace::Id id = log.process.new_id();
+  const auto objects = recorder.objects.lock();
+  objects.set_id(handle, kind, id);
+  (objects.attach(handle, kind, state, runtime::StateLifetime::kUntilProgramsLastRelease), ...);
+  return id;
 }
 
-trace::Id device_id(runtime::ThreadLog& log, cl_device_id device) {
-  auto& objects = runtime::per_process<Objects>();
+trace::Id device_id(Recorder& recorder, runtime::ThreadLog& log, cl_device_id device) {
   trace::Id id = 0;
   {
-    const std::lock_guard lock(objects.mutex);
-    trace::Id& known = objects.devices[device];
+    const auto lock = recorder.objects.lock();
+    trace::Id& known = recorder.state->devices[device];
     if (known != 0) return known;
     id = known = log.process.new_id();
   }
-  const device::Identity identity = device::identify(driver, device, launch::user_layers(settings()));
+  const device::Identity identity =
+      device::identify(recorder.driver, device, launch::user_layers(settings()));
   log.write_texts(
       trace::Device{{}, id, identity.is_gpu ? 1U : 0U, identity.compute_units, identity.memory_bytes},
       {identity.name, identity.platform, identity.driver_version, identity.key});
@@ -40,44 +48,45 @@ trace::Allocation::Type type_of(const api::MemoryShape& shape) {
 
 }  // namespace
 
-void note_queue(runtime::ThreadLog& log, cl_command_queue queue) {
-  const trace::Id device =
-      device_id(log, api::info<cl_device_id>(driver.clGetCommandQueueInfo, CL_QUEUE_DEVICE, queue));
-  const auto properties =
-      api::info<cl_command_queue_properties>(driver.clGetCommandQueueInfo, CL_QUEUE_PROPERTIES, queue);
+void note_queue(Recorder& recorder, runtime::ThreadLog& log, cl_command_queue queue) {
+  const trace::Id device = device_id(
+      recorder, log, api::info<cl_device_id>(recorder.driver.clGetCommandQueueInfo, CL_QUEUE_DEVICE, queue));
+  const auto properties = api::info<cl_command_queue_properties>(recorder.driver.clGetCommandQueueInfo,
+                                                                 CL_QUEUE_PROPERTIES, queue);
   const bool out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
-  log.write(trace::Queue{{}, add(log, queue, {}), device, static_cast<std::uint16_t>(out_of_order), 0});
+  log.write(trace::Queue{{},
+                         add(recorder, log, queue, ObjectKind::kQueue),
+                         device,
+                         static_cast<std::uint16_t>(out_of_order),
+                         0});
 }
 
-void note_kernel(runtime::ThreadLog& log, cl_kernel kernel) {
-  const std::string name = api::info_text(driver.clGetKernelInfo, CL_KERNEL_FUNCTION_NAME, kernel);
-  auto& objects = runtime::per_process<Objects>();
-  Object object;
+void note_kernel(Recorder& recorder, runtime::ThreadLog& log, cl_kernel kernel) {
+  const std::string name = api::info_text(recorder.driver.clGetKernelInfo, CL_KERNEL_FUNCTION_NAME, kernel);
+  RecordedKernel state{};
   {
-    const std::lock_guard lock(objects.mutex);
-    object.history = &objects.kernel_histories[name];
+    const auto lock = recorder.objects.lock();
+    state.history = &recorder.state->kernel_histories[name];
   }
-  log.write_texts(trace::Kernel{{}, add(log, kernel, object)}, {name});
+  log.write_texts(trace::Kernel{{}, add(recorder, log, kernel, ObjectKind::kKernel, state)}, {name});
 }
 
-void note_sync(runtime::ThreadLog& log, const void* handle, trace::Sync::Type type) {
-  log.write(trace::Sync{{}, add(log, handle, {}), type, 0});
+void note_sync(Recorder& recorder, runtime::ThreadLog& log, const void* handle, trace::Sync::Type type) {
+  const ObjectKind kind = type == trace::Sync::kUserEvent ? ObjectKind::kEvent : ObjectKind::kOther;
+  log.write(trace::Sync{{}, add(recorder, log, handle, kind), type, 0});
 }
 
-void note_memory(runtime::ThreadLog& log, cl_mem memory, bool foreign, const HostRegion& host) {
-  const api::MemoryShape shape = api::shape_of(driver, memory);
-  const auto flags = api::info<cl_mem_flags>(driver.clGetMemObjectInfo, CL_MEM_FLAGS, memory);
-  auto* parent = api::info<cl_mem>(driver.clGetMemObjectInfo, CL_MEM_ASSOCIATED_MEMOBJECT, memory);
+void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, bool foreign,
+                 const HostRegion& host) {
+  const api::MemoryShape shape = api::shape_of(recorder.driver, memory);
+  const auto flags = api::info<cl_mem_flags>(recorder.driver.clGetMemObjectInfo, CL_MEM_FLAGS, memory);
+  auto* parent = api::info<cl_mem>(recorder.driver.clGetMemObjectInfo, CL_MEM_ASSOCIATED_MEMOBJECT, memory);
   trace::Allocation record{.type = foreign ? trace::Allocation::kForeign : type_of(shape),
                            .flags = flags,
                            .bytes = shape.bytes(),
                            .extent = {shape.extent[0], shape.extent[1], shape.extent[2]}};
-  if (parent != nullptr) {
-    auto& objects = runtime::per_process<Objects>();
-    const std::lock_guard lock(objects.mutex);
-    record.parent = objects.id_of(parent);
-  }
-  record.id = add(log, memory, {.shape = shape, .is_memory = true});
+  if (parent != nullptr) record.parent = recorder.objects.lock().id_of(parent);
+  record.id = add(recorder, log, memory, ObjectKind::kMemory, RecordedMemory{shape});
   log.write(record);
   if (host.address == 0 || (flags & CL_MEM_COPY_HOST_PTR) == 0) return;
   const api::Transfer upload{
@@ -88,32 +97,23 @@ void note_memory(runtime::ThreadLog& log, cl_mem memory, bool foreign, const Hos
       .region = shape.extent,
       .host_row_pitch = host.row_pitch,
       .host_slice_pitch = host.slice_pitch};
-  note_transfer(log, {.owner = record.id, .blocking = true}, upload);
+  note_transfer(recorder, log, {.owner = record.id, .blocking = true}, upload);
 }
 
-void note_pointer(runtime::ThreadLog& log, const void* pointer, std::size_t size,
+void note_pointer(Recorder& recorder, runtime::ThreadLog& log, const void* pointer, std::size_t size,
                   trace::Allocation::Type type) {
-  log.write(
-      trace::Allocation{.id = add(log, pointer, {}), .type = type, .bytes = size, .extent = {size, 1, 1}});
-  auto& objects = runtime::per_process<Objects>();
-  const std::lock_guard lock(objects.mutex);
-  objects.shared_memory.add(pointer, size);
+  log.write(trace::Allocation{.id = add(recorder, log, pointer, ObjectKind::kOther),
+                              .type = type,
+                              .bytes = size,
+                              .extent = {size, 1, 1}});
+  const auto lock = recorder.objects.lock();
+  recorder.state->shared_memory.add(pointer, size);
 }
 
-void note_retain(const void* handle) {
-  auto& objects = runtime::per_process<Objects>();
-  const std::lock_guard lock(objects.mutex);
-  if (const auto found = objects.live.find(handle); found != objects.live.end()) ++found->second.references;
-}
-
-trace::Id note_release(const void* handle) {
-  auto& objects = runtime::per_process<Objects>();
-  const std::lock_guard lock(objects.mutex);
-  const auto found = objects.live.find(handle);
-  if (found == objects.live.end() || --found->second.references > 0) return 0;
-  const trace::Id id = found->second.id;
-  objects.live.erase(found);
-  objects.shared_memory.remove(handle);
+trace::Id note_release(Recorder& recorder, const void* handle) {
+  const auto objects = recorder.objects.lock();
+  const trace::Id id = objects.release(handle, ObjectKind::kOther).released_id;
+  if (id != 0) recorder.state->shared_memory.remove(handle);
   return id;
 }
 

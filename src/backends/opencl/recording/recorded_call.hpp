@@ -1,14 +1,19 @@
+// The one wrapper that records every function. What it notes follows from the function's operation and types.
+
 #pragma once
 
+#include <optional>
+#include <span>
+#include <type_traits>
+
 #include "backends/opencl/api/handle.hpp"
+#include "backends/opencl/objects/reference_counting_layer.hpp"
 #include "backends/opencl/recording/builds.hpp"
-#include "backends/opencl/recording/collector.hpp"
 #include "backends/opencl/recording/commands.hpp"
 #include "backends/opencl/recording/objects.hpp"
 #include "backends/opencl/recording/transfers.hpp"
 #include "runtime/recorder/recorder_thread.hpp"
 
-// The one wrapper that records every function. What it notes follows from the function's operation and types.
 namespace backstall::opencl::recording {
 
 using api::Function;
@@ -21,31 +26,29 @@ template <Function F>
 inline constexpr bool kFreesPointer =
     kIsOneOf<F, Function::clSVMFree, Function::clMemFreeINTEL, Function::clMemBlockingFreeINTEL>;
 
-// The object that a retain, release or free concerns, if we keep count of its kind.
-template <class... Arguments>
-const void* counted_object([[maybe_unused]] Arguments... arguments) {
-  if constexpr (api::kHas<void*, Arguments...>) {
-    return api::argument<void*>(arguments...);
-  } else if constexpr ((api::kHas<Arguments, cl_mem, cl_event, cl_kernel, cl_command_queue,
-                                  cl_semaphore_khr> &&
-                        ...)) {
-    return api::nth<0>(arguments...);
-  } else {
-    return nullptr;
-  }
-}
+// The releases of recorded objects that ReferenceCountingLayer counts.
+template <Function F>
+inline constexpr bool kIsCountedRelease =
+    kIsOneOf<F, Function::clReleaseCommandQueue, Function::clReleaseMemObject, Function::clReleaseKernel,
+             Function::clReleaseEvent>;
 
+// Returns the id of the pointer or semaphore that the call is about to free, or 0.
 template <Function F, class... Arguments>
-trace::Id before_call([[maybe_unused]] Arguments... arguments) {
+trace::Id before_call([[maybe_unused]] Recorder& recorder, [[maybe_unused]] Arguments... arguments) {
   trace::Id released = 0;
-  if constexpr (api::name_of(F).starts_with("clRelease") || kFreesPointer<F>) {
-    runtime::catch_all([&] { released = note_release(counted_object(arguments...)); });
+  if constexpr (kIsCountedRelease<F>) {
+    // Drops the id that a release may have left behind while the recording was paused.
+    ReferenceCountingLayer::take_released_id();
+  } else if constexpr (kFreesPointer<F>) {
+    runtime::catch_all([&] { released = note_release(recorder, api::argument<void*>(arguments...)); });
+  } else if constexpr (F == Function::clReleaseSemaphoreKHR) {
+    runtime::catch_all([&] { released = note_release(recorder, arguments...); });
   }
   return released;
 }
 
 template <Function F, class... Arguments>
-void note_new_memory(runtime::ThreadLog& log, cl_mem memory, Arguments... arguments) {
+void note_new_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, Arguments... arguments) {
   HostRegion host{.address = reinterpret_cast<std::uintptr_t>(api::argument<void*>(arguments...))};
   if (const auto* description = api::argument<const cl_image_desc*>(arguments...)) {
     host.row_pitch = description->image_row_pitch;
@@ -56,84 +59,90 @@ void note_new_memory(runtime::ThreadLog& log, cl_mem memory, Arguments... argume
     host.row_pitch = api::nth<6>(arguments...);
     host.slice_pitch = api::nth<7>(arguments...);
   }
-  note_memory(log, memory, api::name_of(F).starts_with("clCreateFrom"), host);
+  note_memory(recorder, log, memory, api::name_of(F).starts_with("clCreateFrom"), host);
 }
 
 template <Function F, class Result, class... Arguments>
-void note_created([[maybe_unused]] runtime::ThreadLog& log, [[maybe_unused]] Result object,
-                  [[maybe_unused]] Arguments... arguments) {
+void note_created([[maybe_unused]] Recorder& recorder, [[maybe_unused]] runtime::ThreadLog& log,
+                  [[maybe_unused]] Result object, [[maybe_unused]] Arguments... arguments) {
   if constexpr (std::is_same_v<Result, cl_mem>) {
-    note_new_memory<F>(log, object, arguments...);
+    note_new_memory<F>(recorder, log, object, arguments...);
   } else if constexpr (std::is_same_v<Result, cl_command_queue>) {
-    note_queue(log, object);
+    note_queue(recorder, log, object);
   } else if constexpr (std::is_same_v<Result, cl_kernel>) {
-    note_kernel(log, object);
+    note_kernel(recorder, log, object);
   } else if constexpr (std::is_same_v<Result, cl_event>) {
-    note_sync(log, object, trace::Sync::kUserEvent);
+    note_sync(recorder, log, object, trace::Sync::kUserEvent);
   } else if constexpr (std::is_same_v<Result, cl_semaphore_khr>) {
-    note_sync(log, object, trace::Sync::kSemaphore);
+    note_sync(recorder, log, object, trace::Sync::kSemaphore);
   } else if constexpr (F == Function::clSVMAlloc || F == Function::clHostMemAllocINTEL) {
-    note_pointer(log, object, api::nth<2>(arguments...),
+    note_pointer(recorder, log, object, api::nth<2>(arguments...),
                  F == Function::clSVMAlloc ? trace::Allocation::kPointer : trace::Allocation::kHostPointer);
   } else if constexpr (api::operation_of(F) == Operation::kAllocate) {
-    note_pointer(log, object, api::nth<3>(arguments...), trace::Allocation::kPointer);
+    note_pointer(recorder, log, object, api::nth<3>(arguments...), trace::Allocation::kPointer);
   }
 }
 
 template <Function F, class Result, class... Arguments>
-void after_call(runtime::ThreadLog& log, trace::Id released, const api::Returned<Result>& returned,
-                [[maybe_unused]] Arguments... arguments) {
+void after_call([[maybe_unused]] Recorder& recorder, runtime::ThreadLog& log, trace::Id released,
+                const api::Returned<Result>& returned, [[maybe_unused]] Arguments... arguments) {
+  if constexpr (kIsCountedRelease<F>) released = ReferenceCountingLayer::take_released_id();
   if (released != 0) log.write(trace::Released{{}, released});
   if constexpr (api::operation_of(F) == Operation::kSetup)
     runtime::start_recorder(std::is_same_v<Result, cl_command_queue>);
   if constexpr (api::operation_of(F) == Operation::kBuild) {
-    note_build(log, api::argument<cl_program>(arguments..., returned.value),
+    note_build(recorder.driver, log, api::argument<cl_program>(arguments..., returned.value),
                api::list_of<cl_device_id>(arguments...), api::argument<const char*>(arguments...),
                returned.status);
   } else if (returned.status != CL_SUCCESS) {
     return;
   } else if constexpr (std::is_pointer_v<Result>) {
-    if (returned.value != nullptr) note_created<F>(log, returned.value, arguments...);
-  } else if constexpr (api::name_of(F).starts_with("clRetain")) {
-    note_retain(counted_object(arguments...));
+    if (returned.value != nullptr) note_created<F>(recorder, log, returned.value, arguments...);
+  } else if constexpr (F == Function::clRetainSemaphoreKHR) {
+    recorder.objects.lock().retain(arguments..., runtime::ObjectKind::kOther);
   } else if constexpr (api::operation_of(F) == Operation::kWait) {
-    note_wait(log, api::queue_of(arguments...), api::list_of<cl_event>(arguments...));
+    note_wait(recorder, log, api::queue_of(arguments...), api::list_of<cl_event>(arguments...));
   } else if constexpr (F == Function::clCreateKernelsInProgram) {
     if (cl_kernel* kernels = api::nth<2>(arguments...)) {
-      for (cl_kernel kernel : std::span(kernels, *api::nth<3>(arguments...))) note_kernel(log, kernel);
+      for (cl_kernel kernel : std::span(kernels, *api::nth<3>(arguments...)))
+        note_kernel(recorder, log, kernel);
     }
   }
 }
 
 template <Function F, class Result, class... Arguments>
-void after_enqueue([[maybe_unused]] runtime::ThreadLog& log, [[maybe_unused]] const CommandRecord& command,
-                   [[maybe_unused]] Result result, [[maybe_unused]] Arguments... arguments) {
+void after_enqueue([[maybe_unused]] Recorder& recorder, [[maybe_unused]] runtime::ThreadLog& log,
+                   [[maybe_unused]] const CommandRecord& command, [[maybe_unused]] Result result,
+                   [[maybe_unused]] Arguments... arguments) {
   [[maybe_unused]] cl_mem memory = api::argument<cl_mem>(arguments...);
   if constexpr (api::operation_of(F) == Operation::kTransfer) {
     if (const std::optional<api::Transfer> transfer = api::transfer_of<F>(arguments...)) {
       const bool has_wait_list = api::list_of<cl_event>(arguments...).count > 0;
-      note_transfer(log, {command.id(), command.queue(), api::is_blocking<F>(arguments...), has_wait_list},
+      note_transfer(recorder, log,
+                    {command.id(), command.queue(), api::is_blocking<F>(arguments...), has_wait_list},
                     *transfer);
     }
   } else if constexpr (std::is_pointer_v<Result>) {
-    note_map(log, command.id(), memory, api::mapped_region<F>(result, element_size_of(memory), arguments...));
+    note_map(recorder, log, command.id(), memory,
+             api::mapped_region<F>(result, element_size_of(recorder, memory), arguments...));
   } else if constexpr (F == Function::clEnqueueUnmapMemObject) {
-    note_unmap(log, command.id(), memory, api::nth<2>(arguments...));
+    note_unmap(recorder, log, command.id(), memory, api::nth<2>(arguments...));
   } else if constexpr (api::operation_of(F) == Operation::kPointerCopy) {
     note_pointer_copy(log, command.id(), api::nth<2>(arguments...), api::nth<3>(arguments...),
                       api::nth<4>(arguments...));
   } else if constexpr (F == Function::clEnqueueSVMFree) {
-    // With a function of its own, the program frees them itself.
+    // If the program gives a callback, it frees the pointers there, and that call is recorded.
     if (api::nth<3>(arguments...) != nullptr || api::nth<2>(arguments...) == nullptr) return;
     for (const void* pointer : std::span(api::nth<2>(arguments...), api::nth<1>(arguments...))) {
-      if (const trace::Id released = note_release(pointer)) log.write(trace::Released{{}, released});
+      if (const trace::Id released = note_release(recorder, pointer))
+        log.write(trace::Released{{}, released});
     }
   }
 }
 
 template <Function F, class Result, class... Arguments>
-Result recorded_enqueue(runtime::ThreadLog& log, const api::Entry<Result(Arguments...)>& real,
-                        Arguments... arguments) {
+Result recorded_enqueue(Recorder& recorder, runtime::ThreadLog& log,
+                        const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
   Enqueue enqueue{F,
                   api::queue_of(arguments...),
                   api::argument<cl_kernel>(arguments...),
@@ -148,7 +157,7 @@ Result recorded_enqueue(runtime::ThreadLog& log, const api::Entry<Result(Argumen
   runtime::CallRecord call(log, api::id_of(F),
                            api::can_block(api::operation_of(F)) ? runtime::CallRecord::Pace::kMayBeSlow
                                                                 : runtime::CallRecord::Pace::kSeldomSlow);
-  CommandRecord command(log, enqueue, call.entered());
+  CommandRecord command(recorder, log, enqueue, call.entered());
   api::replace(command.event_place(), arguments...);
   call.start();
   const api::Returned<Result> returned = api::invoke(real, arguments...);
@@ -156,18 +165,18 @@ Result recorded_enqueue(runtime::ThreadLog& log, const api::Entry<Result(Argumen
   if (returned.status != CL_SUCCESS) return returned.value;
   runtime::catch_all([&] {
     command.write(call);
-    after_enqueue<F>(log, command, returned.value, arguments...);
+    after_enqueue<F>(recorder, log, command, returned.value, arguments...);
   });
   return returned.value;
 }
 
 template <Function F, class Result, class... Arguments>
-Result recorded_other(runtime::ThreadLog& log, const api::Entry<Result(Arguments...)>& real,
-                      Arguments... arguments) {
+Result recorded_other(Recorder& recorder, runtime::ThreadLog& log,
+                      const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
   runtime::CallRecord call(log, api::id_of(F),
                            F == Function::clFlush ? runtime::CallRecord::Pace::kSeldomSlow
                                                   : runtime::CallRecord::Pace::kMayBeSlow);
-  const trace::Id released = before_call<F>(arguments...);
+  const trace::Id released = before_call<F>(recorder, arguments...);
   [[maybe_unused]] cl_uint kernel_count = 0;
   if constexpr (F == Function::clCreateKernelsInProgram) {
     if (api::nth<3>(arguments...) == nullptr) api::nth<3>(arguments...) = &kernel_count;
@@ -177,13 +186,13 @@ Result recorded_other(runtime::ThreadLog& log, const api::Entry<Result(Arguments
   if (cl_program program = api::argument<cl_program>(arguments...);
       api::operation_of(F) == Operation::kBuild &&
       api::argument<void (*)(cl_program, void*)>(arguments...) != nullptr && program != nullptr &&
-      driver.clRetainProgram(program) == CL_SUCCESS) {
-    kept = api::Program(driver, program);
+      recorder.driver.clRetainProgram(program) == CL_SUCCESS) {
+    kept = api::Program(recorder.driver, program);
   }
   call.start();
   const api::Returned<Result> returned = api::invoke(real, arguments...);
   call.finish(returned.status);
-  runtime::catch_all([&] { after_call<F>(log, released, returned, arguments...); });
+  runtime::catch_all([&] { after_call<F>(recorder, log, released, returned, arguments...); });
   return returned.get();
 }
 
@@ -213,20 +222,21 @@ Result recorded_untimed(runtime::ThreadLog& log, const api::Entry<Result(Argumen
 }
 
 template <Function F, class Result, class... Arguments>
-Result recorded_call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
+Result recorded_call(Recorder& recorder, const api::Entry<Result(Arguments...)>& real,
+                     Arguments... arguments) {
   runtime::ThreadLog* log = runtime::ThreadLog::current();
   if (log == nullptr) return real(arguments...);
   if constexpr (trace::enqueues(api::operation_of(F))) {
-    return recorded_enqueue<F>(*log, real, arguments...);
+    return recorded_enqueue<F>(recorder, *log, real, arguments...);
   } else if constexpr (api::operation_of(F) != Operation::kQuick) {
-    return recorded_other<F>(*log, real, arguments...);
+    return recorded_other<F>(recorder, *log, real, arguments...);
   } else {
     if (goes_untimed<F>(*log)) return recorded_untimed<F>(*log, real, arguments...);
-    const trace::Id released = before_call<F>(arguments...);
+    const trace::Id released = before_call<F>(recorder, arguments...);
     runtime::QuickCallRecord call(*log, api::id_of(F));
     const api::Returned<Result> returned = api::invoke(real, arguments...);
     call.finish(returned.status);
-    runtime::catch_all([&] { after_call<F>(*log, released, returned, arguments...); });
+    runtime::catch_all([&] { after_call<F>(recorder, *log, released, returned, arguments...); });
     return returned.get();
   }
 }

@@ -1,9 +1,9 @@
 #include "backends/opencl/recording/recording_layer.hpp"
 
+#include <string_view>
+
 #include "backends/opencl/api/entry_points.hpp"
-#include "backends/opencl/recording/collector.hpp"
 #include "backends/opencl/recording/extensions.hpp"
-#include "backends/opencl/recording/forced_profiling_layer.hpp"
 #include "backends/opencl/recording/recorded_call.hpp"
 
 namespace backstall::opencl::recording {
@@ -22,32 +22,27 @@ void* recorded_sharing_function(std::string_view name) {
   return nullptr;
 }
 
-struct Recorder {
-  static inline api::Table next;
-
-  static constexpr bool wraps(Function /*function*/) { return true; }
-
-  template <Function F, class Result, class... Arguments>
-  static Result call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
-    if constexpr (api::name_of(F).starts_with("clGetExtensionFunctionAddress")) {
-      const char* name = api::argument<const char*>(arguments...);
-      void* found = recorded_call<F>(real, arguments...);
-      void* ours = found != nullptr && name != nullptr ? recorded_sharing_function(name) : nullptr;
-      return ours != nullptr ? ours : wrap_extension(name, found);
-    } else {
-      return recorded_call<F>(real, arguments...);
-    }
-  }
-};
-
 }  // namespace
 
-void install_recorder(api::Table& table, bool as_layer) {
-  driver = table;
-  runtime::set_attached_as_layer(as_layer);
-  add_event_collector();
-  install_disguise(table);
-  api::wrap<Recorder>(table);
+template <Function F, class Result, class... Arguments>
+Result RecordingLayer::call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
+  if constexpr (api::name_of(F).starts_with("clGetExtensionFunctionAddress")) {
+    const char* name = api::argument<const char*>(arguments...);
+    void* found = recorded_call<F>(recorder_, real, arguments...);
+    void* ours = found != nullptr && name != nullptr ? recorded_sharing_function(name) : nullptr;
+    return ours != nullptr ? ours : wrap_extension(recorder_, forced_profiling_, name, found);
+  } else {
+    return recorded_call<F>(recorder_, real, arguments...);
+  }
+}
+
+RecordingLayer::RecordingLayer(api::Table& top, ForcedProfilingLayer& forced_profiling,
+                               runtime::ObjectTable& objects, const KernelArgumentsLayer& kernel_arguments,
+                               TimingCollector& collector)
+    : Layer(top),
+      forced_profiling_(forced_profiling),
+      recorder_{forced_profiling.next(), objects, kernel_arguments, collector} {
+  api::intercept(top, *this);
 }
 
 }  // namespace backstall::opencl::recording

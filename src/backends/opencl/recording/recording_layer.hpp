@@ -1,10 +1,26 @@
+// The layer that records every call. It is the top of the stack, where it sees what the program sees.
+
 #pragma once
 
-#include "backends/opencl/api/table.hpp"
+#include "backends/opencl/api/layer.hpp"
+#include "backends/opencl/recording/forced_profiling_layer.hpp"
+#include "backends/opencl/recording/recorder.hpp"
 
 namespace backstall::opencl::recording {
 
-// Goes on top of the chain, where it sees what the program sees.
-void install_recorder(api::Table& table, bool as_layer);
+// Push it directly on `forced_profiling`. A ReferenceCountingLayer over `objects` must be below both.
+class RecordingLayer : public api::Layer {
+ public:
+  RecordingLayer(api::Table& top, ForcedProfilingLayer& forced_profiling, runtime::ObjectTable& objects,
+                 const KernelArgumentsLayer& kernel_arguments, TimingCollector& collector);
+
+  static constexpr bool intercepts(api::Function /*function*/) { return true; }
+  template <api::Function F, class Result, class... Arguments>
+  Result call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments);
+
+ private:
+  ForcedProfilingLayer& forced_profiling_;
+  Recorder recorder_;
+};
 
 }  // namespace backstall::opencl::recording

@@ -1,6 +1,10 @@
 #include "backends/opencl/recording/transfers.hpp"
 
-#include "backends/opencl/recording/objects.hpp"
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+
 #include "runtime/recorder/digests.hpp"
 #include "runtime/recorder/transfer_record.hpp"
 
@@ -14,30 +18,46 @@ struct PendingRead {
 };
 constinit thread_local std::array<PendingRead, 4> pending_reads;
 
+// What the recorder knows of a transfer's memory object and of its host memory.
+struct TransferEnds {
+  trace::Id memory;
+  std::size_t element_size;
+  HostRegion host;
+  bool is_shared;
+  bool is_mapped;
+};
+
+std::optional<TransferEnds> look_up_ends(Recorder& recorder, const api::Transfer& transfer) {
+  const auto objects = recorder.objects.lock();
+  const runtime::ObjectEntry* entry = objects.entry(transfer.memory);
+  const RecordedMemory* memory = entry != nullptr ? entry->state<RecordedMemory>() : nullptr;
+  if (memory == nullptr) return std::nullopt;
+  const HostRegion host = transfer.host(memory->shape);
+  const RecorderState& state = *recorder.state;
+  return TransferEnds{entry->id(), memory->shape.element_size, host, state.shared_memory.overlaps(host),
+                      state.mapped_memory.overlaps(host)};
+}
+
 }  // namespace
 
-void note_transfer(runtime::ThreadLog& log, const TransferCall& call, const api::Transfer& transfer) {
-  auto& objects = runtime::per_process<Objects>();
-  std::unique_lock lock(objects.mutex);
-  const Object* memory = objects.find(transfer.memory);
-  if (memory == nullptr) return;
-  const HostRegion host = transfer.host(memory->shape);
-  if (host.bytes() == 0) return;
-  const bool shared = objects.shared_memory.overlaps(host);
+void note_transfer(Recorder& recorder, runtime::ThreadLog& log, const TransferCall& call,
+                   const api::Transfer& transfer) {
+  const std::optional<TransferEnds> ends = look_up_ends(recorder, transfer);
+  if (!ends || ends->host.bytes() == 0) return;
+  const HostRegion& host = ends->host;
   trace::Transfer record = runtime::transfer_record(
       call.owner, transfer.to_device ? trace::Transfer::kToDevice : trace::Transfer::kToHost, host);
-  record.memory = memory->id;
-  record.pinned = shared || objects.mapped_memory.overlaps(host) ? 1 : 0;
-  record.element_size = static_cast<std::uint16_t>(memory->shape.element_size);
-  lock.unlock();
+  record.memory = ends->memory;
+  record.pinned = ends->is_shared || ends->is_mapped ? 1 : 0;
+  record.element_size = static_cast<std::uint16_t>(ends->element_size);
   record.device_origin = {transfer.origin[0], transfer.origin[1], transfer.origin[2]};
   record.device_row_pitch = transfer.device_row_pitch;
   record.device_slice_pitch = transfer.device_slice_pitch;
   log.write(record);
 
-  if (shared || host.bytes() < runtime::kSmallestDigest) return;
+  if (ends->is_shared || host.bytes() < runtime::kSmallestDigest) return;
   if (transfer.to_device) {
-    // Behind a wait list, the program may fill the source later.
+    // If the write waits for events, the program may still be about to fill its source.
     if (call.blocking || !call.has_wait_list)
       runtime::digest_transfer(log, call.owner, record.direction, host, runtime::Access::kDirect);
   } else if (call.blocking) {
@@ -47,23 +67,27 @@ void note_transfer(runtime::ThreadLog& log, const TransferCall& call, const api:
   }
 }
 
-void note_map(runtime::ThreadLog& log, trace::Id command, cl_mem memory, const HostRegion& mapped) {
-  auto& objects = runtime::per_process<Objects>();
-  const std::lock_guard lock(objects.mutex);
-  objects.mapped_memory.add(mapped.data(), mapped.extent());
+void note_map(Recorder& recorder, runtime::ThreadLog& log, trace::Id command, cl_mem memory,
+              const HostRegion& mapped) {
   trace::Transfer record = runtime::transfer_record(command, trace::Transfer::kMap, mapped);
-  record.memory = objects.id_of(memory);
+  {
+    const auto objects = recorder.objects.lock();
+    recorder.state->mapped_memory.add(mapped.data(), mapped.extent());
+    record.memory = objects.id_of(memory);
+  }
   record.pinned = 1;
   log.write(record);
 }
 
-void note_unmap(runtime::ThreadLog& log, trace::Id command, cl_mem memory, const void* pointer) {
-  auto& objects = runtime::per_process<Objects>();
-  const std::lock_guard lock(objects.mutex);
-  objects.mapped_memory.remove(pointer);
+void note_unmap(Recorder& recorder, runtime::ThreadLog& log, trace::Id command, cl_mem memory,
+                const void* pointer) {
   trace::Transfer record =
       runtime::transfer_record(command, trace::Transfer::kUnmap, HostRegion::flat(pointer, 0));
-  record.memory = objects.id_of(memory);
+  {
+    const auto objects = recorder.objects.lock();
+    recorder.state->mapped_memory.remove(pointer);
+    record.memory = objects.id_of(memory);
+  }
   log.write(record);
 }
 
@@ -75,10 +99,9 @@ void note_pointer_copy(runtime::ThreadLog& log, trace::Id command, const void* d
   log.write(record);
 }
 
-std::size_t element_size_of(cl_mem memory) {
-  auto& objects = runtime::per_process<Objects>();
-  const std::lock_guard lock(objects.mutex);
-  const Object* object = objects.find(memory);
+std::size_t element_size_of(const Recorder& recorder, cl_mem memory) {
+  const auto objects = recorder.objects.lock();
+  const auto* object = objects.find<RecordedMemory>(memory);
   return object != nullptr ? object->shape.element_size : 1;
 }
 

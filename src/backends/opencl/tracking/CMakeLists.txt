@@ -1,1 +1,1 @@
-add_folder(DEPENDS backends/opencl/api platform runtime settings)
+add_folder(DEPENDS backends/opencl/api platform runtime runtime/objects settings)

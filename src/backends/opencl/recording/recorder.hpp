@@ -1,0 +1,49 @@
+// What the parts of the recording layer share: the other layers that they use, and their own state.
+
+#pragma once
+
+#include <array>
+#include <string>
+#include <unordered_map>
+
+#include "backends/opencl/api/table.hpp"
+#include "backends/opencl/api/transfer.hpp"
+#include "backends/opencl/recording/collector.hpp"
+#include "backends/opencl/tracking/kernel_arguments_layer.hpp"
+#include "runtime/host_ranges.hpp"
+#include "runtime/objects/object_table.hpp"
+#include "runtime/per_process.hpp"
+#include "runtime/recorder/sampling.hpp"
+
+namespace backstall::opencl::recording {
+
+// The recorder's states in the object table. Queues, events, semaphores and pointers have only an id there,
+// and an event's id is that of its command.
+struct RecordedKernel {
+  runtime::CommandHistory* history;
+};
+struct RecordedMemory {
+  api::MemoryShape shape;
+};
+
+// The object table's lock guards this too, so that each step of a call takes only one lock.
+struct RecorderState {
+  std::unordered_map<cl_device_id, trace::Id> devices;
+  std::unordered_map<std::string, runtime::CommandHistory> kernel_histories;  // By the kernel's name.
+  std::array<runtime::CommandHistory, api::kFunctionCount> function_histories;
+  runtime::HostRanges mapped_memory;
+  runtime::HostRanges shared_memory;  // SVM and USM, which kernels may write at any time.
+  runtime::SampleBudget timing_budget;
+  runtime::SampleBudget stack_budget;
+};
+
+struct Recorder {
+  // For the recorder's own queries. It is below ForcedProfilingLayer, and so gives the driver's true answers.
+  const api::Table& driver;
+  runtime::ObjectTable& objects;
+  const KernelArgumentsLayer& kernel_arguments;
+  TimingCollector& collector;
+  runtime::PerProcess<RecorderState> state{};
+};
+
+}  // namespace backstall::opencl::recording
