@@ -4,9 +4,11 @@ import ctypes
 import struct
 from pathlib import Path
 
-FIXTURE = Path(__file__).resolve().parent / "fixtures/format-1.bst"
-MANIFEST, BLOCKS, END = 1, 2, 3
-FILE_HEADER = b"\x89BST\r\n\x1a\n" + struct.pack("<II", 1, 0)
+FIXTURES = Path(__file__).resolve().parent / "fixtures"
+FORMAT_1, FORMAT_1_SHARING, FORMAT_2 = (FIXTURES / f"format-{name}.bst" for name in ("1", "1-sharing", "2"))
+VERSION = 2
+MANIFEST, BLOCKS, END, FUNCTIONS = 1, 2, 3, 4
+FILE_HEADER = b"\x89BST\r\n\x1a\n" + struct.pack("<II", VERSION, 0)
 CHUNK_HEADER = struct.Struct("<IIII")
 
 zstd = ctypes.CDLL("libzstd.so.1")
@@ -27,6 +29,11 @@ def chunks_of(file):
         frame = file[offset + CHUNK_HEADER.size:][:packed_size]
         yield offset, kind, convert(zstd.ZSTD_decompress, frame, size)
         offset += CHUNK_HEADER.size + packed_size
+
+
+def content_of(path, kind):
+    """The content of the file's first chunk of that type."""
+    return next(content for _, found, content in chunks_of(path.read_bytes()) if found == kind)
 
 
 def chunk(kind, content, least_size=0):

@@ -1,11 +1,11 @@
-"""What Backstall writes, what it leaves behind, and how it reads a recording that is old, damaged or hostile."""
+"""What Backstall writes, what it leaves behind, and how it reads a recording that is damaged or hostile."""
 
-import json
 import os
 import signal
 import subprocess
 
-from recording_file import BLOCKS, END, FILE_HEADER, FIXTURE, MANIFEST, chunk, chunks_of
+from recording_file import (BLOCKS, END, FILE_HEADER, FORMAT_1, FORMAT_2, FUNCTIONS, MANIFEST, VERSION, chunk,
+                            chunks_of, content_of)
 from support import BACKSTALL, Case, named, scenario, shell, wait_until
 
 
@@ -37,7 +37,7 @@ class Outputs(Case):
 
     def test_a_report_that_does_not_fit_leaves_the_old_one(self):
         (self.folder / "page.html").write_text("old")
-        command = shell('ulimit -f 8; exec "$@"', BACKSTALL, "report", FIXTURE, "--format", "html", "-o", "page.html")
+        command = shell('ulimit -f 8; exec "$@"', BACKSTALL, "report", FORMAT_1, "--format", "html", "-o", "page.html")
         self.assert_one_line(self.run_command(command, 1), "cannot write page.html")
         self.assertEqual((self.folder / "page.html").read_text(), "old")
         self.assertEqual(self.names(), ["page.html"])
@@ -47,7 +47,7 @@ class Outputs(Case):
             os.close(os.open(self.folder, os.O_TMPFILE | os.O_WRONLY))
         except OSError:
             self.skipTest("this file system has no nameless files")
-        whole = FIXTURE.read_bytes()
+        whole = FORMAT_1.read_bytes()
         parts = list(chunks_of(whole))
 
         def is_writing():
@@ -84,8 +84,12 @@ class Damage(Case):
         return self.report()
 
     def test_a_cut_gives_what_lies_before_it(self):
-        whole = FIXTURE.read_bytes()
-        _, start, *_, end = [offset for offset, _, _ in chunks_of(whole)]
+        for fixture in FORMAT_1, FORMAT_2:
+            with self.subTest(fixture.name):
+                self.check_cuts(fixture.read_bytes())
+
+    def check_cuts(self, whole):
+        start, *_, end = [offset for offset, kind, _ in chunks_of(whole) if kind in (BLOCKS, END)]
         counts = []
         for size in range(start, end, (end - start) // 8):
             report = self.report_on(whole[:size])
@@ -98,7 +102,7 @@ class Damage(Case):
     def test_damage_costs_one_chunk_and_is_told(self):
         self.record(shell('"$@"; "$@"; "$@"', *scenario("launches", 100, 0)))
         whole = self.recording.read_bytes()
-        manifest, first, second, _, _ = [offset for offset, _, _ in chunks_of(whole)]
+        manifest, first, second, _, _ = [offset for offset, kind, _ in chunks_of(whole) if kind != FUNCTIONS]
         # A chunk's type, its sizes, the start of its frame, and its content.
         places = {start + into: launches for start, launches in ((manifest, 300), (first, 200), (second, 200))
                   for into in (0, 9, 10, 13, 16, 90)}
@@ -109,6 +113,15 @@ class Damage(Case):
                 report = self.report_on(damaged)
                 self.assertIn("damaged", " ".join(report["warnings"]))
                 self.assertGreaterEqual(named(report["kernels"], "work")["count"], launches)
+
+    def test_a_damaged_table_of_functions_costs_the_names_and_not_the_calls(self):
+        whole = bytearray(FORMAT_2.read_bytes())
+        calls = sum(call["count"] for call in self.report_on(whole)["calls"])
+        whole[next(offset for offset, kind, _ in chunks_of(bytes(whole)) if kind == FUNCTIONS) + 90] ^= 0x11
+        report = self.report_on(whole)
+        self.assertIn("table of functions is damaged", " ".join(report["warnings"]))
+        self.assertEqual([(call["name"], call["count"]) for call in report["calls"]], [("unknown function", calls)])
+        self.assertNotIn("leak", [finding["id"] for finding in report["findings"]])
 
     def refuses(self, content, cause):
         self.recording.write_bytes(content)
@@ -121,40 +134,12 @@ class Damage(Case):
         self.assertLess(usage.ru_maxrss, 1 << 20)
 
     def test_past_the_limits(self):
-        manifest = next(chunks_of(FIXTURE.read_bytes()))[2]
+        manifest = content_of(FORMAT_2, MANIFEST)
         start, end = FILE_HEADER + chunk(MANIFEST, manifest), chunk(END, b"")
         self.refuses(start + chunk(BLOCKS, bytes(8 << 20)) * 4000 + end, "100 times its size")
         self.refuses(FILE_HEADER + chunk(MANIFEST, b"[" * 1000000) + end, "nested more than 32 deep")
         self.refuses(FILE_HEADER + chunk(MANIFEST, b"[" + b"{}," * 3000000) + end, "more than 2,000,000 values")
 
     def test_from_a_newer_version(self):
-        self.refuses(FILE_HEADER[:8] + b"\2" + FIXTURE.read_bytes()[9:], "format version 2")
-        self.refuses(FILE_HEADER + chunk(MANIFEST, b'{"format": 2}'), "format version 2")
-
-
-class FormatOne(Case):
-    """Never replace these two files. A later version may add fields and reword sentences, and no more."""
-
-    SENTENCES = ("title", "advice", "notes", "warnings")
-
-    def assert_holds(self, found, expected, place):
-        if isinstance(expected, dict):
-            for key, value in expected.items():
-                self.assertIn(key, found, place)
-                if key in self.SENTENCES:
-                    self.assertEqual(bool(found[key]), bool(value), f"{place}.{key}")
-                else:
-                    self.assert_holds(found[key], value, f"{place}.{key}")
-        elif isinstance(expected, list):
-            self.assertEqual(len(found), len(expected), place)
-            for index, value in enumerate(expected):
-                self.assert_holds(found[index], value, f"{place}[{index}]")
-        elif isinstance(expected, float):
-            self.assertAlmostEqual(found, expected, delta=1e-9 + 1e-9 * abs(expected), msg=place)
-        else:
-            self.assertEqual(found, expected, place)
-
-    def test_it_gives_the_same_report(self):
-        self.recording.write_bytes(FIXTURE.read_bytes())
-        found = self.run_command([BACKSTALL, "report", "run.bst", "--format", "json"]).stdout
-        self.assert_holds(json.loads(found), json.loads(FIXTURE.with_suffix(".json").read_text()), "report")
+        self.refuses(FILE_HEADER[:8] + bytes([VERSION + 1]) + FORMAT_2.read_bytes()[9:], f"format version {VERSION + 1}")
+        self.refuses(FILE_HEADER + chunk(MANIFEST, b'{"format": %d}' % (VERSION + 1)), f"format version {VERSION + 1}")

@@ -7,7 +7,7 @@ import signal
 import struct
 from pathlib import Path
 
-from recording_file import BLOCKS, CHUNK_HEADER, FIXTURE, MANIFEST, chunks_of
+from recording_file import BLOCKS, CHUNK_HEADER, FORMAT_1, MANIFEST, chunks_of
 from support import ALL_FIXES, BACKSTALL, Case, ids, named, said, scenario, shell, wait_until
 
 
@@ -78,7 +78,7 @@ class Recordings(Case):
         unit = 64 << 10
         spool = self.folder / "old.bst.parts-1"
         spool.mkdir()
-        file = FIXTURE.read_bytes()
+        file = FORMAT_1.read_bytes()
         for offset, kind, content in chunks_of(file):
             if kind == MANIFEST:
                 (spool / "manifest.json").write_bytes(content)
@@ -89,7 +89,7 @@ class Recordings(Case):
                     blocks.write((struct.pack("<II", magic, padded_size) + content[8:size]).ljust(padded_size, b"\0"))
                 content = content[size:]
         packed, unpacked = (json.loads(self.run_command([BACKSTALL, "report", str(path), "--format", "json"]).stdout)
-                            for path in (FIXTURE, spool))
+                            for path in (FORMAT_1, spool))
         self.assertNotEqual(packed["calls"], [])
         self.assertEqual(unpacked | {"file": packed["file"]}, packed)
 

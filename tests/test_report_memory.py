@@ -7,7 +7,7 @@ import itertools
 import json
 import struct
 
-from recording_file import BLOCKS, END, FILE_HEADER, FIXTURE, MANIFEST, chunk, chunks_of
+from recording_file import BLOCKS, END, FILE_HEADER, FIXTURES, FORMAT_2, FUNCTIONS, MANIFEST, chunk, content_of
 from support import BACKSTALL, Case, ids, shell
 
 MEBIBYTE = 1 << 20
@@ -16,7 +16,10 @@ UNPACKED_MIB = 12
 BASELINE_MIB = 2
 
 CALL, COMMAND, TRANSFER, DIGEST, WAITED_FOR, QUEUE, ALLOCATION, RELEASED, PROCESS = 2, 3, 5, 6, 7, 9, 10, 14, 18
-CREATE_BUFFER, RELEASE_BUFFER, FINISH, WRITE_BUFFER, LAUNCH = 20, 27, 74, 77, 92
+TABLE = content_of(FORMAT_2, FUNCTIONS)
+FUNCTION_IDS = {function["name"]: function["id"] for api in json.loads(TABLE)["apis"] for function in api["functions"]}
+CREATE_BUFFER, RELEASE_BUFFER, FINISH, WRITE_BUFFER, LAUNCH = (FUNCTION_IDS[name] for name in (
+    "clCreateBuffer", "clReleaseMemObject", "clFinish", "clEnqueueWriteBuffer", "clEnqueueNDRangeKernel"))
 QUEUE_ID = 1
 
 
@@ -73,8 +76,7 @@ class Program:
 class ReportMemory(Case):
     def write_recording(self, one_round):
         program = Program()
-        manifest = next(content for _, kind, content in chunks_of(FIXTURE.read_bytes()) if kind == MANIFEST)
-        chunks = [FILE_HEADER, chunk(MANIFEST, manifest)]
+        chunks = [FILE_HEADER, chunk(MANIFEST, content_of(FORMAT_2, MANIFEST)), chunk(FUNCTIONS, TABLE)]
         records = bytearray(record(PROCESS, "I8x", 100) + record(QUEUE, "I8x", QUEUE_ID))
         for _ in range(UNPACKED_MIB):
             while len(records) < MEBIBYTE:
@@ -110,7 +112,7 @@ class ReportMemory(Case):
             self.assertFalse((self.folder / "report.txt").exists())
 
     def test_so_it_is_for_the_file_of_another_tool(self):
-        profile = (FIXTURE.parent / "imports/window.json").read_text()
+        profile = (FIXTURES / "imports/window.json").read_text()
         padding = json.dumps([{"key": "value"}] * 100_000)
         (self.folder / "profile.json").write_text(profile.replace("{", '{"padding": ' + padding + ",", 1))
         for limit in range(2, 14, 2):

@@ -34,7 +34,7 @@ void require_known_ids(const std::vector<std::string>& ids) {
 int fail_on_status(const report::Merged& merged, const std::vector<std::string>& ids) {
   for (const report::Member& member : merged.members) {
     // A run with no calls always passes, which the user should know.
-    if (!ids.empty() && member.summary.call_count == 0 && !member.run.imported)
+    if (!ids.empty() && member.summary.call_count == 0 && model::imported_of(member.run) == nullptr)
       print_error("--fail-on: " + member.file + " holds no GPU call, so nothing in it could be found");
   }
   std::vector<std::string> found;

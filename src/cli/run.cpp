@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <chrono>
-#include <csignal>
 #include <cstdio>
 
 #include "cli/commands.hpp"
@@ -14,6 +13,7 @@
 #include "findings/analyse.hpp"
 #include "model/load.hpp"
 #include "platform/job.hpp"
+#include "platform/streams.hpp"
 #include "report/out_of_memory.hpp"
 #include "report/text.hpp"
 
@@ -23,27 +23,24 @@ namespace {
 // Long enough for the program's recorder to notice that its time is up.
 constexpr Nanos kGrace = 100 * kMillisecond;
 
-constexpr std::string_view kNotAnalysed =
-    "Call sites have no names, as `run` did not finish its analysis of this recording.";
-
 enum class Analysis { kReported, kFailed, kFoundNoDriver };
 
-void add_device_figures(model::Run& run) {
+void add_calibration(model::Run& run) {
   for (const model::Index index : findings::devices_worth_measuring(run)) {
     const std::string& key = run.devices[index].key;
-    if (run.manifest.device_figures.contains(key)) continue;
+    if (run.manifest.calibration.contains(key)) continue;
     std::optional<DeviceCalibration> figures = cached_calibration(key);
     // Measuring beside a program that still runs would disturb both, and other ranks may.
-    if (!figures && run.manifest.outcome && !run.manifest.rank)
+    if (!figures && run.manifest.result && !run.manifest.rank)
       figures = measure_and_cache(key, 10 * kSecond).figures;
-    if (figures) run.manifest.device_figures[key] = to_text(*figures);
+    if (figures) run.manifest.calibration[key] = to_text(*figures);
   }
 }
 
 void note_outliving_processes(model::Run& run) {
   std::vector<std::uint32_t> running;
   for (const model::Process& process : run.processes) {
-    if (run.manifest.outcome && platform::process_exists(process.pid)) running.push_back(process.pid);
+    if (run.manifest.result && platform::process_exists(process.pid)) running.push_back(process.pid);
   }
   std::vector<std::string>& notes = run.manifest.notes;
   if (running.size() == 1) {
@@ -55,24 +52,15 @@ void note_outliving_processes(model::Run& run) {
   }
 }
 
-// The notes that were packed had to do without knowing which processes are in the recording.
-void revise_family_notes(const ProcessTreeMonitor& family, model::Run& run) {
-  std::set<std::uint32_t> recorded;
-  for (const model::Process& process : run.processes) recorded.insert(process.pid);
-  for (const std::string& note : family.notes({})) std::erase(run.manifest.notes, note);
-  for (std::string& note : family.notes(recorded)) run.manifest.notes.push_back(std::move(note));
-}
-
 // Adds to the packed recording what can only be found out on this machine, and prints the report.
-Analysis analyse(const Destination& destination, const ProcessTreeMonitor& family) {
+Analysis analyse(const Destination& destination) {
   std::optional<ProgressBar> bar(std::in_place, "Backstall is analysing");
   model::Run run = model::load_run(*destination.open(), [&](double done) { bar->show(done / 2); });
-  std::erase(run.manifest.notes, kNotAnalysed);
-  revise_family_notes(family, run);
+  run.manifest.awaits_analysis = false;
   note_outliving_processes(run);
   name_call_sites(run);
   bar->show(0.6);
-  add_device_figures(run);
+  add_calibration(run);
   try {
     destination.replace_manifest(run.manifest);
   } catch (const std::system_error& error) {
@@ -102,42 +90,40 @@ Analysis run_step(platform::Job& job, const char* name, const Destination& desti
     print_error(cause + "; the recording is in " + destination.place());
     return Analysis::kFailed;
   };
-  const std::optional<platform::Outcome> outcome = job.run_interruptibly([&] {
+  const std::optional<platform::ProcessResult> result = job.run_interruptibly([&] {
     try {
       return static_cast<int>(step());
     } catch (const std::exception& error) {
       return static_cast<int>(fail(error.what()));
     }
   });
-  if (!outcome) return fail(fmt::format("{} was interrupted", name));
-  if (outcome->signal == SIGKILL)
+  if (!result) return fail(fmt::format("{} was interrupted", name));
+  const platform::Termination& end = result->termination;
+  if (platform::may_have_run_out_of_memory(end))
     return fail(fmt::format("{} was killed, most likely for lack of memory", name));
-  if (outcome->signal != 0)
-    return fail(fmt::format("{} ended with {}", name, platform::signal_name(outcome->signal)));
-  return static_cast<Analysis>(outcome->exit_code);
+  if (end.is_abnormal) return fail(fmt::format("{} ended with {}", name, end.name));
+  return static_cast<Analysis>(end.code);
 }
 
 // Packs the recording first, as that is quick and all the rest can be done again from it.
-Analysis finish_recording(platform::Job& job, Destination& destination, const ProcessTreeMonitor& family,
-                          trace::Manifest manifest) {
-  for (std::string& note : family.notes({})) manifest.notes.push_back(std::move(note));
-  if (!manifest.outcome)
+Analysis finish_recording(platform::Job& job, Destination& destination, trace::Manifest manifest) {
+  if (!manifest.result)
     manifest.notes.emplace_back("Recording stopped when its time was up; the program ran on.");
-  manifest.notes.emplace_back(kNotAnalysed);
+  manifest.awaits_analysis = true;
   destination.pack(manifest);
   const Analysis analysis = run_step(job, "the analysis", destination, [&] {
     Analysis result = Analysis::kFailed;
-    report::explain_out_of_memory({destination.place()}, [&] { result = analyse(destination, family); });
+    report::explain_out_of_memory({destination.place()}, [&] { result = analyse(destination); });
     return result;
   });
   std::string place = destination.place();
-  if (destination.is_owed_to_stream()) {
+  if (destination.must_copy_to_stream()) {
     const auto write = [&] { return destination.write_to_stream(), Analysis::kReported; };
     if (run_step(job, "writing the output", destination, write) == Analysis::kFailed) return analysis;
     place = destination.output();
   }
-  if (!destination.trouble().empty()) {
-    print_error(destination.trouble() + "; the recording is in " + place);
+  if (!destination.problem().empty()) {
+    print_error(destination.problem() + "; the recording is in " + place);
   } else if (analysis == Analysis::kReported) {
     Screen screen(platform::StandardStream::kError);
     screen.line("Saved", 9).add_verbatim(place);
@@ -147,7 +133,7 @@ Analysis finish_recording(platform::Job& job, Destination& destination, const Pr
 }
 
 trace::Manifest first_manifest(const RunOptions& options, const Settings& settings) {
-  trace::Manifest manifest{options.program, platform::host_name()};
+  trace::Manifest manifest{options.program, platform::host_name(), platform::describe_system()};
   manifest.rank = own_rank();
   manifest.started = std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
   for (const FixInfo& fix : kFixes) {
@@ -166,32 +152,30 @@ int run(const RunOptions& options) {
   Destination destination(options.output, manifest, options.max_size);
   settings.spool = destination.spool();
   if (!settings.records()) {
-    print_error(destination.trouble() + "; the program runs without one");
-    platform::become(injected_launch(options.program, settings));
+    print_error(destination.problem() + "; the program runs without one");
+    platform::exec(injected_launch(options.program, settings));
   }
   settings.duration = from_seconds(options.duration_s);
   settings.channels = options.channels;
 
-  platform::Job job(signal_witness_path(), options.program);
+  platform::Job job(options.program);
   settings.clock = platform::RunClock::start();
-  const int program = job.start(injected_launch(options.program, settings, &manifest.notes));
-  // The report goes to standard error.
-  std::vector<int> still_needed = platform::descriptors_leading_to(destination.output());
-  still_needed.push_back(2);
-  platform::close_inherited_descriptors(still_needed);
-  ProcessTreeMonitor family(static_cast<std::uint32_t>(program), program_file, settings.spool.folder);
-  manifest.outcome = settings.duration > 0 ? job.wait_for(settings.duration + kGrace) : job.wait();
-  manifest.wall = manifest.outcome ? settings.clock.now() : settings.duration;
-  family.stop();
+  const platform::ProcessId program = job.start(injected_launch(options.program, settings, &manifest.notes));
+  platform::close_inherited_files(destination.output());
+  ProcessTreeMonitor monitor(program, program_file, settings.spool.folder);
+  manifest.result = settings.duration > 0 ? job.wait_for(settings.duration + kGrace) : job.wait();
+  manifest.wall = manifest.result ? settings.clock.now() : settings.duration;
+  monitor.stop();
+  manifest.unrecorded = monitor.unrecorded();
   Analysis analysis = Analysis::kFailed;
   try {
-    analysis = finish_recording(job, destination, family, manifest);
+    analysis = finish_recording(job, destination, manifest);
   } catch (const std::exception& error) {
     print_error(std::string(error.what()) + "; what was recorded is in " + destination.place());
   }
-  platform::Outcome outcome = job.wait();
-  if (analysis == Analysis::kFoundNoDriver && outcome.status() == 0) outcome.exit_code = kOwnFailure;
-  platform::exit_like(outcome);
+  platform::Termination end = job.wait().termination;
+  if (analysis == Analysis::kFoundNoDriver && platform::shell_status(end) == 0) end.code = kOwnFailure;
+  platform::exit_like(end);
 }
 
 }  // namespace backstall::cli

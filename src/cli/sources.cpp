@@ -6,6 +6,7 @@
 #include "model/load.hpp"
 #include "platform/file.hpp"
 #include "platform/output_file.hpp"
+#include "trace/reader.hpp"
 
 namespace backstall::cli {
 

@@ -102,7 +102,7 @@ class UsualCosts {
                                      share_of(allocation.bytes, DeviceCalibration::kLargeAllocationBytes))
                             : figures->small_allocation_ns;
     const Nanos in_call_excess = std::max<Nanos>(in_call - figures->launch_ns, 0);
-    const bool faults_on_device = is_large && !run_.devices[run_.device_of(command)].is_gpu;
+    const bool faults_on_device = is_large && !run_.devices[run_.device_of(command)].is_gpu();
     return {in_call_excess, faults_on_device ? std::clamp<Nanos>(whole - already_seen - in_call_excess, 0,
                                                                  command.duration() * 9 / 10)
                                              : 0};
@@ -114,20 +114,20 @@ class UsualCosts {
     Nanos device = 0;
     Nanos count = 0;
   };
-  [[nodiscard]] std::tuple<api::Function, Index, std::uint64_t> key_of(const Command& command) const {
+  [[nodiscard]] std::tuple<trace::FunctionId, Index, std::uint64_t> key_of(const Command& command) const {
     return {run_.calls[command.call].function, command.kernel,
             command.transfer != kNone ? run_.transfers[command.transfer].host.bytes() : command.global_size};
   }
 
   const Run& run_;
-  std::map<std::tuple<api::Function, Index, std::uint64_t>, Sum> sums_;
+  std::map<std::tuple<trace::FunctionId, Index, std::uint64_t>, Sum> sums_;
 };
 
 std::vector<ObjectKind> churned_kinds(const Run& run) {
   ObjectKind memory{true};
   for (Index index = 0; index < run.allocations.size(); ++index) {
     const Allocation& each = run.allocations[index];
-    if (each.released != kNone && each.parent == kNone && each.type != trace::Allocation::kForeign)
+    if (each.released != kNone && each.parent == kNone && each.kind != trace::MemoryKind::kImported)
       memory.objects.push_back(index);
   }
   ObjectKind kernels{false};
@@ -138,7 +138,7 @@ std::vector<ObjectKind> churned_kinds(const Run& run) {
   }
   const auto memory_key = [&](Index index) {
     const Allocation& each = run.allocations[index];
-    return std::tuple(run.process_of(run.calls[each.created]), each.type, each.flags, each.bytes,
+    return std::tuple(run.process_of(run.calls[each.created]), each.type, each.kind, each.variant, each.bytes,
                       run.extent_of(each)[0]);
   };
   const auto kernel_key = [&](Index index) {
@@ -169,7 +169,7 @@ class Reuse {
     for (const Index index : {cycle.created, cycle.released}) {
       // Filling it would remain, as an upload.
       const bool fills = allocation != nullptr && allocation->filled_at_creation && index == cycle.created;
-      if (fills || run_.calls[index].command != kNone || changed_calls_[index]) continue;
+      if (fills || run_.calls[index].first_command != kNone || changed_calls_[index]) continue;
       changed_calls_[index] = true;
       time += run_.calls[index].duration - run_.calls[index].waited;
     }
@@ -190,7 +190,7 @@ class Reuse {
   void apply(WhatIf& changes) const {
     for (Index call = 0; call < run_.calls.size(); ++call) {
       // The changed calls that enqueue nothing are those that make and release.
-      if (changed_calls_[call] && run_.calls[call].command == kNone) changes.scale_call(call, 0);
+      if (changed_calls_[call] && run_.calls[call].first_command == kNone) changes.scale_call(call, 0);
     }
     for (const FirstUse& use : first_uses_) {
       changes.scale_call(run_.commands[use.command].call, use.call_factor);
@@ -219,7 +219,7 @@ void find_allocation_churn(const AnalysisContext& context, Findings& findings) {
   if (kinds.empty()) return;
   const UsualCosts usual(run);
   Reuse reuse(run);
-  PlaceTally places;
+  CallSiteWeights places;
   std::vector<Fields> rows;
   Nanos total = 0;
   Nanos worst_time = -1;
@@ -246,7 +246,7 @@ void find_allocation_churn(const AnalysisContext& context, Findings& findings) {
   if (!matters_in(run, total)) return;
 
   const bool is_memory = worst->is_memory;
-  const bool is_gl = api::is_gl(run.calls[cycle_of(run, is_memory, worst->objects.front()).created].function);
+  const bool is_gl = run.is_graphics(run.calls[cycle_of(run, is_memory, worst->objects.front()).created]);
   findings.push_back({
       .id = "allocation-churn",
       .title = fmt::format("{} were made only to replace one just dropped ({}{}), which cost {}",

@@ -74,7 +74,7 @@ std::vector<model::Index> devices_worth_measuring(const model::Run& run) {
       time[device] += run.calls[use.call].duration + use.duration();
   }
   for (const model::Call& call : run.calls) {
-    if (call.operation() != trace::Operation::kWait || call.awaited == model::kNone ||
+    if (call.operation != trace::Operation::kWait || call.awaited == model::kNone ||
         call.duration > 50 * kMicrosecond)
       continue;
     if (const model::Index device = run.device_of(run.commands[call.awaited]); device != model::kNone)
@@ -82,7 +82,7 @@ std::vector<model::Index> devices_worth_measuring(const model::Run& run) {
   }
   std::vector<model::Index> devices;
   for (model::Index device = 0; device < time.size(); ++device) {
-    if (!run.devices[device].is_gl && matters_in(run, time[device])) devices.push_back(device);
+    if (!run.is_graphics(run.devices[device]) && matters_in(run, time[device])) devices.push_back(device);
   }
   return devices;
 }

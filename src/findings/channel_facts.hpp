@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "findings/finding.hpp"
+#include "model/channels.hpp"
 
 // What the two channel findings share.
 namespace backstall::findings {
@@ -36,7 +37,7 @@ inline bool loses_items(const model::Channel& channel) {
   return read > written || written - read > channel.depth.value_or(channel.highest_fill.value_or(0));
 }
 
-inline std::vector<model::Place> places_of_ends(const model::Pipeline& pipeline,
+inline std::vector<model::Place> places_of_ends(const model::ChannelGraph& pipeline,
                                                 const model::Channel& channel) {
   std::vector<model::Place> places;
   for (const auto& end : {channel.writer, channel.reader}) {

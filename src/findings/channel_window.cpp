@@ -30,7 +30,7 @@ struct Explanation {
 };
 
 // Why the longer window's end shows less, weightiest first.
-std::vector<Explanation> explanations_of(const Pipeline& pipeline, const Flow& flow,
+std::vector<Explanation> explanations_of(const ChannelGraph& pipeline, const Flow& flow,
                                          const UnevenChannel& uneven) {
   const Stage& stage = pipeline.stages[uneven.longer->stage];
   const double idle = 1 - 1 / uneven.ratio();
@@ -44,8 +44,8 @@ std::vector<Explanation> explanations_of(const Pipeline& pipeline, const Flow& f
                                  : "Launch both kernels together, and this part goes.")}};
   const double left = uneven.stall_left() * share_of(uneven.flow->window, uneven.longer->window);
   if (uneven.stall_left() >= 0.1) {
-    const bool by_memory = std::ranges::any_of(flow.holdups, [&](const Holdup& holdup) {
-      return holdup.port && holdup.window == uneven.flow->window;
+    const bool by_memory = std::ranges::any_of(flow.bottlenecks, [&](const Bottleneck& bottleneck) {
+      return bottleneck.port && bottleneck.window == uneven.flow->window;
     });
     all.push_back(
         {by_memory ? "saturated-memory" : "slow-stage", left,
@@ -82,7 +82,7 @@ Fields window_fields(const UnevenChannel& uneven) {
 }  // namespace
 
 void find_channel_windows(const AnalysisContext& context, Findings& findings) {
-  const Pipeline& pipeline = context.run.pipeline;
+  const ChannelGraph& pipeline = channel_graph_of(context.run);
   // There the user has seen no other tool's figures to be misled by.
   if (pipeline.emulated) return;
   const Flow flow = flow_of(pipeline);

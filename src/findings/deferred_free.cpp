@@ -16,14 +16,14 @@ struct LetGo {
     const Allocation& allocation = run.allocations[index];
     bytes += allocation.bytes;
     ++count;
-    is_gl = is_gl || api::is_gl(run.calls[allocation.released].function);
+    is_gl = is_gl || run.is_graphics(run.calls[allocation.released]);
     places.add(run.calls[allocation.released], static_cast<double>(allocation.bytes));
   }
 
   std::uint64_t bytes = 0;
   std::uint64_t count = 0;
   bool is_gl = false;
-  PlaceTally places;
+  CallSiteWeights places;
 };
 
 Value driver_peak_of(const MemoryUse& memory) {
@@ -77,7 +77,8 @@ void find_held_by_driver(const AnalysisContext& context, Findings& findings) {
   if (!memory.driver_peak) return;
   const plan::Peak driver = *memory.driver_peak;
   // An OpenCL context takes hundreds of megabytes that no allocation explains.
-  if (std::ranges::any_of(run.devices, [](const Device& device) { return !device.is_gl; })) return;
+  if (std::ranges::any_of(run.devices, [&](const Device& device) { return !run.is_graphics(device); }))
+    return;
   LetGo freed;
   for (Index index = 0; index < run.allocations.size(); ++index) {
     if (run.allocations[index].released != kNone && memory.held[index].end <= driver.time)

@@ -31,7 +31,7 @@ struct Pattern {
   ReallocVector<Index> enqueues;  // Only in lockstep.
   Nanos idle = 0;
   Nanos span = 0;
-  PlaceTally places;
+  CallSiteWeights places;
 };
 
 class Rounds {
@@ -63,8 +63,8 @@ class Rounds {
     Round& round = rounds_[call.thread];
     if (round.wait != kNone)
       round.host_time += std::max<Nanos>(call.start - round.last->end() - round.last->overhead, 0);
-    if (call.command != kNone) {
-      const Command& command = run_.commands[call.command];
+    if (call.first_command != kNone) {
+      const Command& command = run_.commands[call.first_command];
       // Reading the results back belongs to the round that made them.
       const bool reads_back = command.blocking && round.host_time < kLongHostWork &&
                               command.transfer != kNone && !run_.transfers[command.transfer].is_upload();
@@ -76,7 +76,8 @@ class Rounds {
       if (round.commands < kMaxInLockstep) round.enqueues.at(round.commands) = index;
       ++round.commands;
       round.device_time += command.duration();
-      round.host_needs_result = round.host_needs_result || command.transfer != kNone || call.hands_over();
+      round.host_needs_result =
+          round.host_needs_result || command.transfer != kNone || run_.acquires_or_releases_shared(call);
     }
     confirm(call);
     const bool waits = call.awaited != kNone && !call.hidden_wait && round.commands > 0;
@@ -88,13 +89,14 @@ class Rounds {
   void close(const Round& round, const Call& next) {
     const Call& wait = run_.calls[round.wait];
     // The other API cannot go on before this wait, and a frame's pace is not the device's.
-    if (next.hands_over() || api::is_gl(next.function) != api::is_gl(wait.function) || !run_.swaps.empty())
+    if (run_.acquires_or_releases_shared(next) || run_.api_of(next).id != run_.api_of(wait).id ||
+        !run_.swaps.empty())
       return;
     const Nanos span = next.start - round.first->start - round.own_time;
     const Nanos busy_after = context_.device_busy.within({wait.end(), next.start});
     if (round.host_time >= kLongHostWork) {
       // Work on mapped memory cannot begin before the map has ended.
-      const bool works_on_a_mapping = next.function == api::Function::clEnqueueUnmapMemObject;
+      const bool works_on_a_mapping = run_.function_of(next).has(trace::FunctionInfo::kUnmaps);
       if (busy_after < round.host_time / 4 && !works_on_a_mapping)
         unconfirmed_[next.thread] = {round.wait, &next, round.host_time, span};
       return;
@@ -103,8 +105,8 @@ class Rounds {
     constexpr Nanos kTimingCost = 8 * kMicrosecond;
     const bool timed_by_us = run_.commands[wait.awaited].timed && round.device_time < kLongHostWork;
     const Nanos idle = span - round.device_time - round.host_time - (timed_by_us ? kTimingCost : 0);
-    if (api::is_gl(wait.function) && run_.renders_in_software(run_.process_of(wait))) return;
-    if (wait.operation() != trace::Operation::kWait || round.host_needs_result ||
+    if (run_.is_graphics(wait) && run_.renders_in_software(run_.process_of(wait))) return;
+    if (wait.operation != trace::Operation::kWait || round.host_needs_result ||
         round.commands > kMaxInLockstep || busy_after > 0)
       return;
     if (round.device_time >= kLongHostWork || idle > kMillisecond) return;
@@ -141,7 +143,7 @@ class Rounds {
 void speed_up_to_a_stream(const Run& run, std::span<const Index> enqueues, WhatIf& changes) {
   if (enqueues.empty()) return;
   const std::optional<DeviceCalibration> figures =
-      run.calibration_of(run.device_of(run.commands[run.calls[enqueues.front()].command]));
+      run.calibration_of(run.device_of(run.commands[run.calls[enqueues.front()].first_command]));
   for (const Index call : enqueues) {
     changes.set(call, WhatIf::kInAStream);
     if (figures)
@@ -196,7 +198,7 @@ void find_idle_device(const AnalysisContext& context, Findings& findings) {
   Pattern& lockstep = rounds.lockstep;
   // A program that reads the time of every command waits for them on purpose.
   const bool times_them =
-      run.totals_of(api::Function::clGetEventProfilingInfo).count >= lockstep.waits.size();
+      run.totals_of(trace::FunctionInfo::kReadsDeviceTimes).count >= lockstep.waits.size();
   if (lockstep.waits.size() >= 100 && !times_them && matters_in(run, lockstep.idle) &&
       share_of(lockstep.idle, lockstep.span) >= 0.25) {
     std::string title =

@@ -15,17 +15,18 @@ namespace {
 Interval work_for(const Run& run, const Command& command) {
   const Call& call = run.calls[command.call];
   const Index device = run.device_of(command);
-  if (device != kNone && run.devices[device].is_gl) return {};
+  if (device != kNone && run.is_graphics(run.devices[device])) return {};
   // Kernels are compiled between the call and their start. One without times may have run to the end.
-  if (device == kNone || !run.devices[device].is_gpu) return {call.start, command.end};
-  const bool needs_host = command.transfer != kNone || call.function == api::Function::clEnqueueNativeKernel;
+  if (device == kNone || !run.devices[device].is_gpu()) return {call.start, command.end};
+  const bool needs_host =
+      command.transfer != kNone || run.function_of(call).has(trace::FunctionInfo::kRunsOnHost);
   return needs_host ? Interval{command.start, command.end} : Interval{};
 }
 
 // The time in which a driver's thread has work to do: compiling, starting up, copying, or being the device.
 Nanos time_with_work(const Run& run, Index process) {
   const bool has_cpu_device = std::ranges::any_of(run.devices, [&](const Device& device) {
-    return device.process == process && !device.is_gpu && !device.is_gl;
+    return device.process == process && !device.is_gpu() && !run.is_graphics(device);
   });
   // One pass in order of time lets the set merge most intervals as they come.
   TimeSet times;
@@ -38,14 +39,14 @@ Nanos time_with_work(const Run& run, Index process) {
       if (is_ours) times.add(work_for(run, *command));
     }
     if (!is_ours) continue;
-    const trace::Operation operation = call.operation();
-    const bool manages = operation == trace::Operation::kManage && !api::is_gl(call.function);
+    const trace::Operation operation = call.operation;
+    const bool manages = operation == trace::Operation::kManage && !run.is_graphics(call);
     if (operation == trace::Operation::kBuild || operation == trace::Operation::kSetup || manages ||
         !call.returned)
       times.add({call.start, call.end()});
     // Where the device is the CPU, a wait outlasts all of its work, whatever our estimates say.
     if (!has_cpu_device) continue;
-    if (call.command != kNone && first_unawaited < 0 && !run.commands[call.command].timed)
+    if (call.first_command != kNone && first_unawaited < 0 && !run.commands[call.first_command].timed)
       first_unawaited = call.start;
     if (first_unawaited >= 0) times.add({first_unawaited, call.start});
     if (call.awaited == kNone) continue;
@@ -61,11 +62,14 @@ Nanos time_with_work(const Run& run, Index process) {
 // but yield is doing none of that.
 bool may_be_doing_gl_work(const Run& run, const Thread& thread) {
   constexpr Nanos kLongestIdleLoop = 5 * kMicrosecond;
-  const bool has_gl = std::ranges::any_of(
-      run.devices, [&](const Device& device) { return device.process == thread.process && device.is_gl; });
-  if (api::is_gl(thread.started_in) && run.renders_in_software(thread.process)) return true;
-  const bool may_be_gls =
-      api::is_gl(thread.started_in) || (has_gl && thread.started_in == api::Function::kNone);
+  const bool has_gl = std::ranges::any_of(run.devices, [&](const Device& device) {
+    return device.process == thread.process && run.is_graphics(device);
+  });
+  if (run.functions.api_of(thread.started_in).has(trace::ApiInfo::kGraphics) &&
+      run.renders_in_software(thread.process))
+    return true;
+  const bool may_be_gls = run.functions.api_of(thread.started_in).has(trace::ApiInfo::kGraphics) ||
+                          (has_gl && thread.started_in == trace::kNoFunction);
   return may_be_gls && thread.yields < thread.cpu.value_or(0) / kLongestIdleLoop;
 }
 
@@ -75,7 +79,8 @@ bool is_woken_by_acquires(const Run& run, const Thread& thread) {
   std::vector<Nanos> acquires;
   for (const Command& command : run.commands) {
     const Call& call = run.calls[command.call];
-    if (call.function == api::Function::clEnqueueAcquireGLObjects && run.process_of(call) == thread.process)
+    if (run.function_of(call).has(trace::FunctionInfo::kAcquiresShared) &&
+        run.process_of(call) == thread.process)
       acquires.push_back(call.start);
   }
   Nanos after_acquires = 0;
@@ -119,15 +124,20 @@ void find_driver_thread_spin(const AnalysisContext& context, Findings& findings)
   if (worst == nullptr) return;
 
   const bool after_acquires = is_woken_by_acquires(run, *worst);
-  const api::Function cause = after_acquires ? api::Function::clEnqueueAcquireGLObjects : worst->started_in;
-  PlaceTally places;
+  const auto acquires = [&](const Call& call) {
+    return run.function_of(call).has(trace::FunctionInfo::kAcquiresShared) &&
+           run.process_of(call) == worst->process;
+  };
+  const trace::FunctionId cause =
+      after_acquires ? std::ranges::find_if(run.calls, acquires)->function : worst->started_in;
+  CallSiteWeights places;
   for (const Call& call : run.calls) {
     if (call.function == cause && run.process_of(call) == worst->process) places.add(call);
   }
   const bool yields = worst->yields > 0;
-  const bool has_origin = worst->started_in != api::Function::kNone;
-  const std::string started_in(api::name_of(worst->started_in));
-  const std::string woken_by(api::name_of(cause));
+  const bool has_origin = worst->started_in != trace::kNoFunction;
+  const std::string started_in(run.functions[worst->started_in].name);
+  const std::string woken_by(run.functions[cause].name);
   findings.push_back({
       .id = "driver-thread-spin",
       .title = fmt::format(
@@ -141,7 +151,7 @@ void find_driver_thread_spin(const AnalysisContext& context, Findings& findings)
               : "Drivers keep such a thread polling while event callbacks, non-blocking pageable copies or "
                 "shared GL objects are outstanding. Use fewer of those, or look for a driver setting that "
                 "makes it sleep.",
-      .fix = yields && !api::is_gl(worst->started_in) ? "waits" : "",
+      .fix = yields && !run.functions.api_of(worst->started_in).has(trace::ApiInfo::kGraphics) ? "waits" : "",
       .where = places.heaviest(run),
       .moments = places.moments(),
       .evidence = {{"thread", std::uint64_t{worst->id}},

@@ -62,11 +62,11 @@ Wording wording_of(Cause cause) {
 }
 
 Cause cause_of(const Run& run, const Call& call) {
-  if (call.operation() == trace::Operation::kRelease) return Cause::kRelease;
-  if (call.operation() == trace::Operation::kAllocate) return Cause::kAllocation;
-  const bool behind_its_own_turn = call.awaited == call.command ||
-                                   call.awaited == run.commands[call.command].previous ||
-                                   run.commands[call.command].unordered;
+  if (call.operation == trace::Operation::kRelease) return Cause::kRelease;
+  if (call.operation == trace::Operation::kAllocate) return Cause::kAllocation;
+  const bool behind_its_own_turn = call.awaited == call.first_command ||
+                                   call.awaited == run.commands[call.first_command].previous ||
+                                   run.commands[call.first_command].unordered;
   return behind_its_own_turn ? Cause::kCopy : Cause::kFullQueue;
 }
 
@@ -77,7 +77,7 @@ void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
   std::map<std::pair<Cause, bool>, ReallocVector<Index>> by_cause;
   for (Index index = 0; index < run.calls.size(); ++index) {
     const Call& call = run.calls[index];
-    if (call.hidden_wait) by_cause[{cause_of(run, call), api::is_gl(call.function)}].push_back(index);
+    if (call.hidden_wait) by_cause[{cause_of(run, call), run.is_graphics(call)}].push_back(index);
   }
   for (auto& entry : by_cause) {
     const Cause cause = entry.first.first;
@@ -85,8 +85,8 @@ void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
     ReallocVector<Index>& calls = entry.second;
     Nanos waited = 0;
     Nanos cpu = 0;
-    PlaceTally places;
-    std::map<api::Function, Nanos> by_function;
+    CallSiteWeights places;
+    std::map<trace::FunctionId, Nanos> by_function;
     for (const Index index : calls) {
       const Call& call = run.calls[index];
       waited += call.waited;
@@ -98,8 +98,10 @@ void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
     // time.
     if (!matters_in(run, waited) || (cause == Cause::kFullQueue && waited < context.device_busy.total() / 10))
       continue;
-    const std::string function(api::name_of(
-        std::ranges::max_element(by_function, {}, [](const auto& each) { return each.second; })->first));
+    const std::string& function =
+        run.functions[std::ranges::max_element(by_function, {}, [](const auto& each) { return each.second; })
+                          ->first]
+            .name;
     const Wording wording = is_gl ? gl_wording_of(cause) : wording_of(cause);
     findings.push_back({
         .id = "hidden-wait",

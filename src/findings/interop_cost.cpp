@@ -23,9 +23,10 @@ class HandOvers {
     for (const Index index : run.calls_by_start) {
       const Call& call = run.calls[index];
       if (run.process_of(call) != process) continue;
-      if (call.command != kNone) follow_command(call);
+      if (call.first_command != kNone) follow_command(call);
       // What is left of a wait once the release has ended is the release's doing.
-      if (call.awaited != kNone && run.calls[run.commands[call.awaited].call].hands_over())
+      if (call.awaited != kNone &&
+          run.acquires_or_releases_shared(run.calls[run.commands[call.awaited].call]))
         add_time({std::max(call.start, run.commands[call.awaited].end), call.end()});
     }
     for (TimeSet* times : {&handing_over_, &gl_work_, &gl_work_or_hand_over_, &work_, &work_or_hand_over_})
@@ -42,7 +43,7 @@ class HandOvers {
   std::uint64_t rounds = 0;
   ReallocVector<Index> extra_calls;  // Those that could have joined the one before them.
   std::uint64_t unused_objects = 0;
-  PlaceTally places;
+  CallSiteWeights places;
 
  private:
   void add_time(Interval time) {
@@ -50,12 +51,12 @@ class HandOvers {
   }
 
   void follow_command(const Call& call) {
-    const Command& command = run_.commands[call.command];
-    if (call.operation() == trace::Operation::kOrder) return;
-    if (call.hands_over()) return follow_hand_over(call, command);
+    const Command& command = run_.commands[call.first_command];
+    if (call.operation == trace::Operation::kOrder) return;
+    if (run_.acquires_or_releases_shared(call)) return follow_hand_over(call, command);
     work_.add({command.start, command.end});
     work_or_hand_over_.add({command.start, command.end});
-    if (api::is_gl(call.function)) {
+    if (run_.is_graphics(call)) {
       gl_work_.add({command.start, command.end});
       gl_work_or_hand_over_.add({command.start, command.end});
       return;
@@ -63,20 +64,21 @@ class HandOvers {
     // Some drivers give an acquire no time of its own, and start what follows it late.
     const Index device = run_.device_of(command);
     if (command.previous != kNone && command.timed && device != kNone &&
-        run_.calls[run_.commands[command.previous].call].hands_over() && run_.devices[device].is_gpu) {
+        run_.acquires_or_releases_shared(run_.calls[run_.commands[command.previous].call]) &&
+        run_.devices[device].is_gpu()) {
       add_time({std::max(run_.commands[command.previous].end, call.end()), command.start});
     }
     for (const Index use : run_.uses_of(command)) acquired_and_unused_.erase(use);
     // A command buffer names its objects where we do not look.
-    if (call.function == api::Function::clEnqueueCommandBufferKHR) acquired_and_unused_.clear();
-    last_ = api::Function::kNone;
+    if (run_.function_of(call).has(trace::FunctionInfo::kHidesUses)) acquired_and_unused_.clear();
+    last_ = trace::kNoFunction;
   }
 
   void follow_hand_over(const Call& call, const Command& command) {
     add_time({call.start, call.end()});
     add_time({std::max(call.start, run_.ready_time(command)), command.end});
     places.add(call, call.duration + command.duration());
-    const bool acquires = call.function == api::Function::clEnqueueAcquireGLObjects;
+    const bool acquires = run_.function_of(call).has(trace::FunctionInfo::kAcquiresShared);
     if (std::exchange(last_, call.function) == call.function && last_queue_ == command.queue) {
       extra_calls.push_back(command.call);
     } else if (acquires) {
@@ -96,7 +98,7 @@ class HandOvers {
   TimeSet work_;
   TimeSet work_or_hand_over_;
   std::set<Index> acquired_and_unused_;
-  api::Function last_ = api::Function::kNone;
+  trace::FunctionId last_ = trace::kNoFunction;
   Index last_queue_ = kNone;
 };
 
@@ -119,7 +121,8 @@ void find_interop_cost(const AnalysisContext& context, Findings& findings) {
   const Run& run = context.run;
   std::set<Index> processes;
   for (const Command& command : run.commands) {
-    if (run.calls[command.call].hands_over()) processes.insert(run.process_of(run.calls[command.call]));
+    if (run.acquires_or_releases_shared(run.calls[command.call]))
+      processes.insert(run.process_of(run.calls[command.call]));
   }
   for (const Index process : processes) {
     HandOvers found(run, process);

@@ -39,7 +39,7 @@ ReallocVector<Index> growing(const Run& run, ReallocVector<Index> objects, std::
   objects.erase_if([&](Index object) {
     const Spread& spread = spreads[process_of(object)];
     // A recording that was cut off cannot tell what would have been released.
-    return spread.count < least || run.processes[process_of(object)].stop_cause != 0 ||
+    return spread.count < least || run.processes[process_of(object)].lacks_calls ||
            std::ranges::min(spread.by_quarter) * 16 < spread.count;
   });
   if (!std::ranges::is_sorted(objects, {}, process_of)) std::ranges::stable_sort(objects, {}, process_of);
@@ -49,7 +49,7 @@ ReallocVector<Index> growing(const Run& run, ReallocVector<Index> objects, std::
 void report(const Run& run, Findings& findings, const std::string& kind, const char* noun,
             const char* release, std::span<const Index> calls, std::optional<std::uint64_t> bytes) {
   if (calls.empty()) return;
-  PlaceTally places;
+  CallSiteWeights places;
   for (const Index call : calls) places.add(run.calls[call]);
   findings.push_back({
       .id = "leak",
@@ -66,7 +66,7 @@ void report(const Run& run, Findings& findings, const std::string& kind, const c
 }
 
 const char* function_that_frees(const Run& run, const Allocation& allocation) {
-  if (!api::is_gl(run.calls[allocation.created].function)) return "clReleaseMemObject";
+  if (!run.is_graphics(run.calls[allocation.created])) return "clReleaseMemObject";
   if (allocation.type == trace::Allocation::kBuffer) return "glDeleteBuffers";
   return allocation.type == trace::Allocation::kTexture ? "glDeleteTextures" : "glDeleteRenderbuffers";
 }
@@ -77,8 +77,7 @@ ReallocVector<Index> leaked_allocations(const Run& run) {
   for (Index index = 0; index < run.allocations.size(); ++index) {
     const Allocation& allocation = run.allocations[index];
     // OpenGL's objects end with their last context, which is as late as the end of the process.
-    if (allocation.released != kNone &&
-        run.calls[allocation.released].operation() != trace::Operation::kManage)
+    if (allocation.released != kNone && run.calls[allocation.released].operation != trace::Operation::kManage)
       continue;
     // Data that the program comes back to much later is not lost.
     const bool comes_back =
@@ -99,7 +98,7 @@ void find_leaks(const AnalysisContext& context, Findings& findings) {
   ReallocVector<Index> fences;
   for (const Command& command : run.commands) {
     if (command.event_alive)
-      (api::is_gl(run.calls[command.call].function) ? fences : events).push_back(command.call);
+      (run.is_graphics(run.calls[command.call]) ? fences : events).push_back(command.call);
   }
   for (const Object& object : run.objects) {
     if (object.released || object.kind == Object::Kind::kKernel || object.created == kNone) continue;

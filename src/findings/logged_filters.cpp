@@ -6,6 +6,7 @@
 
 #include "findings/finding.hpp"
 #include "findings/tile_overlap.hpp"
+#include "model/imported.hpp"
 
 namespace backstall::findings {
 
@@ -48,7 +49,7 @@ std::optional<Nanos> overlap_time(const Tiling& tiling) {
 
 void find_logged_overlap(const Run& run, Findings& findings) {
   std::vector<const Tiling*> wasteful;
-  for (const Tiling& tiling : run.imported->tilings) {
+  for (const Tiling& tiling : imported_of(run)->tilings) {
     if (tiling.failed || tiling.work_ratio.value_or(1) < kMinWorkRatio) continue;
     if (overlap_time(tiling).value_or(kSecond) >= 5 * kMillisecond) wasteful.push_back(&tiling);
   }
@@ -76,7 +77,7 @@ void find_logged_overlap(const Run& run, Findings& findings) {
 
 // One spinning thread keeps about one core busy. Far more is work on the host, which explains itself.
 void find_likely_spin(const Run& run, Findings& findings) {
-  const Imported& log = *run.imported;
+  const Imported& log = *imported_of(run);
   if (log.device_is_cpu) return;
   Nanos wall = 0;
   Nanos cpu = 0;
@@ -119,8 +120,8 @@ void find_likely_spin(const Run& run, Findings& findings) {
 }  // namespace
 
 void find_in_logged_filters(const AnalysisContext& context, Findings& findings) {
-  if (!context.run.imported) return;
-  find_fallbacks(*context.run.imported, findings);
+  if (imported_of(context.run) == nullptr) return;
+  find_fallbacks(*imported_of(context.run), findings);
   find_logged_overlap(context.run, findings);
   find_likely_spin(context.run, findings);
 }

@@ -19,13 +19,13 @@ void find_held_memory(const AnalysisContext& context, Findings& findings) {
   const std::uint64_t excess = owned - std::min(owned, reachable);
   // A program that ran nothing, or whose recording was cut off, has not shown what it needs.
   const bool cut_off =
-      std::ranges::any_of(run.processes, [](const Process& process) { return process.stop_cause != 0; }) ||
-      !run.manifest.outcome || run.manifest.outcome->signal != 0;
+      std::ranges::any_of(run.processes, [](const Process& process) { return process.lacks_calls; }) ||
+      !run.manifest.result || run.manifest.result->termination.is_abnormal;
   if (reachable == 0 || cut_off || !matters_beside(memory.held_peak.bytes, excess)) return;
 
   ReallocVector<Index> unneeded = alive_at(memory.owned, memory.owned_peak.time);
   unneeded.erase_if([&](Index index) { return memory.needed[index].covers(memory.needed_peak.time); });
-  PlaceTally places;
+  CallSiteWeights places;
   std::vector<Fields> rows;
   std::uint64_t never_used = 0;
   for (const Index index : unneeded) {
@@ -45,8 +45,9 @@ void find_held_memory(const AnalysisContext& context, Findings& findings) {
           fmt::format("Device memory peaked at {}, but from first use to last its objects need only {}{}",
                       bytes_text(memory.held_peak.bytes), bytes_text(reachable),
                       never_used > excess / 10 ? "; " + bytes_text(never_used) + " was never used" : ""),
-      .advice = "Make each object just before its first use and release it after its last, or let passes "
-                "share their scratch, as backstall::Scratch and backstall::Pipeline do (docs/library.md).",
+      .advice =
+          "Make each object just before its first use and release it after its last, or let passes "
+          "share their scratch, as backstall::Scratch and backstall::ChannelGraph do (docs/library.md).",
       .where = places.heaviest(run),
       .moments = {memory.around_peak()},
       .evidence = {{"peak_bytes", memory.held_peak.bytes},

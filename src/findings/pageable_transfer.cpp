@@ -31,7 +31,7 @@ double pinned_rate(const Run& run, Index device, bool upload, const Lane& lane) 
     // Where pinning gains nothing, a slow transfer has some other cause.
     return staging_pays(pageable, pinned) ? pinned : 0;
   }
-  return device != kNone && run.devices[device].is_gpu
+  return device != kNone && run.devices[device].is_gpu()
              ? share_of(lane.pinned_bytes, to_seconds(lane.pinned_time))
              : 0;
 }
@@ -52,7 +52,7 @@ void find_pageable_transfers(const AnalysisContext& context, Findings& findings)
   }
 
   std::vector<std::pair<Index, double>> factors;
-  PlaceTally places;
+  CallSiteWeights places;
   std::uint64_t bytes = 0;
   std::uint64_t page_faults = 0;
   Nanos time = 0;

@@ -14,12 +14,12 @@ void find_rebuilds(const AnalysisContext& context, Findings& findings) {
   std::set<std::pair<Index, std::uint64_t>> built;
   std::set<std::pair<Index, std::uint64_t>> built_again;
   std::vector<Index> calls;
-  PlaceTally places;
+  CallSiteWeights places;
   Nanos time = 0;
   for (const Build& build : run.builds) {
     const Call& call = run.calls[build.call];
     const std::pair key{run.process_of(call), build.fingerprint};
-    if (build.fingerprint == 0 || call.status != 0 || built.insert(key).second) continue;
+    if (build.fingerprint == 0 || run.failed(call) || built.insert(key).second) continue;
     built_again.insert(key);
     calls.push_back(build.call);
     places.add(call, call.duration);

@@ -12,7 +12,7 @@ using namespace model;
 void find_repeated_uploads(const AnalysisContext& context, Findings& findings) {
   const Run& run = context.run;
   ReallocVector<Index> calls;
-  PlaceTally places;
+  CallSiteWeights places;
   Nanos time = 0;
   std::uint64_t bytes = 0;
   std::uint64_t unchecked = 0;

@@ -12,7 +12,7 @@ using namespace model;
 void find_round_trips(const AnalysisContext& context, Findings& findings) {
   const Run& run = context.run;
   ReallocVector<Index> calls;
-  PlaceTally places;
+  CallSiteWeights places;
   Nanos time = 0;
   std::uint64_t bytes = 0;
   std::uint64_t bytes_between_apis = 0;
@@ -25,7 +25,7 @@ void find_round_trips(const AnalysisContext& context, Findings& findings) {
       time += copy_time(run, transfer);
     }
     const auto is_gl = [&](Index transfer) {
-      return api::is_gl(run.calls[run.transfers[transfer].call].function);
+      return run.is_graphics(run.calls[run.transfers[transfer].call]);
     };
     bytes += run.transfers[provenance.upload].host.bytes();
     if (is_gl(provenance.download) != is_gl(provenance.upload))

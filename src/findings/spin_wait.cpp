@@ -19,7 +19,7 @@ std::vector<bool> processes_whose_waits_only_wait(const Run& run) {
   std::vector<std::uint32_t> compute_units(run.processes.size(), 0);
   for (const Command& command : run.commands) {
     const Index device = run.device_of(command);
-    if (device == kNone || run.devices[device].is_gpu || run.devices[device].is_gl) continue;
+    if (device == kNone || run.devices[device].is_gpu() || run.is_graphics(run.devices[device])) continue;
     cpu_device_time[run.devices[device].process] += command.duration();
     compute_units[run.devices[device].process] = run.devices[device].compute_units;
   }
@@ -30,7 +30,8 @@ std::vector<bool> processes_whose_waits_only_wait(const Run& run) {
     // A layer starts after the driver's first threads.
     const bool may_be_drivers =
         thread.origin == trace::ThreadOrigin::kUnknown && process.through_layer && thread.id != process.pid;
-    if ((thread.origin != trace::ThreadOrigin::kDriver && !may_be_drivers) || api::is_gl(thread.started_in))
+    if ((thread.origin != trace::ThreadOrigin::kDriver && !may_be_drivers) ||
+        run.functions.api_of(thread.started_in).has(trace::ApiInfo::kGraphics))
       continue;
     ++workers[thread.process];
     worker_cpu[thread.process] += thread.cpu.value_or(0);
@@ -44,7 +45,7 @@ std::vector<bool> processes_whose_waits_only_wait(const Run& run) {
 // Such a call is slow for some other reason, and sleeping before it would save nothing.
 bool came_after_the_work(const Run& run, const Call& call) {
   // In OpenGL it may wait for work that is not recorded.
-  if (call.awaited == kNone || api::is_gl(call.function)) return false;
+  if (call.awaited == kNone || run.api_of(call).has(trace::ApiInfo::kPartlyRecorded)) return false;
   const Command& awaited = run.commands[call.awaited];
   return awaited.timed && std::max(awaited.end, run.ready_time(awaited)) <= call.start;
 }
@@ -59,13 +60,13 @@ void find_spin_waits(const AnalysisContext& context, Findings& findings) {
     Nanos cpu = 0;
     ReallocVector<Index> calls;
   };
-  std::map<api::Function, Sum> by_function;
+  std::map<trace::FunctionId, Sum> by_function;
   for (Index index = 0; index < run.calls.size(); ++index) {
     const Call& call = run.calls[index];
     if (call.hidden_wait || call.waited < policies::kMinSleepableWait || call.cpu < 0) continue;
     if (came_after_the_work(run, call)) continue;
     const Index process = run.process_of(call);
-    if (api::is_gl(call.function) ? run.renders_in_software(process) : !only_wait[process]) continue;
+    if (run.is_graphics(call) ? run.renders_in_software(process) : !only_wait[process]) continue;
     Sum& sum = by_function[call.function];
     sum.waited += call.waited;
     sum.cpu += call.cpu_while_waiting();
@@ -75,14 +76,14 @@ void find_spin_waits(const AnalysisContext& context, Findings& findings) {
   std::erase_if(by_function,
                 [](const auto& entry) { return share_of(entry.second.cpu, entry.second.waited) < 0.3; });
   Sum all;
-  PlaceTally places;
+  CallSiteWeights places;
   std::vector<Fields> rows;
   for (const auto& [function, sum] : by_function) {
     all.waited += sum.waited;
     all.cpu += sum.cpu;
     all.calls.append(sum.calls);
     for (const Index call : sum.calls) places.add(run.calls[call], run.calls[call].cpu_while_waiting());
-    rows.push_back({{"name", std::string(api::name_of(function))},
+    rows.push_back({{"name", run.functions[function].name},
                     {"count", sum.calls.size()},
                     {"cpu_s", to_seconds(sum.cpu)}});
   }
@@ -94,9 +95,9 @@ void find_spin_waits(const AnalysisContext& context, Findings& findings) {
       .id = "spin-wait",
       .title = fmt::format("Waiting for the device burnt {} of CPU time, {} of a core, {} {}",
                            time_text(all.cpu), percent_text(share_of(all.cpu, all.waited)),
-                           by_function.size() > 1 ? "mostly in" : "in", api::name_of(worst->first)),
+                           by_function.size() > 1 ? "mostly in" : "in", run.functions[worst->first].name),
       .advice =
-          api::is_gl(worst->first)
+          run.functions.api_of(worst->first).has(trace::ApiInfo::kGraphics)
               ? "This driver spins while it waits. Put a fence behind the work and flush, then poll it with "
                 "a timeout of 0 and sleep in between."
               : "This driver spins while it waits. Flush the queue, then poll an event's status and sleep in "

@@ -84,7 +84,7 @@ struct Case {
   std::uint64_t times = 0;
   Nanos waste = 0;
   std::map<Index, double> factors;
-  PlaceTally places;
+  CallSiteWeights places;
 };
 
 Finding finding_of(const AnalysisContext& context, Case& found) {
@@ -167,7 +167,8 @@ Finding describe_overlap(const OverlapFacts& facts) {
     }
   }
   finding.advice +=
-      "To compute nothing twice, carry each pass's edge over to the next tile, as backstall::Pipeline does "
+      "To compute nothing twice, carry each pass's edge over to the next tile, as backstall::ChannelGraph "
+      "does "
       "(docs/library.md).";
   return finding;
 }

@@ -34,7 +34,7 @@ namespace {
 bool could_stay_on_device(const model::Run& run, const model::Transfer& download,
                           const model::Transfer& upload) {
   return device_of(run, download) == device_of(run, upload) ||
-         api::is_gl(run.calls[download.call].function) != api::is_gl(run.calls[upload.call].function);
+         run.is_graphics(run.calls[download.call]) != run.is_graphics(run.calls[upload.call]);
 }
 
 // Holds one transfer for each content. It is a hash table with open addressing, as a node of a std::set for

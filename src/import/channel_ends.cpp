@@ -16,7 +16,7 @@ class EndPairing {
   using Group = std::vector<std::size_t>;
 
   EndPairing(const std::vector<LooseEnd>& ends, RunBuilder& builder)
-      : ends_(ends), builder_(builder), pipeline_(builder.run().pipeline), taken_(ends.size()) {}
+      : ends_(ends), builder_(builder), pipeline_(builder.channel_graph()), taken_(ends.size()) {}
 
   // A label that few ends have says more than one that many have.
   std::size_t pair_by_label() {
@@ -115,7 +115,7 @@ class EndPairing {
 
   const std::vector<LooseEnd>& ends_;
   RunBuilder& builder_;
-  model::Pipeline& pipeline_;
+  model::ChannelGraph& pipeline_;
   std::vector<bool> taken_;
 };
 

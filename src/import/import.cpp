@@ -137,7 +137,7 @@ model::Run ImportFiles::load(std::size_t file) const {
   });
   if (map != nullptr && used.size() == 1)
     run.manifest.notes.push_back("Only a profile.mon needs the counter map " + map->path + ".");
-  run.imported->files = std::move(used);
+  run.attachments.get_or_add<model::Imported>().files = std::move(used);
   return run;
 }
 

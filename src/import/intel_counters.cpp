@@ -29,7 +29,7 @@ std::optional<std::uint64_t> tagged(const Tags& tags, std::string_view tag) {
 class CounterReading {
  public:
   CounterReading(const CounterMap& map, const IntelTimeline& timeline, RunBuilder& builder)
-      : map_(map), timeline_(timeline), builder_(builder), pipeline_(builder.run().pipeline) {}
+      : map_(map), timeline_(timeline), builder_(builder), pipeline_(builder.channel_graph()) {}
 
   void assign(const CounterSumsByRow& rows) {
     std::set<std::string> with_rows;
@@ -157,7 +157,7 @@ class CounterReading {
   const CounterMap& map_;
   const IntelTimeline& timeline_;
   RunBuilder& builder_;
-  model::Pipeline& pipeline_;
+  model::ChannelGraph& pipeline_;
   std::map<std::tuple<std::uint64_t, std::string, std::string>, CountedUnit> units_;
   std::set<std::string> replicated_;
   std::vector<LooseEnd> ends_;

@@ -90,7 +90,7 @@ class IntelJsonReader {
     std::optional<std::uint64_t> highest_fill;
   };
 
-  model::Pipeline& pipeline() { return builder_.run().pipeline; }
+  model::ChannelGraph& pipeline() { return builder_.channel_graph(); }
   static bool is_autorun(const json& kernel) { return text_in(kernel, "is_autorun") == "true"; }
 
   // The parser keeps no lines, so a value is looked for after its key.

@@ -27,7 +27,7 @@ std::uint32_t NameTable::number_of(std::string_view name) {
 }
 
 RunBuilder::RunBuilder(const char* format, const char* title) {
-  run_.imported = {.format = format, .title = title};
+  imported() = {.format = format, .title = title};
 }
 
 void RunBuilder::warn(std::string sentence) {
@@ -45,7 +45,8 @@ void RunBuilder::add_span(std::string_view track, std::string_view name, Nanos s
 
 std::size_t RunBuilder::stage(const std::string& name, const std::string& kernel) {
   const std::size_t number = stages_.number_of(name);
-  if (number == run_.pipeline.stages.size()) run_.pipeline.stages.push_back({.name = name, .kernel = kernel});
+  std::vector<model::Stage>& stages = channel_graph().stages;
+  if (number == stages.size()) stages.push_back({.name = name, .kernel = kernel});
   return number;
 }
 

@@ -3,6 +3,8 @@
 #include <map>
 
 #include "import/text.hpp"
+#include "model/channels.hpp"
+#include "model/imported.hpp"
 #include "model/run.hpp"
 
 namespace backstall::imports {
@@ -41,7 +43,8 @@ class RunBuilder {
   RunBuilder(const char* format, const char* title);
 
   model::Run& run() { return run_; }
-  model::Imported& imported() { return *run_.imported; }
+  model::Imported& imported() { return run_.attachments.get_or_add<model::Imported>(); }
+  model::ChannelGraph& channel_graph() { return run_.attachments.get_or_add<model::ChannelGraph>(); }
 
   void note(std::string sentence) { run_.manifest.notes.push_back(std::move(sentence)); }
   // Past the first few, warnings are only counted.

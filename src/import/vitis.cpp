@@ -234,7 +234,7 @@ class VitisReader {
   }
 
   RunBuilder builder_{"vitis-summary", "an AMD Vitis profile summary"};
-  model::Pipeline& pipeline_ = builder_.run().pipeline;
+  model::ChannelGraph& pipeline_ = builder_.channel_graph();
   Row row_;
   Numbers numbers_;
   VitisTable table_ = VitisTable::kNone;

@@ -1,2 +1,1 @@
-add_folder(DEPENDS backends/opencl/api backends/opengl/api base calibration plan text trace trace/format
-           LIBRARIES fmt::fmt)
+add_folder(DEPENDS base calibration plan text trace trace/format LIBRARIES fmt::fmt)

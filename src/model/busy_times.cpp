@@ -9,7 +9,7 @@ namespace backstall::model {
 BusyTimes::BusyTimes(const Run& run) : run_(run) {
   for (Index index = 0; index < run.commands.size(); ++index) {
     const Command& command = run.commands[index];
-    if (command.duration() > 0 && run.calls[command.call].operation() != trace::Operation::kOrder)
+    if (command.duration() > 0 && run.calls[command.call].operation != trace::Operation::kOrder)
       commands_.push_back(index);
   }
   const auto start_of = [&](Index command) { return run.commands[command].start; };

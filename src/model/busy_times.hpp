@@ -1,3 +1,5 @@
+// Measures how long the devices were busy.
+
 #pragma once
 
 #include "model/run.hpp"

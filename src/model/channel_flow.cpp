@@ -22,14 +22,14 @@ struct OwnEnd {
 
 class FlowAnalysis {
  public:
-  explicit FlowAnalysis(const Pipeline& pipeline)
-      : pipeline_(pipeline), ends_(pipeline.stages.size()), ports_(pipeline.stages.size()) {
-    for (std::size_t index = 0; index < pipeline.ports.size(); ++index)
-      ports_[pipeline.ports[index].stage].push_back(index);
-    flow_.stages.resize(pipeline.stages.size());
-    flow_.channels.resize(pipeline.channels.size());
-    for (std::size_t index = 0; index < pipeline.channels.size(); ++index) {
-      const Channel& channel = pipeline.channels[index];
+  explicit FlowAnalysis(const ChannelGraph& graph)
+      : pipeline_(graph), ends_(graph.stages.size()), ports_(graph.stages.size()) {
+    for (std::size_t index = 0; index < graph.ports.size(); ++index)
+      ports_[graph.ports[index].stage].push_back(index);
+    flow_.stages.resize(graph.stages.size());
+    flow_.channels.resize(graph.channels.size());
+    for (std::size_t index = 0; index < graph.channels.size(); ++index) {
+      const Channel& channel = graph.channels[index];
       if (channel.writer) ends_[channel.writer->stage].push_back({index, true, &*channel.writer});
       if (channel.reader) ends_[channel.reader->stage].push_back({index, false, &*channel.reader});
     }
@@ -177,22 +177,23 @@ class FlowAnalysis {
            });
   }
 
-  void blame_memory(Holdup& holdup) const {
-    const std::size_t stage = holdup.stages.front();
+  void blame_memory(Bottleneck& bottleneck) const {
+    const std::size_t stage = bottleneck.stages.front();
     double worst = 0;
     for (const std::size_t index : ports_[stage]) {
       const MemoryPort& port = pipeline_.ports[index];
       const double stalled = share_of(port.stalled.value_or(0), busy(stage));
       const bool at_peak =
-          port.share_of_peak.value_or(0) * share_of(pipeline_.stages[stage].window, holdup.window) >= 0.85;
+          port.share_of_peak.value_or(0) * share_of(pipeline_.stages[stage].window, bottleneck.window) >=
+          0.85;
       const double weight = stalled + (at_peak ? 1 : 0);
       if (weight < 1.0 / 3 || weight <= worst) continue;
       worst = weight;
-      holdup.port = index;
+      bottleneck.port = index;
     }
   }
 
-  void blame_stages(const Part& part, Holdup& holdup) const {
+  void blame_stages(const Part& part, Bottleneck& bottleneck) const {
     const Nanos slowest = busy(part.front());
     const double lead = pipeline_.emulated ? kClearLeadOnCpu : kClearLead;
     const auto next = std::ranges::find_if(part, [&](std::size_t stage) {
@@ -207,30 +208,31 @@ class FlowAnalysis {
     if (std::ranges::none_of(group, [&](std::size_t stage) { return is_waited_for(stage, !one_kernel); }))
       return;
     // Nor are several that each wait, as they do round a cycle.
-    if (!one_kernel && !pipeline_.emulated && share_of(slowest, holdup.window) < 1 - kNotableShare) return;
-    // An emulator's stages share too few cores; with one each, the slowest would set the pace.
-    if (pipeline_.emulated) holdup.window = slowest;
-    Nanos gain = slowest - busy(*next);
-    if (pipeline_.emulated ? gain < 5 * kMillisecond : share_of(gain, holdup.window) < kNotableShare / 2)
+    if (!one_kernel && !pipeline_.emulated && share_of(slowest, bottleneck.window) < 1 - kNotableShare)
       return;
-    holdup.stages = std::move(group);
-    holdup.next_stage = *next;
-    blame_memory(holdup);
-    if (holdup.port && pipeline_.ports[*holdup.port].stalled.value_or(0) > 0)
-      gain = std::min(gain, *pipeline_.ports[*holdup.port].stalled);
-    holdup.cured_window = std::max({holdup.window - gain, busy(*next), Nanos{1}});
+    // An emulator's stages share too few cores; with one each, the slowest would set the pace.
+    if (pipeline_.emulated) bottleneck.window = slowest;
+    Nanos gain = slowest - busy(*next);
+    if (pipeline_.emulated ? gain < 5 * kMillisecond : share_of(gain, bottleneck.window) < kNotableShare / 2)
+      return;
+    bottleneck.stages = std::move(group);
+    bottleneck.next_stage = *next;
+    blame_memory(bottleneck);
+    if (bottleneck.port && pipeline_.ports[*bottleneck.port].stalled.value_or(0) > 0)
+      gain = std::min(gain, *pipeline_.ports[*bottleneck.port].stalled);
+    bottleneck.cured_window = std::max({bottleneck.window - gain, busy(*next), Nanos{1}});
   }
 
   // Depth evens out bursts. It cannot feed a stage that never waits, nor does a CPU's scheduling tell of it.
-  void blame_depth(const Part& part, Holdup& holdup) const {
-    if (pipeline_.emulated || share_of(busy(part.front()), holdup.window) > 1 - kNotableShare) return;
+  void blame_depth(const Part& part, Bottleneck& bottleneck) const {
+    if (pipeline_.emulated || share_of(busy(part.front()), bottleneck.window) > 1 - kNotableShare) return;
     for (const std::size_t stage : part) {
       for (const OwnEnd& own : ends_[stage]) {
         if (own.writes && flow_.channels[own.channel].state == ChannelState::kByTurns)
-          holdup.shallow_channels.push_back(own.channel);
+          bottleneck.shallow_channels.push_back(own.channel);
       }
     }
-    if (holdup.stages.empty()) holdup.cured_window = std::max<Nanos>(busy(part.front()), 1);
+    if (bottleneck.stages.empty()) bottleneck.cured_window = std::max<Nanos>(busy(part.front()), 1);
   }
 
   void analyse(Part part) {
@@ -248,24 +250,25 @@ class FlowAnalysis {
     }
     rank();
 
-    Holdup holdup{.window = window};
-    blame_stages(part, holdup);
-    blame_depth(part, holdup);
-    if (holdup.stages.empty() && holdup.shallow_channels.empty()) {
+    Bottleneck bottleneck{.window = window};
+    blame_stages(part, bottleneck);
+    blame_depth(part, bottleneck);
+    if (bottleneck.stages.empty() && bottleneck.shallow_channels.empty()) {
       if (!pipeline_.emulated && window > 0 && share_of(busy(part.front()), window) < kNotableShare)
         flow_.idle_parts.push_back(part.front());
       return;
     }
-    holdup.gauge = holdup.stages.empty()
-                       ? holdup.shallow_channels.front()
-                       : std::ranges::max(ends_[holdup.stages.front()], {}, [](const OwnEnd& own) {
-                           return std::pair(own.end->bytes, own.end->items);
-                         }).channel;
-    for (const std::size_t stage : holdup.stages) flow_.stages[stage].at_fault = true;
-    flow_.holdups.push_back(std::move(holdup));
+    bottleneck.reference_channel =
+        bottleneck.stages.empty()
+            ? bottleneck.shallow_channels.front()
+            : std::ranges::max(ends_[bottleneck.stages.front()], {}, [](const OwnEnd& own) {
+                return std::pair(own.end->bytes, own.end->items);
+              }).channel;
+    for (const std::size_t stage : bottleneck.stages) flow_.stages[stage].at_fault = true;
+    flow_.bottlenecks.push_back(std::move(bottleneck));
   }
 
-  const Pipeline& pipeline_;
+  const ChannelGraph& pipeline_;
   std::vector<std::vector<OwnEnd>> ends_;  // By stage, as are the next.
   std::vector<std::vector<std::size_t>> ports_;
   Flow flow_;
@@ -278,13 +281,13 @@ const char* name_of(ChannelState state) {
   return kNames.at(static_cast<std::size_t>(state));
 }
 
-Flow flow_of(const Pipeline& pipeline) { return FlowAnalysis(pipeline).run(); }
+Flow flow_of(const ChannelGraph& graph) { return FlowAnalysis(graph).run(); }
 
-std::vector<std::size_t> stages_in_flow_order(const Pipeline& pipeline) {
-  const std::size_t count = pipeline.stages.size();
+std::vector<std::size_t> stages_in_flow_order(const ChannelGraph& graph) {
+  const std::size_t count = graph.stages.size();
   std::vector<std::vector<std::size_t>> readers(count);
   std::vector<std::size_t> unplaced_writers(count);
-  for (const Channel& channel : pipeline.channels) {
+  for (const Channel& channel : graph.channels) {
     if (!channel.has_both_ends()) continue;
     readers[channel.writer->stage].push_back(channel.reader->stage);
     ++unplaced_writers[channel.reader->stage];

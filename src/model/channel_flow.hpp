@@ -1,8 +1,9 @@
+// Interprets a channel graph's counters, with each connected part brought to one time window.
+
 #pragma once
 
 #include "model/channels.hpp"
 
-// What a pipeline's counters mean once each connected part of it is on one window.
 namespace backstall::model {
 
 enum class ChannelState : std::uint8_t { kFlowing, kFull, kEmpty, kByTurns };
@@ -23,13 +24,13 @@ struct StageFlow {
   bool at_fault = false;
 };
 
-// What holds up one connected part.
-struct Holdup {
+// What limits the throughput of one connected part.
+struct Bottleneck {
   std::vector<std::size_t> stages;  // The slowest, then those about as slow. None if only depth is lacking.
   std::optional<std::size_t> port;  // Which the slowest waits for.
   std::optional<std::size_t> next_stage;
   std::vector<std::size_t> shallow_channels;  // More depth would help these.
-  std::size_t gauge = 0;                      // The channel whose throughput stands for the part's.
+  std::size_t reference_channel = 0;          // The channel whose throughput stands for the part's.
   Nanos window = 0;
   Nanos cured_window = 0;
 };
@@ -37,13 +38,13 @@ struct Holdup {
 struct Flow {
   std::vector<StageFlow> stages;
   std::vector<ChannelFlow> channels;
-  std::vector<Holdup> holdups;
+  std::vector<Bottleneck> bottlenecks;
   std::vector<std::size_t> idle_parts;  // A stage of each part in which every stage mostly waits.
 };
 
-Flow flow_of(const Pipeline& pipeline);
+Flow flow_of(const ChannelGraph& graph);
 
 // The stages, each after those that feed it, except round a cycle.
-std::vector<std::size_t> stages_in_flow_order(const Pipeline& pipeline);
+std::vector<std::size_t> stages_in_flow_order(const ChannelGraph& graph);
 
 }  // namespace backstall::model

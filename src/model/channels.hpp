@@ -1,3 +1,5 @@
+// An FPGA design as its counters saw it: stages, the channels between them, and their ports to memory.
+
 #pragma once
 
 #include <optional>
@@ -5,8 +7,8 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "model/run.hpp"
 
-// An FPGA design as its counters saw it: stages, the channels between them, and their ports to memory.
 namespace backstall::model {
 
 // A kernel, or one copy of a replicated kernel.
@@ -55,12 +57,19 @@ struct MemoryPort {
   std::optional<double> share_of_peak;  // Of its memory's bandwidth, over the stage's window.
 };
 
-struct Pipeline {
+struct ChannelGraph {
   std::vector<Stage> stages;
   std::vector<Channel> channels;
   std::vector<MemoryPort> ports;
   std::optional<double> clock_hz;
   bool emulated = false;  // Then its times are a CPU's, and only its counts hold for hardware.
 };
+
+// An empty graph for a run without counters.
+inline const ChannelGraph& channel_graph_of(const Run& run) {
+  static const ChannelGraph kEmpty;
+  const auto* graph = run.attachments.find<ChannelGraph>();
+  return graph != nullptr ? *graph : kEmpty;
+}
 
 }  // namespace backstall::model

@@ -13,9 +13,9 @@ namespace {
 
 Nanos counted_sum(Nanos sum, Nanos more) { return bounded(sum + std::max<Nanos>(bounded(more), 0)); }
 
-class PipelineAssembly {
+class GraphBuilder {
  public:
-  explicit PipelineAssembly(Run& run) : run_(run), pipeline_(run.pipeline) {
+  explicit GraphBuilder(Run& run) : run_(run), graph_(run.attachments.get_or_add<ChannelGraph>()) {
     for (const Command& command : run.commands) {
       if (command.kernel != kNone) launched_.insert(run.kernel_names[command.kernel]);
     }
@@ -57,9 +57,9 @@ class PipelineAssembly {
     if (thread == threads_.end()) return;
     const std::size_t stage = stage_of(process, thread->second);
     const std::string& name = names_[{process, record.build, record.address}].text;
-    const auto [entry, is_new] = channels_.try_emplace(name, pipeline_.channels.size());
-    if (is_new) pipeline_.channels.push_back({.name = name});
-    Channel& channel = pipeline_.channels[entry->second];
+    const auto [entry, is_new] = channels_.try_emplace(name, graph_.channels.size());
+    if (is_new) graph_.channels.push_back({.name = name});
+    Channel& channel = graph_.channels[entry->second];
     if (record.depth > 0) channel.depth = record.depth;
 
     const bool writes = (record.flags & trace::ChannelEnd::kWrites) != 0;
@@ -72,26 +72,26 @@ class PipelineAssembly {
     end->blocked = counted_sum(end->blocked, record.blocked);
 
     // An autorun kernel always ends in a wait. Another that does is stuck.
-    if (record.waiting_since <= 0 || pipeline_.stages[stage].autorun ||
+    if (record.waiting_since <= 0 || graph_.stages[stage].autorun ||
         (record.flags & trace::ChannelEnd::kBlocks) == 0)
       return;
     const Nanos open = run_.processes[process].last_seen - bounded(record.waiting_since);
     end->blocked = counted_sum(end->blocked, open);
-    pipeline_.stages[stage].window = counted_sum(pipeline_.stages[stage].window, open);
-    note(fmt::format("{} was still waiting to {} {} when the recording ended.", pipeline_.stages[stage].name,
+    graph_.stages[stage].window = counted_sum(graph_.stages[stage].window, open);
+    note(fmt::format("{} was still waiting to {} {} when the recording ended.", graph_.stages[stage].name,
                      writes ? "write to the full channel" : "read from the empty channel", name));
   }
 
   void finish() {
-    std::ranges::sort(pipeline_.channels, {}, [](const Channel& channel) {
+    std::ranges::sort(graph_.channels, {}, [](const Channel& channel) {
       return std::tuple(channel.name.substr(0, channel.name.find('[')), channel.name.size(), channel.name);
     });
-    for (Channel& channel : pipeline_.channels) {
-      if (channel.writer) channel.writer->window = pipeline_.stages[channel.writer->stage].window;
-      if (channel.reader) channel.reader->window = pipeline_.stages[channel.reader->stage].window;
+    for (Channel& channel : graph_.channels) {
+      if (channel.writer) channel.writer->window = graph_.stages[channel.writer->stage].window;
+      if (channel.reader) channel.reader->window = graph_.stages[channel.reader->stage].window;
     }
-    pipeline_.emulated = !pipeline_.channels.empty();
-    if (pipeline_.emulated) {
+    graph_.emulated = !graph_.channels.empty();
+    if (graph_.emulated) {
       note("The channels ran on an emulator: item counts hold for hardware, but the times are the CPU's.");
     } else if (notes_.empty()) {
       note(
@@ -119,17 +119,17 @@ class PipelineAssembly {
     std::string name = thread.kernel + thread.copy;
     if (const int number = autorun && thread.copy.empty() ? ++copies_[{process, name}] : 1; number > 1)
       name += fmt::format("#{}", number);
-    const auto [entry, is_new] = stages_.try_emplace(name, pipeline_.stages.size());
+    const auto [entry, is_new] = stages_.try_emplace(name, graph_.stages.size());
     if (is_new)
-      pipeline_.stages.push_back({.name = name, .kernel = thread.kernel, .autorun = autorun, .busy = 0});
-    Stage& stage = pipeline_.stages[entry->second];
+      graph_.stages.push_back({.name = name, .kernel = thread.kernel, .autorun = autorun, .busy = 0});
+    Stage& stage = graph_.stages[entry->second];
     stage.window = counted_sum(stage.window, thread.record.window);
     stage.busy = counted_sum(*stage.busy, thread.record.busy);
     return thread.stage.emplace(entry->second);
   }
 
   Run& run_;
-  Pipeline& pipeline_;
+  ChannelGraph& graph_;
   std::set<std::string> launched_;
   std::set<std::string> notes_;
   std::map<std::pair<std::size_t, trace::Id>, ThreadStage> threads_;
@@ -144,7 +144,7 @@ class PipelineAssembly {
 void CountedChannels::add_to(Run& run) const {
   using trace::ChannelPart;
   if (records_.empty()) return;
-  PipelineAssembly assembly(run);
+  GraphBuilder builder(run);
   const auto for_each = [&](ChannelPart part, auto&& visit) {
     for (const Record& record : records_) {
       const trace::RecordView view{record.header, record.bytes};
@@ -153,13 +153,13 @@ void CountedChannels::add_to(Run& run) const {
   };
   for_each(ChannelPart::kNote, [&](std::size_t /*process*/, const trace::RecordView& view) {
     const std::string sentence = view.tail<trace::ChannelNote>().next_text();
-    if (!sentence.empty()) assembly.note(sentence);
+    if (!sentence.empty()) builder.note(sentence);
   });
-  for_each(ChannelPart::kStage, std::bind_front(&PipelineAssembly::add_stage, &assembly));
-  for_each(ChannelPart::kEnd, std::bind_front(&PipelineAssembly::learn_name, &assembly));
-  assembly.settle_names();
-  for_each(ChannelPart::kEnd, std::bind_front(&PipelineAssembly::add_end, &assembly));
-  assembly.finish();
+  for_each(ChannelPart::kStage, std::bind_front(&GraphBuilder::add_stage, &builder));
+  for_each(ChannelPart::kEnd, std::bind_front(&GraphBuilder::learn_name, &builder));
+  builder.settle_names();
+  for_each(ChannelPart::kEnd, std::bind_front(&GraphBuilder::add_end, &builder));
+  builder.finish();
 }
 
 }  // namespace backstall::model

@@ -1,15 +1,17 @@
+// Builds the channel graph of a run in the FPGA emulator.
+
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "trace/block.hpp"
+#include "trace/format/block.hpp"
 
 namespace backstall::model {
 
 struct Run;
 
-// Gathers the records of `run --channels`, which are one thread's each, into a run's pipeline.
+// Gathers the records of `run --channels`, which are one thread's each, into a run's channel graph.
 class CountedChannels {
  public:
   void read(std::size_t process, const trace::RecordView& view) {

@@ -30,8 +30,8 @@ struct OffsetBounds {
 OffsetBounds bounds_of(const Run& run, const DeviceStamps& stamps) {
   const Command& command = run.commands[stamps.command];
   const Call& call = run.calls[command.call];
-  // The recorder has matched an OpenGL context's clock already.
-  if (api::is_gl(call.function)) return {0, 0, call.start};
+  const Index device = run.device_of(command);
+  if (device != kNone && run.devices[device].clock == trace::Device::kRunClock) return {0, 0, call.start};
   const Nanos queued = stamps.queued != 0 ? std::min(stamps.queued, stamps.start) : stamps.start;
   const Nanos high = queued - call.start;
   return {std::min((command.blocking ? stamps.end : queued) - call.end(), high), high, call.start};
@@ -95,8 +95,9 @@ std::vector<Nanos> latest_possible_ends(const Run& run) {
 void place_on_host_clock(Run& run, ReallocVector<DeviceStamps> stamps) {
   stamps.erase_if([&](const DeviceStamps& each) {
     if (each.command == kNone) return true;
-    run.commands[each.command].failed = each.status < 0;
-    if (each.status < 0) run.command_errors.push_back({each.command, each.status});
+    Command& command = run.commands[each.command];
+    command.failed = run.api_of(run.calls[command.call]).status(each.status).is_failure();
+    if (command.failed) run.command_errors.push_back({each.command, each.status});
     return each.start == 0 || each.end < each.start || each.end - each.start > run.wall;
   });
   std::ranges::stable_sort(run.command_errors, {}, &CommandError::command);
@@ -104,7 +105,8 @@ void place_on_host_clock(Run& run, ReallocVector<DeviceStamps> stamps) {
   const auto order = [&](const DeviceStamps& each) { return std::pair(device_of(each), each.command); };
   if (!std::ranges::is_sorted(stamps, {}, order)) std::ranges::sort(stamps, {}, order);
 
-  // Short calls pin the offset down, and lend that to their neighbours on both sides.
+  // A short call bounds the offset tightly. Two passes carry those bounds to the later and the earlier
+  // commands.
   std::vector<OffsetBounds> bounds(stamps.size());
   for (std::size_t i = 0; i < stamps.size(); ++i) {
     bounds[i] = bounds_of(run, stamps[i]);
@@ -128,7 +130,7 @@ void estimate_untimed_commands(Run& run) {
     Command& command = run.commands[i];
     const Call& call = run.calls[command.call];
     if (command.timed) {
-      // What is left of the clocks' mismatch moves it, and does not shorten it.
+      // An end after the wait for it returned is an error in the clocks' offset, so the whole command moves.
       const Nanos late = std::clamp<Nanos>(command.end - latest[i], 0, command.start - call.start);
       command.start -= late;
       command.end -= late;

@@ -19,11 +19,13 @@ void for_each_frame(const Run& run, const std::function<void(const ShownFrame&)>
       frame = {{call.end(), call.end()}, run.process_of(call)};
     } else if (frame) {
       frame->waited += call.waited;
-      if (call.command == kNone || call.operation() == trace::Operation::kOrder) continue;
-      const Command& command = run.commands[call.command];
-      frame->device_time += command.duration();
-      frame->launches += call.operation() == trace::Operation::kLaunch ? 1 : 0;
-      if (command.transfer != kNone) frame->transferred_bytes += run.transfers[command.transfer].host.bytes();
+      if (call.operation == trace::Operation::kOrder) continue;
+      for (const Command& command : run.commands_of(call)) {
+        frame->device_time += command.duration();
+        frame->launches += call.operation == trace::Operation::kLaunch ? 1 : 0;
+        if (command.transfer != kNone)
+          frame->transferred_bytes += run.transfers[command.transfer].host.bytes();
+      }
     }
   }
 }

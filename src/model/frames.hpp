@@ -1,3 +1,5 @@
+// Divides a run that draws into frames.
+
 #pragma once
 
 #include <functional>
@@ -10,7 +12,7 @@ namespace backstall::model {
 struct ShownFrame {
   Interval time;
   Index process = 0;
-  Nanos device_time = 0;  // Of the commands that were enqueued in it, OpenCL's too.
+  Nanos device_time = 0;  // Of the commands that were enqueued in it, by any API.
   Nanos waited = 0;       // For the device, outside the swap.
   Nanos swap_time = 0;
   std::uint32_t launches = 0;  // Draws, dispatches and kernels.

@@ -1,3 +1,5 @@
+// What another tool's profile or log tells in place of calls and commands.
+
 #pragma once
 
 #include <optional>
@@ -5,9 +7,9 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "model/run.hpp"
 #include "plan/tiling.hpp"
 
-// What another tool's profile or log tells in place of calls and commands.
 namespace backstall::model {
 
 struct NamedTotal {
@@ -90,5 +92,8 @@ struct Imported {
   std::vector<Fallback> fallbacks;
   std::string proof_command;  // The recording that would settle what this file can only suggest.
 };
+
+// Null for a recording. A run that was imported has no calls or commands.
+inline const Imported* imported_of(const Run& run) { return run.attachments.find<Imported>(); }
 
 }  // namespace backstall::model

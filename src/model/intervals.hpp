@@ -1,3 +1,5 @@
+// Unions of time intervals.
+
 #pragma once
 
 #include <algorithm>

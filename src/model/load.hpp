@@ -1,9 +1,11 @@
+// Turns a recording into the model of its run.
+
 #pragma once
 
 #include <functional>
 
 #include "model/run.hpp"
-#include "trace/reader.hpp"
+#include "trace/recording.hpp"
 
 namespace backstall::model {
 

@@ -6,45 +6,38 @@
 #include <limits>
 #include <map>
 
-#include "backends/opencl/api/opencl.hpp"
-#include "backends/opengl/api/call.hpp"
 #include "text/units.hpp"
 
 namespace backstall::model {
 namespace {
 
+using trace::MemoryKind;
+
 // Device times are not exact on the host's clock, and a peak must not come from that.
 constexpr Nanos kPeakSlack = 50 * kMicrosecond;
 
 bool takes_device_memory(const Allocation& allocation) {
-  if (allocation.parent != kNone || allocation.type == trace::Allocation::kHostPointer ||
-      allocation.type == trace::Allocation::kForeign) {
+  if (allocation.parent != kNone || allocation.kind == MemoryKind::kPinnedHost ||
+      allocation.kind == MemoryKind::kImported) {
     return false;
   }
   // A buffer that is only ever mapped is how a program gets pinned host memory.
-  return !((allocation.flags & (CL_MEM_ALLOC_HOST_PTR | CL_MEM_USE_HOST_PTR)) != 0 &&
+  return !((allocation.kind == MemoryKind::kHostVisible || allocation.kind == MemoryKind::kHostBacked) &&
            allocation.only_mapped && allocation.first_use != kNone);
 }
 
-// After these, commands may use objects that they do not name where we look.
-bool hides_uses(api::Function function) {
-  using opengl::api::Effect;
-  const Effect effect = api::is_gl(function)
-                            ? opengl::api::effect_of(opengl::api::Function(int(function) - 320))
-                            : Effect::kNone;
-  return function == api::Function::clEnqueueCommandBufferKHR ||
-         function == api::Function::clEnqueueAcquireGLObjects || effect == Effect::kHideUses ||
-         effect == Effect::kDraw || effect == Effect::kCallList || effect == Effect::kPaint ||
-         effect == Effect::kEndPrimitive || effect == Effect::kReadPixels;
-}
-
-// For OpenCL's objects, then for OpenGL's.
-std::array<bool, 2> apis_with_hidden_uses(const Run& run) {
-  std::array<bool, 2> hidden{};
-  for (std::size_t number = 0; number < api::kFunctionCount; ++number) {
-    const api::Function function = api::function_numbered(number);
-    if (run.totals_of(function).count > 0 && hides_uses(function))
-      hidden.at(function == api::Function::clEnqueueCommandBufferKHR ? 0 : 1) = true;
+// For each API, whether the program made a call after which commands may use objects that they do not name.
+std::vector<bool> apis_with_hidden_uses(const Run& run) {
+  std::vector<bool> hidden(run.functions.apis().size());
+  for (std::size_t id = 0; id < run.totals.size(); ++id) {
+    const auto function = static_cast<trace::FunctionId>(id);
+    if (run.totals[id].count > 0 && run.functions[function].has(trace::FunctionInfo::kHidesUses))
+      hidden[run.functions.api_of(function).id] = true;
+  }
+  // The API that acquires a shared object names it by its own handle, and not by that of the graphics API.
+  const bool shares = run.totals_of(trace::FunctionInfo::kAcquiresShared).count > 0;
+  for (const trace::ApiInfo& api : run.functions.apis()) {
+    if (shares && api.has(trace::ApiInfo::kGraphics)) hidden[api.id] = true;
   }
   return hidden;
 }
@@ -60,8 +53,7 @@ std::string kind_of(const Run& run, const Allocation& allocation) {
     case trace::Allocation::kTexture: return image("texture");
     case trace::Allocation::kRenderbuffer: return image("renderbuffer");
     case trace::Allocation::kPipe: return bytes_text(allocation.bytes) + " pipe";
-    case trace::Allocation::kPointer:
-    case trace::Allocation::kHostPointer: return bytes_text(allocation.bytes) + " shared allocation";
+    case trace::Allocation::kPointer: return bytes_text(allocation.bytes) + " shared allocation";
     default: return bytes_text(allocation.bytes) + " buffer";
   }
 }
@@ -124,18 +116,16 @@ void MemoryUse::follow_uses() {
         ends.last_to_end = index;
       ends.needed = std::max<Nanos>({ends.needed, call.end() + 1, orders_all ? 0 : command.end});
       // A mapping is in use until it is unmapped.
-      if (call.operation() == trace::Operation::kMap && index == run_.allocations[use].last_use)
+      if (call.operation == trace::Operation::kMap && index == run_.allocations[use].last_use)
         ends.needed = owned_until(use);
     }
   }
 }
 
 bool MemoryUse::has_unknown_uses(const Allocation& allocation) const {
-  const bool is_gl = api::is_gl(run_.calls[allocation.created].function);
-  // We do not watch every OpenGL function that can use an object.
-  return hides_uses_.at(is_gl ? 1 : 0) || (is_gl && allocation.first_use == kNone) ||
-         (allocation.flags & trace::Allocation::kUsesUnknown) != 0 ||
-         allocation.type == trace::Allocation::kPointer || allocation.type == trace::Allocation::kPipe;
+  const trace::ApiInfo& api = run_.api_of(run_.calls[allocation.created]);
+  return allocation.uses_unknown || hides_uses_[api.id] ||
+         (api.has(trace::ApiInfo::kPartlyRecorded) && allocation.first_use == kNone);
 }
 
 Nanos MemoryUse::owned_until(Index index) const {
@@ -161,7 +151,7 @@ plan::Lifetime MemoryUse::needed_lifetime(Index index) const {
   const Allocation& allocation = run_.allocations[index];
   plan::Lifetime lifetime = owned_lifetime(index);
   // Contents that came with the object have to be somewhere until they are used.
-  const bool starts_full = allocation.filled_at_creation || (allocation.flags & CL_MEM_USE_HOST_PTR) != 0;
+  const bool starts_full = allocation.filled_at_creation || allocation.kind == MemoryKind::kHostBacked;
   if (allocation.first_use != kNone && !starts_full && !has_unknown_uses(allocation))
     lifetime.begin = std::max(lifetime.begin, run_.calls[run_.commands[allocation.first_use].call].start);
   lifetime.end = ends_[index].needed;

@@ -1,3 +1,5 @@
+// Works out how much device memory a run owned, held and needed, and when.
+
 #pragma once
 
 #include "model/run.hpp"
@@ -12,11 +14,11 @@ class MemoryUse {
   MemoryUse(const MemoryUse&) = delete;
   MemoryUse& operator=(const MemoryUse&) = delete;
 
-  // From the making of the first object that is alive at the peak to the end of the first to go.
+  // From the creation of the first object that is alive at the peak, until the first of those is freed.
   [[nodiscard]] Interval around_peak() const;
 
   plan::Lifetimes owned;   // From its creation to the program's last release.
-  plan::Lifetimes held;    // And on, until queued work has done with it.
+  plan::Lifetimes held;    // Like `owned`, but also until the queued work that uses it has ended.
   plan::Lifetimes needed;  // From its first use to its last; as owned, where uses are invisible.
   plan::Peak owned_peak;
   plan::Peak held_peak;
@@ -41,7 +43,7 @@ class MemoryUse {
   [[nodiscard]] plan::Lifetime needed_lifetime(Index index) const;
 
   const Run& run_;
-  std::array<bool, 2> hides_uses_;  // OpenCL, then OpenGL.
+  std::vector<bool> hides_uses_;  // By API.
   std::vector<Ends> ends_;
 };
 

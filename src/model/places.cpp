@@ -9,16 +9,24 @@ namespace {
 
 std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-bool is_thin_wrapper(const trace::SourcePlace& place) {
-  const std::string file = file_name_of(place.file);
-  return file == "opencl.hpp" || file == "cl2.hpp" || file == "cl.hpp" ||
-         place.function.starts_with("cl::") || place.function.starts_with("boost::compute::") ||
-         place.function.starts_with("std::") || place.file.find("/include/c++/") != std::string::npos;
+bool starts_with_any(const std::string& text, const std::vector<std::string>& prefixes) {
+  return std::ranges::any_of(prefixes, [&](const std::string& prefix) { return text.starts_with(prefix); });
 }
 
-bool is_system_module(const std::string& name) {
-  return name.starts_with("libOpenCL") || name.starts_with("libepoxy") || name.starts_with("libc.so") ||
-         name.starts_with("libstdc++");
+bool is_thin_wrapper(const Run& run, const trace::SourcePlace& place) {
+  const std::string file = file_name_of(place.file);
+  return place.function.starts_with("std::") || place.file.find("/include/c++/") != std::string::npos ||
+         std::ranges::any_of(run.functions.apis(), [&](const trace::ApiInfo& api) {
+           return std::ranges::count(api.wrappers.files, file) > 0 ||
+                  starts_with_any(place.function, api.wrappers.function_prefixes);
+         });
+}
+
+bool is_system_module(const Run& run, const std::string& name) {
+  return starts_with_any(name, run.manifest.system.library_prefixes) ||
+         std::ranges::any_of(run.functions.apis(), [&](const trace::ApiInfo& api) {
+           return starts_with_any(name, api.wrappers.library_prefixes);
+         });
 }
 
 }  // namespace
@@ -28,7 +36,7 @@ std::vector<std::string> frames_of(const Run& run, Index stack) {
   if (stack == kNone) return texts;
   for (const Frame& frame : run.stacks[stack]) {
     const std::string& path = run.modules[frame.module].path;
-    if (is_system_module(file_name_of(path))) continue;
+    if (is_system_module(run, file_name_of(path))) continue;
     const std::string address = trace::frame_key(file_name_of(path), frame.offset);
     const auto named = run.manifest.places.find(trace::frame_key(path, frame.offset));
     if (named == run.manifest.places.end()) {
@@ -36,7 +44,7 @@ std::vector<std::string> frames_of(const Run& run, Index stack) {
       continue;
     }
     for (const trace::SourcePlace& place : named->second) {
-      if (is_thin_wrapper(place) || place.function == "_start") continue;
+      if (is_thin_wrapper(run, place) || place.function == "_start") continue;
       const std::string source =
           place.line > 0 ? fmt::format("{}:{}", file_name_of(place.file), place.line) : address;
       texts.push_back(place.function.empty() ? source : fmt::format("{} ({})", place.function, source));
@@ -50,7 +58,7 @@ std::string place_of(const Run& run, Index stack) {
   return frames.empty() ? std::string() : std::move(frames.front());
 }
 
-void PlaceTally::add(const Call& call, double weight) {
+void CallSiteWeights::add(const Call& call, double weight) {
   constexpr std::size_t kMaxMoments = 8;
   if (call.stack != kNone) weights_[call.stack] += weight;
   if (heaviest_calls_.size() == kMaxMoments) {
@@ -62,14 +70,14 @@ void PlaceTally::add(const Call& call, double weight) {
       {weight, {call.start, call.end()}});
 }
 
-std::vector<Interval> PlaceTally::moments() const {
+std::vector<Interval> CallSiteWeights::moments() const {
   std::vector<Interval> moments;
   moments.reserve(heaviest_calls_.size());
   for (const auto& [weight, time] : heaviest_calls_) moments.push_back(time);
   return moments;
 }
 
-std::vector<Place> PlaceTally::heaviest(const Run& run) const {
+std::vector<Place> CallSiteWeights::heaviest(const Run& run) const {
   constexpr std::size_t kMaxPlaces = 3;
   constexpr std::size_t kMaxCallers = 4;
   constexpr double kMinShare = 0.05;

@@ -1,3 +1,5 @@
+// Turns stacks into the call sites that a report names.
+
 #pragma once
 
 #include <map>
@@ -19,7 +21,7 @@ struct Place {
 };
 
 // Adds up the weight of calls by where they came from.
-class PlaceTally {
+class CallSiteWeights {
  public:
   void add(const Call& call, double weight = 1);
   void add(const Call& call, Nanos time) { add(call, static_cast<double>(time)); }

@@ -1,9 +1,10 @@
-// Turns records into a draft.
+// Reads each thread's calls, with the records that belong to them.
 
 #include <map>
+#include <optional>
 #include <unordered_map>
 
-#include "model/plausibility.hpp"
+#include "model/process_reader.hpp"
 #include "model/unresolved_run.hpp"
 
 namespace backstall::model {
@@ -12,11 +13,8 @@ namespace {
 using trace::Kind;
 using trace::RecordView;
 
-// Bounds for values from the file, so that sums of them cannot overflow.
+// A bound for sizes from the file, so that sums of them cannot overflow.
 constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 48;
-constexpr trace::Id kMaxIds = 1U << 28;
-constexpr std::size_t kMaxArguments = 1024;
-constexpr std::size_t kMaxInternalErrors = 8;
 // Calls that are nested more deeply count as this deep.
 constexpr std::size_t kMaxDepth = 7;
 // About what recording a quick call costs the program.
@@ -24,12 +22,13 @@ constexpr std::uint32_t kQuickCallOverhead = 40;
 
 class RecordReader {
  public:
-  explicit RecordReader(UnresolvedRun& draft) : draft_(draft), run_(draft.run) {}
+  explicit RecordReader(UnresolvedRun& unresolved)
+      : unresolved_(unresolved), run_(unresolved.run), processes_(unresolved) {}
 
   void read(std::uint32_t process, const trace::Block& block) {
     if (run_.processes.empty() || process != process_number_) start_process(process);
-    if (block.header.stop_cause != 0)
-      run_.processes.back().stop_cause = static_cast<int>(block.header.stop_cause);
+    if (block.header.stop_cause != trace::StopCause::kNone)
+      run_.processes.back().stop_cause = block.header.stop_cause;
     thread_id_ = block.header.thread;
     thread_ = &threads_[thread_id_];
     quick_time_ = bounded(block.header.time);
@@ -44,16 +43,10 @@ class RecordReader {
   }
 
   void finish_process() {
-    for (const auto& [name, state] : fix_states_) {
-      auto fix = std::ranges::find(run_.fixes, name, &FixOutcome::name);
-      if (fix == run_.fixes.end()) fix = run_.fixes.insert(fix, FixOutcome{name});
-      fix->acted += state.acted;
-      if (!state.skip_reason.empty()) fix->skip_reason = state.skip_reason;
-      fix->peak_device_bytes = std::max(fix->peak_device_bytes, state.peak_device_bytes);
-      fix->peak_pinned_bytes = std::max(fix->peak_pinned_bytes, state.peak_pinned_bytes);
-      fix->threads = std::max(fix->threads, state.threads);
-    }
-    fix_states_.clear();
+    processes_.finish_process();
+    attach_to_calls(run_.commands, correlated_commands_);
+    attach_to_calls(run_.transfers, correlated_transfers_);
+    correlated_calls_.clear();
   }
 
  private:
@@ -62,62 +55,80 @@ class RecordReader {
     // By depth; none where the latest call was a quick one.
     std::array<Index, kMaxDepth + 1> latest_call{kNone, kNone, kNone, kNone, kNone, kNone, kNone, kNone};
     std::array<std::uint32_t, kMaxDepth + 1> page_faults{};  // Of those calls.
+    // Where this is set, the thread's commands and transfers belong to the call with that correlation id.
+    std::array<std::optional<std::uint64_t>, kMaxDepth + 1> correlation{};
     Index latest_full_call = kNone;
+  };
+  struct CorrelatedWork {
+    Index index;
+    std::uint64_t correlation;
   };
 
   void start_process(std::uint32_t number) {
     finish_process();
     process_number_ = number;
-    run_.processes.emplace_back();
+    processes_.start_process();
     threads_.clear();
-    key_base_ = highest_key_;
   }
 
-  [[nodiscard]] Index process() const { return static_cast<Index>(run_.processes.size() - 1); }
   void seen_at(Nanos time) {
     run_.processes.back().last_seen = std::max(run_.processes.back().last_seen, time);
   }
-  [[nodiscard]] Key key(trace::Id id) const {
-    return id != 0 && id < kMaxIds - key_base_ ? key_base_ + id : 0;
-  }
-  Key new_key(trace::Id id) {
-    highest_key_ = std::max(highest_key_, key(id));
-    return key(id);
-  }
+  [[nodiscard]] Key key(trace::Id id) const { return processes_.key(id); }
 
-  template <class List>
-  auto& define(List& all, trace::Id id, UnresolvedRun::Kind kind, typename List::value_type value) {
-    draft_.definitions.push_back({new_key(id), kind, static_cast<Index>(all.size())});
-    all.push_back(std::move(value));
-    return all.back();
+  // Work may come before its call in the file, so this waits for the process's end. Work whose call was not
+  // recorded is dropped.
+  template <class Work>
+  void attach_to_calls(ReallocVector<Work>& list, ReallocVector<CorrelatedWork>& correlated) {
+    bool lacks_calls = false;
+    for (const auto& [index, correlation] : correlated) {
+      const auto call = correlated_calls_.find(correlation);
+      if (call != correlated_calls_.end()) list[index].call = call->second;
+      lacks_calls = lacks_calls || call == correlated_calls_.end();
+    }
+    if (lacks_calls) list.erase_if([](const Work& work) { return work.call == kNone; });
+    correlated.clear();
   }
 
   Index thread_index(std::uint32_t id, ThreadState& state) {
     if (state.index == kNone) {
       state.index = static_cast<Index>(run_.threads.size());
-      run_.threads.push_back({.process = process(), .id = id});
+      run_.threads.push_back({.process = processes_.process(), .id = id});
     }
     return state.index;
   }
 
   static std::size_t level_of(std::uint8_t depth) { return std::min<std::size_t>(depth, kMaxDepth); }
-  Index& latest_call(std::uint8_t depth) { return thread_->latest_call[level_of(depth)]; }
 
-  FunctionTotals& count(api::Function function, int status, Nanos duration) {
-    FunctionTotals& totals = run_.totals[static_cast<std::size_t>(function)];
+  void set_latest_call(std::uint8_t depth, Index call) {
+    thread_->latest_call[level_of(depth)] = call;
+    thread_->correlation[level_of(depth)].reset();
+  }
+
+  // A call has only 16 bits for this index. Past that many different codes, the last one stands for the rest.
+  std::uint16_t status_index(const trace::ApiInfo& api, std::int32_t code) {
+    if (code == 0) return 0;
+    if (const auto known = statuses_.find({api.id, code}); known != statuses_.end()) return known->second;
+    if (run_.statuses.size() > UINT16_MAX) return UINT16_MAX;
+    run_.statuses.push_back(api.status(code));
+    return statuses_[{api.id, code}] = static_cast<std::uint16_t>(run_.statuses.size() - 1);
+  }
+
+  FunctionTotals& count(trace::FunctionId function, bool failed, Nanos duration) {
+    FunctionTotals& totals = run_.totals[run_.functions.checked(function)];
     ++totals.count;
-    totals.failures += status != 0 ? 1 : 0;
+    totals.failures += failed ? 1 : 0;
     totals.wall = bounded(totals.wall + duration);
     return totals;
   }
 
-  void unfinished_quick_call(std::uint16_t function, std::uint8_t depth) {
+  void unfinished_quick_call(trace::FunctionId function, std::uint8_t depth) {
     constexpr Nanos kUnknown = trace::Call::kUnknown;
     call({{}, function, 0, quick_time_, kUnknown, kUnknown, kUnknown, 0, 0, 0, 0}, depth);
   }
 
   void untimed_calls(const trace::UntimedCalls& record, std::uint8_t depth) {
-    FunctionTotals& totals = run_.totals[static_cast<std::size_t>(api::function_numbered(record.function))];
+    FunctionTotals& totals = run_.totals[run_.functions.checked(record.function)];
     totals.count += record.returned;
     totals.untimed += record.returned;
     totals.failures += record.failures;
@@ -129,9 +140,9 @@ class RecordReader {
     if (record.duration == trace::QuickCall::kUnfinished)
       return unfinished_quick_call(record.function, depth);
     constexpr std::uint32_t kLong = trace::QuickCall::kInMilliseconds;
-    count(api::function_numbered(record.function), record.status,
+    count(record.function, record.failed != 0,
           record.duration < kLong ? record.duration : (record.duration - kLong) * kMillisecond);
-    latest_call(depth) = kNone;
+    set_latest_call(depth, kNone);
     if (thread_->latest_full_call != kNone) {
       std::uint32_t& overhead = run_.calls[thread_->latest_full_call].overhead;
       overhead += std::min(kQuickCallOverhead, UINT32_MAX - overhead);
@@ -143,29 +154,32 @@ class RecordReader {
                     .duration = std::max<Nanos>(bounded(record.duration), 0),
                     .cpu = bounded(record.cpu),
                     .cpu_clock = bounded(record.cpu_clock),
+                    .operation = run_.functions[record.function].operation,
                     .returned = record.duration >= 0,
                     .slept = record.sleeps > 0,
                     .nested = depth > 0,
                     .overhead = record.overhead,
                     .thread = thread_index(thread_id_, *thread_),
                     .stack = key(record.stack),
-                    .function = api::function_numbered(record.function),
-                    .status = record.status};
-    FunctionTotals& totals = count(call.function, call.status, call.duration);
+                    .function = run_.functions.checked(record.function),
+                    .status = status_index(run_.functions.api_of(record.function), record.status)};
+    FunctionTotals& totals = count(call.function, run_.failed(call), call.duration);
     if (call.cpu >= 0) {
       ++totals.cpu_measured;
       totals.cpu = bounded(totals.cpu + call.cpu);
       totals.page_faults += record.page_faults;
     }
-    latest_call(depth) = thread_->latest_full_call = static_cast<Index>(run_.calls.size());
+    thread_->latest_full_call = static_cast<Index>(run_.calls.size());
+    set_latest_call(depth, thread_->latest_full_call);
     thread_->page_faults[level_of(depth)] = record.page_faults;
     run_.calls.push_back(call);
     seen_at(call.end());
   }
 
-  Index append_links(trace::Tail tail, std::size_t most) {
+  Index append_references(trace::Tail tail, std::size_t max_count) {
     Index count = 0;
-    for (; count < most && !tail.empty(); ++count) run_.links.push_back(key(tail.next<trace::Id>()));
+    for (; count < max_count && !tail.empty(); ++count)
+      run_.references.push_back(key(tail.next<trace::Id>()));
     return count;
   }
 
@@ -177,17 +191,17 @@ class RecordReader {
                     .call = call,
                     .queue = key(record.queue),
                     .kernel = key(record.kernel),
-                    .first_link = static_cast<Index>(run_.links.size())};
-    const Index links = append_links(view.tail<trace::Command>(), record.wait_count + record.use_count);
-    command.wait_count = static_cast<std::uint16_t>(std::min<Index>(record.wait_count, links));
-    command.use_count = static_cast<std::uint16_t>(links - command.wait_count);
+                    .first_reference = static_cast<Index>(run_.references.size())};
+    const Index listed = append_references(view.tail<trace::Command>(), record.wait_count + record.use_count);
+    command.wait_count = static_cast<std::uint16_t>(std::min<Index>(record.wait_count, listed));
+    command.use_count = static_cast<std::uint16_t>(listed - command.wait_count);
     if (record.global_size[0] != 0) {
       const auto [entry, is_new] =
           global_sizes_.try_emplace(record.global_size, static_cast<Index>(global_sizes_.size()));
       if (is_new) run_.global_sizes.push_back(record.global_size);
       command.global_size = entry->second;
     }
-    command.previous = new_key(record.id);
+    command.previous = processes_.new_key(record.id);
     run_.commands.push_back(command);
   }
 
@@ -198,7 +212,7 @@ class RecordReader {
     if (host.rows == 0 || host.slices == 0 || host.row_bytes > kMaxBytes / host.rows / host.slices) return;
     run_.transfers.push_back({call, key(record.owner), key(record.memory), record.direction,
                               record.pinned != 0, std::max<std::uint16_t>(record.element_size, 1),
-                              thread_->page_faults[level_of(view.header.depth)], host});
+                              call != kNone ? thread_->page_faults[level_of(view.header.depth)] : 0, host});
   }
 
   Index extent_index(const Extent& extent, std::uint64_t bytes) {
@@ -229,32 +243,48 @@ class RecordReader {
     // The last sample of a thread may come after it has left the registry.
     if (record.origin == trace::ThreadOrigin::kUnknown) return;
     thread.origin = record.origin;
-    thread.started_in = api::function_numbered(record.started_in);
+    thread.started_in = run_.functions.checked(record.started_in);
     thread.callback_cpu = bounded(record.callback_cpu);
     thread.yields = record.yields;
   }
 
-  // Records that belong to a call which is in the model.
+  // A command or a transfer. Its call is the thread's latest one, unless a correlation id names another.
+  void work(const RecordView& view, Index latest_call) {
+    const std::optional<std::uint64_t> correlation = thread_->correlation[level_of(view.header.depth)];
+    if (!correlation && latest_call == kNone) return;
+    const Index call = correlation ? kNone : latest_call;
+    const auto commands = static_cast<Index>(run_.commands.size());
+    const auto transfers = static_cast<Index>(run_.transfers.size());
+    view.header.kind == Kind::kCommand ? command(view, call) : transfer(view, call);
+    if (correlation && run_.commands.size() > commands)
+      correlated_commands_.push_back({commands, *correlation});
+    if (correlation && run_.transfers.size() > transfers)
+      correlated_transfers_.push_back({transfers, *correlation});
+  }
+
+  // Other records that belong to a call which is in the model.
   void detail(const RecordView& view, Index call) {
     switch (view.header.kind) {
-      case Kind::kCommand: return command(view, call);
-      case Kind::kTransfer: return transfer(view, call);
+      case Kind::kCorrelation: correlated_calls_[view.as<trace::Correlation>().correlation] = call; return;
       case Kind::kWaitedFor: {
-        const auto first = static_cast<Index>(run_.links.size());
-        draft_.waits.push_back({call, key(view.as<trace::WaitedFor>().queue), first,
-                                append_links(view.tail<trace::WaitedFor>(), SIZE_MAX)});
+        const auto first = static_cast<Index>(run_.references.size());
+        const Key scope = key(view.as<trace::WaitedFor>().scope);
+        unresolved_.waits.push_back(
+            {call, scope, scope, first, append_references(view.tail<trace::WaitedFor>(), SIZE_MAX)});
         return;
       }
       case Kind::kAllocation: {
         const auto record = view.as<trace::Allocation>();
         const std::uint64_t bytes = std::min(record.bytes, kMaxBytes);
-        define(run_.allocations, record.id, UnresolvedRun::Kind::kAllocation,
-               {.created = call,
-                .parent = key(record.parent),
-                .extent = extent_index(record.extent, bytes),
-                .type = record.type,
-                .flags = record.flags,
-                .bytes = bytes});
+        processes_.define(run_.allocations, record.id, UnresolvedRun::Kind::kAllocation,
+                          {.created = call,
+                           .parent = key(record.parent),
+                           .extent = extent_index(record.extent, bytes),
+                           .type = record.type,
+                           .kind = record.kind,
+                           .uses_unknown = (record.flags & trace::Allocation::kUsesUnknown) != 0,
+                           .variant = record.variant,
+                           .bytes = bytes});
         return;
       }
       case Kind::kBuild: {
@@ -268,37 +298,44 @@ class RecordReader {
   }
 
   void other(const RecordView& view) {
-    const Index call_index = latest_call(view.header.depth);
+    const Index call_index = thread_->latest_call[level_of(view.header.depth)];
     switch (view.header.kind) {
       case Kind::kCall: return call(view.as<trace::Call>(), view.header.depth);
       case Kind::kUntimedCalls: return untimed_calls(view.as<trace::UntimedCalls>(), view.header.depth);
+      case Kind::kCommand:
+      case Kind::kTransfer: return work(view, call_index);
+      case Kind::kCorrelatedWork:
+        thread_->correlation[level_of(view.header.depth)] = view.as<trace::CorrelatedWork>().correlation;
+        return;
       case Kind::kThreadSample: return thread_sample(view);
-      case Kind::kChannel: return draft_.channels.read(process(), view);
+      case Kind::kChannel: return unresolved_.channels.read(processes_.process(), view);
       case Kind::kReleased:
-        return draft_.releases.push_back({key(view.as<trace::Released>().id), call_index});
+        return unresolved_.releases.push_back({key(view.as<trace::Released>().id), call_index});
       case Kind::kTiming: {
         const auto record = view.as<trace::Timing>();
         const auto stamp = [](std::uint64_t time) { return static_cast<Nanos>(time & (UINT64_MAX >> 2)); };
-        return draft_.stamps.push_back({key(record.command), static_cast<std::int16_t>(record.status),
-                                        stamp(record.queued), stamp(record.start), stamp(record.end)});
+        return unresolved_.stamps.push_back({key(record.command), record.status, stamp(record.queued),
+                                             stamp(record.start), stamp(record.end)});
       }
       case Kind::kDigest:
-        draft_.digests.push_back(view.as<trace::Digest>());
-        draft_.digests.back().owner = key(draft_.digests.back().owner);
+        unresolved_.digests.push_back(view.as<trace::Digest>());
+        unresolved_.digests.back().owner = key(unresolved_.digests.back().owner);
         return;
       case Kind::kSync: {
         const auto record = view.as<trace::Sync>();
         const bool is_event = record.type == trace::Sync::kUserEvent;
-        define(run_.objects, record.id, UnresolvedRun::Kind::kObject,
-               {is_event ? Object::Kind::kUserEvent : Object::Kind::kSemaphore, kNone, call_index});
+        processes_.define(
+            run_.objects, record.id, UnresolvedRun::Kind::kObject,
+            {is_event ? Object::Kind::kUserEvent : Object::Kind::kSemaphore, kNone, call_index});
         return;
       }
       case Kind::kKernel:
-        define(run_.objects, view.as<trace::Kernel>().id, UnresolvedRun::Kind::kObject,
-               {Object::Kind::kKernel, kernel_name(view.tail<trace::Kernel>().next_text()), call_index});
+        processes_.define(
+            run_.objects, view.as<trace::Kernel>().id, UnresolvedRun::Kind::kObject,
+            {Object::Kind::kKernel, kernel_name(view.tail<trace::Kernel>().next_text()), call_index});
         return;
       case Kind::kLabel:
-        draft_.labelled.push_back(key(view.as<trace::Label>().id));
+        unresolved_.labelled.push_back(key(view.as<trace::Label>().id));
         run_.labels.push_back(view.tail<trace::Label>().next_text());
         return;
       case Kind::kFreeMemory: {
@@ -307,107 +344,47 @@ class RecordReader {
             {bounded(record.time), key(record.queue), std::min(record.bytes, kMaxBytes)});
       }
       default:
-        describe(view);
+        processes_.read(view);
         if (call_index != kNone) detail(view, call_index);
     }
   }
 
-  // Records that belong to no call.
-  void describe(const RecordView& view) {
-    switch (view.header.kind) {
-      case Kind::kDevice: {
-        const auto record = view.as<trace::Device>();
-        trace::Tail tail = view.tail<trace::Device>();
-        define(run_.devices, record.id, UnresolvedRun::Kind::kDevice,
-               {process(), tail.next_text(), tail.next_text(), tail.next_text(), tail.next_text(),
-                record.is_gpu != 0, record.compute_units});
-        return;
-      }
-      case Kind::kQueue: {
-        const auto record = view.as<trace::Queue>();
-        define(run_.queues, record.id, UnresolvedRun::Kind::kQueue,
-               {key(record.device), record.out_of_order == 0, record.is_gl_context != 0});
-        return;
-      }
-      case Kind::kModule: {
-        trace::Tail tail = view.tail<trace::Module>();
-        define(run_.modules, view.as<trace::Module>().id, UnresolvedRun::Kind::kModule,
-               {tail.next_text(), tail.next_text()});
-        return;
-      }
-      case Kind::kStack: {
-        std::vector<Frame>& frames =
-            define(run_.stacks, view.as<trace::Stack>().id, UnresolvedRun::Kind::kStack, {});
-        for (trace::Tail tail = view.tail<trace::Stack>(); !tail.empty();) {
-          const auto frame = tail.next<trace::Frame>();
-          frames.push_back({key(frame.module), frame.offset});
-        }
-        return;
-      }
-      case Kind::kProcess: {
-        const auto record = view.as<trace::Process>();
-        Process& current = run_.processes.back();
-        current.pid = record.pid;
-        current.parent_pid = record.parent_pid;
-        current.through_layer = record.through_layer != 0;
-        for (trace::Tail tail = view.tail<trace::Process>();
-             !tail.empty() && current.arguments.size() < kMaxArguments;)
-          current.arguments.push_back(tail.next_text());
-        while (!current.arguments.empty() && current.arguments.back().empty()) current.arguments.pop_back();
-        return;
-      }
-      case Kind::kTrouble: {
-        const trace::Trouble::Type type = view.as<trace::Trouble>().type;
-        Process& current = run_.processes.back();
-        if (type == trace::Trouble::kGap) current.has_gap = true;
-        if (type == trace::Trouble::kError && current.internal_errors.size() < kMaxInternalErrors)
-          current.internal_errors.push_back(view.tail<trace::Trouble>().next_text());
-        return;
-      }
-      case Kind::kFixState: {
-        const auto record = view.as<trace::FixState>();
-        trace::Tail tail = view.tail<trace::FixState>();
-        const std::string name = tail.next_text();
-        fix_states_[name] = {
-            name,          record.acted, tail.next_text(), record.peak_device_bytes, record.peak_pinned_bytes,
-            record.threads};
-        return;
-      }
-      default: return;
-    }
-  }
-
-  UnresolvedRun& draft_;
+  UnresolvedRun& unresolved_;
   Run& run_;
+  ProcessReader processes_;
   std::uint32_t process_number_ = 0;
-  Key key_base_ = 0;
-  Key highest_key_ = 0;
   std::unordered_map<std::uint32_t, ThreadState> threads_;
   std::uint32_t thread_id_ = 0;
   ThreadState* thread_ = nullptr;
   Nanos quick_time_ = 0;
   std::unordered_map<std::string, Index> kernel_names_;
   std::map<GlobalSize, Index> global_sizes_;
-  std::map<std::string, FixOutcome> fix_states_;
+  std::map<std::pair<trace::ApiId, std::int32_t>, std::uint16_t> statuses_;
+  std::unordered_map<std::uint64_t, Index> correlated_calls_;
+  ReallocVector<CorrelatedWork> correlated_commands_;
+  ReallocVector<CorrelatedWork> correlated_transfers_;
 };
 
 }  // namespace
 
 UnresolvedRun read_records(const trace::Recording& recording, const std::function<void(double)>& progress) {
-  UnresolvedRun draft;
-  draft.run.manifest = recording.manifest();
-  for (const std::string& name : draft.run.manifest.fixes) draft.run.fixes.push_back({name});
-  RecordReader reader(draft);
-  draft.losses = recording.for_each_block([&](std::uint32_t process, const trace::Block& block, double done) {
-    reader.read(process, block);
-    progress(done);
-  });
+  UnresolvedRun unresolved;
+  unresolved.run.manifest = recording.manifest();
+  unresolved.run.functions = recording.functions();
+  unresolved.run.totals.resize(recording.functions().functions().size());
+  for (const std::string& name : unresolved.run.manifest.fixes) unresolved.run.fixes.push_back({name});
+  RecordReader reader(unresolved);
+  unresolved.losses =
+      recording.for_each_block([&](std::uint32_t process, const trace::Block& block, double done) {
+        reader.read(process, block);
+        progress(done);
+      });
   reader.finish_process();
-  draft.run.calls.shrink_to_fit();
-  draft.run.commands.shrink_to_fit();
-  draft.run.transfers.shrink_to_fit();
-  draft.run.allocations.shrink_to_fit();
-  return draft;
+  unresolved.run.calls.shrink_to_fit();
+  unresolved.run.commands.shrink_to_fit();
+  unresolved.run.transfers.shrink_to_fit();
+  unresolved.run.allocations.shrink_to_fit();
+  return unresolved;
 }
 
 }  // namespace backstall::model

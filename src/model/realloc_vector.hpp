@@ -1,3 +1,5 @@
+// A vector that grows without a second copy of its elements.
+
 #pragma once
 
 #include <algorithm>

@@ -12,7 +12,7 @@ namespace {
 constexpr Nanos kLongPause = 200 * kMicrosecond;
 
 // The usual time from the end of a command to the start of one that was already queued behind it.
-Nanos usual_handover(const Run& run) {
+Nanos usual_gap_between_commands(const Run& run) {
   constexpr std::size_t kMaxSamples = 4096;
   std::vector<Nanos> gaps;
   for (const Command& command : run.commands) {
@@ -36,7 +36,7 @@ class Replay {
         run_(changes.run_),
         threads_(run_.threads.size()),
         ends_(run_.commands.size(), 0),
-        handover_(usual_handover(run_)) {}
+        usual_gap_(usual_gap_between_commands(run_)) {}
 
   WhatIf::Outcome run() {
     WhatIf::Outcome outcome;
@@ -45,14 +45,15 @@ class Replay {
       ThreadState& thread = threads_[call.thread];
       if (call.nested) {
         // Its time is part of the call around it.
-        if (call.command != kNone) play_command(index, call.start - thread.shift_at_start, 1);
+        for (const Command& command : run_.commands_of(call))
+          play_command(command, call.start - thread.shift_at_start, 1);
         continue;
       }
       const Nanos start = start_of(call, thread);
       const Played played = play_call(index, start);
-      const bool lends_wait = (changes_.flags_[index] & WhatIf::kOverlapsHostWork) != 0;
+      const bool overlaps_host_work = (changes_.flags_[index] & WhatIf::kOverlapsHostWork) != 0;
       thread = {&call, played.end, call.start - start,
-                lends_wait ? played.waited : (call.command == kNone ? thread.credit : 0)};
+                overlaps_host_work ? played.waited : (call.first_command == kNone ? thread.credit : 0)};
       ended_calls_.emplace(call.end(), played.end);
       outcome.end = std::max(outcome.end, played.end);
       outcome.cpu += cpu_of(index, played.end - start, played.waited);
@@ -93,26 +94,28 @@ class Replay {
   }
 
   // Returns when it became ready to run.
-  Nanos play_command(Index index, Nanos call_start, double call_scale) {
-    const Call& call = run_.calls[index];
-    const Command& command = run_.commands[call.command];
+  Nanos play_command(const Command& command, Nanos call_start, double call_scale) {
+    const Index index = run_.index_of(command);
+    const Call& call = run_.calls[command.call];
     const Nanos ready = run_.ready_time(command);
     Nanos new_ready = command.previous != kNone ? ends_[command.previous] : 0;
     for (const Index other : run_.waits_of(command)) {
       if (other != kNone) new_ready = std::max(new_ready, ends_[other]);
     }
-    // What held it up keeps its delay. The other side gets the usual one.
+    // A command starts after both its call and the commands that it depends on. The delay after whichever
+    // came last is kept as recorded. The delay after the other one was hidden, and is taken to be the usual
+    // one.
     const Nanos own_work = command.blocking ? 0 : call.duration - call.waited;
     const bool was_queued = ready > call.start + own_work;
     const Nanos since_ready = std::max<Nanos>(command.start - ready, 0);
     const Nanos since_call = std::max<Nanos>(command.start - call.start, 0);
     Nanos after_call = was_queued ? std::min(since_call, own_work) : since_call;
     after_call -= std::min(after_call, scaled(command.blocking ? after_call : own_work, 1 - call_scale));
-    const double scale = changes_.command_scales_[call.command];
-    const Nanos handover = (changes_.flags_[index] & WhatIf::kInAStream) != 0 ? 0 : handover_;
+    const double scale = changes_.command_scales_[index];
+    const Nanos gap = (changes_.flags_[command.call] & WhatIf::kInAStream) != 0 ? 0 : usual_gap_;
     const Nanos after_ready =
-        scaled(was_queued ? since_ready : std::min(since_ready, handover), std::min(scale, 1.0));
-    ends_[call.command] =
+        scaled(was_queued ? since_ready : std::min(since_ready, gap), std::min(scale, 1.0));
+    ends_[index] =
         std::max(call_start + after_call, new_ready + after_ready) + scaled(command.duration(), scale);
     return new_ready;
   }
@@ -121,11 +124,15 @@ class Replay {
     const Call& call = run_.calls[index];
     const double scale = changes_.call_scales_[index];
     const bool waits = call.awaited != kNone && (changes_.flags_[index] & WhatIf::kDoesNotWait) == 0;
-    const bool awaits_own = call.command != kNone && call.awaited == call.command;
-    const Nanos ready = call.command != kNone ? play_command(index, start, scale) : 0;
+    const bool awaits_own = call.awaited != kNone && run_.commands[call.awaited].call == index;
+    Nanos ready = 0;
+    for (const Command& command : run_.commands_of(call)) {
+      const Nanos command_ready = play_command(command, start, scale);
+      if (run_.index_of(command) == call.awaited) ready = command_ready;
+    }
     if (!waits) {
       const Nanos waited =
-          call.awaited == kNone && call.operation() == trace::Operation::kWait ? call.waited : 0;
+          call.awaited == kNone && call.operation == trace::Operation::kWait ? call.waited : 0;
       return {start + waited + (awaits_own ? 0 : scaled(call.duration - call.waited, scale)), waited};
     }
     const Nanos awaited_end = run_.commands[call.awaited].end;
@@ -133,7 +140,7 @@ class Replay {
     // If it did not have to wait then, its time does not come on top of a wait now.
     const Nanos end = awaited_end > call.start ? std::max(start, ends_[call.awaited]) + tail
                                                : std::max(start + tail, ends_[call.awaited]);
-    const Nanos waited = call.operation() == trace::Operation::kWait
+    const Nanos waited = call.operation == trace::Operation::kWait
                              ? end - start
                              : (awaits_own ? ready : ends_[call.awaited]) - start;
     return {end, std::clamp<Nanos>(waited, 0, end - start)};
@@ -158,7 +165,7 @@ class Replay {
   const Run& run_;
   std::vector<ThreadState> threads_;
   std::vector<Nanos> ends_;
-  Nanos handover_;
+  Nanos usual_gap_;
   // Each call's end, as it was and as it would be.
   std::priority_queue<std::pair<Nanos, Nanos>, std::vector<std::pair<Nanos, Nanos>>, std::greater<>>
       ended_calls_;
@@ -169,7 +176,7 @@ class Replay {
 void WhatIf::remove_call(Index call) {
   scale_call(call, 0);
   set(call, kDoesNotWait);
-  if (const Index command = run_.calls[call].command; command != kNone) scale_command(command, 0);
+  for (const Command& command : run_.commands_of(run_.calls[call])) scale_command(run_.index_of(command), 0);
 }
 
 WhatIf::Outcome WhatIf::replay() const { return Replay(*this).run(); }

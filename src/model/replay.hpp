@@ -1,3 +1,5 @@
+// Predicts a saving by playing the run again with some of its work changed.
+
 #pragma once
 
 #include "model/run.hpp"
@@ -25,7 +27,7 @@ class WhatIf {
   void scale_call(Index call, double factor) { call_scales_.multiply(call, factor); }
   void scale_command(Index command, double factor) { command_scales_.multiply(command, factor); }
   void set(Index call, Flag flag) { flags_[call] |= flag; }
-  // Together with its command.
+  // Together with its commands.
   void remove_call(Index call);
 
   struct Outcome {

@@ -1,22 +1,22 @@
-// Turns a draft's keys into indexes.
+// Puts a run's lists in order, and turns the keys in them into indexes.
 
 #include <algorithm>
 #include <utility>
 
-#include "backends/opengl/api/call.hpp"
 #include "model/unresolved_run.hpp"
 
 namespace backstall::model {
 namespace {
 
+// Finds the index of the thing that has a key.
 class Directory {
  public:
-  explicit Directory(const UnresolvedRun& draft) {
-    const ReallocVector<Command>& commands = draft.run.commands;
+  explicit Directory(const UnresolvedRun& unresolved) {
+    const ReallocVector<Command>& commands = unresolved.run.commands;
     // Ids are handed out one after the other, so a far larger one is damage.
-    const std::size_t most = 4 * (commands.size() + draft.definitions.size()) + (1 << 20);
+    const std::size_t max_key = 4 * (commands.size() + unresolved.definitions.size()) + (1 << 20);
     const auto add = [&](Key key, UnresolvedRun::Kind kind, Index index) {
-      if (key == 0 || key > most) return;
+      if (key == 0 || key > max_key) return;
       while (key >= kinds_.size()) {
         kinds_.push_back(UnresolvedRun::Kind::kUnknown);
         indexes_.push_back(kNone);
@@ -25,7 +25,7 @@ class Directory {
       indexes_[key] = index;
     };
     for (Index i = 0; i < commands.size(); ++i) add(commands[i].previous, UnresolvedRun::Kind::kCommand, i);
-    for (const UnresolvedRun::Definition& definition : draft.definitions)
+    for (const UnresolvedRun::Definition& definition : unresolved.definitions)
       add(definition.key, definition.kind, definition.index);
   }
 
@@ -39,8 +39,8 @@ class Directory {
   ReallocVector<Index> indexes_;
 };
 
-void put_in_order(UnresolvedRun& draft) {
-  Run& run = draft.run;
+void put_in_order(UnresolvedRun& unresolved) {
+  Run& run = unresolved.run;
   // The index breaks ties, so that calls and their commands agree on one order.
   const auto by_call = [&](Index call) { return std::pair(run.calls[call].start, call); };
   const auto sort = [](auto& range, auto key) {
@@ -49,14 +49,16 @@ void put_in_order(UnresolvedRun& draft) {
   for (Index call = 0; call < run.calls.size(); ++call) run.calls_by_start.push_back(call);
   sort(run.calls_by_start, by_call);
   sort(run.transfers, [&](const Transfer& transfer) { return by_call(transfer.call); });
-  sort(draft.waits, [&](const NamedWait& wait) { return by_call(wait.call); });
+  sort(unresolved.waits, [&](const NamedWait& wait) { return by_call(wait.call); });
   sort(run.builds, [&](const Build& build) { return by_call(build.call); });
-  sort(run.commands, [&](const Command& command) { return by_call(command.call); });
+  // The commands of one call go by their keys, which is the order in which the recorder numbered them.
+  sort(run.commands,
+       [&](const Command& command) { return std::pair(by_call(command.call), command.previous); });
 }
 
-void resolve_allocations(UnresolvedRun& draft, const Directory& directory) {
-  Run& run = draft.run;
-  for (const UnresolvedRun::Release& release : draft.releases) {
+void resolve_allocations(UnresolvedRun& unresolved, const Directory& directory) {
+  Run& run = unresolved.run;
+  for (const UnresolvedRun::Release& release : unresolved.releases) {
     if (const Index command = directory.find(release.key, UnresolvedRun::Kind::kCommand); command != kNone) {
       run.commands[command].event_alive = false;
     } else if (const Index object = directory.find(release.key, UnresolvedRun::Kind::kObject);
@@ -85,7 +87,7 @@ void resolve_commands(Run& run, const Directory& directory) {
   for (Index index = 0; index < run.commands.size(); ++index) {
     Command& command = run.commands[index];
     Call& call = run.calls[command.call];
-    call.command = index;
+    call.first_command = std::min(call.first_command, index);
     directory.resolve(command.queue, UnresolvedRun::Kind::kQueue);
     const Index kernel = directory.find(command.kernel, UnresolvedRun::Kind::kObject);
     command.kernel = kernel != kNone ? run.objects[kernel].kernel : kNone;
@@ -93,14 +95,14 @@ void resolve_commands(Run& run, const Directory& directory) {
         command.queue != kNone && run.queues[command.queue].in_order && !command.unordered;
     command.previous = is_ordered ? std::exchange(newest[command.queue], index) : kNone;
 
-    Index* link = run.links.data() + command.first_link;
-    for (Index& wait : std::span(link, command.wait_count)) {
+    Index* list = run.references.data() + command.first_reference;
+    for (Index& wait : std::span(list, command.wait_count)) {
       directory.resolve(wait, UnresolvedRun::Kind::kCommand);
       if (wait >= index) wait = kNone;
     }
     const bool maps =
-        call.operation() == trace::Operation::kMap || call.function == api::Function::clEnqueueUnmapMemObject;
-    for (Index& use : std::span(link + command.wait_count, command.use_count)) {
+        call.operation == trace::Operation::kMap || run.function_of(call).has(trace::FunctionInfo::kUnmaps);
+    for (Index& use : std::span(list + command.wait_count, command.use_count)) {
       directory.resolve(use, UnresolvedRun::Kind::kAllocation);
       if (use == kNone) continue;
       if (run.allocations[use].parent != kNone) use = run.allocations[use].parent;
@@ -112,13 +114,14 @@ void resolve_commands(Run& run, const Directory& directory) {
   }
 }
 
-void resolve_transfers(UnresolvedRun& draft, const Directory& directory) {
-  Run& run = draft.run;
-  std::ranges::sort(draft.digests, {}, &trace::Digest::owner);
+void resolve_transfers(UnresolvedRun& unresolved, const Directory& directory) {
+  Run& run = unresolved.run;
+  std::ranges::sort(unresolved.digests, {}, &trace::Digest::owner);
   for (Index index = 0; index < run.transfers.size(); ++index) {
     Transfer& transfer = run.transfers[index];
-    const auto* digest = std::ranges::lower_bound(draft.digests, transfer.command, {}, &trace::Digest::owner);
-    if (digest != draft.digests.end() && digest->owner == transfer.command) {
+    const auto* digest =
+        std::ranges::lower_bound(unresolved.digests, transfer.command, {}, &trace::Digest::owner);
+    if (digest != unresolved.digests.end() && digest->owner == transfer.command) {
       transfer.sample = digest->sample;
       transfer.hash = digest->full;
     }
@@ -132,54 +135,54 @@ void resolve_transfers(UnresolvedRun& draft, const Directory& directory) {
   }
 }
 
-void resolve_gl(UnresolvedRun& draft, const Directory& directory) {
-  Run& run = draft.run;
-  for (Index label = 0; label < draft.labelled.size(); ++label) {
-    const Index allocation = directory.find(draft.labelled[label], UnresolvedRun::Kind::kAllocation);
+void resolve_labels(UnresolvedRun& unresolved, const Directory& directory) {
+  Run& run = unresolved.run;
+  for (Index label = 0; label < unresolved.labelled.size(); ++label) {
+    const Index allocation = directory.find(unresolved.labelled[label], UnresolvedRun::Kind::kAllocation);
     if (allocation != kNone) run.allocations[allocation].label = label;
   }
+}
+
+void resolve_free_memory(Run& run, const Directory& directory) {
   for (FreeMemory& reading : run.free_memory) {
     const Index queue = directory.find(reading.device, UnresolvedRun::Kind::kQueue);
     reading.device = queue != kNone ? run.queues[queue].device : kNone;
   }
   std::erase_if(run.free_memory, [](const FreeMemory& reading) { return reading.device == kNone; });
   std::ranges::stable_sort(run.free_memory, {}, &FreeMemory::time);
-  for (const Index call : run.calls_by_start) {
-    if (api::is_gl(run.calls[call].function) &&
-        opengl::api::effect_of(opengl::api::Function(int(run.calls[call].function) - 320)) ==
-            opengl::api::Effect::kSwap)
-      run.swaps.push_back(call);
-  }
 }
 
 }  // namespace
 
-void resolve_references(UnresolvedRun& draft) {
-  put_in_order(draft);
-  const Directory directory(draft);
-  Run& run = draft.run;
+void resolve_references(UnresolvedRun& unresolved) {
+  put_in_order(unresolved);
+  const Directory directory(unresolved);
+  Run& run = unresolved.run;
   for (Call& call : run.calls) directory.resolve(call.stack, UnresolvedRun::Kind::kStack);
-  for (Queue& queue : run.queues) {
-    directory.resolve(queue.device, UnresolvedRun::Kind::kDevice);
-    if (queue.device != kNone) run.devices[queue.device].is_gl = queue.is_gl_context;
-  }
+  for (Queue& queue : run.queues) directory.resolve(queue.device, UnresolvedRun::Kind::kDevice);
   for (std::vector<Frame>& frames : run.stacks) {
     for (Frame& frame : frames) directory.resolve(frame.module, UnresolvedRun::Kind::kModule);
     std::erase_if(frames, [](const Frame& frame) { return frame.module == kNone; });
   }
-  for (DeviceStamps& stamps : draft.stamps) directory.resolve(stamps.command, UnresolvedRun::Kind::kCommand);
-  for (NamedWait& wait : draft.waits) {
+  for (DeviceStamps& stamps : unresolved.stamps)
+    directory.resolve(stamps.command, UnresolvedRun::Kind::kCommand);
+  for (NamedWait& wait : unresolved.waits) {
     directory.resolve(wait.queue, UnresolvedRun::Kind::kQueue);
-    for (Index& event : std::span(run.links).subspan(wait.first_link, wait.event_count))
+    directory.resolve(wait.device, UnresolvedRun::Kind::kDevice);
+    for (Index& event : std::span(run.references).subspan(wait.first_reference, wait.event_count))
       directory.resolve(event, UnresolvedRun::Kind::kCommand);
   }
-  resolve_allocations(draft, directory);
+  resolve_allocations(unresolved, directory);
   resolve_commands(run, directory);
-  resolve_transfers(draft, directory);
-  resolve_gl(draft, directory);
-  draft.definitions.clear();
-  draft.releases.clear();
-  draft.digests.clear();
+  resolve_transfers(unresolved, directory);
+  resolve_labels(unresolved, directory);
+  resolve_free_memory(run, directory);
+  for (const Index call : run.calls_by_start) {
+    if (run.function_of(run.calls[call]).has(trace::FunctionInfo::kPresents)) run.swaps.push_back(call);
+  }
+  unresolved.definitions.clear();
+  unresolved.releases.clear();
+  unresolved.digests.clear();
 }
 
 }  // namespace backstall::model

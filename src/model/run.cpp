@@ -2,22 +2,50 @@
 
 #include <algorithm>
 
+#include "model/plausibility.hpp"
+
 namespace backstall::model {
 
 std::optional<DeviceCalibration> Run::calibration_of(Index device) const {
   if (device == kNone) return std::nullopt;
-  const auto found = manifest.device_figures.find(devices[device].key);
-  return found != manifest.device_figures.end() ? parse_calibration(found->second) : std::nullopt;
+  const auto found = manifest.calibration.find(devices[device].key);
+  return found != manifest.calibration.end() ? parse_calibration(found->second) : std::nullopt;
 }
 
-int Run::error_of(Index command) const {
+Index Run::blocking_command_of(const Call& call) const {
+  Index last = kNone;
+  for (const Command& command : commands_of(call)) {
+    if (command.blocking) last = index_of(command);
+  }
+  return last;
+}
+
+FunctionTotals Run::totals_of(trace::FunctionInfo::Trait trait) const {
+  FunctionTotals sum;
+  for (std::size_t id = 0; id < totals.size(); ++id) {
+    if (!functions[static_cast<trace::FunctionId>(id)].has(trait)) continue;
+    const FunctionTotals& each = totals[id];
+    sum = {sum.count + each.count,
+           sum.failures + each.failures,
+           sum.untimed + each.untimed,
+           sum.cpu_measured + each.cpu_measured,
+           sum.page_faults + each.page_faults,
+           bounded(sum.wall + each.wall),
+           bounded(sum.cpu + each.cpu)};
+  }
+  return sum;
+}
+
+trace::Status Run::error_of(Index command) const {
   // If a command has several, the last one counts.
-  return std::prev(std::ranges::upper_bound(command_errors, command, {}, &CommandError::command))->status;
+  const CommandError* error =
+      std::prev(std::ranges::upper_bound(command_errors, command, {}, &CommandError::command));
+  return api_of(calls[commands[command].call]).status(error->code);
 }
 
 bool Run::renders_in_software(Index process) const {
   return std::ranges::any_of(devices, [&](const Device& device) {
-    return device.process == process && device.is_gl && !device.is_gpu;
+    return device.process == process && device.has(trace::Device::kSoftwareRenderer);
   });
 }
 
@@ -28,10 +56,9 @@ std::uint64_t Run::call_count() const {
 }
 
 bool Run::found_no_driver() const {
-  constexpr int kPlatformNotFound = -1001;
-  const FunctionTotals& asked = totals_of(api::Function::clGetPlatformIDs);
+  const FunctionTotals asked = totals_of(trace::FunctionInfo::kFindsDrivers);
   return asked.count == asked.failures && devices.empty() &&
-         std::ranges::any_of(calls, [](const Call& call) { return call.status == kPlatformNotFound; });
+         std::ranges::count(statuses, trace::StatusClass::kNoDriver, &trace::Status::status_class) > 0;
 }
 
 }  // namespace backstall::model

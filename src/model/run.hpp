@@ -1,5 +1,8 @@
+// The model of a run that every analysis reads. All times are on one clock, and all references are indexes.
+
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <span>
@@ -9,14 +12,12 @@
 
 #include "base/host_region.hpp"
 #include "calibration/device_calibration.hpp"
-#include "model/channels.hpp"
-#include "model/functions.hpp"
-#include "model/imported.hpp"
+#include "model/attachments.hpp"
 #include "model/realloc_vector.hpp"
+#include "trace/format/function_table.hpp"
 #include "trace/format/records.hpp"
 #include "trace/manifest.hpp"
 
-// A run, with all times on one clock and all references resolved to indexes.
 namespace backstall::model {
 
 using Index = std::uint32_t;
@@ -35,8 +36,10 @@ struct Process {
   bool through_layer = false;
   std::optional<Nanos> cpu;
   Nanos last_seen = 0;
-  int stop_cause = 0;  // An errno, if its recording ended early or lacks calls.
+  trace::StopCause stop_cause = trace::StopCause::kNone;
   bool has_gap = false;
+  // Its recording ended early, has a gap or is damaged. A release that is missing is then no sign of a leak.
+  bool lacks_calls = false;
   std::vector<std::string> internal_errors;
 };
 
@@ -51,32 +54,38 @@ struct Thread {
   std::uint32_t id = 0;
   std::string name;
   trace::ThreadOrigin origin = trace::ThreadOrigin::kUnknown;
-  api::Function started_in = api::Function::kNone;
+  trace::FunctionId started_in = trace::kNoFunction;
   std::optional<Nanos> cpu;
   Nanos callback_cpu = 0;
   std::uint32_t yields = 0;
   ReallocVector<CpuSample> samples;
 };
 
+// A card that two APIs use is two devices.
 struct Device {
   Index process = 0;
   std::string name;
   std::string platform;
   std::string driver_version;
-  std::string key;
-  bool is_gpu = false;
+  std::string key;  // Of its calibration; empty if it can have none.
+  trace::ApiId api = 0;
+  trace::Device::Clock clock = trace::Device::kDeviceClock;
+  std::uint16_t traits = 0;
   std::uint32_t compute_units = 0;
-  bool is_gl = false;  // An OpenGL renderer, even if OpenCL knows the same card.
+
+  [[nodiscard]] bool has(trace::Device::Traits trait) const { return (traits & trait) != 0; }
+  [[nodiscard]] bool is_gpu() const { return has(trace::Device::kGpu); }
 };
 
 struct Queue {
   Index device = kNone;
   bool in_order = true;
-  bool is_gl_context = false;
+  bool orders_others = false;  // See trace::Queue for these two.
+  bool independent = false;
 };
 
 // A run holds millions of calls, commands and allocations, so their sizes decide how much memory a report
-// takes. Their flags share a word with a field that has bits to spare: no time in a run reaches 2^57.
+// takes. Their flags share a word with a field that has bits to spare: no time in a run reaches 2^55.
 
 // Quick calls are only counted, and are not among these.
 struct Call {
@@ -84,7 +93,8 @@ struct Call {
   Nanos duration = 0;  // Up to the end of its process, if it never returned.
   Nanos cpu = -1;      // -1 where it was not measured, as for the next.
   Nanos cpu_clock = -1;
-  Nanos waited : 60 = 0;  // The part of it that was a wait for earlier commands.
+  Nanos waited : 56 = 0;  // The part of it that was a wait for earlier commands.
+  trace::Operation operation : 4 = trace::Operation::kQuick;
   bool returned : 1 = true;
   bool slept : 1 = false;
   bool nested : 1 = false;       // Made by a callback inside another call.
@@ -92,17 +102,12 @@ struct Call {
   std::uint32_t overhead = 0;
   Index thread = 0;
   Index stack = kNone;
-  Index command = kNone;  // The one that it enqueued.
-  Index awaited = kNone;  // The one whose end it could not return before.
-  api::Function function = api::Function::kNone;
-  std::int16_t status = 0;
+  Index first_command = kNone;  // Run::commands_of gives all that it enqueued.
+  Index awaited = kNone;        // The command whose end it could not return before.
+  trace::FunctionId function = trace::kNoFunction;
+  std::uint16_t status = 0;  // Into statuses; 0 is plain success.
 
   [[nodiscard]] Nanos end() const { return start + duration; }
-  [[nodiscard]] trace::Operation operation() const { return api::operation_of(function); }
-  [[nodiscard]] bool hands_over() const {
-    return function == api::Function::clEnqueueAcquireGLObjects ||
-           function == api::Function::clEnqueueReleaseGLObjects;
-  }
   // At least this much CPU time went into waiting.
   [[nodiscard]] Nanos cpu_while_waiting() const {
     return std::clamp<Nanos>(cpu - (duration - waited), 0, waited);
@@ -117,7 +122,7 @@ struct Command {
   Nanos end : 59 = 0;
   bool blocking : 1 = false;
   bool timed : 1 = false;
-  bool unordered : 1 = false;    // The host's access to an OpenGL object, which waits only for that object.
+  bool unordered : 1 = false;    // It waits only for the commands that it lists, even in an in-order queue.
   bool event_alive : 1 = false;  // The program took an event and never released it.
   bool failed : 1 = false;       // On the device. Run::error_of tells how.
   Index call = 0;
@@ -126,7 +131,8 @@ struct Command {
   Index global_size = kNone;
   Index transfer = kNone;
   Index previous = kNone;  // What its queue ran before it.
-  Index first_link = 0;    // Into links: the commands that it waits for, then the allocations that it uses.
+  Index first_reference =
+      0;  // Into references: the commands that it waits for, then the allocations that it uses.
   std::uint16_t wait_count = 0;
   std::uint16_t use_count = 0;
 
@@ -136,7 +142,7 @@ static_assert(sizeof(Command) == 48);
 
 struct CommandError {
   Index command = 0;
-  std::int16_t status = 0;
+  std::int32_t code = 0;
 };
 
 struct Transfer {
@@ -166,10 +172,12 @@ struct Allocation {
   Index last_use = kNone;
   Index extent = kNone;  // Into extents; none if it is one row of `bytes`, as for a buffer.
   Index label = kNone;   // Into labels.
-  trace::Allocation::Type type : 30 = trace::Allocation::kBuffer;
+  trace::Allocation::Type type = trace::Allocation::kBuffer;
+  trace::MemoryKind kind = trace::MemoryKind::kDevice;
+  bool uses_unknown : 1 = false;  // It can be used without a command that names it.
   bool filled_at_creation : 1 = false;
   bool only_mapped : 1 = true;  // No command but a map or an unmap named it.
-  std::uint64_t flags = 0;
+  std::uint64_t variant = 0;    // Objects that differ in this cannot replace each other.
   std::uint64_t bytes = 0;
 };
 static_assert(sizeof(Allocation) == 48);
@@ -229,6 +237,7 @@ struct FixOutcome {
 
 struct Run {
   trace::Manifest manifest;
+  trace::FunctionTable functions;
   std::vector<std::string> warnings;
   Nanos wall = 0;
 
@@ -241,7 +250,8 @@ struct Run {
   ReallocVector<Index> swaps;                  // The calls that showed a frame, by start.
   ReallocVector<Command> commands;             // In the order of their calls, as are the transfers.
   ReallocVector<CommandError> command_errors;  // By command.
-  ReallocVector<Index> links;
+  ReallocVector<Index> references;             // The lists of the commands, back to back.
+  std::vector<trace::Status> statuses{1};
   ReallocVector<Transfer> transfers;
   ReallocVector<Allocation> allocations;
   ReallocVector<Object> objects;
@@ -253,21 +263,55 @@ struct Run {
   std::vector<std::string> labels;
   std::vector<Module> modules;
   std::vector<std::vector<Frame>> stacks;
-  std::array<FunctionTotals, api::kFunctionCount + 1> totals{};
+  std::vector<FunctionTotals> totals{1};  // By function id; as long as the table of functions.
   std::vector<FixOutcome> fixes;
-  Pipeline pipeline;
-  std::optional<Imported> imported;  // Set for another tool's file, which has no calls or commands.
+  Attachments attachments;  // What only some runs have, such as the content of another tool's log.
+
+  [[nodiscard]] Index index_of(const Call& call) const { return static_cast<Index>(&call - calls.data()); }
+  [[nodiscard]] Index index_of(const Command& command) const {
+    return static_cast<Index>(&command - commands.data());
+  }
+  [[nodiscard]] const trace::FunctionInfo& function_of(const Call& call) const {
+    return functions[call.function];
+  }
+  [[nodiscard]] const trace::ApiInfo& api_of(const Call& call) const {
+    return functions.api_of(call.function);
+  }
+  [[nodiscard]] const trace::ApiInfo& api_of(const Device& device) const { return functions.api(device.api); }
+  [[nodiscard]] const trace::ApiInfo& api_of(const Queue& queue) const {
+    return functions.api(queue.device != kNone ? devices[queue.device].api : 0);
+  }
+  // Whether a call, a device or a queue belongs to an API that draws.
+  [[nodiscard]] bool is_graphics(const auto& thing) const {
+    return api_of(thing).has(trace::ApiInfo::kGraphics);
+  }
+  // Whether the call takes objects over from a graphics API, or gives them back.
+  [[nodiscard]] bool acquires_or_releases_shared(const Call& call) const {
+    return function_of(call).has(trace::FunctionInfo::kAcquiresShared) ||
+           function_of(call).has(trace::FunctionInfo::kReleasesShared);
+  }
+  [[nodiscard]] const trace::Status& status_of(const Call& call) const { return statuses[call.status]; }
+  [[nodiscard]] bool failed(const Call& call) const { return status_of(call).is_failure(); }
+
+  // Most calls enqueue one command or none, but the launch of a graph enqueues many.
+  [[nodiscard]] std::span<const Command> commands_of(const Call& call) const {
+    if (call.first_command == kNone) return {};
+    const Command* first = &commands[call.first_command];
+    return {first, std::find_if(first, commands.end(),
+                                [&](const Command& each) { return each.call != first->call; })};
+  }
+  // The last of its commands that the call waited for by the program's request; kNone if there is none.
+  [[nodiscard]] Index blocking_command_of(const Call& call) const;
 
   // Entries of these two may be kNone.
   [[nodiscard]] std::span<const Index> waits_of(const Command& command) const {
-    return std::span(links).subspan(command.first_link, command.wait_count);
+    return std::span(references).subspan(command.first_reference, command.wait_count);
   }
   [[nodiscard]] std::span<const Index> uses_of(const Command& command) const {
-    return std::span(links).subspan(command.first_link + command.wait_count, command.use_count);
+    return std::span(references).subspan(command.first_reference + command.wait_count, command.use_count);
   }
-  [[nodiscard]] const FunctionTotals& totals_of(api::Function function) const {
-    return totals.at(static_cast<std::size_t>(function));
-  }
+  // The totals of all functions that have the trait.
+  [[nodiscard]] FunctionTotals totals_of(trace::FunctionInfo::Trait trait) const;
   [[nodiscard]] Index process_of(const Call& call) const { return threads[call.thread].process; }
   [[nodiscard]] Index device_of(const Command& command) const {
     return command.queue != kNone ? queues[command.queue].device : kNone;
@@ -279,7 +323,7 @@ struct Run {
     return allocation.label != kNone ? labels[allocation.label] : std::string_view();
   }
   // The status of a command that failed.
-  [[nodiscard]] int error_of(Index command) const;
+  [[nodiscard]] trace::Status error_of(Index command) const;
   // When the last of the commands that it depends on ended; 0 if there is none.
   [[nodiscard]] Nanos ready_time(const Command& command) const {
     Nanos ready = command.previous != kNone ? commands[command.previous].end : 0;
@@ -292,7 +336,7 @@ struct Run {
   [[nodiscard]] bool renders_in_software(Index process) const;
   [[nodiscard]] std::optional<DeviceCalibration> calibration_of(Index device) const;
   [[nodiscard]] std::uint64_t call_count() const;
-  // It asked for platforms, and never got any.
+  // The program looked for drivers, and never got any.
   [[nodiscard]] bool found_no_driver() const;
 };
 

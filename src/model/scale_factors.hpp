@@ -1,3 +1,5 @@
+// Compact storage for the changes of a replay.
+
 #pragma once
 
 #include <vector>

@@ -1,10 +1,13 @@
+// The state between the steps of loading. Only those steps include this file.
+
 #pragma once
 
 #include <functional>
 
 #include "model/counted_channels.hpp"
+#include "model/plausibility.hpp"
 #include "model/run.hpp"
-#include "trace/reader.hpp"
+#include "trace/recording.hpp"
 
 namespace backstall::model {
 
@@ -13,17 +16,18 @@ using Key = std::uint32_t;
 
 struct DeviceStamps {
   Index command = 0;
-  std::int16_t status = 0;
+  std::int32_t status = 0;
   Nanos queued = 0;
   Nanos start = 0;
   Nanos end = 0;
 };
 
-// What a clFinish or clWaitForEvents named.
+// What a wait asked for: all work of a queue or of a device, or some commands.
 struct NamedWait {
   Index call = 0;
   Index queue = 0;
-  Index first_link = 0;
+  Index device = 0;
+  Index first_reference = 0;
   Index event_count = 0;
 };
 
@@ -58,15 +62,14 @@ struct UnresolvedRun {
   ReallocVector<NamedWait> waits;
   ReallocVector<trace::Digest> digests;
   CountedChannels channels;
-  ReallocVector<Key> labelled;  // What each of the run's labels names.
+  ReallocVector<Key> labelled;  // For each of the run's labels, the allocation that it names.
 };
-
-// For times from the file, so that sums of them cannot overflow. -1 stands for unknown.
-inline Nanos bounded(Nanos time) { return std::clamp<Nanos>(time, -1, Nanos{1} << 54); }
 
 // The steps from a recording to a run, in order.
 UnresolvedRun read_records(const trace::Recording& recording, const std::function<void(double)>& progress);
-void resolve_references(UnresolvedRun& draft);
+void warn_of_missing_parts(Run& run, trace::Losses losses);
+void resolve_references(UnresolvedRun& unresolved);
+void add_waits_between_queues(Run& run);
 void place_on_host_clock(Run& run, ReallocVector<DeviceStamps> stamps);
 void find_awaited_commands(Run& run, std::span<const NamedWait> waits);
 void estimate_untimed_commands(Run& run);

@@ -24,8 +24,7 @@ Index later_of(const Run& run, Index first, Index second) {
 }
 
 bool is_plain_wait(const Run& run, const Call& call) {
-  return call.operation() == Operation::kWait ||
-         (call.command != kNone && run.commands[call.command].blocking);
+  return call.operation == Operation::kWait || run.blocking_command_of(call) != kNone;
 }
 
 // Finds the calls that returned only once a command had ended.
@@ -47,17 +46,18 @@ class HiddenWaits {
     for (const Index index : run_.calls_by_start) {
       Call& call = run_.calls[index];
       if (!is_plain_wait(run_, call) && call.returned && call.status == 0) examine(index, call);
-      if (call.command != kNone) enter(call);
+      for (const Command& command : run_.commands_of(call)) add_pending(command);
     }
-    // On a busy machine a call is slow by chance now and then. A driver that blocks does so by habit.
-    for (const auto& [kind, habit] : habits_) {
+    // On a busy machine a call is slow by chance now and then. So a function counts as blocking only if many
+    // of the calls that could have blocked did.
+    for (const auto& [kind, calls] : statistics_) {
       const bool on_full_queue = kind.second;
-      const bool is_habit = on_full_queue
-                                ? habit.blocked.size() >= 8 && (habit.spun * 2 > habit.blocked.size() ||
-                                                                habit.blocked.size() * 4 >= habit.occasions)
-                                : habit.blocked.size() * 2 > habit.occasions;
-      if (!is_habit) continue;
-      for (const auto& [index, awaited] : habit.blocked) mark(run_.calls[index], awaited);
+      const bool blocks_often =
+          on_full_queue ? calls.blocked.size() >= 8 && (calls.spun * 2 > calls.blocked.size() ||
+                                                        calls.blocked.size() * 4 >= calls.candidates)
+                        : calls.blocked.size() * 2 > calls.candidates;
+      if (!blocks_often) continue;
+      for (const auto& [index, awaited] : calls.blocked) mark(run_.calls[index], awaited);
     }
   }
 
@@ -66,20 +66,19 @@ class HiddenWaits {
     Index call;
     Index awaited;
   };
-  struct Habit {
-    std::size_t occasions = 0;
+  struct BlockingStatistics {
+    std::size_t candidates = 0;  // Calls that were made while the device had work.
     std::size_t spun = 0;
     ReallocVector<BlockedCall> blocked;
   };
 
-  void enter(const Call& call) {
-    const Command& command = run_.commands[call.command];
-    const Index process = run_.process_of(call);
+  void add_pending(const Command& command) {
+    const Index process = run_.process_of(run_.calls[command.call]);
     busy_until_[process] = std::max(busy_until_[process], command.end);
     if (command.queue == kNone || command.unordered) return;
     if (newest_[command.queue] == kNone) queues_of_[process].push_back(command.queue);
-    newest_[command.queue] = later_of(run_, newest_[command.queue], call.command);
-    commands_of_[command.queue].push_back(call.command);
+    newest_[command.queue] = later_of(run_, newest_[command.queue], run_.index_of(command));
+    commands_of_[command.queue].push_back(run_.index_of(command));
   }
 
   [[nodiscard]] bool ends_with(const Call& call, Index command) const {
@@ -91,7 +90,7 @@ class HiddenWaits {
 
   // The command whose end made room for this call's, if the queue was deep.
   Index made_room_for(const Call& call) {
-    const Index queue = run_.commands[call.command].queue;
+    const Index queue = run_.commands[call.first_command].queue;
     if (queue == kNone) return kNone;
     const ReallocVector<Index>& commands = commands_of_[queue];
     Index& oldest = oldest_pending_[queue];
@@ -121,53 +120,53 @@ class HiddenWaits {
   }
 
   void examine(Index index, const Call& call) {
-    const bool copies = call.operation() == Operation::kTransfer || call.operation() == Operation::kMap ||
-                        call.operation() == Operation::kPointerCopy;
-    const bool may_drain =
-        call.operation() == Operation::kRelease || call.operation() == Operation::kAllocate;
-    if (!may_drain && call.command == kNone) return;
+    const bool copies = call.operation == Operation::kTransfer || call.operation == Operation::kMap ||
+                        call.operation == Operation::kPointerCopy;
+    const bool may_drain = call.operation == Operation::kRelease || call.operation == Operation::kAllocate;
+    if (!may_drain && call.first_command == kNone) return;
     if (busy_until_[run_.process_of(call)] <= call.start + kShortestBlock) return;
-    // A release of an object that others still refer to is no occasion.
-    if (call.function == api::Function::clReleaseMemObject &&
+    // Only an object's last release can block, so skip the others.
+    if (run_.function_of(call).has(trace::FunctionInfo::kDropsReference) &&
         !std::ranges::binary_search(released_by_, index, {}, &std::pair<Index, Index>::first)) {
       return;
     }
     const bool spun = call.cpu > call.duration / 3;
-    const bool held_up = call.duration >= kShortestBlock && (spun || call.slept);
+    const bool was_delayed = call.duration >= kShortestBlock && (spun || call.slept);
     const auto note = [&](bool on_full_queue, Index awaited) {
-      Habit& habit = habits_[{call.function, on_full_queue}];
-      ++habit.occasions;
+      BlockingStatistics& calls = statistics_[{call.function, on_full_queue}];
+      ++calls.candidates;
       if (awaited == kNone) return false;
-      habit.blocked.push_back({index, awaited});
-      habit.spun += spun ? 1 : 0;
+      calls.blocked.push_back({index, awaited});
+      calls.spun += spun ? 1 : 0;
       return true;
     };
     if (may_drain) {
-      note(false, held_up ? drained_by(index, call) : kNone);
+      note(false, was_delayed ? drained_by(index, call) : kNone);
       return;
     }
     if (copies) {
-      const Nanos ready = run_.ready_time(run_.commands[call.command]);
+      const Nanos ready = run_.ready_time(run_.commands[call.first_command]);
       const bool outlasted =
-          held_up && ready > call.start + kShortestBlock && ready <= call.end() + kClockSlack;
-      if (note(false, outlasted ? call.command : kNone)) return;
+          was_delayed && ready > call.start + kShortestBlock && ready <= call.end() + kClockSlack;
+      if (note(false, outlasted ? call.first_command : kNone)) return;
     }
-    if (api::is_gl(call.function) && run_.renders_in_software(run_.process_of(call))) return;
-    note(true, held_up ? made_room_for(call) : kNone);
+    if (run_.is_graphics(call) && run_.renders_in_software(run_.process_of(call))) return;
+    note(true, was_delayed ? made_room_for(call) : kNone);
   }
 
   void mark(Call& call, Index awaited) const {
     const Command& command = run_.commands[awaited];
     call.hidden_wait = true;
     call.awaited = awaited;
-    if (awaited == call.command) {
+    if (awaited == call.first_command) {
       call.waited = std::clamp<Nanos>(run_.ready_time(command) - call.start, 0, call.duration);
       // It may have returned before its own copy was done.
       if (command.end > call.end() + kClockSlack) call.awaited = command.previous;
     } else {
       // Estimated ends are too rough for the short waits on a full queue.
-      call.waited = call.command != kNone ? call.duration
-                                          : std::clamp<Nanos>(command.end - call.start, 0, call.duration);
+      call.waited = call.first_command != kNone
+                        ? call.duration
+                        : std::clamp<Nanos>(command.end - call.start, 0, call.duration);
     }
   }
 
@@ -178,13 +177,14 @@ class HiddenWaits {
   std::vector<ReallocVector<Index>> commands_of_;
   std::vector<Index> oldest_pending_;
   std::vector<std::pair<Index, Index>> released_by_;  // Call, and the object's last use.
-  std::map<std::pair<api::Function, bool>, Habit> habits_;
+  std::map<std::pair<trace::FunctionId, bool>, BlockingStatistics> statistics_;
 };
 
 }  // namespace
 
 void find_awaited_commands(Run& run, std::span<const NamedWait> waits) {
   std::vector<Index> last_to_end(run.queues.size(), kNone);
+  std::vector<Index> last_on_device(run.devices.size(), kNone);
   Index next_command = 0;
   for (const NamedWait& wait : waits) {
     Call& call = run.calls[wait.call];
@@ -199,9 +199,12 @@ void find_awaited_commands(Run& run, std::span<const NamedWait> waits) {
         continue;
       }
       last_to_end[command.queue] = later_of(run, last_to_end[command.queue], next_command);
+      if (const Index device = run.device_of(command); device != kNone)
+        last_on_device[device] = later_of(run, last_on_device[device], next_command);
     }
     call.awaited = wait.queue != kNone ? last_to_end[wait.queue] : kNone;
-    for (const Index event : std::span(run.links).subspan(wait.first_link, wait.event_count)) {
+    if (wait.device != kNone) call.awaited = last_on_device[wait.device];
+    for (const Index event : std::span(run.references).subspan(wait.first_reference, wait.event_count)) {
       if (event < next_command) call.awaited = later_of(run, call.awaited, event);
     }
   }
@@ -212,13 +215,13 @@ void find_awaited_commands(Run& run, std::span<const NamedWait> waits) {
 
 void measure_waits(Run& run) {
   for (Call& call : run.calls) {
-    if (call.operation() == Operation::kWait) {
+    if (call.operation == Operation::kWait) {
       call.waited = call.duration;
     } else if (is_plain_wait(run, call)) {
-      const Command& command = run.commands[call.command];
+      const Command& command = run.commands[run.blocking_command_of(call)];
       const Nanos ready = run.ready_time(command);
-      // What an OpenGL object was last used by is a guess, and a wrong one if the call returned before it
-      // ended.
+      // The recorder guesses which commands an unordered one waits for. The guess was wrong if the call
+      // returned before they ended.
       const bool waited = !command.unordered || ready <= call.end() + kMillisecond;
       call.waited = waited ? std::clamp<Nanos>(ready - call.start, 0, call.duration) : 0;
     }

@@ -14,7 +14,7 @@ constexpr std::size_t kGraphIndent = 9;
 
 class GraphDrawing {
  public:
-  GraphDrawing(const Pipeline& pipeline, Screen& screen)
+  GraphDrawing(const ChannelGraph& pipeline, Screen& screen)
       : pipeline_(pipeline),
         flow_(flow_of(pipeline)),
         screen_(screen),
@@ -105,7 +105,7 @@ class GraphDrawing {
     if (channel.reader) screen_.add(", empty " + percent_text(flow.empty));
   }
 
-  const Pipeline& pipeline_;
+  const ChannelGraph& pipeline_;
   Flow flow_;
   Screen& screen_;
   std::vector<std::vector<std::size_t>> branches_;  // A channel hangs on its writer, if it has one.
@@ -113,7 +113,7 @@ class GraphDrawing {
   std::size_t lines_ = 0;
 };
 
-void write_memory_ports(const Pipeline& pipeline, Screen& screen) {
+void write_memory_ports(const ChannelGraph& pipeline, Screen& screen) {
   constexpr std::size_t kMaxPorts = 6;
   std::vector<const MemoryPort*> ports;
   ports.reserve(pipeline.ports.size());
@@ -136,7 +136,7 @@ void write_memory_ports(const Pipeline& pipeline, Screen& screen) {
 
 }  // namespace
 
-void write_pipeline(const Pipeline& pipeline, Screen& screen) {
+void write_pipeline(const ChannelGraph& pipeline, Screen& screen) {
   if (!pipeline.channels.empty()) GraphDrawing(pipeline, screen).draw();
   write_memory_ports(pipeline, screen);
 }

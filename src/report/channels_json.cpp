@@ -31,7 +31,7 @@ void add_channel_end(JsonObject& json, const std::string& key, const std::option
                               {"common_bytes_per_s", value_or_null(per_second(end->bytes, common_window))}}));
 }
 
-JsonObject channel_json(const Pipeline& pipeline, const Channel& channel, const ChannelFlow& flow) {
+JsonObject channel_json(const ChannelGraph& pipeline, const Channel& channel, const ChannelFlow& flow) {
   const auto stage_at = [&](const std::optional<ChannelEnd>& end) {
     return end ? Value(pipeline.stages[end->stage].name) : Value();
   };
@@ -51,7 +51,7 @@ JsonObject channel_json(const Pipeline& pipeline, const Channel& channel, const 
 
 }  // namespace
 
-void add_pipeline(JsonObject& json, const Pipeline& pipeline) {
+void add_pipeline(JsonObject& json, const ChannelGraph& pipeline) {
   if (pipeline.stages.empty()) {
     json.set("pipeline", Value());
     return;

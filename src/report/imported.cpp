@@ -61,7 +61,7 @@ void write_tiling(const Tiling& tiling, Screen& line) {
 // One bar a track, in which a cell is filled if anything ran in it.
 void write_imported_timeline(const Run& run, Screen& screen) {
   constexpr std::size_t kCells = 60;
-  const Imported& imported = *run.imported;
+  const Imported& imported = *imported_of(run);
   if (run.wall <= 0 || !imported.filters.empty()) return;
   std::vector<std::pair<std::string, std::string>> bars;
   bars.reserve(imported.tracks.size());
@@ -110,7 +110,7 @@ Fields tiling_fields(const Tiling& tiling) {
 }  // namespace
 
 void write_imported_heading(const Run& run, Screen& screen) {
-  const Imported& imported = *run.imported;
+  const Imported& imported = *imported_of(run);
   screen.line("Backstall:", 0).add(" " + imported.title, Screen::Tone::kStrong);
   for (const std::string& device : imported.devices)
     screen.add((&device == &imported.devices.front() ? " on " : " and ") + device);
@@ -118,7 +118,7 @@ void write_imported_heading(const Run& run, Screen& screen) {
 }
 
 void write_imported_totals(const Run& run, Screen& screen) {
-  const Imported& imported = *run.imported;
+  const Imported& imported = *imported_of(run);
   if (!imported.filters.empty()) {
     Nanos wall = 0;
     Nanos cpu = 0;
@@ -140,11 +140,11 @@ void write_imported_totals(const Run& run, Screen& screen) {
 }
 
 void add_imported(JsonObject& json, const Run& run) {
-  if (!run.imported) {
+  if (imported_of(run) == nullptr) {
     json.set("imported", Value());
     return;
   }
-  const Imported& imported = *run.imported;
+  const Imported& imported = *imported_of(run);
   json.set("wall_s", imported.has_wall ? Value(to_seconds(run.wall)) : Value())
       .set("cpu_s", seconds_or_null(imported.cpu))
       .set("device_busy_s", seconds_or_null(imported.device_busy))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/imported.hpp"
 #include "text/json/json_writer.hpp"
 #include "text/terminal.hpp"
 

@@ -85,14 +85,13 @@ Fields thread_fields(const Run& run, const Thread& thread) {
 }
 
 void add_outcome(JsonObject& json, const trace::Manifest& manifest) {
-  const platform::Outcome outcome = manifest.outcome.value_or(platform::Outcome{});
+  const std::optional<platform::ProcessResult>& result = manifest.result;
   json.set_texts("command", manifest.command).set("host", manifest.host);
   json.set("rank", manifest.rank ? number(manifest.rank->number) : Value());
-  json.set("exit_code", manifest.outcome && outcome.signal == 0
-                            ? number(static_cast<std::uint64_t>(outcome.exit_code))
-                            : Value());
-  json.set("signal", outcome.signal != 0 ? number(static_cast<std::uint64_t>(outcome.signal)) : Value());
-  json.set("peak_host_bytes", manifest.outcome ? Value(outcome.peak_memory_bytes) : Value());
+  const Value code = result ? number(static_cast<std::uint64_t>(result->termination.code)) : Value();
+  const bool is_abnormal = result && result->termination.is_abnormal;
+  json.set("exit_code", is_abnormal ? Value() : code).set("signal", is_abnormal ? code : Value());
+  json.set("peak_host_bytes", result ? Value(result->peak_memory_bytes) : Value());
 }
 
 void add_actors(JsonObject& json, const Run& run) {
@@ -100,7 +99,7 @@ void add_actors(JsonObject& json, const Run& run) {
                      return {{"name", device.name},
                              {"platform", device.platform},
                              {"driver_version", device.driver_version},
-                             {"is_gpu", device.is_gpu},
+                             {"is_gpu", device.is_gpu()},
                              {"pid", number(run.processes[device.process].pid)}};
                    }));
   json.set_objects(
@@ -145,7 +144,7 @@ JsonObject run_json(const Member& member) {
             {"where", text_or_null(place_of(run, run.calls[example.created].stack))}};
   });
   json.set_rows("unfinished_calls", summary.unfinished_calls, [&run](const Call* call) -> Fields {
-    return {{"name", std::string(api::name_of(call->function))},
+    return {{"name", run.function_of(*call).name},
             {"pid", number(run.processes[run.process_of(*call)].pid)},
             {"tid", number(run.threads[call->thread].id)},
             {"start_s", to_seconds(call->start)},
@@ -155,7 +154,7 @@ JsonObject run_json(const Member& member) {
   add_outcome(json, run.manifest);
   add_actors(json, run);
   add_imported(json, run);
-  add_pipeline(json, run.pipeline);
+  add_pipeline(json, channel_graph_of(run));
   json.set_texts("notes", summary.notes).set_texts("warnings", run.warnings);
   return json;
 }

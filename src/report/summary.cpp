@@ -5,6 +5,7 @@
 
 #include "findings/analyse.hpp"
 #include "model/intervals.hpp"
+#include "model/notes.hpp"
 
 namespace backstall::report {
 namespace {
@@ -22,9 +23,9 @@ std::vector<Part> wall_parts_of(const Run& run) {
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
     std::size_t kind = 3;
-    if (call.operation() == Operation::kBuild) kind = 2;
-    if (call.operation() == Operation::kTransfer || call.operation() == Operation::kMap ||
-        call.operation() == Operation::kPointerCopy)
+    if (call.operation == Operation::kBuild) kind = 2;
+    if (call.operation == Operation::kTransfer || call.operation == Operation::kMap ||
+        call.operation == Operation::kPointerCopy)
       kind = 1;
     for (std::size_t set = 0; set < up_to_kind.size(); ++set) {
       up_to_kind.at(set).add({call.start, set >= kind ? call.end() : call.start + call.waited});
@@ -46,7 +47,7 @@ std::optional<Nanos> cpu_of(const Run& run) {
   }
   // The launcher's figure lacks children that nobody waited for; the samples lack those that made no GPU
   // call.
-  return run.manifest.outcome ? std::max(run.manifest.outcome->cpu, sampled.value_or(0)) : sampled;
+  return run.manifest.result ? std::max(run.manifest.result->cpu, sampled.value_or(0)) : sampled;
 }
 
 std::vector<Part> cpu_parts_of(const Run& run, Nanos total) {
@@ -75,7 +76,7 @@ void sum_up_commands(Summary& summary) {
       {"kernels_s", "kernels"}, {"transfers_s", "transfers"}, {"other_s", "other commands"}};
   for (const std::string& name : run.kernel_names) summary.kernels.push_back({name});
   for (const Command& command : run.commands) {
-    const Operation operation = run.calls[command.call].operation();
+    const Operation operation = run.calls[command.call].operation;
     if (operation == Operation::kOrder) continue;
     ++summary.work_commands;
     summary.timed_commands += command.timed ? 1 : 0;
@@ -105,8 +106,8 @@ void take_imported_totals(Totals& totals, const Imported& imported) {
 
 std::vector<std::string> notes_on(const Summary& summary) {
   const Run& run = summary.run;
-  std::vector<std::string> notes = run.manifest.notes;
-  if (run.imported) return notes;
+  std::vector<std::string> notes = notes_of(run);
+  if (imported_of(run) != nullptr) return notes;
   if (run.call_count() == 0) {
     notes.emplace_back(
         "The program made no GPU call that Backstall could see. It may have OpenCL or OpenGL turned off, use "
@@ -119,7 +120,9 @@ std::vector<std::string> notes_on(const Summary& summary) {
         "The program asked about OpenCL or OpenGL but gave no device any work. It may have found none that "
         "it accepts.");
   }
-  if (std::ranges::count(run.devices, "rusticl", &Device::platform) > 0) {
+  if (std::ranges::any_of(run.devices, [](const Device& device) {
+        return device.has(trace::Device::kSerialisesWhenTimed);
+      })) {
     notes.emplace_back(
         "Recording turns profiling on in every queue, and rusticl then waits for each command before it "
         "starts "
@@ -141,7 +144,8 @@ Summary::Summary(const Run& summarised)
   cpu = cpu_of(run);
   if (cpu) cpu_parts = cpu_parts_of(run, *cpu);
   sum_up_commands(*this);
-  gpu_time = run.imported ? run.imported->device_busy : subject.device_busy.total_with_calls();
+  const Imported* imported = imported_of(run);
+  gpu_time = imported != nullptr ? imported->device_busy : subject.device_busy.total_with_calls();
   call_count = run.call_count();
   calls = call_totals_of(run);
   transfers = transfer_totals_of(run);
@@ -153,7 +157,7 @@ Summary::Summary(const Run& summarised)
   for (const Call& call : run.calls) {
     if (!call.returned) unfinished_calls.push_back(&call);
   }
-  if (run.imported) take_imported_totals(*this, *run.imported);
+  if (imported != nullptr) take_imported_totals(*this, *imported);
   FrameTally frames;
   for_each_frame(run, [&](const ShownFrame& frame) { frames.add(frame); });
   frame_figures = frames.figures();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "findings/finding.hpp"
+#include "model/imported.hpp"
 #include "report/frames.hpp"
 #include "report/totals.hpp"
 
@@ -19,7 +20,8 @@ struct Summary : Totals {
 
   // Some imported files do not tell it.
   [[nodiscard]] std::optional<Nanos> known_wall() const {
-    return !run.imported || run.imported->has_wall ? std::optional(wall) : std::nullopt;
+    const model::Imported* imported = imported_of(run);
+    return imported == nullptr || imported->has_wall ? std::optional(wall) : std::nullopt;
   }
 
   const model::Run& run;

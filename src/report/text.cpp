@@ -23,7 +23,7 @@ constexpr std::size_t kMaxRows = 4;
 
 void write_heading(const Summary& summary, Screen& screen) {
   const Run& run = summary.run;
-  if (run.imported) return write_imported_heading(run, screen);
+  if (imported_of(run) != nullptr) return write_imported_heading(run, screen);
   screen.line("Backstall:", 0).add(" " + program_name(run), Tone::kStrong);
   if (const auto& rank = run.manifest.rank)
     screen.add(rank->count > 0 ? fmt::format(" (rank {} of {})", rank->number, rank->count)
@@ -148,9 +148,9 @@ void write_unfinished_calls(const Summary& summary, Screen& screen) {
   for (const Call* call :
        std::span(summary.unfinished_calls).first(std::min(summary.unfinished_calls.size(), kMaxRows))) {
     const std::string place = place_of(run, call->stack);
-    screen.line({}, 0).add(std::string(api::name_of(call->function)) +
-                               (run.manifest.outcome ? " never returned" : " had not returned"),
-                           Tone::kBad);
+    screen.line({}, 0).add(
+        run.function_of(*call).name + (run.manifest.result ? " never returned" : " had not returned"),
+        Tone::kBad);
     screen.add(fmt::format(": thread {} entered it at {}{}.", run.threads[call->thread].id,
                            time_text(call->start), place.empty() ? "" : ", from " + place));
   }
@@ -219,14 +219,14 @@ void write_text(const Summary& summary, Screen& screen) {
   for (const std::string& warning : run.warnings)
     screen.line("Warning:", kLabelWidth, Tone::kWarning).add(warning);
   write_unfinished_calls(summary, screen);
-  if (run.call_count() > 0 || run.imported) {
+  if (run.call_count() > 0 || imported_of(run) != nullptr) {
     for (std::size_t rank = 0; rank < summary.findings.size(); ++rank)
       write_finding(summary.findings[rank], summary.findings[rank].saves, "", rank, screen);
     if (summary.findings.empty()) screen.line().line("No findings.", 0, Tone::kGood);
     screen.line();
-    write_pipeline(run.pipeline, screen);
+    write_pipeline(channel_graph_of(run), screen);
   }
-  if (run.imported) write_imported_totals(run, screen);
+  if (imported_of(run) != nullptr) write_imported_totals(run, screen);
   if (run.call_count() > 0) {
     write_parts(screen, "Wall", time_text(run.wall), summary.wall_parts);
     if (summary.cpu) write_parts(screen, "CPU", time_text(*summary.cpu), summary.cpu_parts);
@@ -256,9 +256,9 @@ void write_text(const Merged& merged, Screen& screen) {
   write_members(merged, screen);
   write_tables(merged.totals, screen);
   for (const Member& member : merged.members) {
-    if (!member.run.pipeline.channels.empty()) {
+    if (!channel_graph_of(member.run).channels.empty()) {
       screen.line().add("In " + member.label + ":");
-      write_pipeline(member.run.pipeline, screen);
+      write_pipeline(channel_graph_of(member.run), screen);
     }
     if (member.summary.call_count > 0) continue;
     for (const std::string& note : member.summary.notes)

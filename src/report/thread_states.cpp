@@ -82,7 +82,7 @@ class StateWalk {
  private:
   void enter_for_good(const Call& call, Activity busy_wait) {
     read_samples_up_to(call.start);
-    if (call.operation() == trace::Operation::kWait) busy_ = busy_wait;
+    if (call.operation == trace::Operation::kWait) busy_ = busy_wait;
   }
 
   void read(ClockReading reading) {
@@ -133,7 +133,7 @@ std::vector<Lane> thread_states(const Summary& summary) {
     makes_calls[call.thread] = true;
     if (call.nested) continue;
     const Index device = call.awaited != kNone ? run.device_of(run.commands[call.awaited]) : kNone;
-    const bool only_waits = waits_only_wait || (device != kNone && run.devices[device].is_gpu);
+    const bool only_waits = waits_only_wait || (device != kNone && run.devices[device].is_gpu());
     walks[call.thread].enter(call, only_waits ? Activity::kSpinning : Activity::kWorking);
   }
   std::vector<Lane> lanes;

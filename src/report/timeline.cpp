@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "report/wording.hpp"
@@ -20,7 +21,7 @@ struct NameRanges {
   Index functions = 0;
   Index kernels = 0;
 
-  [[nodiscard]] Index of(api::Function function) const { return functions + static_cast<Index>(function); }
+  [[nodiscard]] Index of(trace::FunctionId function) const { return functions + function; }
 };
 
 std::string thread_detail(const Run& run, const Thread& thread) {
@@ -42,7 +43,7 @@ std::vector<Track> thread_tracks(const Summary& summary, const NameRanges& names
   }
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
-    const bool failed = call.status != 0 || !call.returned;
+    const bool failed = run.failed(call) || !call.returned;
     tracks[call.thread].place({{call.start, call.end()},
                                names.of(call.function),
                                index,
@@ -55,7 +56,7 @@ Span span_of(const Run& run, const Command& command, const NameRanges& names) {
   const Call& call = run.calls[command.call];
   Activity activity = Activity::kCommand;
   if (command.transfer != kNone) activity = Activity::kTransfer;
-  if (call.operation() == trace::Operation::kLaunch) activity = Activity::kKernel;
+  if (call.operation == trace::Operation::kLaunch) activity = Activity::kKernel;
   if (command.failed) activity = Activity::kFailed;
   // The device's clock is not exact on the host's, and no command runs before it is enqueued.
   const Nanos begin = std::max(command.start, call.start);
@@ -67,7 +68,7 @@ Span span_of(const Run& run, const Command& command, const NameRanges& names) {
 
 void fill_queue_track(Track& track, Lane spans, const Run& run, bool in_order) {
   spans.erase_if([&](const Span& span) {
-    const bool may_overlap = !in_order || run.commands[run.calls[span.call].command].unordered;
+    const bool may_overlap = !in_order || run.commands[run.calls[span.call].first_command].unordered;
     if (may_overlap) track.place(span);
     return may_overlap;
   });
@@ -83,16 +84,15 @@ std::vector<Track> queue_tracks(const Run& run, const NameRanges& names) {
     if (is_on_timeline(run, command)) spans[command.queue].push_back(span_of(run, command, names));
   }
   std::vector<Track> tracks;
-  std::array<std::size_t, 2> counts{};
+  std::map<trace::ApiId, std::size_t> counts;
   for (Index index = 0; index < run.queues.size(); ++index) {
     const Queue& queue = run.queues[index];
     Lane lane = std::move(spans[index]);
     if (lane.empty()) continue;
+    const trace::ApiInfo& api = run.api_of(run.calls[lane.front().call]);
     std::string detail = queue.device != kNone ? run.devices[queue.device].name : "unknown device";
     Track& track = tracks.emplace_back(Track{
-        Track::Kind::kQueue,
-        fmt::format("{} {}", queue.is_gl_context ? "GL context" : "CL queue",
-                    ++counts.at(queue.is_gl_context ? 1 : 0)),
+        Track::Kind::kQueue, fmt::format("{} {}", api.queue_label, ++counts[api.id]),
         queue.in_order ? detail : "out of order, " + detail, run.process_of(run.calls[lane.front().call])});
     const auto begin_of = [](const Span& span) { return span.time.begin; };
     if (!std::ranges::is_sorted(lane, {}, begin_of)) std::ranges::stable_sort(lane, {}, begin_of);
@@ -157,16 +157,16 @@ Timeline::Timeline(const Summary& summary) : names{"working", "sleeping", "spinn
     std::ranges::move(more, std::back_inserter(tracks));
   };
   NameRanges ranges{.functions = static_cast<Index>(names.size())};
-  for (const api::FunctionInfo& function : api::kFunctions) names.emplace_back(function.name);
+  for (const trace::FunctionInfo& function : run.functions.functions()) names.emplace_back(function.name);
   ranges.kernels = static_cast<Index>(names.size());
   names.insert(names.end(), run.kernel_names.begin(), run.kernel_names.end());
 
   append(frame_tracks(summary, add_name("frame")));
   append(thread_tracks(summary, ranges));
   append(queue_tracks(run, ranges));
-  if (run.imported) {
-    append(imported_tracks(*run.imported, static_cast<Index>(names.size())));
-    names.insert(names.end(), run.imported->span_names.begin(), run.imported->span_names.end());
+  if (const Imported* imported = imported_of(run)) {
+    append(imported_tracks(*imported, static_cast<Index>(names.size())));
+    names.insert(names.end(), imported->span_names.begin(), imported->span_names.end());
   }
   std::erase_if(tracks, [](const Track& track) { return track.span_count() == 0; });
   // Queues go right below the threads that make calls, which keeps the arrows short.

@@ -61,7 +61,7 @@ std::vector<Lane> thread_states(const Summary& summary);
 
 // Markers and barriers are no work, and are left out.
 inline bool is_on_timeline(const model::Run& run, const model::Command& command) {
-  return command.queue != model::kNone && run.calls[command.call].operation() != trace::Operation::kOrder;
+  return command.queue != model::kNone && run.calls[command.call].operation != trace::Operation::kOrder;
 }
 
 // Where a finding's evidence is: the whole run, if it names no part.

@@ -77,14 +77,14 @@ std::vector<CallTotals> call_totals_of(const Run& run) {
   std::vector<CallTotals> calls;
   for (std::size_t number = 0; number < run.totals.size(); ++number) {
     if (run.totals.at(number).count > 0)
-      calls.push_back({run.totals.at(number), std::string(api::name_of(api::function_numbered(number)))});
+      calls.push_back({run.totals.at(number), run.functions[static_cast<trace::FunctionId>(number)].name});
   }
   std::ranges::stable_sort(calls, std::greater(), &CallTotals::wall);
   return calls;
 }
 
 std::vector<TransferTotals> transfer_totals_of(const Run& run) {
-  std::map<std::tuple<api::Function, trace::Transfer::Direction, bool, Index>, TransferTotals> by_stack;
+  std::map<std::tuple<trace::FunctionId, trace::Transfer::Direction, bool, Index>, TransferTotals> by_stack;
   for (const Transfer& transfer : run.transfers) {
     const Call& call = run.calls[transfer.call];
     by_stack[{call.function, transfer.direction, transfer.pinned, call.stack}].add(
@@ -93,8 +93,8 @@ std::vector<TransferTotals> transfer_totals_of(const Run& run) {
   std::vector<TransferTotals> named;
   for (const auto& [key, sum] : by_stack) {
     const auto& [function, direction, pinned, stack] = key;
-    named.push_back({std::string(api::name_of(function)), direction_name(direction), pinned,
-                     place_of(run, stack), sum.count, sum.bytes, sum.time});
+    named.push_back({run.functions[function].name, direction_name(direction), pinned, place_of(run, stack),
+                     sum.count, sum.bytes, sum.time});
   }
   std::vector<TransferTotals> by_place;
   add_rows(by_place, named, &TransferTotals::time);

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "model/imported.hpp"
+
 namespace backstall::report {
 
 using namespace model;
@@ -15,7 +17,7 @@ std::string joined(const std::vector<std::string>& texts, std::string_view separ
 }
 
 std::string program_name(const Run& run) {
-  if (run.imported) return run.imported->title;
+  if (const Imported* imported = imported_of(run)) return imported->title;
   const std::string program = run.manifest.command.empty() ? "the program" : run.manifest.command.front();
   return program.substr(program.rfind('/') + 1);
 }
@@ -23,15 +25,16 @@ std::string program_name(const Run& run) {
 std::string device_names(const Run& run) {
   std::set<std::string> names;
   for (const Device& device : run.devices) names.insert(device.name);
-  if (run.imported) names.insert(run.imported->devices.begin(), run.imported->devices.end());
+  if (const Imported* imported = imported_of(run))
+    names.insert(imported->devices.begin(), imported->devices.end());
   return joined({names.begin(), names.end()}, " and ");
 }
 
 std::string ending_of(const Run& run) {
-  if (!run.manifest.outcome) return "";
-  const platform::Outcome& outcome = *run.manifest.outcome;
-  if (outcome.signal != 0) return "ended by " + platform::signal_name(outcome.signal);
-  return outcome.exit_code != 0 ? fmt::format("exit status {}", outcome.exit_code) : "";
+  if (!run.manifest.result) return "";
+  const platform::Termination& termination = run.manifest.result->termination;
+  if (termination.is_abnormal) return "ended by " + termination.name;
+  return termination.code != 0 ? fmt::format("exit status {}", termination.code) : "";
 }
 
 std::string grouped(std::uint64_t count) {
@@ -39,9 +42,8 @@ std::string grouped(std::uint64_t count) {
   return text.substr(0, text.find(' '));
 }
 
-std::string error_text(const Call& call) {
-  const std::string_view name = api::error_name(call.status);
-  return name.empty() ? fmt::format("error {}", call.status) : std::string(name);
+std::string error_text(const trace::Status& status) {
+  return status.name.empty() ? fmt::format("error {}", status.code) : status.name;
 }
 
 std::string saving_amounts(const findings::Saving& saves) {

@@ -17,7 +17,7 @@ std::string ending_of(const model::Run& run);
 // "1,603"
 std::string grouped(std::uint64_t count);
 // The name of the error that a call returned.
-std::string error_text(const model::Call& call);
+std::string error_text(const trace::Status& status);
 
 // "1.2 s and 3 s of CPU"; empty if it saves nothing.
 std::string saving_amounts(const findings::Saving& saves);

@@ -5,7 +5,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "trace/reader.hpp"
+#include "trace/manifest.hpp"
 
 namespace backstall::trace {
 namespace {
@@ -14,11 +14,12 @@ constexpr std::string_view kFrameMagic = "\x28\xb5\x2f\xfd";
 
 }  // namespace
 
-ChunkReader::ChunkReader(const Source& source) : source_(source) {
+ChunkReader::ChunkReader(const ByteSource& source) : source_(source) {
   if (source.size() == 0) throw std::runtime_error("it is empty");
   const auto header = read_as<FileHeader>(source.read(0, sizeof(FileHeader), packed_));
   if (header.magic != FileHeader::kMagic) throw std::runtime_error("it is not a Backstall recording");
   require_known_version(header.version);
+  version_ = header.version;
 }
 
 bool ChunkReader::read_header_at(std::uint64_t offset) {
@@ -29,6 +30,7 @@ bool ChunkReader::read_header_at(std::uint64_t offset) {
   header_ = read_as<ChunkHeader>(bytes);
   const Bytes frame = bytes.subspan(sizeof header_);
   const bool known = header_.type == ChunkHeader::kManifest || header_.type == ChunkHeader::kBlocks ||
+                     header_.type == ChunkHeader::kFunctions ||
                      (header_.type == ChunkHeader::kEnd && header_.size == 0);
   if (!known || ZSTD_getFrameContentSize(frame.data(), frame.size()) != header_.size ||
       std::max(header_.size, header_.packed_size) > ChunkHeader::kMaxBytes) {
@@ -39,7 +41,7 @@ bool ChunkReader::read_header_at(std::uint64_t offset) {
   return true;
 }
 
-// For a chunk whose frame starts at `offset` or later.
+// Looks for a chunk whose frame starts at `offset` or later.
 bool ChunkReader::search_from(std::uint64_t offset) {
   constexpr std::size_t kWindow = 4096;
   std::string window;

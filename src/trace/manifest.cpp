@@ -2,46 +2,66 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
+#include <array>
+#include <stdexcept>
 
-#include "trace/reader.hpp"
+#include "trace/bounded_json.hpp"
+#include "trace/format1/manifest.hpp"
 
 namespace backstall::trace {
+namespace {
 
 using nlohmann::json;
 
-namespace {
+// In the order of platform::SystemDescription::Measure's bits.
+constexpr std::array kMeasureNames{"thread-cpu", "page-faults", "sleeps", "peak-host-memory"};
+constexpr Nanos kMaxTime = Nanos{1} << 54;
 
-// Parsed JSON takes many times the memory of its text.
-void require_modest_json(std::string_view text) {
-  constexpr int kMaxValues = 2'000'000;
-  constexpr int kMaxDepth = 32;
-  int values = 0;
-  int depth = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if (letter == '"') quoted = !quoted;
-    if (quoted) {
-      i += letter == '\\' ? 1 : 0;
-      continue;
-    }
-    const bool opens = letter == '[' || letter == '{';
-    if (letter == ']' || letter == '}') --depth;
-    if (opens && ++depth > kMaxDepth) throw std::runtime_error("its manifest is nested more than 32 deep");
-    if ((opens || letter == ',') && ++values > kMaxValues)
-      throw std::runtime_error("its manifest has more than 2,000,000 values");
-  }
+platform::ProcessResult result_from_json(const json& result) {
+  // Some systems have exit codes of 32 bits, which may be negative.
+  const json& code = result.at("code");
+  return {{code.is_number_integer() ? code.get<int>() : 0, result.at("abnormal"), result.at("name")},
+          whole_number(result, "cpu_ns", kMaxTime),
+          whole_number<std::uint64_t>(result, "peak_memory_bytes")};
 }
 
-// Within bounds, so that sums of such numbers cannot overflow.
-template <class Number>
-Number whole_number(const json& object, const char* name,
-                    Number most = std::numeric_limits<Number>::max() / 2) {
-  const json& value = object.at(name);
-  return value.is_number_unsigned()
-             ? static_cast<Number>(std::min<std::uint64_t>(value.get<std::uint64_t>(), most))
-             : 0;
+Manifest manifest_from_json(const json& root) {
+  constexpr std::size_t kMaxLibraries = 64;
+  Manifest manifest;
+  root.at("command").get_to(manifest.command);
+  root.at("host").get_to(manifest.host);
+  root.at("fixes").get_to(manifest.fixes);
+  root.at("notes").get_to(manifest.notes);
+  root.at("calibration").get_to(manifest.calibration);
+  manifest.awaits_analysis = root.value("awaits_analysis", false);
+
+  const json& system = root.at("system");
+  manifest.system = {system.at("name"), named_flags(system.at("measures"), kMeasureNames),
+                     system.at("library_prefixes")};
+  manifest.system.library_prefixes.resize(std::min(manifest.system.library_prefixes.size(), kMaxLibraries));
+
+  if (root.contains("wall_ns")) manifest.wall = whole_number(root, "wall_ns", kMaxTime);
+  if (root.contains("started_ns")) manifest.started = whole_number<Nanos>(root, "started_ns");
+  if (root.contains("result")) manifest.result = result_from_json(root["result"]);
+  if (root.contains("rank")) {
+    manifest.rank = Rank{whole_number<std::uint32_t>(root["rank"], "number"),
+                         whole_number<std::uint32_t>(root["rank"], "count")};
+  }
+  if (root.contains("missing")) {
+    manifest.missing_processes = whole_number<std::uint32_t>(root["missing"], "processes");
+    manifest.missing_cause = StopCause{whole_number<std::uint32_t>(root["missing"], "cause")};
+  }
+  for (const json& process : root.value("unrecorded", json::array())) {
+    manifest.unrecorded.push_back(
+        {process.at("name"), process.at("reason"), whole_number<std::uint32_t>(process, "unless_recorded")});
+  }
+  for (const auto& [frame, places] : root.at("places").items()) {
+    for (const json& place : places) {
+      manifest.places[frame].push_back(
+          {place.at("function"), place.at("file"), whole_number<int>(place, "line")});
+    }
+  }
+  return manifest;
 }
 
 }  // namespace
@@ -51,20 +71,33 @@ std::string frame_key(const std::string& module_path, std::uint32_t offset) {
 }
 
 std::string serialise(const Manifest& manifest) {
-  json root{{"format", kFormatVersion}, {"command", manifest.command},
-            {"host", manifest.host},    {"fixes", manifest.fixes},
-            {"notes", manifest.notes},  {"device_figures", manifest.device_figures},
+  json root{{"format", kFormatVersion},
+            {"command", manifest.command},
+            {"host", manifest.host},
+            {"system",
+             {{"name", manifest.system.name},
+              {"measures", flag_names(manifest.system.measures, kMeasureNames)},
+              {"library_prefixes", manifest.system.library_prefixes}}},
+            {"fixes", manifest.fixes},
+            {"notes", manifest.notes},
+            {"calibration", manifest.calibration},
             {"places", json::object()}};
+  if (manifest.awaits_analysis) root["awaits_analysis"] = true;
   if (manifest.wall) root["wall_ns"] = *manifest.wall;
   if (manifest.started) root["started_ns"] = *manifest.started;
   if (manifest.missing_processes > 0)
     root["missing"] = {{"processes", manifest.missing_processes}, {"cause", manifest.missing_cause}};
   if (manifest.rank) root["rank"] = {{"number", manifest.rank->number}, {"count", manifest.rank->count}};
-  if (const auto& outcome = manifest.outcome) {
-    root["outcome"] = {{"exit_code", outcome->exit_code},
-                       {"signal", outcome->signal},
-                       {"cpu_ns", outcome->cpu},
-                       {"peak_memory_bytes", outcome->peak_memory_bytes}};
+  if (const auto& result = manifest.result) {
+    root["result"] = {{"code", result->termination.code},
+                      {"abnormal", result->termination.is_abnormal},
+                      {"name", result->termination.name},
+                      {"cpu_ns", result->cpu},
+                      {"peak_memory_bytes", result->peak_memory_bytes}};
+  }
+  for (const UnrecordedProcess& process : manifest.unrecorded) {
+    root["unrecorded"].push_back(
+        {{"name", process.name}, {"reason", process.reason}, {"unless_recorded", process.unless_recorded}});
   }
   for (const auto& [frame, places] : manifest.places) {
     for (const SourcePlace& place : places) {
@@ -76,44 +109,22 @@ std::string serialise(const Manifest& manifest) {
 }
 
 std::optional<Manifest> parse_manifest(std::string_view text) {
-  constexpr Nanos kLongestTime = Nanos{1} << 54;
-  require_modest_json(text);
   try {
-    const json root = json::parse(text);
-    require_known_version(whole_number<std::uint32_t>(root, "format"));
-    Manifest manifest;
-    root.at("command").get_to(manifest.command);
-    root.at("host").get_to(manifest.host);
-    root.at("fixes").get_to(manifest.fixes);
-    root.at("notes").get_to(manifest.notes);
-    root.at("device_figures").get_to(manifest.device_figures);
-    if (root.contains("wall_ns")) manifest.wall = whole_number(root, "wall_ns", kLongestTime);
-    if (root.contains("started_ns")) manifest.started = whole_number<Nanos>(root, "started_ns");
-    if (root.contains("rank")) {
-      manifest.rank = Rank{whole_number<std::uint32_t>(root["rank"], "number"),
-                           whole_number<std::uint32_t>(root["rank"], "count")};
-    }
-    if (root.contains("missing")) {
-      manifest.missing_processes = whole_number<std::uint32_t>(root["missing"], "processes");
-      manifest.missing_cause = whole_number<int>(root["missing"], "cause");
-    }
-    if (root.contains("outcome")) {
-      const json& outcome = root["outcome"];
-      manifest.outcome =
-          platform::Outcome{whole_number<int>(outcome, "exit_code"), whole_number<int>(outcome, "signal"),
-                            whole_number(outcome, "cpu_ns", kLongestTime),
-                            whole_number<std::uint64_t>(outcome, "peak_memory_bytes")};
-    }
-    for (const auto& [frame, places] : root.at("places").items()) {
-      for (const json& place : places) {
-        manifest.places[frame].push_back(
-            {place.at("function"), place.at("file"), whole_number<int>(place, "line")});
-      }
-    }
-    return manifest;
+    json root = parse_bounded_json(text, "manifest");
+    const auto version = whole_number<std::uint32_t>(root, "format");
+    require_known_version(version);
+    if (version <= 1) format1::upgrade_manifest(root);
+    return manifest_from_json(root);
   } catch (const json::exception&) {
     return std::nullopt;
   }
+}
+
+void require_known_version(std::uint32_t version) {
+  if (version <= kFormatVersion) return;
+  throw std::runtime_error(
+      fmt::format("it has format version {}, and this Backstall reads up to {}; use a newer one", version,
+                  kFormatVersion));
 }
 
 }  // namespace backstall::trace

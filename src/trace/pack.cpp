@@ -4,11 +4,12 @@
 
 #include "trace/chunks.hpp"
 #include "trace/format/container.hpp"
+#include "trace/function_table_json.hpp"
 
 namespace backstall::trace {
 namespace {
 
-// Damage to a file costs one chunk.
+// Damage to a file costs a whole chunk, so chunks are small.
 constexpr std::size_t kChunkBytes = std::size_t{2} << 20;
 
 template <class T>
@@ -28,7 +29,8 @@ class ChunkOutput {
 
   void write(ChunkHeader::Type type, std::uint32_t process, std::string_view content) {
     compress(content);
-    // Readers refuse a file that unpacks to far more than its size. They pass over what follows a frame.
+    // Readers refuse a file that unpacks to far more than its size, so a chunk that packs too well is padded.
+    // They ignore what follows a frame.
     packed_.resize(std::max<std::size_t>(packed_.size(), content.size() / kMaxPackingRatio + 1));
     output_.write(bytes_of(ChunkHeader{type, process, static_cast<std::uint32_t>(packed_.size()),
                                        static_cast<std::uint32_t>(content.size())}));
@@ -36,7 +38,7 @@ class ChunkOutput {
   }
 
  private:
-  // In pieces, as a file that is cut short can be read up to its last whole one.
+  // The frame is flushed in pieces, so that a file which is cut short can be read up to its last whole piece.
   void compress(std::string_view content) {
     constexpr std::size_t kPieces = 16;
     constexpr std::size_t kSmallestPiece = 4096;
@@ -61,7 +63,7 @@ class ChunkOutput {
   std::string packed_;
 };
 
-void copy_from(const Source& source, std::uint64_t offset, platform::OutputFile& output) {
+void copy_from(const ByteSource& source, std::uint64_t offset, platform::OutputFile& output) {
   for (std::string piece; offset < source.size(); offset += piece.size()) {
     if (source.read(offset, kChunkBytes, piece).empty())
       throw std::runtime_error("cannot read the recording back");
@@ -72,7 +74,7 @@ void copy_from(const Source& source, std::uint64_t offset, platform::OutputFile&
 }  // namespace
 
 void repack(const std::string& path, const Manifest& manifest, platform::OutputFile& output) {
-  const Source source = Source::of_file(path);
+  const ByteSource source = ByteSource::of_file(path);
   ChunkReader old_manifest(source);
   old_manifest.next();
   ChunkOutput(output).write(ChunkHeader::kManifest, 0, serialise(manifest));
@@ -80,12 +82,15 @@ void repack(const std::string& path, const Manifest& manifest, platform::OutputF
 }
 
 void copy_packed(const std::string& path, platform::OutputFile& output) {
-  copy_from(Source::of_file(path), 0, output);
+  copy_from(ByteSource::of_file(path), 0, output);
 }
 
 void pack(const Recording& source, const Manifest& manifest, platform::OutputFile& output) {
   ChunkOutput chunks(output);
   chunks.write(ChunkHeader::kManifest, 0, serialise(manifest));
+  // Without this table no call has a meaning, so the file holds it twice, in case one copy is damaged.
+  const std::string functions = serialise(source.functions());
+  chunks.write(ChunkHeader::kFunctions, 0, functions);
   std::string pending;
   std::uint32_t pending_process = 0;
   const auto flush = [&] {
@@ -102,6 +107,7 @@ void pack(const Recording& source, const Manifest& manifest, platform::OutputFil
     pending.append(reinterpret_cast<const char*>(block.records.data()), used);
   });
   flush();
+  chunks.write(ChunkHeader::kFunctions, 0, functions);
   chunks.write(ChunkHeader::kEnd, 0, {});
 }
 

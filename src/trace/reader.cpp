@@ -7,7 +7,9 @@
 #include "platform/file.hpp"
 #include "trace/chunks.hpp"
 #include "trace/format/spool.hpp"
+#include "trace/function_table_json.hpp"
 #include "trace/spool_reader.hpp"
+#include "trace/upgrade.hpp"
 
 namespace backstall::trace {
 namespace {
@@ -18,15 +20,29 @@ double share(std::uintmax_t part, std::uintmax_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<std::uintmax_t>(whole, 1));
 }
 
+std::string_view unpacked_text(ChunkReader& chunks) {
+  const Bytes bytes = chunks.unpack().value_or(Bytes());
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 class PackedRecording final : public Recording {
  public:
-  explicit PackedRecording(Source source) : source_(std::move(source)) {
+  explicit PackedRecording(ByteSource source) : source_(std::move(source)) {
     const bool has_blocks = survey();
     ChunkReader chunks(source_);
-    const bool found = chunks.next() && chunks.header().type == ChunkHeader::kManifest;
-    const Bytes text = (found ? chunks.unpack() : std::nullopt).value_or(Bytes());
-    manifest_ = parse_manifest({reinterpret_cast<const char*>(text.data()), text.size()});
+    if (chunks.next() && chunks.header().type == ChunkHeader::kManifest)
+      manifest_ = parse_manifest(unpacked_text(chunks));
     if (!manifest_ && !has_blocks) throw std::runtime_error("it is cut short or damaged at its start");
+    find_functions();
+    // The version has no checksum, and one wrong bit must not change the meaning of every record.
+    is_format1_ = chunks.version() <= 1 && !functions_;
+  }
+
+  [[nodiscard]] bool is_format1() const { return is_format1_; }
+
+  [[nodiscard]] const FunctionTable& functions() const override {
+    static const FunctionTable kUnknown;
+    return functions_ ? *functions_ : kUnknown;
   }
 
   [[nodiscard]] const Manifest& manifest() const override {
@@ -39,7 +55,7 @@ class PackedRecording final : public Recording {
     bool malformed = false;
     for (bool is_first = true; chunks.next(); is_first = false) {
       if (chunks.header().type != ChunkHeader::kBlocks) {
-        malformed = malformed || !is_first;
+        malformed = malformed || (!is_first && chunks.header().type != ChunkHeader::kFunctions);
         continue;
       }
       const double done = std::min(share(chunks.position(), source_.size()), 1.0);
@@ -48,14 +64,21 @@ class PackedRecording final : public Recording {
       });
       malformed = malformed || rest.size() >= sizeof(BlockHeader);
     }
-    return {!manifest_, malformed || chunks.met_damage(), !chunks.met_end()};
+    return {!manifest_, !functions_, malformed || chunks.met_damage(), !chunks.met_end()};
   }
 
  private:
-  // Refuses what is past the limits before anything is unpacked. Gives whether there are any blocks.
+  void find_functions() {
+    for (ChunkReader chunks(source_); !functions_ && chunks.next();) {
+      if (chunks.header().type == ChunkHeader::kFunctions)
+        functions_ = parse_function_table(unpacked_text(chunks));
+    }
+  }
+
+  // Refuses a file that is past the limits, before anything is unpacked. Returns whether it has any blocks.
   [[nodiscard]] bool survey() const {
     // One chunk may be cut short, or have a damaged size.
-    const std::uint64_t most_packed = 2 * source_.size() + ChunkHeader::kMaxBytes;
+    const std::uint64_t max_packed = 2 * source_.size() + ChunkHeader::kMaxBytes;
     std::uint64_t packed = 0;
     std::uint64_t unpacked = 0;
     bool has_blocks = false;
@@ -63,7 +86,7 @@ class PackedRecording final : public Recording {
       has_blocks = has_blocks || chunks.header().type == ChunkHeader::kBlocks;
       packed += chunks.header().packed_size;
       unpacked += chunks.header().size;
-      if (packed > most_packed) throw std::runtime_error("it is damaged throughout");
+      if (packed > max_packed) throw std::runtime_error("it is damaged throughout");
       if (unpacked > kMaxUnpackedBytes) throw std::runtime_error("it unpacks to more than 64 GiB");
       if (unpacked > kBytesAtAnyRatio + kMaxPackingRatio * source_.size())
         throw std::runtime_error("it unpacks to more than 100 times its size, which no recording does");
@@ -71,9 +94,17 @@ class PackedRecording final : public Recording {
     return has_blocks;
   }
 
-  Source source_;
+  ByteSource source_;
   std::optional<Manifest> manifest_;
+  std::optional<FunctionTable> functions_;
+  bool is_format1_ = false;
 };
+
+std::unique_ptr<Recording> open_packed(ByteSource source) {
+  auto recording = std::make_unique<PackedRecording>(std::move(source));
+  if (recording->is_format1()) return upgrade_format1(std::move(recording));
+  return recording;
+}
 
 // The newest of `path` and the folders that launchers made for it.
 fs::path newest_form(const fs::path& path) {
@@ -97,7 +128,7 @@ std::unique_ptr<Recording> open_recording(const std::string& path) {
   try {
     const fs::path found = newest_form(path);
     if (fs::is_directory(found)) return open_spool_folder(found);
-    return std::make_unique<PackedRecording>(Source::of_file(found));
+    return open_packed(ByteSource::of_file(found));
   } catch (const fs::filesystem_error& error) {
     throw std::runtime_error(fmt::format("cannot read {}: {}", path, error.code().message()));
   } catch (const std::runtime_error& error) {
@@ -106,18 +137,11 @@ std::unique_ptr<Recording> open_recording(const std::string& path) {
 }
 
 std::unique_ptr<Recording> open_recording_in_memory(std::string_view bytes) {
-  return std::make_unique<PackedRecording>(Source::of_memory(bytes));
+  return open_packed(ByteSource::of_memory(bytes));
 }
 
 std::unique_ptr<Recording> open_packed_file(const std::string& path) {
-  return std::make_unique<PackedRecording>(Source::of_file(path));
-}
-
-void require_known_version(std::uint32_t version) {
-  if (version <= kFormatVersion) return;
-  throw std::runtime_error(
-      fmt::format("it has format version {}, and this Backstall reads up to {}; use a newer one", version,
-                  kFormatVersion));
+  return open_packed(ByteSource::of_file(path));
 }
 
 }  // namespace backstall::trace

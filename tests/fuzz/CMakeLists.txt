@@ -43,7 +43,8 @@ add_fuzz_unit(others src/text/*.cpp src/calibration/*.cpp src/backends/opencl/ca
               library/programs/isosurface/nrrd.cpp library/programs/isosurface/metaimage.cpp tests/fuzz/mutator.cpp)
 
 # What the parsers call, but is not worth instrumenting.
-set(plain_libraries page plan backends_opengl_api platform base)
+set(plain_libraries page plan trace_format1 backends_registry backends_opencl_description backends_opengl_description
+                    backends_opencl_api backends_opengl_api platform base)
 list(TRANSFORM plain_libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE plain_files)
 add_custom_command(OUTPUT ${fuzzer} DEPENDS ${fuzz_objects} ${plain_libraries}
   COMMAND ${fuzz_compiler} ${fuzz_flags} -o ${fuzzer} ${fuzz_objects} ${plain_files}

@@ -13,7 +13,8 @@ from fuzz.seeds import seeds
 from support import TESTS, own_home
 
 # For the brief run: about a second each, and a few for those that go on to every report.
-RUNS = {"container": 50, "records": 50, "manifest": 200, "import": 100, "channels": 1000, "image": 3000,
+RUNS = {"container": 50, "records": 50, "old-records": 50, "manifest": 200, "functions": 200,
+        "import": 100, "channels": 1000, "image": 3000,
         "volume": 3000, "small": 3000}
 # An image's pixels are reserved before they are read, and take no memory until then.
 FLAGS = ["-timeout=30", "-rss_limit_mb=1024", "-malloc_limit_mb=16384", "-print_funcs=0", "-len_control=100"]

@@ -7,6 +7,7 @@
 
 #include "backends/opencl/calibration/hand_overs.hpp"
 #include "backends/opencl/fpga/source.hpp"
+#include "backends/registry/functions.hpp"
 #include "import/import.hpp"
 #include "library/programs/diffuse/formats.hpp"
 #include "library/programs/isosurface/volume.hpp"
@@ -20,6 +21,9 @@
 #include "report/perfetto/perfetto.hpp"
 #include "report/text.hpp"
 #include "text/byte_size.hpp"
+#include "trace/function_table_json.hpp"
+#include "trace/reader.hpp"
+#include "trace/upgrade.hpp"
 
 namespace backstall {
 namespace {
@@ -57,6 +61,7 @@ class UnpackedRecording final : public trace::Recording {
         blocks_(input) {}
 
   [[nodiscard]] const trace::Manifest& manifest() const override { return manifest_; }
+  [[nodiscard]] const trace::FunctionTable& functions() const override { return backends::function_table(); }
 
   [[nodiscard]] trace::Losses for_each_block(const BlockVisitor& visit) const override {
     std::uint32_t process = 0;
@@ -82,6 +87,16 @@ void read_container(std::string_view input) {
 
 void read_records(std::string_view input) {
   report_in_every_format(model::load_run(UnpackedRecording(input)), input);
+}
+
+void read_old_records(std::string_view input) {
+  report_in_every_format(model::load_run(*trace::upgrade_format1(std::make_unique<UnpackedRecording>(input))),
+                         input);
+}
+
+void read_functions(std::string_view input) {
+  if (const std::optional<trace::FunctionTable> table = trace::parse_function_table(input))
+    require(trace::parse_function_table(serialise(*table)).has_value());
 }
 
 void read_manifest(std::string_view input) {
@@ -140,10 +155,11 @@ void read_small_texts(std::string_view input) {
 using Parser = void (*)(std::string_view);
 
 Parser chosen_parser() {
-  const std::map<std::string, Parser> parsers{{"container", read_container},  {"records", read_records},
-                                              {"manifest", read_manifest},    {"import", read_import},
-                                              {"channels", rewrite_channels}, {"image", read_image},
-                                              {"volume", read_volume},        {"small", read_small_texts}};
+  const std::map<std::string, Parser> parsers{
+      {"container", read_container},  {"records", read_records},   {"old-records", read_old_records},
+      {"functions", read_functions},  {"manifest", read_manifest}, {"import", read_import},
+      {"channels", rewrite_channels}, {"image", read_image},       {"volume", read_volume},
+      {"small", read_small_texts}};
   const char* name = std::getenv("FUZZ_PARSER");
   if (name != nullptr && parsers.contains(name)) return parsers.at(name);
   std::fputs("FUZZ_PARSER names no parser; see tests/fuzz/fuzz.py\n", stderr);

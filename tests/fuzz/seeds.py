@@ -6,9 +6,10 @@ import struct
 import zlib
 from pathlib import Path
 
-from recording_file import FIXTURE, chunks_of
+from recording_file import (BLOCKS, FIXTURES, FORMAT_1, FORMAT_1_SHARING, FORMAT_2, FUNCTIONS, MANIFEST, chunks_of,
+                            content_of)
 
-IMPORTS = FIXTURE.parent / "imports"
+IMPORTS = FIXTURES / "imports"
 FOUND = Path(__file__).resolve().parent / "found"
 
 CHANNELS = b"""#pragma OPENCL EXTENSION cl_intel_channels : enable
@@ -28,14 +29,19 @@ FIGURES = "".join(f"{name}=1\n" for name in (
 def recordings(files):
     """Yields the manifest, and one process's blocks."""
     for file in files:
-        manifest, *others = [content for _, _, content in chunks_of(file.read_bytes())]
-        yield from ((manifest, blocks) for blocks in others if blocks)
+        manifest = content_of(file, MANIFEST)
+        yield from ((manifest, content) for _, kind, content in chunks_of(file.read_bytes()) if kind == BLOCKS)
 
 
 def with_few_places(manifest):
     """Small inputs are quicker, and more of their mutations matter."""
     whole = json.loads(manifest)
     return json.dumps(whole | {"places": dict(list(whole["places"].items())[:2])}).encode()
+
+
+def with_few_functions(table):
+    apis = json.loads(table)["apis"]
+    return json.dumps({"apis": [api | {key: api[key][:3] for key in ("functions", "statuses")} for api in apis]}).encode()
 
 
 def imports():
@@ -71,11 +77,13 @@ def volumes():
 
 def seeds(more_recordings=()):
     """By parser. Inputs that once showed a bug are among them."""
-    parts = [(with_few_places(manifest), blocks) for manifest, blocks in recordings([FIXTURE, *more_recordings])]
+    parts = [(with_few_places(manifest), blocks) for manifest, blocks in recordings([FORMAT_2, *more_recordings])]
     linker_cache = b"glibc-ld.so.cache1.1" + struct.pack("<I24x3I12x", 1, 0, 72, 72) + b"libOpenCL.so.1\0"
-    made = {"container": [FIXTURE.read_bytes()],
+    made = {"container": [fixture.read_bytes() for fixture in (FORMAT_1, FORMAT_1_SHARING, FORMAT_2)],
             "records": [manifest + b"\0" + blocks for manifest, blocks in parts],
-            "manifest": [parts[0][0]],
+            "old-records": [with_few_places(manifest) + b"\0" + blocks for manifest, blocks in recordings([FORMAT_1])],
+            "manifest": [parts[0][0], with_few_places(content_of(FORMAT_1, MANIFEST))],
+            "functions": [with_few_functions(content_of(FORMAT_2, FUNCTIONS))],
             "import": imports(),
             "channels": [CHANNELS],
             "image": [b"PF\n2 1\n-1.0\n" + bytes(24), b"Pf\r\n1 2\r\n1\r\n" + bytes(8), png(),

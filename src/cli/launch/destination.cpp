@@ -5,9 +5,13 @@
 #include <algorithm>
 #include <atomic>
 
+#include "backends/registry/functions.hpp"
 #include "cli/launch/rank.hpp"
-#include "platform/thread.hpp"
+#include "platform/output_file.hpp"
+#include "platform/process.hpp"
+#include "trace/function_table_json.hpp"
 #include "trace/pack.hpp"
+#include "trace/reader.hpp"
 #include "trace/spool_reader.hpp"
 
 namespace backstall::cli {
@@ -23,14 +27,6 @@ std::string default_file_name(const std::string& program) {
                      platform::current_process());
 }
 
-bool is_lack_of_room(const std::system_error& error) {
-  const int cause = error.code().value();
-  return cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
-}
-
-// By its number in /proc, which differs from its own if that belongs to an outer namespace.
-std::string own_proc_folder() { return "/proc/" + platform::link_target("/proc/self"); }
-
 void write_whole(const std::string& path, std::string_view content) {
   platform::OutputFile file(path, platform::OutputFile::Readers::kOwner);
   file.write(content);
@@ -39,7 +35,7 @@ void write_whole(const std::string& path, std::string_view content) {
 
 }  // namespace
 
-Destination::Destination(const std::string& output, const trace::Manifest& manifest, std::uint64_t most_bytes)
+Destination::Destination(const std::string& output, const trace::Manifest& manifest, std::uint64_t max_bytes)
     : output_(
           with_rank(output.empty() ? default_file_name(manifest.command.front()) : output, manifest.rank)),
       absolute_output_(std::filesystem::absolute(output_)),
@@ -48,34 +44,36 @@ Destination::Destination(const std::string& output, const trace::Manifest& manif
   if (!is_stream_) {
     try {
       const platform::OutputFile trial(output_);
-      start_spool(absolute_output_.string() + trace::kSpoolInfix, manifest, most_bytes);
+      start_spool(absolute_output_.string() + trace::kSpoolInfix, manifest, max_bytes);
       return;
     } catch (const std::system_error& error) {
-      if (!is_lack_of_room(error)) throw;
+      if (!platform::is_out_of_space(error.code())) throw;
     }
   }
   try {
-    start_spool(ScratchFolder::temporary_prefix(), manifest, most_bytes);
+    start_spool(platform::TemporaryFolder::temporary_prefix(), manifest, max_bytes);
   } catch (const std::system_error& error) {
     spool_.reset();
-    trouble_ = "there is no room for a recording: " + error.code().message();
+    problem_ = "there is no room for a recording: " + error.code().message();
   }
 }
 
 void Destination::start_spool(const std::string& prefix, const trace::Manifest& manifest,
-                              std::uint64_t most_bytes) {
+                              std::uint64_t max_bytes) {
   spool_.emplace(prefix, output_);
   write_whole(spool_->path() / trace::kManifestFile, serialise(manifest));
-  const trace::Tally tally{most_bytes};
+  write_whole(spool_->path() / trace::kFunctionsFile, serialise(backends::function_table()));
+  const trace::SpoolHeader header{.max_bytes = max_bytes, .version = trace::kFormatVersion};
   const std::filesystem::path blocks = spool_->path() / trace::kBlocksFile;
-  write_whole(blocks, {reinterpret_cast<const char*>(&tally), sizeof tally});
-  blocks_ = platform::open_to_update(blocks);
-  if (!blocks_) throw std::system_error(errno, std::generic_category(), "cannot write " + output_);
+  write_whole(blocks, {reinterpret_cast<const char*>(&header), sizeof header});
+  std::error_code error;
+  blocks_ = platform::File::open_to_update(blocks, error);
+  if (!blocks_) throw std::system_error(error, "cannot write " + output_);
 }
 
 trace::SpoolAddress Destination::spool() const {
   if (!spool_) return {};
-  return {spool_->path(), fmt::format("{}/fd/{}", own_proc_folder(), blocks_.get())};
+  return {spool_->path(), blocks_.shared_path()};
 }
 
 bool Destination::try_to_pack(const trace::Recording& recording, const std::filesystem::path& path,
@@ -93,7 +91,7 @@ bool Destination::try_to_pack(const trace::Recording& recording, const std::file
       packed_path_ = file.commit_under_free_name();
     }
   } catch (const std::system_error& error) {
-    if (trouble_.empty()) trouble_ = error.what();
+    if (problem_.empty()) problem_ = error.what();
     return false;
   }
   const std::filesystem::path name = std::filesystem::path(packed_path_).filename();
@@ -112,17 +110,19 @@ void Destination::pack(const trace::Manifest& manifest) {
       (!is_stream_ && try_to_pack(*recording, absolute_output_, true)) ||
       (!no_folder && try_to_pack(*recording, temporary / default_file_name(manifest.command.front()), false));
   // Processes that outlive the recording would go on filling a file that has no name.
-  if (const platform::Mapping tally = platform::Mapping::share_file(blocks_, sizeof(trace::Tally)))
-    std::atomic_ref(reinterpret_cast<trace::Tally*>(tally.bytes().data())->most_bytes) = 0;
+  std::error_code ignored;
+  if (const platform::Mapping header =
+          platform::Mapping::share_file(blocks_, sizeof(trace::SpoolHeader), ignored))
+    std::atomic_ref(reinterpret_cast<trace::SpoolHeader*>(header.bytes().data())->max_bytes) = 0;
   if (!is_packed_) return;
-  blocks_ = platform::FileDescriptor();
+  blocks_ = platform::File();
   spool_->keep(false);
   spool_.reset();
 }
 
 std::unique_ptr<trace::Recording> Destination::open() const {
   if (is_packed_) return trace::open_packed_file(packed_path_);
-  return trace::open_spool_file(fmt::format("/proc/self/fd/{}", blocks_.get()), *unpacked_manifest_);
+  return trace::open_spool_file(blocks_.own_path(), *unpacked_manifest_, backends::function_table());
 }
 
 void Destination::replace_manifest(const trace::Manifest& manifest) const {

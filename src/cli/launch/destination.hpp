@@ -1,19 +1,24 @@
+// Manages the files of a recording, from the spool that the program writes to the packed file.
+
 #pragma once
 
+#include <filesystem>
+#include <memory>
 #include <optional>
+#include <string>
 
-#include "cli/launch/scratch_folder.hpp"
+#include "platform/file.hpp"
+#include "platform/temporary_file.hpp"
 #include "trace/format/spool.hpp"
-#include "trace/reader.hpp"
+#include "trace/recording.hpp"
 
 namespace backstall::cli {
 
-// Where a recording grows, and where it ends up.
 class Destination {
  public:
   // With no `output`, a new file in the current folder. Throws std::system_error, now and not after a long
-  // run, if the output can never be written. Lack of room is no such case.
-  Destination(const std::string& output, const trace::Manifest& manifest, std::uint64_t most_bytes);
+  // run, if the output can never be written. A full disk is not such a case.
+  Destination(const std::string& output, const trace::Manifest& manifest, std::uint64_t max_bytes);
 
   // It has no folder if there is no room for one anywhere.
   [[nodiscard]] trace::SpoolAddress spool() const;
@@ -27,29 +32,29 @@ class Destination {
   [[nodiscard]] std::unique_ptr<trace::Recording> open() const;
   // Throws std::system_error if there is no room for that, and the recording then stays as it was.
   void replace_manifest(const trace::Manifest& manifest) const;
-  [[nodiscard]] bool is_owed_to_stream() const { return is_stream_ && is_packed_; }
+  [[nodiscard]] bool must_copy_to_stream() const { return is_stream_ && is_packed_; }
   // Throws std::system_error.
   void write_to_stream() const;
   // Where the recording is, as the user would name it.
   [[nodiscard]] const std::string& place() const { return place_; }
   // Why the recording is not where it should be; empty if it is.
-  [[nodiscard]] const std::string& trouble() const { return trouble_; }
+  [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
-  void start_spool(const std::string& prefix, const trace::Manifest& manifest, std::uint64_t most_bytes);
+  void start_spool(const std::string& prefix, const trace::Manifest& manifest, std::uint64_t max_bytes);
   bool try_to_pack(const trace::Recording& recording, const std::filesystem::path& path, bool is_output);
 
   std::string output_;
   std::filesystem::path absolute_output_;  // The program may remove the current folder, and make it again.
   bool is_named_;
   bool is_stream_;
-  std::optional<ScratchFolder> spool_;
-  platform::FileDescriptor blocks_;  // Held, as the program may empty the folder that the spool is in.
+  std::optional<platform::TemporaryFolder> spool_;
+  platform::File blocks_;  // Held, as the program may empty the folder that the spool is in.
   std::optional<trace::Manifest> unpacked_manifest_;
   bool is_packed_ = false;
   std::string packed_path_;
   std::string place_;
-  std::string trouble_;
+  std::string problem_;
 };
 
 }  // namespace backstall::cli

@@ -19,6 +19,4 @@ platform::Launch injected_launch(const std::vector<std::string>& program, const 
 // A process that has none of these environment variables does not load the injected library.
 std::vector<std::string> variables_that_inject();
 
-inline std::string signal_witness_path() { return {}; }  // TEMPORARY
-
 }  // namespace backstall::cli

@@ -1,25 +1,23 @@
 #include "cli/launch/process_tree_monitor.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <filesystem>
+#include <array>
 #include <utility>
 
-#include "cli/launch/program_file.hpp"
-#include "platform/thread.hpp"
+#include "cli/launch/injection.hpp"
+#include "platform/binaries/program_file.hpp"
+#include "platform/clock.hpp"
+#include "platform/wait_on_address.hpp"
 #include "settings/settings.hpp"
 
 namespace backstall::cli {
 
 ProcessTreeMonitor::ProcessTreeMonitor(std::uint32_t program, const std::string& file, std::string spool)
     : spool_(std::move(spool)), members_{{program, {}}} {
-  // The system cuts a process's name, and the program must not be listed under two.
-  constexpr std::size_t kLongestName = 15;
   if (const std::optional<Obstacle> obstacle = obstacle_in_file(file))
-    names_[*obstacle][std::filesystem::path(file).filename().string().substr(0, kLongestName)] = program;
+    names_[*obstacle][platform::process_name_for(file)] = program;
   try {
-    thread_ = platform::QuietThread("family", [this] { watch(); });
+    thread_ = platform::BackgroundThread("process tree", [this] { watch(); });
   } catch (const std::system_error&) {
     stopping_ = 1;  // The program runs all the same.
   }
@@ -32,9 +30,9 @@ void ProcessTreeMonitor::stop() {
 }
 
 void ProcessTreeMonitor::watch() {
-  // Loading a driver takes longer than either. A large family is looked at less often, to spare the CPU.
-  constexpr Nanos kLivelyPause = 10 * kMillisecond;
-  constexpr Nanos kSettledPause = 50 * kMillisecond;
+  // Loading a driver takes longer than either. A large tree is searched less often, to spare the CPU.
+  constexpr Nanos kPauseAfterChange = 10 * kMillisecond;
+  constexpr Nanos kPauseWhenQuiet = 50 * kMillisecond;
   constexpr Nanos kPausePerCost = 50;
   Nanos last_change = platform::monotonic_time();
   while (stopping_ == 0) {
@@ -42,13 +40,14 @@ void ProcessTreeMonitor::watch() {
     find_new_members();
     for (auto member = members_.begin(); member != members_.end();) {
       const std::optional<platform::ProcessImage> image = platform::image_of(member->first);
-      if (image && std::exchange(member->second, *image).stack != image->stack) {
+      if (image && std::exchange(member->second, *image).instance != image->instance) {
         examine(member->first, *image);
         last_change = platform::monotonic_time();
       }
       member = image ? std::next(member) : members_.erase(member);
     }
-    const Nanos pause = platform::monotonic_time() - last_change < kSecond ? kLivelyPause : kSettledPause;
+    const Nanos pause =
+        platform::monotonic_time() - last_change < kSecond ? kPauseAfterChange : kPauseWhenQuiet;
     platform::sleep_on(stopping_, 0, std::max(pause, kPausePerCost * (platform::thread_cpu_time() - before)));
   }
 }
@@ -69,15 +68,16 @@ void ProcessTreeMonitor::find_new_members() {
 }
 
 void ProcessTreeMonitor::examine(std::uint32_t process, const platform::ProcessImage& image) {
-  if (image.stack == 0 || image.only_forked) return;
+  if (image.instance == 0 || image.only_forked) return;
   const std::optional<Obstacle> obstacle = obstacle_in(process);
   // The environment of a process that is ending or being replaced reads as empty.
   const std::optional<platform::ProcessImage> later = platform::image_of(process);
-  if (obstacle && later && later->stack == image.stack) names_[*obstacle][image.name] = process;
+  if (obstacle && later && later->instance == image.instance) names_[*obstacle][image.name] = process;
 }
 
 std::optional<ProcessTreeMonitor::Obstacle> ProcessTreeMonitor::obstacle_in_file(const std::string& path) {
-  const ProgramKind kind = kind_of_program(path);
+  using platform::ProgramKind;
+  const ProgramKind kind = platform::kind_of_program(path);
   if (kind == ProgramKind::k32Bit) return Obstacle::k32Bit;
   return kind == ProgramKind::kStatic ? std::optional(Obstacle::kStatic) : std::nullopt;
 }
@@ -90,32 +90,23 @@ std::optional<ProcessTreeMonitor::Obstacle> ProcessTreeMonitor::obstacle_in(std:
   const std::string entries = '\0' + *environment;
   const auto has = [&](const std::string& start) { return entries.find('\0' + start) != std::string::npos; };
   const std::string spool_entry = std::string(kSpoolVariable) + "=";
-  if (!has(spool_entry) || (!has("LD_LIBRARY_PATH=") && !has("OPENCL_LAYERS=")))
+  if (!has(spool_entry) ||
+      std::ranges::none_of(variables_that_inject(), [&](const std::string& name) { return has(name + "="); }))
     return Obstacle::kClearedEnvironment;
   return has(spool_entry + spool_ + '\0') ? std::nullopt : std::optional(Obstacle::kOtherBackstall);
 }
 
-std::vector<std::string> ProcessTreeMonitor::notes(const std::set<std::uint32_t>& recorded) const {
-  constexpr std::size_t kMaxNames = 4;
+std::vector<trace::UnrecordedProcess> ProcessTreeMonitor::unrecorded() const {
   constexpr std::array kReasons{"a 32-bit program", "a statically linked program",
                                 "a process with a cleared environment",
                                 "a process that runs under another Backstall"};
-  std::vector<std::string> sentences;
+  std::vector<trace::UnrecordedProcess> all;
   for (const auto& [obstacle, processes] : names_) {
-    std::vector<std::string> names;
-    for (const auto& [name, process] : processes) {
-      if (obstacle != Obstacle::kStatic || !recorded.contains(process)) names.push_back(name);
-    }
-    if (names.empty()) continue;
-    std::string list;
-    std::size_t listed = 0;
-    for (auto name = names.begin(); name != names.end() && listed < kMaxNames; ++name)
-      list += (listed++ > 0 ? ", " : "") + *name;
-    if (names.size() > listed) list += fmt::format(" and {} more", names.size() - listed);
-    sentences.push_back(fmt::format("The recording lacks any GPU calls of {}: Backstall cannot record {}.",
-                                    list, kReasons.at(static_cast<std::size_t>(obstacle))));
+    for (const auto& [name, process] : processes)
+      all.push_back({name, kReasons.at(static_cast<std::size_t>(obstacle)),
+                     obstacle == Obstacle::kStatic ? process : 0});
   }
-  return sentences;
+  return all;
 }
 
 }  // namespace backstall::cli

@@ -1,16 +1,20 @@
+// Looks over the program and its descendants for processes that Backstall cannot get into, as those leave no
+// record of their own.
+
 #pragma once
 
 #include <atomic>
 #include <map>
-#include <set>
+#include <optional>
+#include <string>
+#include <vector>
 
+#include "platform/background_thread.hpp"
 #include "platform/process_tree.hpp"
-#include "platform/quiet_thread.hpp"
+#include "trace/manifest.hpp"
 
 namespace backstall::cli {
 
-// Looks over the program and its descendants for processes that Backstall cannot get into, as those leave no
-// record of their own.
 class ProcessTreeMonitor {
  public:
   // `file` is the program's, which counts even if it has ended already.
@@ -20,9 +24,8 @@ class ProcessTreeMonitor {
   ~ProcessTreeMonitor() { stop(); }
 
   void stop();
-  // After `stop`: a sentence on each kind of process that the recording lacks. Those that are `recorded` do
-  // not count as static, as a static program such as an emulator may load a dynamic one into itself.
-  [[nodiscard]] std::vector<std::string> notes(const std::set<std::uint32_t>& recorded) const;
+  // Call it after `stop`.
+  [[nodiscard]] std::vector<trace::UnrecordedProcess> unrecorded() const;
 
  private:
   enum class Obstacle { k32Bit, kStatic, kClearedEnvironment, kOtherBackstall };
@@ -40,7 +43,7 @@ class ProcessTreeMonitor {
   // For each obstacle, the names that have met it, each with its latest process.
   std::map<Obstacle, std::map<std::string, std::uint32_t>> names_;
   std::atomic<std::uint32_t> stopping_{0};
-  platform::QuietThread thread_;
+  platform::BackgroundThread thread_;
 };
 
 }  // namespace backstall::cli

@@ -142,7 +142,7 @@ Diff::Diff(const Member& old_run, const Member& new_run)
       kernel_table.add(side, kernel.name, kernel.count,
                        kernel.timed > 0 ? std::optional(kernel.device_time) : std::nullopt);
     }
-    if (const auto& imported = summary.run.imported) {
+    if (const Imported* imported = imported_of(summary.run)) {
       for (const Filter& filter : imported->filters)
         filter_table.add(side, filter.name, filter.count, filter.wall);
     }

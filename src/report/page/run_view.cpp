@@ -125,10 +125,10 @@ class SliceWriter {
   [[nodiscard]] std::string note_on(const Call& call, bool is_command) const {
     std::vector<std::string> parts;
     if (!call.returned) parts.emplace_back("never returned");
-    if (call.status != 0) parts.push_back(error_text(call));
+    if (run_.failed(call)) parts.push_back(error_text(run_.status_of(call)));
     if (call.hidden_wait && !is_command) parts.emplace_back("a hidden wait");
-    if (call.command == kNone) return joined(parts, ", ");
-    const Command& command = run_.commands[call.command];
+    if (call.first_command == kNone) return joined(parts, ", ");
+    const Command& command = run_.commands[call.first_command];
     if (command.kernel != kNone && !is_command) parts.push_back(run_.kernel_names[command.kernel]);
     if (command.global_size != kNone) {
       std::vector<std::string> sizes;
@@ -232,13 +232,14 @@ void add_timeline(JsonObject& json, const Summary& summary, std::size_t sharers,
 JsonObject run_view_json(const Member& member, std::size_t sharers) {
   const Summary& summary = member.summary;
   const auto share = [sharers](std::size_t room) { return share_of_room(room, sharers); };
-  JsonObject json({{"label", member.label},
-                   {"program", member.run.imported ? member.file.substr(member.file.rfind('/') + 1)
-                                                   : program_name(member.run)},
-                   {"ending", ending_of(member.run)},
-                   {"offset", static_cast<std::uint64_t>(member.offset)},
-                   {"length", static_cast<std::uint64_t>(member.run.wall)},
-                   {"peakTime", static_cast<std::uint64_t>(summary.subject.memory.held_peak.time)}});
+  JsonObject json(
+      {{"label", member.label},
+       {"program", imported_of(member.run) != nullptr ? member.file.substr(member.file.rfind('/') + 1)
+                                                      : program_name(member.run)},
+       {"ending", ending_of(member.run)},
+       {"offset", static_cast<std::uint64_t>(member.offset)},
+       {"length", static_cast<std::uint64_t>(member.run.wall)},
+       {"peakTime", static_cast<std::uint64_t>(summary.subject.memory.held_peak.time)}});
   std::vector<std::string> reductions;
 
   add_timeline(json, summary, sharers, reductions);

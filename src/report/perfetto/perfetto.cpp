@@ -50,17 +50,17 @@ class RunExport {
 
   void describe_call(Index index, TraceWriter::Slice& slice) {
     const Call& call = run_.calls[index];
-    if (call.command != kNone && is_on_timeline(run_, run_.commands[call.command]))
+    if (call.first_command != kNone && is_on_timeline(run_, run_.commands[call.first_command]))
       slice.starts_flow = first_flow_ + index;
     if (!call.returned) slice.arguments.emplace_back("returned", false);
-    if (call.status != 0) slice.arguments.emplace_back("error", error_text(call));
+    if (run_.failed(call)) slice.arguments.emplace_back("error", error_text(run_.status_of(call)));
     if (call.stack == kNone) return;
     if (!sites_[call.stack]) sites_[call.stack] = place_of(run_, call.stack);
     if (!sites_[call.stack]->empty()) slice.arguments.emplace_back("where", *sites_[call.stack]);
   }
 
   void describe_command(Index call, TraceWriter::Slice& slice) const {
-    const Command& command = run_.commands[run_.calls[call].command];
+    const Command& command = run_.commands[run_.calls[call].first_command];
     slice.ends_flow = first_flow_ + call;
     if (!command.timed) slice.arguments.emplace_back("estimated", true);
     if (command.transfer != kNone)

@@ -1,5 +1,8 @@
 #include "runtime/recorder/call_record.hpp"
 
+#include <algorithm>
+#include <limits>
+
 #include "platform/thread_usage.hpp"
 #include "runtime/recorder/stacks.hpp"
 
@@ -14,8 +17,9 @@ void read_usage(ThreadLog& log) {
   log.usage_read_at = log.now();
 }
 
-std::uint32_t saturated(std::int64_t value) {
-  return static_cast<std::uint32_t>(std::clamp<std::int64_t>(value, 0, UINT32_MAX));
+template <class Field = std::uint32_t>
+Field saturated(std::int64_t value) {
+  return static_cast<Field>(std::clamp<std::int64_t>(value, 0, std::numeric_limits<Field>::max()));
 }
 
 }  // namespace
@@ -38,7 +42,7 @@ void CallRecord::finish(int status) {
   log_.leave_call();
   if (record_ == nullptr) return;
   const Nanos duration = std::max<Nanos>(end - record_->start, 0);
-  record_->status = static_cast<std::int16_t>(status);
+  record_->status = status;
   record_->duration = duration;
   if (pace_ == Pace::kSeldomSlow && duration < kSlowCall && status == 0) return;
   read_usage(log_);
@@ -47,7 +51,7 @@ void CallRecord::finish(int status) {
   record_->cpu = std::clamp<Nanos>(cpu, 0, duration);
   record_->cpu_clock = log_.usage.cpu;
   record_->page_faults = saturated(log_.usage.page_faults - before_.page_faults);
-  record_->sleeps = saturated(log_.usage.sleeps - before_.sleeps);
+  record_->sleeps = saturated<std::uint16_t>(log_.usage.sleeps - before_.sleeps);
   add_stack();
 }
 

@@ -19,7 +19,7 @@ class QuickCallRecord {
     log_.leave_call();
     if (record_ == nullptr) return;
     constexpr std::uint32_t kLong = trace::QuickCall::kInMilliseconds;
-    record_->status = static_cast<std::int16_t>(status);
+    record_->failed = status != 0 ? 1 : 0;
     record_->duration =
         static_cast<std::uint32_t>(duration < kLong ? duration : kLong | duration / kMillisecond);
   }

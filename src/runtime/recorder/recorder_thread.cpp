@@ -59,7 +59,7 @@ void run_recorder_thread(RecorderThread& recorder) {
         next_sample = now + kSampleEvery;
       }
       for_each_collector([&](Collector& collector) { outstanding = collector.collect() || outstanding; });
-      if (time_is_up) process.file.stop(trace::kTimeIsUp);
+      if (time_is_up) process.file.stop(trace::StopCause::kTimeIsUp);
     });
     platform::sleep_on(recorder.running, 1, outstanding ? kCollectEvery : 2 * kCollectEvery);
   }

@@ -14,7 +14,7 @@ bool attached_as_layer = false;
 void set_attached_as_layer(bool as_layer) { attached_as_layer = as_layer; }
 
 ProcessLog::ProcessLog() : clock(settings().clock), file(settings().spool, attached_as_layer) {
-  if (settings().duration > 0 && clock.now() > settings().duration) file.stop(trace::kTimeIsUp);
+  if (settings().duration > 0 && clock.now() > settings().duration) file.stop(trace::StopCause::kTimeIsUp);
 }
 
 ThreadLog::ThreadLog(ProcessLog& owner) : process(owner), writer(owner.file, owner.clock, this_thread_id()) {}
@@ -44,8 +44,8 @@ void ThreadLog::destroy() noexcept {
 void record_error(std::string_view text) {
   if (!exists_in_process<ProcessLog>()) return;
   trace::ProcessFile& file = per_process<ProcessLog>().file;
-  file.note_trouble(trace::Trouble::kError, text);
-  if (disabled()) file.stop(trace::kInternalError);
+  file.note_problem(trace::Problem::kError, text);
+  if (disabled()) file.stop(trace::StopCause::kInternalError);
 }
 
 }  // namespace backstall::runtime

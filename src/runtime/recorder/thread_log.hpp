@@ -75,7 +75,7 @@ struct ProcessLog {
 inline ThreadLog* ThreadLog::current() {
   ThreadLog* log = own != nullptr ? own : create();
   if (log == nullptr) return nullptr;
-  if (disabled()) log->process.file.stop(trace::kInternalError);
+  if (disabled()) log->process.file.stop(trace::StopCause::kInternalError);
   return log->process.file.accepts_records() ? log : nullptr;
 }
 

@@ -1,9 +1,10 @@
+// The records of `run --channels`. They share one kind, and each belongs to one thread of the emulator. Their
+// counters are raised in place while the kernels run.
+
 #pragma once
 
 #include "trace/format/records.hpp"
 
-// The records of `run --channels`. They share one kind, and their counters are amended in place while the
-// kernels run. Each belongs to one thread of the emulator.
 namespace backstall::trace {
 
 enum class ChannelPart : std::uint32_t { kNote, kStage, kEnd };
@@ -29,13 +30,14 @@ struct ChannelStage {
 // One call site's use of one channel. Tail: the channel's name, then the site's file and line.
 struct ChannelEnd {
   static constexpr Kind kKind = Kind::kChannel;
-  // A name is exact if it is the declared one with its subscripts' values. Otherwise it is the site's words.
+  // A name is exact if it is the declared one with its subscripts' values. Otherwise it is the
+  // expression that the call site used.
   enum Flags : std::uint32_t { kWrites = 1, kExactName = 2, kBlocks = 4 };
   Header header;
   ChannelPart part = ChannelPart::kEnd;
   Id stage = 0;
   std::uint32_t flags = 0;
-  std::uint32_t build = 0;  // With `address`, tells the channel within its process.
+  std::uint32_t build = 0;  // With `address`, it identifies the channel within its process.
   std::uint32_t item_bytes = 0;
   std::uint64_t address = 0;
   std::uint64_t depth = 0;  // 0 if it is unknown.

@@ -1,12 +1,13 @@
+// The outer layout of a .bst file: a header, then chunks that each hold one zstd frame.
+
 #pragma once
 
 #include <array>
 #include <cstdint>
 
-// The outer layout of a .bst file: a header, then chunks that each hold one zstd frame.
 namespace backstall::trace {
 
-// What a file may unpack to, so that a small one cannot take all of a reader's memory.
+// Limits on what a file may unpack to, so that a small file cannot take all of a reader's memory.
 inline constexpr std::uint64_t kMaxUnpackedBytes = std::uint64_t{64} << 30;
 inline constexpr std::uint64_t kMaxPackingRatio = 100;
 inline constexpr std::uint64_t kBytesAtAnyRatio = 16 << 20;
@@ -20,7 +21,7 @@ struct FileHeader {
 
 struct ChunkHeader {
   static constexpr std::uint32_t kMaxBytes = 64 << 20;
-  enum Type : std::uint32_t { kManifest = 1, kBlocks = 2, kEnd = 3 };
+  enum Type : std::uint32_t { kManifest = 1, kBlocks = 2, kEnd = 3, kFunctions = 4 };
   Type type;
   std::uint32_t process;
   std::uint32_t packed_size;

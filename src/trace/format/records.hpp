@@ -1,14 +1,17 @@
+// The layout of a recording's records. docs/format.md describes it; keep the two in step.
+
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "base/time.hpp"
+#include "trace/format/functions.hpp"
 
-// The layout of a recording's records. docs/format.md describes it; keep the two in step.
 namespace backstall::trace {
 
-inline constexpr std::uint32_t kFormatVersion = 1;
+inline constexpr std::uint32_t kFormatVersion = 2;
 inline constexpr std::size_t kRecordAlignment = 8;
 inline constexpr std::size_t kMaxRecordBytes = 65528;
 
@@ -40,12 +43,31 @@ enum class Kind : std::uint8_t {
   kChannel,  // In channel_records.hpp.
   kLabel,
   kFreeMemory,
-  kTrouble,
+  kProblem,
+  kCorrelation,
+  kCorrelatedWork,
+};
+
+// Why a process's recording ended before the process did. A reader takes an unknown value for kOther.
+enum class StopCause : std::uint32_t {
+  kNone,
+  kTimeIsUp,
+  kSizeLimit,
+  kInternalError,
+  kOutOfMemory,
+  kDiskFull,
+  kQuotaExceeded,
+  kFileTooLarge,
+  kFileRemoved,
+  kNoPermission,
+  kReadOnlyDisk,
+  kInputOutputError,
+  kOther,
 };
 
 struct Header {
   Kind kind;
-  std::uint8_t depth;  // Calls that were open on this thread, around the one that it belongs to.
+  std::uint8_t depth;  // How many calls enclose the one that it belongs to; more than 0 inside a callback.
   std::uint16_t size;  // Of the whole record, with its tail and padding.
 };
 
@@ -55,26 +77,27 @@ struct BlockHeader {
   std::uint32_t magic;
   std::uint32_t size;  // With this header.
   std::uint32_t thread;
-  std::uint32_t stop_cause;  // In a process's first block: the errno that ended its recording.
+  StopCause stop_cause;  // Only in a process's first block.
   Nanos time;
 };
 
+// A call that neither blocks nor allocates. Reports only count these.
 struct QuickCall {
   static constexpr Kind kKind = Kind::kQuickCall;
   static constexpr std::uint32_t kUnfinished = UINT32_MAX;
   static constexpr std::uint32_t kInMilliseconds = 1U << 31;
   Header header;
-  std::uint16_t function;
-  std::int16_t status;
-  std::uint32_t gap;  // From the start of the block's previous quick call, or from the block's time.
-  std::uint32_t duration;
+  FunctionId function;
+  std::uint16_t failed;    // Any value but 0 means that it failed.
+  std::uint32_t gap;       // From the start of the block's previous quick call, or from the block's time.
+  std::uint32_t duration;  // In nanoseconds, unless it has the kInMilliseconds bit.
 };
 
-// Calls of one function in a row, which are counted in place.
+// Quick calls of one function in a row. The recorder raises the counters in place, and reads no clock.
 struct UntimedCalls {
   static constexpr Kind kKind = Kind::kUntimedCalls;
   Header header;
-  std::uint16_t function;
+  FunctionId function;
   std::uint16_t failures;
   std::uint32_t entered;
   std::uint32_t returned;
@@ -84,27 +107,46 @@ struct Call {
   static constexpr Kind kKind = Kind::kCall;
   static constexpr Nanos kUnknown = -1;
   Header header;
-  std::uint16_t function;
-  std::int16_t status;
+  FunctionId function;
+  std::uint16_t sleeps;  // How often the thread gave up its core, saturated.
   Nanos start;
   Nanos duration;   // Unknown until it returns.
   Nanos cpu;        // The thread's CPU time in the call.
   Nanos cpu_clock;  // The thread's CPU clock when it returned.
   std::uint32_t page_faults;
-  std::uint32_t sleeps;
+  std::int32_t status;  // The API's own code. The table of functions gives its name and its class.
   Id stack;
   std::uint32_t overhead;  // Backstall's own time around the call.
 };
 
+// Says that the Command and Transfer records which follow on this thread belong to the call that has the same
+// correlation id, and not to the thread's latest call. That call may be on any thread of the process. This
+// holds until the thread's next call or CorrelatedWork of the same depth.
+struct CorrelatedWork {
+  static constexpr Kind kKind = Kind::kCorrelatedWork;
+  Header header;
+  std::uint32_t reserved;
+  std::uint64_t correlation;
+};
+
 // From here to WaitedFor, a record belongs to its thread's latest call of the same depth.
 
-// Tail: the ids of the events that it waits for, then of the memory objects that it uses.
+// Gives the call an id by which its commands can arrive later, as from a driver's activity buffers.
+struct Correlation {
+  static constexpr Kind kKind = Kind::kCorrelation;
+  Header header;
+  std::uint32_t reserved;
+  std::uint64_t correlation;
+};
+
+// One piece of work in a queue. A call may have any number of them.
+// Tail: the ids of the commands that it waits for, then of the memory objects that it uses.
 struct Command {
   static constexpr Kind kKind = Kind::kCommand;
-  // An unordered one waits for its list alone, even in an in-order queue.
+  // An unordered command waits only for the commands that it lists, even in an in-order queue.
   enum Flags : std::uint32_t { kBlocking = 1, kHasEvent = 2, kTimed = 4, kUnordered = 8 };
   Header header;
-  Id id;  // Also its event's.
+  Id id;  // Its event has the same id.
   Id queue;
   Id kernel;
   std::uint32_t flags;
@@ -133,26 +175,29 @@ struct Transfer {
   std::uint64_t device_slice_pitch;
 };
 
-// A view of another object has a parent and no bytes of its own.
+// Where an allocation's bytes live.
+enum class MemoryKind : std::uint8_t {
+  kDevice,
+  kHostVisible,  // The driver's choice of memory that the host can map cheaply.
+  kHostBacked,   // The program's own memory, of which the device may hold a copy.
+  kPinnedHost,   // Host memory that the device can reach. It takes no device memory.
+  kManaged,      // One address for the host and the device; the driver moves the pages.
+  kImported,     // Another API owns the memory, and counts it.
+};
+
+// A memory object. A view of another object has a parent, and no bytes of its own.
 struct Allocation {
   static constexpr Kind kKind = Kind::kAllocation;
-  enum Type : std::uint32_t {
-    kBuffer,
-    kImage,
-    kPipe,
-    kPointer,
-    kHostPointer,
-    kForeign,
-    kTexture,
-    kRenderbuffer
-  };
-  // Among the flags, which are otherwise OpenCL's.
-  static constexpr std::uint64_t kUsesUnknown = std::uint64_t{1} << 63;
+  enum Type : std::uint8_t { kBuffer, kImage, kPipe, kPointer, kTexture, kRenderbuffer };
+  enum Flags : std::uint16_t { kUsesUnknown = 1 };  // It can be used without a command that names it.
   Header header;
   Id id;
   Id parent;
   Type type;
-  std::uint64_t flags;
+  MemoryKind kind;
+  std::uint16_t flags;
+  // Only ever compared: objects that differ in this, as in their access flags, cannot replace each other.
+  std::uint64_t variant;
   std::uint64_t bytes;
   std::array<std::uint64_t, 3> extent;
 };
@@ -189,24 +234,28 @@ struct Released {
   Id id;
 };
 
-// Tail: ids of the events that a wait named.
+// What a wait waited for: all work of a queue or a device, or some commands.
+// Tail: the ids of those commands.
 struct WaitedFor {
   static constexpr Kind kKind = Kind::kWaitedFor;
   Header header;
-  Id queue;
+  Id scope;  // A queue, a device, or 0.
 };
 
-// On the device's clock, or for OpenGL on the run's; all zero if it gave none.
+// How a command ended, and when, on the clock that its device declares. The times are 0 if the driver gave
+// none.
 struct Timing {
   static constexpr Kind kKind = Kind::kTiming;
   Header header;
   Id command;
-  std::int64_t status;
+  std::int32_t status;
+  std::uint32_t reserved;
   std::uint64_t queued;
   std::uint64_t start;
   std::uint64_t end;
 };
 
+// Hashes of a transfer's bytes, by which equal contents are found.
 struct Digest {
   static constexpr Kind kKind = Kind::kDigest;
   Header header;
@@ -215,23 +264,39 @@ struct Digest {
   std::array<std::uint64_t, 2> full;  // Of every byte; zero if that was not taken.
 };
 
-// Tail: its name, its platform's name, the driver's version, the key of its cached figures.
+// A device as one API sees it. A card that two APIs use is two devices.
+// Tail: its name, its platform's name, the driver's version, and the key of its calibration if it can have
+// one.
 struct Device {
   static constexpr Kind kKind = Kind::kDevice;
+  // The clock of its Timing records. A reader works out the offset of a device's own clock.
+  enum Clock : std::uint8_t { kDeviceClock, kRunClock };
+  enum Traits : std::uint16_t {
+    kGpu = 1,
+    kSoftwareRenderer = 2,     // It may do its work inside any call, on the caller's thread.
+    kSerialisesWhenTimed = 4,  // While commands are timed, it ends each one before it starts the next.
+  };
   Header header;
   Id id;
-  std::uint32_t is_gpu;
+  ApiId api;
+  Clock clock;
+  std::uint16_t traits;
   std::uint32_t compute_units;
   std::uint64_t memory_bytes;
 };
 
 struct Queue {
   static constexpr Kind kKind = Kind::kQueue;
+  enum Flags : std::uint32_t {
+    kOutOfOrder = 1,
+    // Its commands wait for the earlier ones of the device's other queues, and their later ones wait for it.
+    kOrdersOthers = 2,
+    kIndependent = 4,  // It is exempt from the order that such a queue imposes.
+  };
   Header header;
   Id id;
   Id device;
-  std::uint16_t out_of_order;
-  std::uint16_t is_gl_context;
+  std::uint32_t flags;
 };
 
 // Tail: the name that the program gave an allocation.
@@ -262,7 +327,7 @@ struct ThreadSample {
   Nanos callback_cpu;  // The part of it that ran the program's callbacks.
   std::uint32_t yields;
   ThreadOrigin origin;
-  std::uint16_t started_in;  // The function in which the driver started it.
+  FunctionId started_in;  // The function in which the driver started it.
 };
 
 // Tail: its path, then its build id.
@@ -290,19 +355,19 @@ struct Process {
   Header header;
   std::uint32_t pid;
   std::uint32_t parent_pid;
-  std::uint32_t through_layer;
+  std::uint32_t through_layer;  // The API's loader loaded Backstall as a layer, so the shim was bypassed.
 };
 
 // In a process's first block. Tail: the text of an error.
-struct Trouble {
-  static constexpr Kind kKind = Kind::kTrouble;
-  // In a gap, calls were not recorded for lack of a free descriptor.
+struct Problem {
+  static constexpr Kind kKind = Kind::kProblem;
+  // In a gap, calls were not recorded because the process could not open another file.
   enum Type : std::uint32_t { kError, kGap };
   Header header;
   Type type;
 };
 
-// Tail: the fix's name, then why it last stood aside. A later one replaces an earlier one.
+// Tail: the fix's name, then why it last skipped a call. A later record replaces an earlier one.
 struct FixState {
   static constexpr Kind kKind = Kind::kFixState;
   Header header;

@@ -4,30 +4,51 @@
 #include <array>
 #include <limits>
 
+#include "platform/caller_state.hpp"
+#include "platform/file_helper.hpp"
 #include "platform/pages.hpp"
-#include "platform/private_descriptors.hpp"
+#include "platform/process.hpp"
 #include "platform/thread.hpp"
 #include "trace/writer/writer.hpp"
 
 namespace backstall::trace {
 namespace {
 
-platform::FileDescriptor open_blocks_file(const SpoolAddress& spool) {
-  platform::FileDescriptor file = platform::open_to_update(spool.folder + "/" + kBlocksFile);
-  if (file || errno != ENOENT) return file;
-  // The launcher may have ended, and its process number may be another program's by now.
-  const std::string folder_name = spool.folder.substr(spool.folder.rfind('/') + 1);
-  if (platform::link_target(spool.held_file).find("/" + folder_name + "/") != std::string::npos)
-    return platform::open_to_update(spool.held_file);
-  errno = ENOENT;
-  return file;
+// This error stands for the run's own size limit. No file operation that is used here gives it.
+constexpr std::errc kSizeLimitError = std::errc::value_too_large;
+
+platform::File open_blocks_file(const SpoolAddress& spool, std::error_code& error) {
+  const std::filesystem::path folder = spool.folder;
+  platform::File file = platform::File::open_to_update(folder / kBlocksFile, error);
+  if (error != std::errc::no_such_file_or_directory) return file;
+  return platform::File::open_shared(spool.held_file, folder.filename().string(), error);
 }
+
+StopCause stop_cause_of(std::error_code error) {
+  constexpr std::array<std::pair<std::errc, StopCause>, 8> kCauses{{
+      {kSizeLimitError, StopCause::kSizeLimit},
+      {std::errc::not_enough_memory, StopCause::kOutOfMemory},
+      {std::errc::no_space_on_device, StopCause::kDiskFull},
+      {std::errc::file_too_large, StopCause::kFileTooLarge},
+      {std::errc::no_such_file_or_directory, StopCause::kFileRemoved},
+      {std::errc::permission_denied, StopCause::kNoPermission},
+      {std::errc::read_only_file_system, StopCause::kReadOnlyDisk},
+      {std::errc::io_error, StopCause::kInputOutputError},
+  }};
+  for (const auto& [condition, cause] : kCauses) {
+    if (error == condition) return cause;
+  }
+  // The standard library has no name for an exceeded quota, which is the one remaining lack of space.
+  return platform::is_out_of_space(error) ? StopCause::kQuotaExceeded : StopCause::kOther;
+}
+
+std::error_code do_nothing(const platform::File& /*file*/) { return {}; }
 
 }  // namespace
 
 BlockHeader* Extent::start_block(std::uint32_t thread, Nanos time) {
   auto* header = reinterpret_cast<BlockHeader*>(next);
-  *header = {0, static_cast<std::uint32_t>(room()), thread, 0, time};
+  *header = {0, static_cast<std::uint32_t>(room()), thread, StopCause::kNone, time};
   __atomic_store_n(&header->magic, BlockHeader::kMagic, __ATOMIC_RELEASE);
   next += sizeof(BlockHeader);
   return header;
@@ -38,48 +59,43 @@ ProcessFile::ProcessFile(SpoolAddress spool, bool through_layer)
   start();
 }
 
-int ProcessFile::with_file(const std::function<int(const platform::FileDescriptor&)>& work) const {
-  int cause = 0;
-  platform::with_private_descriptors([&] {
-    // A process has one spool, and a helper's descriptors end with its thread.
-    static constinit thread_local int held = -1;
-    platform::FileDescriptor file = held >= 0 ? platform::FileDescriptor(held) : open_blocks_file(spool_);
-    cause = file ? work(file) : errno;
-    if (platform::has_private_descriptors()) held = file.release();
-  });
-  return cause;
+std::error_code ProcessFile::with_file(
+    const std::function<std::error_code(const platform::File&)>& work) const {
+  return platform::with_long_lived_file(
+      [this](std::error_code& error) { return open_blocks_file(spool_, error); }, work);
 }
 
-void ProcessFile::hold_open() {
-  with_file([](const platform::FileDescriptor&) { return 0; });
-}
+void ProcessFile::hold_open() { with_file(do_nothing); }
 
-int ProcessFile::map_extent(const platform::FileDescriptor& file, std::size_t size, Extent& extent) {
-  const std::uint64_t end = std::atomic_ref(tally_->bytes) += size;
-  if (end > std::atomic_ref(tally_->most_bytes)) return kReachedMaxSize;
-  // The program needs the disk too, and so does the packed file: as much stays free as we take.
-  if (end + size > platform::free_space(file)) return ENOSPC;
-  extent.mapping = platform::Mapping::extend_file(file, end - size, size);
-  if (!extent.mapping) return errno;
+std::error_code ProcessFile::map_extent(const platform::File& file, std::size_t size, Extent& extent) {
+  const std::uint64_t end = std::atomic_ref(header_->bytes) += size;
+  if (end > std::atomic_ref(header_->max_bytes)) return std::make_error_code(kSizeLimitError);
+  // The program needs the disk too, and so does the packed file. So as much must stay free as the spool
+  // takes.
+  if (end + size > file.free_space()) return std::make_error_code(std::errc::no_space_on_device);
+  std::error_code error;
+  extent.mapping = platform::Mapping::extend_file(file, end - size, size, error);
+  if (error) return error;
   auto* header = reinterpret_cast<ExtentHeader*>(extent.mapping.bytes().data());
   *header = {0, static_cast<std::uint32_t>(size), number_, 0};
   __atomic_store_n(&header->magic, ExtentHeader::kMagic, __ATOMIC_RELEASE);
   extent.next = extent.mapping.bytes().data() + sizeof(ExtentHeader);
-  return 0;
+  return {};
 }
 
 bool ProcessFile::start() {
   const std::string arguments = platform::command_line().substr(0, kExtentUnit / 2);
   Extent extent;
-  const int cause = with_file([&](const platform::FileDescriptor& file) {
-    tally_mapping_ = platform::Mapping::share_file(file, sizeof(Tally));
-    if (!tally_mapping_) return errno;
-    tally_ = reinterpret_cast<Tally*>(tally_mapping_.bytes().data());
-    number_ = std::atomic_ref(tally_->processes)++;
+  const std::error_code error = with_file([&](const platform::File& file) {
+    std::error_code unmapped;
+    header_mapping_ = platform::Mapping::share_file(file, sizeof(SpoolHeader), unmapped);
+    if (unmapped) return unmapped;
+    header_ = reinterpret_cast<SpoolHeader*>(header_mapping_.bytes().data());
+    number_ = std::atomic_ref(header_->processes)++;
     return map_extent(file, kExtentUnit, extent);
   });
-  if (cause != 0) {
-    fail(cause);
+  if (error) {
+    fail(error);
     return false;
   }
   const std::lock_guard lock(mutex_);
@@ -91,48 +107,49 @@ bool ProcessFile::start() {
   return true;
 }
 
-void ProcessFile::fail(int cause) {
-  if (cause != EMFILE && cause != ENFILE) return stop(cause);
+// A process that has run out of file handles may close some later, so that only pauses the recording.
+void ProcessFile::fail(std::error_code error) {
+  if (error != std::errc::too_many_files_open && error != std::errc::too_many_files_open_in_system)
+    return stop(stop_cause_of(error));
   State open = State::kOpen;
   state_.compare_exchange_strong(open, State::kPaused);
-  if (tally_ != nullptr && !gap_noted_.exchange(true)) note_trouble(Trouble::kGap, {});
+  if (header_ != nullptr && !gap_noted_.exchange(true)) note_problem(Problem::kGap, {});
 }
 
 bool ProcessFile::resume() noexcept try {
-  const platform::SavedErrno saved;
+  const platform::SavedErrorState saved;
   // The largest time marks an attempt that is under way, which keeps other threads out.
   Nanos due = next_attempt_;
   if (platform::monotonic_time() < due ||
       !next_attempt_.compare_exchange_strong(due, std::numeric_limits<Nanos>::max()))
     return false;
-  const bool resumed =
-      tally_ == nullptr ? start() : with_file([](const platform::FileDescriptor&) { return 0; }) == 0;
-  if (resumed && !gap_noted_.exchange(true)) note_trouble(Trouble::kGap, {});
+  const bool resumed = header_ == nullptr ? start() : !with_file(do_nothing);
+  if (resumed && !gap_noted_.exchange(true)) note_problem(Problem::kGap, {});
   State paused = State::kPaused;
   if (resumed) state_.compare_exchange_strong(paused, State::kOpen);
   next_attempt_ = platform::monotonic_time() + kMillisecond;
   return state_ == State::kOpen;
 } catch (const std::bad_alloc&) {
-  stop(ENOMEM);
+  stop(StopCause::kOutOfMemory);
   return false;
 }
 
-// Each extent costs a switch to the descriptor helper and back, so large ones are cheaper. But their unused
+// Each extent costs a switch to the file helper and back, so large ones are cheaper. But their unused
 // ends must stay a small part of the size limit.
 std::size_t ProcessFile::largest_extent() const {
   constexpr std::uint64_t kAmpleLimit = std::uint64_t{1} << 30;
-  const bool has_ample_room = state_ == State::kOpen && std::atomic_ref(tally_->most_bytes) >= kAmpleLimit;
+  const bool has_ample_room = state_ == State::kOpen && std::atomic_ref(header_->max_bytes) >= kAmpleLimit;
   return (has_ample_room ? 16 : 4) * kExtentUnit;
 }
 
 Extent ProcessFile::new_extent(std::size_t size) {
   Extent extent;
   if (state_ != State::kOpen) return extent;
-  const int cause =
-      with_file([&](const platform::FileDescriptor& file) { return map_extent(file, size, extent); });
-  if (cause != 0) fail(cause);
+  const std::error_code error =
+      with_file([&](const platform::File& file) { return map_extent(file, size, extent); });
+  if (error) fail(error);
   // One call is cheaper than a fault for every page.
-  if (cause == 0) platform::prefault(extent.mapping.bytes());
+  if (!error) platform::prefault(extent.mapping.bytes());
   return extent;
 }
 
@@ -149,25 +166,25 @@ Extent ProcessFile::take_spare() {
   return extent;
 }
 
-void ProcessFile::note_trouble(Trouble::Type type, std::string_view text) noexcept {
+void ProcessFile::note_problem(Problem::Type type, std::string_view text) noexcept {
   constexpr std::size_t kMaxTextBytes = 1024;
   text = text.substr(0, kMaxTextBytes);
   const std::lock_guard lock(mutex_);
   if (first_block_ == nullptr) return;
   const std::size_t latest_size = reinterpret_cast<const Header*>(first_extent_.next)->size;
-  if (first_extent_.room() < latest_size + record_size<Trouble>(text.size())) return;
+  if (first_extent_.room() < latest_size + record_size<Problem>(text.size())) return;
   first_extent_.next += latest_size;
-  put_record(first_extent_.next, Trouble{{}, type}, 0, std::as_bytes(std::span(text)));
+  put_record(first_extent_.next, Problem{{}, type}, 0, std::as_bytes(std::span(text)));
 }
 
-void ProcessFile::stop(int cause) noexcept {
+void ProcessFile::stop(StopCause cause) noexcept {
   if (state_ == State::kStopped || state_.exchange(State::kStopped) == State::kStopped) return;
   const std::lock_guard lock(mutex_);
   if (first_block_ != nullptr) {
-    first_block_->stop_cause = static_cast<std::uint32_t>(cause);
-  } else if (tally_ != nullptr) {
-    ++std::atomic_ref(tally_->missing_processes);
-    std::atomic_ref(tally_->missing_cause) = cause;
+    first_block_->stop_cause = cause;
+  } else if (header_ != nullptr) {
+    ++std::atomic_ref(header_->missing_processes);
+    std::atomic_ref(header_->missing_cause) = cause;
   }
 }
 

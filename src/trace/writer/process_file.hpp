@@ -1,9 +1,12 @@
+// One process's access to the spool's file of blocks.
+
 #pragma once
 
 #include <atomic>
 #include <functional>
 #include <mutex>
 #include <string_view>
+#include <system_error>
 #include <vector>
 
 #include "platform/file.hpp"
@@ -29,7 +32,7 @@ class ProcessFile {
  public:
   ProcessFile(SpoolAddress spool, bool through_layer);
 
-  // False once the recording has stopped, and while it is paused for lack of descriptors.
+  // False once the recording has stopped, and while it is paused for lack of file handles.
   bool accepts_records() {
     const State state = state_.load(std::memory_order_relaxed);
     return state == State::kOpen || (state == State::kPaused && resume());
@@ -42,21 +45,20 @@ class ProcessFile {
   void keep_spare(Extent extent);
   Extent take_spare();
 
-  // Has the descriptor helper open the file now, as the program may later lose the right or the means to.
+  // Has the file helper open the file now, as the program may later lose the right or the means to.
   void hold_open();
   // These two write into the process's first block, so they need no memory and no room on the disk.
-  void note_trouble(Trouble::Type type, std::string_view text) noexcept;
-  void stop(int cause) noexcept;
+  void note_problem(Problem::Type type, std::string_view text) noexcept;
+  void stop(StopCause cause) noexcept;
 
  private:
   enum class State { kOpen, kPaused, kStopped };
 
   bool start();
   bool resume() noexcept;
-  void fail(int cause);
-  // These give 0, or the cause of the failure.
-  int with_file(const std::function<int(const platform::FileDescriptor&)>& work) const;
-  int map_extent(const platform::FileDescriptor& file, std::size_t size, Extent& extent);
+  void fail(std::error_code error);
+  std::error_code with_file(const std::function<std::error_code(const platform::File&)>& work) const;
+  std::error_code map_extent(const platform::File& file, std::size_t size, Extent& extent);
 
   SpoolAddress spool_;
   bool through_layer_;
@@ -64,8 +66,8 @@ class ProcessFile {
   std::atomic<Nanos> next_attempt_{0};
   std::atomic<bool> gap_noted_{false};
 
-  platform::Mapping tally_mapping_;
-  Tally* tally_ = nullptr;
+  platform::Mapping header_mapping_;
+  SpoolHeader* header_ = nullptr;
   std::uint32_t number_ = 0;
 
   std::mutex mutex_;  // Guards what follows.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "platform/caller_state.hpp"
+
 namespace backstall::trace {
 namespace {
 
@@ -33,7 +35,7 @@ void Writer::finish() {
 
 bool Writer::open_block(std::size_t needed, Nanos time) noexcept {
   if (lost_a_record_) return false;
-  const platform::SavedErrno saved;
+  const platform::SavedErrorState saved;
   const platform::NoCancellation no_cancellation;
   close_block();
   needed += sizeof(BlockHeader);
@@ -49,7 +51,7 @@ bool Writer::open_block(std::size_t needed, Nanos time) noexcept {
       extent_ = file_.new_extent(size);
     }
   } catch (const std::bad_alloc&) {
-    file_.stop(ENOMEM);
+    file_.stop(StopCause::kOutOfMemory);
   }
   lost_a_record_ = extent_.room() < needed;
   if (lost_a_record_) return false;

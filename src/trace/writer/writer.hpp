@@ -1,3 +1,5 @@
+// Writes records into the spool, in such a way that a crash at any moment leaves only whole records.
+
 #pragma once
 
 #include <atomic>
@@ -21,7 +23,7 @@ constexpr std::size_t record_size(std::size_t tail_size) {
   return (sizeof(Record) + tail_size + kRecordAlignment - 1) & ~(kRecordAlignment - 1);
 }
 
-// `place` has room, and holds zeros.
+// `place` must have room for the record, and hold zeros.
 template <class Record>
 Record* put_record(std::byte* place, const Record& record, std::uint8_t depth,
                    std::span<const std::byte> tail) {
@@ -58,7 +60,7 @@ class Writer {
     append(record, depth, std::as_bytes(std::span(tail)));
   }
 
-  QuickCall* begin_quick_call(std::uint16_t function, Nanos start, std::uint8_t depth) {
+  QuickCall* begin_quick_call(FunctionId function, Nanos start, std::uint8_t depth) {
     if ((start - last_quick_start_ >= UINT32_MAX || !has_room(sizeof(QuickCall))) &&
         !open_block(sizeof(QuickCall), start)) {
       return nullptr;
@@ -69,7 +71,7 @@ class Writer {
   }
 
   // The latest record, if it counts calls of this function; otherwise a new one.
-  UntimedCalls* untimed_calls(std::uint16_t function, std::uint8_t depth) {
+  UntimedCalls* untimed_calls(FunctionId function, std::uint8_t depth) {
     if (untimed_ != nullptr && reinterpret_cast<std::byte*>(untimed_ + 1) == extent_.next &&
         untimed_->function == function) {
       return untimed_;
@@ -77,7 +79,7 @@ class Writer {
     return untimed_ = append(UntimedCalls{{}, function, 0, 0, 0}, depth);
   }
 
-  // Only when no call is open on this thread.
+  // Call this only while no call is open on this thread, as an open call still amends its record.
   void drop_full_extents() {
     lost_a_record_ = false;
     if (!full_extents_.empty()) unmap_full_extents();
@@ -101,7 +103,8 @@ class Writer {
   Nanos last_quick_start_ = 0;
   UntimedCalls* untimed_ = nullptr;
   bool is_new_ = true;
-  // The rest of that call's records must go too, or a reader would give them to the call before.
+  // Once a record is lost, the rest of its call's records are dropped too. Otherwise a reader would give them
+  // to the call before.
   bool lost_a_record_ = false;
   std::vector<platform::Mapping> full_extents_;
 };

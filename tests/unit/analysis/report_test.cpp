@@ -54,7 +54,7 @@ TEST(LevelOfDetail, ThinnedLevelsKeepThePeakAndTheEnd) {
 
 TEST(Page, HasBoundsForNamesAndTracksToo) {
   model::Run run{.wall = kSecond};
-  model::Imported& imported = run.imported.emplace();
+  model::Imported& imported = run.attachments.get_or_add<model::Imported>();
   for (std::uint32_t i = 0; i < 12'000; ++i) {
     const std::string name = std::string(1000, 'k') + std::to_string(i);
     imported.kernels.push_back({name, 1, 1});
@@ -93,7 +93,7 @@ Source rank_that_waits(std::uint32_t rank, Nanos wall, Nanos waited, Nanos cpu =
                 .cpu = cpu,
                 .cpu_clock = cpu,
                 .waited = waited,
-                .function = api::Function::clFinish}};
+                .operation = trace::Operation::kWait}};
   run.calls_by_start = {0};
   return {"file", std::move(run)};
 }

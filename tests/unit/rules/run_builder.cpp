@@ -118,7 +118,7 @@ struct RunBuilder::State {
   Id kernel = 0;  // Every launch runs this one.
   std::map<Id, QueueState> queues;
   std::map<Memory, MemoryState> memory;
-  model::Pipeline pipeline;
+  model::ChannelGraph pipeline;
   std::optional<model::Imported> imported;
 
   template <class Record>

@@ -44,8 +44,9 @@ constexpr Operation operation_of(Function function) {
   return kFunctions[static_cast<std::size_t>(function)].operation;
 }
 
-// Each backend has a range of function ids to itself.
-inline constexpr trace::FunctionId kFirstId = 0;
+// Each backend has an id and a range of function ids to itself.
+inline constexpr trace::ApiId kApiId = 1;
+inline constexpr trace::FunctionId kFirstId = 1;
 constexpr trace::FunctionId id_of(Function function) {
   return static_cast<trace::FunctionId>(kFirstId + static_cast<std::size_t>(function));
 }

@@ -51,6 +51,7 @@ void write_timing(const api::Table& driver, const TimedCommand& command, cl_int 
   const trace::Timing timing{{},
                              command.command,
                              status,
+                             0,
                              stamp(CL_PROFILING_COMMAND_QUEUED),
                              stamp(CL_PROFILING_COMMAND_START),
                              stamp(CL_PROFILING_COMMAND_END)};

@@ -90,11 +90,11 @@ void note_wait(const Recorder& recorder, runtime::ThreadLog& log, cl_command_que
   trace::WaitedFor record{};
   {
     const auto objects = recorder.objects.lock();
-    record.queue = objects.id_of(queue);
+    record.scope = objects.id_of(queue);
     append_event_ids(ids, objects, events.span());
   }
   log.write(record, std::as_bytes(std::span(ids)));
-  note_reads_done(log, record.queue, ids);
+  note_reads_done(log, record.scope, ids);
 }
 
 }  // namespace backstall::opencl::recording

@@ -25,6 +25,13 @@ trace::Id add(Recorder& recorder, runtime::ThreadLog& log, const void* handle, O
   return id;
 }
 
+std::uint16_t traits_of(const device::Identity& identity) {
+  std::uint16_t traits = identity.is_gpu ? trace::Device::kGpu : 0;
+  // By its source, Mesa's rusticl waits for each command of a queue that has profiling on.
+  if (identity.platform == "rusticl") traits |= trace::Device::kSerialisesWhenTimed;
+  return traits;
+}
+
 trace::Id device_id(Recorder& recorder, runtime::ThreadLog& log, cl_device_id device) {
   trace::Id id = 0;
   {
@@ -35,15 +42,23 @@ trace::Id device_id(Recorder& recorder, runtime::ThreadLog& log, cl_device_id de
   }
   const device::Identity identity =
       device::identify(recorder.driver, device, launch::user_layers(settings()));
-  log.write_texts(
-      trace::Device{{}, id, identity.is_gpu ? 1U : 0U, identity.compute_units, identity.memory_bytes},
-      {identity.name, identity.platform, identity.driver_version, identity.key});
+  log.write_texts(trace::Device{.id = id,
+                                .api = api::kApiId,
+                                .traits = traits_of(identity),
+                                .compute_units = identity.compute_units,
+                                .memory_bytes = identity.memory_bytes},
+                  {identity.name, identity.platform, identity.driver_version, identity.key});
   return id;
 }
 
 trace::Allocation::Type type_of(const api::MemoryShape& shape) {
   if (shape.is_image()) return trace::Allocation::kImage;
   return shape.type == CL_MEM_OBJECT_PIPE ? trace::Allocation::kPipe : trace::Allocation::kBuffer;
+}
+
+trace::MemoryKind kind_of(cl_mem_flags flags) {
+  if ((flags & CL_MEM_USE_HOST_PTR) != 0) return trace::MemoryKind::kHostBacked;
+  return (flags & CL_MEM_ALLOC_HOST_PTR) != 0 ? trace::MemoryKind::kHostVisible : trace::MemoryKind::kDevice;
 }
 
 }  // namespace
@@ -57,8 +72,7 @@ void note_queue(Recorder& recorder, runtime::ThreadLog& log, cl_command_queue qu
   log.write(trace::Queue{{},
                          add(recorder, log, queue, ObjectKind::kQueue),
                          device,
-                         static_cast<std::uint16_t>(out_of_order),
-                         0});
+                         out_of_order ? trace::Queue::kOutOfOrder : 0U});
 }
 
 void note_kernel(Recorder& recorder, runtime::ThreadLog& log, cl_kernel kernel) {
@@ -81,10 +95,12 @@ void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, boo
   const api::MemoryShape shape = api::shape_of(recorder.driver, memory);
   const auto flags = api::info<cl_mem_flags>(recorder.driver.clGetMemObjectInfo, CL_MEM_FLAGS, memory);
   auto* parent = api::info<cl_mem>(recorder.driver.clGetMemObjectInfo, CL_MEM_ASSOCIATED_MEMOBJECT, memory);
-  trace::Allocation record{.type = foreign ? trace::Allocation::kForeign : type_of(shape),
-                           .flags = flags,
+  trace::Allocation record{.type = foreign ? trace::Allocation::kBuffer : type_of(shape),
+                           .kind = foreign ? trace::MemoryKind::kImported : kind_of(flags),
+                           .variant = flags,
                            .bytes = shape.bytes(),
                            .extent = {shape.extent[0], shape.extent[1], shape.extent[2]}};
+  if (record.type == trace::Allocation::kPipe) record.flags = trace::Allocation::kUsesUnknown;
   if (parent != nullptr) record.parent = recorder.objects.lock().id_of(parent);
   record.id = add(recorder, log, memory, ObjectKind::kMemory, RecordedMemory{shape});
   log.write(record);
@@ -101,9 +117,13 @@ void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, boo
 }
 
 void note_pointer(Recorder& recorder, runtime::ThreadLog& log, const void* pointer, std::size_t size,
-                  trace::Allocation::Type type) {
+                  trace::MemoryKind kind) {
+  // A kernel may follow a pointer that it finds in other memory. Host memory is not counted, used or not.
+  const std::uint16_t flags = kind == trace::MemoryKind::kManaged ? trace::Allocation::kUsesUnknown : 0;
   log.write(trace::Allocation{.id = add(recorder, log, pointer, ObjectKind::kOther),
-                              .type = type,
+                              .type = trace::Allocation::kPointer,
+                              .kind = kind,
+                              .flags = flags,
                               .bytes = size,
                               .extent = {size, 1, 1}});
   const auto lock = recorder.objects.lock();

@@ -16,7 +16,7 @@ void note_sync(Recorder& recorder, runtime::ThreadLog& log, const void* handle, 
 void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, bool foreign,
                  const HostRegion& host);
 void note_pointer(Recorder& recorder, runtime::ThreadLog& log, const void* pointer, std::size_t size,
-                  trace::Allocation::Type type);
+                  trace::MemoryKind kind);
 
 // For semaphores and pointers, which ReferenceCountingLayer does not see. Call it before the driver frees the
 // handle for reuse. Returns the id if that was the last reference.

@@ -77,9 +77,9 @@ void note_created([[maybe_unused]] Recorder& recorder, [[maybe_unused]] runtime:
     note_sync(recorder, log, object, trace::Sync::kSemaphore);
   } else if constexpr (F == Function::clSVMAlloc || F == Function::clHostMemAllocINTEL) {
     note_pointer(recorder, log, object, api::nth<2>(arguments...),
-                 F == Function::clSVMAlloc ? trace::Allocation::kPointer : trace::Allocation::kHostPointer);
+                 F == Function::clSVMAlloc ? trace::MemoryKind::kManaged : trace::MemoryKind::kPinnedHost);
   } else if constexpr (api::operation_of(F) == Operation::kAllocate) {
-    note_pointer(recorder, log, object, api::nth<3>(arguments...), trace::Allocation::kPointer);
+    note_pointer(recorder, log, object, api::nth<3>(arguments...), trace::MemoryKind::kManaged);
   }
 }
 

@@ -23,11 +23,15 @@ void note_context(runtime::ThreadLog& log, const Driver& driver, ContextState& b
   trace::Id& device = renderers.ids[driver.renderer];
   if (device == 0) {
     device = log.process.new_id();
-    log.write_texts(trace::Device{{}, device, driver.is_software ? 0U : 1U, 0, 0},
-                    {driver.renderer, driver.vendor, driver.version, ""});
+    log.write_texts(
+        trace::Device{.id = device,
+                      .api = api::kApiId,
+                      .clock = trace::Device::kRunClock,
+                      .traits = driver.is_software ? trace::Device::kSoftwareRenderer : trace::Device::kGpu},
+        {driver.renderer, driver.vendor, driver.version, ""});
   }
   book.queue = log.process.new_id();
-  log.write(trace::Queue{{}, book.queue, device, 0, 1});
+  log.write(trace::Queue{{}, book.queue, device, 0});
 }
 
 // Drivers commit memory when it is first used, so free memory is read at the next few waits after an

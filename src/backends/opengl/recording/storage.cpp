@@ -65,11 +65,15 @@ class StorageChange {
     (this->*how)(group_.objects[object.key()]);
   }
 
-  void add(Storage& storage, StoragePart part, const Extent& extent, std::uint64_t flags = 0) {
+  void add(Storage& storage, StoragePart part, const Extent& extent, std::uint16_t flags = 0) {
     if (part.bytes == 0) return;
     part.id = scene_.log.process.new_id();
-    scene_.log.write(
-        Allocation{.id = part.id, .type = type_, .flags = flags, .bytes = part.bytes, .extent = extent});
+    scene_.log.write(Allocation{.id = part.id,
+                                .type = type_,
+                                .flags = flags,
+                                .variant = flags,
+                                .bytes = part.bytes,
+                                .extent = extent});
     if (!storage.label.empty()) scene_.log.write_texts(trace::Label{{}, part.id}, {storage.label});
     storage.parts.push_back(part);
     changed_bytes_ += part.bytes;

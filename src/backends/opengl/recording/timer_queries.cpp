@@ -72,7 +72,7 @@ void TimerQueries::collect(runtime::ThreadLog& log, const Context& context) {
     if (start <= 0 || end < start) continue;
     done.history->learn(end - start);
     log.write(trace::Timing{
-        {}, done.command, 0, 0, static_cast<std::uint64_t>(start), static_cast<std::uint64_t>(end)});
+        {}, done.command, 0, 0, 0, static_cast<std::uint64_t>(start), static_cast<std::uint64_t>(end)});
   }
 }
 

@@ -14,25 +14,25 @@ class RunBuilder {
     run.queues.resize(1);
   }
 
-  Index call(api::Function function, Nanos start, Nanos end, Index thread = 0) {
+  Index call(trace::Operation operation, Nanos start, Nanos end, Index thread = 0) {
     run.calls_by_start.push_back(static_cast<Index>(run.calls.size()));
     run.calls.push_back({.start = start * kMillisecond,
                          .duration = (end - start) * kMillisecond,
-                         .thread = thread,
-                         .function = function});
+                         .operation = operation,
+                         .thread = thread});
     return run.calls_by_start.back();
   }
 
   Index launch(Nanos start, Nanos end) {
-    const Index index = call(api::Function::clEnqueueNDRangeKernel, start, start);
-    run.calls[index].command = static_cast<Index>(run.commands.size());
+    const Index index = call(trace::Operation::kLaunch, start, start);
+    run.calls[index].first_command = static_cast<Index>(run.commands.size());
     run.commands.push_back(
         {.start = start * kMillisecond, .end = end * kMillisecond, .call = index, .queue = 0});
-    return run.calls[index].command;
+    return run.calls[index].first_command;
   }
 
   Index finish(Nanos start, Nanos end, Index command) {
-    Call& wait = run.calls[call(api::Function::clFinish, start, end)];
+    Call& wait = run.calls[call(trace::Operation::kWait, start, end)];
     wait.awaited = command;
     wait.waited = wait.cpu = wait.duration;
     return run.calls_by_start.back();
@@ -54,7 +54,7 @@ TEST(Replay, DeviceWorkSavesTimeOnlyAsFarAsItIsOnTheCriticalPath) {
 TEST(Replay, HostWorkBehindAKernelSavesNoTimeAndTurnsIntoSpinning) {
   RunBuilder builder;
   const Index kernel = builder.launch(0, 100);
-  const Index build = builder.call(api::Function::clBuildProgram, 0, 60);
+  const Index build = builder.call(trace::Operation::kBuild, 0, 60);
   const Index wait = builder.finish(60, 100, kernel);
   WhatIf changes(builder.run);
   changes.remove_call(build);
@@ -86,7 +86,7 @@ TEST(Replay, ACommandInAStreamDoesNotPayForWakingTheDevice) {
 
 TEST(Replay, ADamagedCpuTimeIsNotMultiplied) {
   RunBuilder builder;
-  const Index build = builder.call(api::Function::clBuildProgram, 0, 1);
+  const Index build = builder.call(trace::Operation::kBuild, 0, 1);
   constexpr Nanos kCpu = Nanos{1} << 54;
   builder.run.calls[build].cpu = kCpu;
   WhatIf changes(builder.run);
@@ -97,8 +97,8 @@ TEST(Replay, ADamagedCpuTimeIsNotMultiplied) {
 TEST(Replay, ASavingCarriesOverToAThreadThatFollowsButNotToOneBeside) {
   for (const Nanos other_start : {0, 50}) {
     RunBuilder builder;
-    const Index build = builder.call(api::Function::clBuildProgram, 0, 50);
-    builder.call(api::Function::clBuildProgram, other_start, 80, 1);
+    const Index build = builder.call(trace::Operation::kBuild, 0, 50);
+    builder.call(trace::Operation::kBuild, other_start, 80, 1);
     WhatIf changes(builder.run);
     changes.remove_call(build);
     EXPECT_EQ(changes.replay().end, (80 - other_start) * kMillisecond);

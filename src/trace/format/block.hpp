@@ -1,3 +1,5 @@
+// Walks the blocks and records in a range of bytes, without trusting their sizes.
+
 #pragma once
 
 #include <algorithm>

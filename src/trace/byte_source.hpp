@@ -1,29 +1,31 @@
+// Random access to the bytes of a recording.
+
 #pragma once
 
 #include <string>
 #include <string_view>
 
 #include "platform/file.hpp"
-#include "trace/block.hpp"
+#include "trace/format/block.hpp"
 
 namespace backstall::trace {
 
 // Bytes in a file or in memory. A file is read in pieces, as a mapping of it would count towards the
 // analysis's memory.
-class Source {
+class ByteSource {
  public:
   // Throws std::runtime_error with the cause.
-  static Source of_file(const std::string& path);
+  static ByteSource of_file(const std::string& path);
   // The bytes must outlive it.
-  static Source of_memory(std::string_view bytes);
+  static ByteSource of_memory(std::string_view bytes);
 
-  // As it was when it was opened.
+  // The size at the time of opening.
   [[nodiscard]] std::uint64_t size() const { return size_; }
   // Fills `storage`, with fewer bytes at the end.
   Bytes read(std::uint64_t offset, std::size_t size, std::string& storage) const;
 
  private:
-  platform::FileDescriptor file_;
+  platform::File file_;
   std::string_view memory_;
   std::uint64_t size_ = 0;
 };

@@ -1,0 +1,1 @@
+add_folder(DEPENDS backends/opencl/description backends/opengl/description trace/format)

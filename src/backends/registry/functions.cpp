@@ -1,0 +1,24 @@
+#include "backends/registry/functions.hpp"
+
+#include "backends/opencl/api/functions.hpp"
+#include "backends/opencl/description/description.hpp"
+#include "backends/opengl/api/functions.hpp"
+#include "backends/opengl/description/description.hpp"
+
+namespace backstall::backends {
+
+static_assert(opencl::api::kApiId != opengl::api::kApiId);
+static_assert(opencl::api::kFirstId + opencl::api::kFunctionCount <= opengl::api::kFirstId);
+static_assert(opengl::api::kFirstId + opengl::api::kFunctionCount <= trace::kMaxFunctions);
+
+const trace::FunctionTable& function_table() {
+  static const trace::FunctionTable kTable = [] {
+    trace::FunctionTable table;
+    opencl::describe_api(table);
+    opengl::describe_api(table);
+    return table;
+  }();
+  return kTable;
+}
+
+}  // namespace backstall::backends

@@ -1,0 +1,25 @@
+// What a recording says about the system that it was made on, so that another system can analyse it.
+
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace backstall::platform {
+
+struct SystemDescription {
+  // What the system can measure. A recording holds zeros for the rest, which a report shows as unknown.
+  enum Measure : std::uint32_t { kThreadCpu = 1, kPageFaults = 2, kSleeps = 4, kPeakHostMemory = 8 };
+
+  std::string name;
+  std::uint32_t measures = kThreadCpu | kPageFaults | kSleeps | kPeakHostMemory;
+  // How the names of its C and C++ runtime libraries begin. Their frames are no call sites.
+  std::vector<std::string> library_prefixes;
+
+  [[nodiscard]] bool can_measure(Measure measure) const { return (measures & measure) != 0; }
+};
+
+SystemDescription describe_system();
+
+}  // namespace backstall::platform
