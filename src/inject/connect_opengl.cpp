@@ -34,7 +34,7 @@ platform::Library open_library_behind(const BackstallGlShim& shim) {
       platform::library_containing(platform::Library::already_loaded("").symbol(shim.names)) == own_path;
   RealLibrary found = open_real_library(shim.library, requester_of(shim.library), own_path,
                                         is_global ? platform::Scope::kGlobal : platform::Scope::kLocal);
-  if (!found.was_open) finalise_with_stand_in(shim.library, found.library);
+  if (!found.was_open) finalise_with_shim(shim.library, found.library);
   return std::move(found.library);
 }
 

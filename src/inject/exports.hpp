@@ -1,3 +1,5 @@
+// What the injected library offers to the shims, which are libraries of their own.
+
 #pragma once
 
 #include <cstddef>
@@ -6,17 +8,14 @@ namespace backstall::opencl::api {
 struct Table;
 }
 
-// What the injected library offers to the stand-ins, which are libraries of their own.
 #pragma GCC visibility push(default)
 extern "C" {
 
-// From the OpenCL stand-in's constructor, with any address in it. The real loader is loaded along with it.
-void backstall_open_opencl(const void* stand_in) noexcept;
+// The OpenCL shim's constructor calls this with any address in the shim. It loads the real loader.
+void backstall_open_opencl(const void* shim) noexcept;
 
-// The top of the chain, in front of the loader that `caller` would have got. `stand_in` is any address in
-// one.
-const backstall::opencl::api::Table* backstall_connect_opencl(const void* stand_in,
-                                                              const void* caller) noexcept;
+// Returns the top of the layer stack, which is in front of the loader that `caller` would have got.
+const backstall::opencl::api::Table* backstall_connect_opencl(const void* shim, const void* caller) noexcept;
 
 struct BackstallGlShim {
   const char* library;
@@ -27,7 +26,7 @@ struct BackstallGlShim {
 };
 void backstall_connect_gl(const BackstallGlShim* shim) noexcept;
 
-// From a stand-in's finaliser, with its soname.
+// A shim's finaliser calls this with the shim's soname.
 void backstall_close(const char* library) noexcept;
 }
 #pragma GCC visibility pop

@@ -16,7 +16,7 @@ struct DeferredLibrary {
   std::string name;
   std::vector<std::string> needs;
   std::vector<void (*)()> finalisers;
-  bool stand_in_has_ended = false;
+  bool shim_has_ended = false;
 };
 
 // Not per process, as a forked child has the same libraries.
@@ -30,16 +30,16 @@ DeferredLibraries& deferred_libraries() {
   return *never_destroyed;
 }
 
-// One real library may need another through its stand-in, as libGL needs libGLX, and must then go first.
-std::optional<DeferredLibrary> take_due_library(const std::string& ended_stand_in) {
+// One real library may need another through its shim, as libGL needs libGLX, and must then go first.
+std::optional<DeferredLibrary> take_due_library(const std::string& ended_shim) {
   const std::lock_guard lock(deferred_libraries().mutex);
   std::vector<DeferredLibrary>& pending = deferred_libraries().pending;
-  for (DeferredLibrary& library : pending) library.stand_in_has_ended |= library.name == ended_stand_in;
+  for (DeferredLibrary& library : pending) library.shim_has_ended |= library.name == ended_shim;
   const auto due = std::ranges::find_if(pending, [&](const DeferredLibrary& library) {
     const auto needs_it = [&](const DeferredLibrary& other) {
       return std::ranges::count(other.needs, library.name) > 0;
     };
-    return library.stand_in_has_ended && std::ranges::none_of(pending, needs_it);
+    return library.shim_has_ended && std::ranges::none_of(pending, needs_it);
   });
   if (due == pending.end()) return std::nullopt;
   DeferredLibrary taken = std::move(*due);
@@ -49,7 +49,7 @@ std::optional<DeferredLibrary> take_due_library(const std::string& ended_stand_i
 
 }  // namespace
 
-void finalise_with_stand_in(const std::string& name, const platform::Library& real) {
+void finalise_with_shim(const std::string& name, const platform::Library& real) {
   const platform::NoFork no_fork;
   if (!real || !no_fork) return;
   DeferredLibrary library{name, platform::libraries_needed_by(platform::library_containing(real.address())),
@@ -58,7 +58,7 @@ void finalise_with_stand_in(const std::string& name, const platform::Library& re
   deferred_libraries().pending.push_back(std::move(library));
 }
 
-void stand_in_ends(const std::string& name) {
+void shim_ends(const std::string& name) {
   while (const std::optional<DeferredLibrary> library = take_due_library(name)) {
     for (auto* finaliser : library->finalisers) finaliser();
   }

@@ -1,7 +1,12 @@
-// The way in for programs that bring their own loader: we are the last entry of OPENCL_LAYERS.
+// Makes the injected library a layer of the OpenCL loader, for programs that bring a loader of their own. The
+// launcher names it as the last entry of OPENCL_LAYERS.
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
+#include <new>
+#include <span>
+#include <string>
 
 #include "backends/opencl/api/entry_points.hpp"
 #include "backends/opencl/api/info.hpp"
@@ -20,9 +25,10 @@ constexpr cl_uint kLayerName = 0x4241;
 constexpr cl_uint kSupportedVersion = 100;
 constexpr std::size_t kKnownEntries = sizeof(opencl::api::Dispatch) / sizeof(void*);
 
-// ocl-icd cuts the variable at its colons in place, and children would lose all layers but the first.
-// It is done with the text by the time it starts the last layer.
-void mend_layer_list() {
+// ocl-icd 2.3.1 overwrites the colons in OPENCL_LAYERS with NULs, so the program's children would get only
+// the first layer. It no longer needs the text when it starts the last layer, so the colons can be put back.
+// Test: test_recording.Injection.test_children_keep_the_whole_list_of_layers.
+void restore_layer_list() {
   char* current = std::getenv("OPENCL_LAYERS");
   const std::string& whole = opencl::launch::all_layers(settings());
   if (current == nullptr || whole.empty()) return;
@@ -49,7 +55,7 @@ cl_int init_layer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_e
     // Our threads call the loader, so the program's dlclose must not unload it.
     if (!path.empty()) platform::Library::load(path);
   });
-  runtime::catch_all(mend_layer_list);
+  runtime::catch_all(restore_layer_list);
   *own_entries = static_cast<cl_uint>(shared);
   *own = dispatch;
   return CL_SUCCESS;

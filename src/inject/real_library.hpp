@@ -1,13 +1,15 @@
+// Finds and loads the library that a shim replaces.
+
 #pragma once
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "platform/file.hpp"
 #include "platform/injection.hpp"
 #include "platform/library.hpp"
 #include "platform/linux/dynamic_linker.hpp"
-#include "settings/settings.hpp"
 
 namespace backstall::inject {
 
@@ -22,11 +24,11 @@ struct RealLibrary {
   bool was_open = false;
 };
 
-// The library called `name` that the module `requester` would have got in place of the file `stand_in`.
+// The library called `name` that the module `requester` would have got in place of the file `shim`.
 inline RealLibrary open_real_library(const std::string& name, const std::string& requester,
-                                     const std::string& stand_in, platform::Scope scope) {
+                                     const std::string& shim, platform::Scope scope) {
   for (const std::string& path : platform::library_candidates(name, requester)) {
-    if (platform::same_file(path, stand_in) || platform::belongs_to_backstall(path)) continue;
+    if (platform::same_file(path, shim) || platform::belongs_to_backstall(path)) continue;
     const bool was_open = static_cast<bool>(platform::Library::already_loaded(path));
     if (platform::Library library = platform::Library::load(path, scope))
       return {std::move(library), was_open};

@@ -16,7 +16,7 @@ namespace {
 
 constexpr const char* kLoaderName = "libOpenCL.so.1";
 
-// A loader under a name of its own, which the program links and we were preloaded in front of.
+// A loader that the program links under another name, so that the shim had to be preloaded in front of it.
 platform::Library renamed_loader(const std::string& requester) {
   const void* own = platform::Library::already_loaded(kLoaderName).symbol("clGetPlatformIDs");
   for (const std::string& needed : platform::libraries_needed_by(requester)) {
@@ -27,22 +27,22 @@ platform::Library renamed_loader(const std::string& requester) {
   return {};
 }
 
-RealLibrary loader_behind(const std::string& stand_in, const std::string& requester) {
+RealLibrary loader_behind(const std::string& shim, const std::string& requester) {
   if (platform::Library renamed = renamed_loader(requester)) return {std::move(renamed)};
-  RealLibrary loader = open_real_library(stand_in.substr(stand_in.rfind('/') + 1), requester, stand_in,
-                                         platform::Scope::kLocal);
-  if (!loader.library) loader = open_real_library(kLoaderName, requester, stand_in, platform::Scope::kLocal);
-  if (!loader.was_open) finalise_with_stand_in(kLoaderName, loader.library);
+  RealLibrary loader =
+      open_real_library(shim.substr(shim.rfind('/') + 1), requester, shim, platform::Scope::kLocal);
+  if (!loader.library) loader = open_real_library(kLoaderName, requester, shim, platform::Scope::kLocal);
+  if (!loader.was_open) finalise_with_shim(kLoaderName, loader.library);
   return loader;
 }
 
-// Afterwards the stand-in lacks what the loader lacks, and whoever opens the loader by its path gets the
-// stand-in's functions.
-void match_exports(const void* stand_in, const RealLoader& real, const void* loader) {
+// Afterwards the shim lacks what the loader lacks, and whoever opens the loader by its path gets the
+// shim's functions.
+void match_exports(const void* shim, const RealLoader& real, const void* loader) {
   const std::vector<platform::Export> theirs = platform::exported_functions(loader);
   std::vector<platform::Export> shared;
   std::vector<platform::Export> lacking;
-  for (platform::Export& ours : platform::exported_functions(stand_in)) {
+  for (platform::Export& ours : platform::exported_functions(shim)) {
     if (std::ranges::count(theirs, ours.name, &platform::Export::name) > 0) {
       shared.push_back(std::move(ours));
     } else {
@@ -50,7 +50,7 @@ void match_exports(const void* stand_in, const RealLoader& real, const void* loa
     }
   }
   if (shared.empty()) return;
-  platform::move_exports(stand_in, lacking);
+  platform::move_exports(shim, lacking);
   platform::move_exports(loader, shared);
 
   const auto is_unknown = [&](const platform::Export& function) {
@@ -58,28 +58,28 @@ void match_exports(const void* stand_in, const RealLoader& real, const void* loa
            std::ranges::count(shared, function.name, &platform::Export::name) == 0;
   };
   if (std::ranges::none_of(theirs, is_unknown)) return;
-  // The launcher keeps the stand-in away from such a loader, but does not know those of the program's
-  // children and plug-ins. This lets the linker find the other functions, where it binds them at their first
-  // call.
+  // The launcher does not use the shim for such a loader, but cannot know the loaders of the program's
+  // children and plug-ins. With the loader in the global scope, the linker finds the unknown functions,
+  // provided that it binds them lazily.
   platform::Library::load(real.path, platform::Scope::kGlobal);
   opencl::note_unseen_calls("the loader has functions that Backstall does not know");
 }
 
 }  // namespace
 
-const RealLoader& open_real_loader(const void* stand_in, const std::string& requester) {
+const RealLoader& open_real_loader(const void* shim, const std::string& requester) {
   // No lock, as the linker's may be held by a thread that is about to come here too. A thread that loses the
   // race may have read the loader's exports after they were moved, and drops what it read.
   static std::atomic<const RealLoader*> opened{nullptr};
   const RealLoader* known = opened;
   if (known != nullptr) return *known;
-  const RealLibrary loader = loader_behind(platform::library_containing(stand_in), requester);
+  const RealLibrary loader = loader_behind(platform::library_containing(shim), requester);
   auto real = std::make_unique<RealLoader>(RealLoader{opencl::api::table_of(loader.library),
                                                       platform::library_containing(loader.library.address()),
                                                       loader.was_open});
   if (!opened.compare_exchange_strong(known, real.get())) return *known;
   known = real.release();
-  if (loader.library) match_exports(stand_in, *known, loader.library.address());
+  if (loader.library) match_exports(shim, *known, loader.library.address());
   return *known;
 }
 

@@ -1,3 +1,5 @@
+// Opens the OpenCL loader that the program would have got without the shim.
+
 #pragma once
 
 #include <string>
@@ -13,8 +15,8 @@ struct RealLoader {
   bool was_open = false;
 };
 
-// The loader that the module `requester` would have got in place of the stand-in that holds the address
-// `stand_in`. The first call opens it, and makes the two look like one library to the dynamic linker.
-const RealLoader& open_real_loader(const void* stand_in, const std::string& requester);
+// The loader that the module `requester` would have got in place of the shim that holds the address
+// `shim`. The first call opens it, and makes the two look like one library to the dynamic linker.
+const RealLoader& open_real_loader(const void* shim, const std::string& requester);
 
 }  // namespace backstall::inject

@@ -1,3 +1,5 @@
+// What each fix tells the recorder and the debug log about itself.
+
 #pragma once
 
 #include <array>
@@ -9,7 +11,6 @@
 
 namespace backstall::runtime {
 
-// What a fix tells the recorder and the log about itself.
 struct FixStatus {
   std::string_view name;
   std::atomic<std::uint64_t> acted{0};

@@ -1,3 +1,5 @@
+// A set of ranges of host memory, for the mappings and shared allocations that a driver has handed out.
+
 #pragma once
 
 #include <cstdint>
@@ -7,7 +9,7 @@
 
 namespace backstall::runtime {
 
-// Host memory that the driver handed out: mappings and shared allocations. A range may be added twice.
+// A range may be added twice, and must then be removed twice.
 class HostRanges {
  public:
   void add(const void* start, std::uint64_t size) {

@@ -59,7 +59,7 @@ bool exists_in_process() {
   return slot_of<T>.filled();
 }
 
-// In a forked child, before anything else.
+// Call it in a forked child, before anything else.
 void forget_parent_state();
 
 }  // namespace backstall::runtime

@@ -1,3 +1,5 @@
+// Keeps Backstall's own errors and allocations from affecting the program in whose process it runs.
+
 #pragma once
 
 #include <atomic>
@@ -7,7 +9,6 @@
 #include "platform/caller_state.hpp"
 #include "runtime/per_process.hpp"
 
-// The rules for code that lives in someone else's process.
 namespace backstall::runtime {
 
 inline std::atomic<bool> internal_error{false};
@@ -18,11 +19,11 @@ inline bool disabled() { return internal_error.load(std::memory_order_relaxed); 
 
 // Puts the error's text, and the place that caught it, into the log and the recording.
 void report_error(const std::exception& error, const char* file, int line) noexcept;
-// The recorder's part of that.
+// `report_error` passes the text to `handler`, which writes it into the recording.
 void set_error_handler(void (*handler)(std::string_view text));
 
-// Runs our own work on a thread of the program's. It leaves errno as it was, is no cancellation point, and
-// lets none of its exceptions reach the program. False if it threw.
+// Runs Backstall's own work on a thread of the program's. It preserves the thread's last system error, is not
+// a cancellation point, and lets no exception reach the program. Returns false if `work` threw.
 template <class Work>
 bool catch_all(Work&& work, const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
   const platform::SavedErrorState saved;

@@ -1,6 +1,8 @@
 #include "runtime/threads.hpp"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <mutex>
 #include <stdexcept>
 #include <unordered_map>
@@ -39,7 +41,7 @@ std::atomic<void (*)()> exit_handler{nullptr};
 std::atomic<YieldHandler> yield_handler{nullptr};
 
 template <class Change>
-void amend_own_facts(Change&& change) {
+void update_own_info(Change&& change) {
   catch_all([&] {
     auto& registry = per_process<Registry>();
     const std::lock_guard lock(registry.mutex);
@@ -52,9 +54,9 @@ ThreadOrigin own_origin() {
   catch_all([] {
     const std::uint32_t version = per_process<Registry>().version.load(std::memory_order_relaxed);
     if (std::exchange(self.checked_at_version, version) != version) {
-      const ThreadInfo facts = thread_info(this_thread_id());
-      self.origin = facts.origin;
-      self.started_in = facts.started_in;
+      const ThreadInfo info = thread_info(this_thread_id());
+      self.origin = info.origin;
+      self.started_in = info.started_in;
     }
   });
   return self.origin;
@@ -71,7 +73,8 @@ void thread_ends(void* /*unused*/) {
   if (--watched_threads == 0) stop_own_threads();
 }
 
-// On the parent: the child's origin, and the call in which it was started.
+// Runs on the parent thread. Returns the new thread's origin and the call in which it starts, packed into the
+// word that `thread_starts` gets.
 std::uint32_t before_thread_start() {
   const bool in_call = self.calling != trace::kNoFunction;
   const bool by_driver = self.callbacks == 0 && (in_call || own_origin() == ThreadOrigin::kDriver);
@@ -84,7 +87,7 @@ void thread_starts(std::uint32_t inherited) {
   self.origin = static_cast<ThreadOrigin>(inherited >> 16);
   self.started_in =
       self.origin == ThreadOrigin::kDriver ? static_cast<trace::FunctionId>(inherited) : trace::kNoFunction;
-  amend_own_facts([](ThreadInfo& facts) { facts = {self.origin, self.started_in}; });
+  update_own_info([](ThreadInfo& info) { info = {self.origin, self.started_in}; });
   watch_this_thread();
 }
 
@@ -92,7 +95,7 @@ bool thread_yields() {
   constexpr std::uint32_t kYieldsPerReport = 256;
   if (own_origin() != ThreadOrigin::kDriver || self.callbacks > 0) return false;
   if (++self.unreported_yields == kYieldsPerReport) {
-    amend_own_facts([](ThreadInfo& facts) { facts.yields += std::exchange(self.unreported_yields, 0); });
+    update_own_info([](ThreadInfo& info) { info.yields += std::exchange(self.unreported_yields, 0); });
   }
   auto* handler = yield_handler.load(std::memory_order_relaxed);
   bool handled = false;
@@ -118,7 +121,7 @@ platform::ThreadId this_thread_id() {
 
 void mark_own_thread() {
   self.origin = ThreadOrigin::kBackstall;
-  amend_own_facts([](ThreadInfo& facts) { facts = {ThreadOrigin::kBackstall}; });
+  update_own_info([](ThreadInfo& info) { info = {ThreadOrigin::kBackstall}; });
 }
 
 bool inside_callback() {
@@ -188,10 +191,10 @@ DriverStartUpScope::~DriverStartUpScope() {
       if (std::ranges::find(threads_before_, thread) != threads_before_.end()) continue;
       // A thread that the program started meanwhile has said so, or is about to.
       const std::lock_guard lock(registry.mutex);
-      ThreadInfo& facts = registry.threads[thread];
-      if (facts.origin != ThreadOrigin::kUnknown) continue;
-      facts.origin = ThreadOrigin::kDriver;
-      facts.started_in = function_;
+      ThreadInfo& info = registry.threads[thread];
+      if (info.origin != ThreadOrigin::kUnknown) continue;
+      info.origin = ThreadOrigin::kDriver;
+      info.started_in = function_;
       ++registry.version;
     }
   });
@@ -201,8 +204,8 @@ CallbackScope::CallbackScope() : cpu_before_(platform::thread_cpu_time()) { ++se
 
 CallbackScope::~CallbackScope() {
   if (--self.callbacks > 0) return;
-  amend_own_facts(
-      [cpu = platform::thread_cpu_time() - cpu_before_](ThreadInfo& facts) { facts.callback_cpu += cpu; });
+  update_own_info(
+      [cpu = platform::thread_cpu_time() - cpu_before_](ThreadInfo& info) { info.callback_cpu += cpu; });
 }
 
 }  // namespace backstall::runtime

@@ -1,12 +1,14 @@
+// Knows who started each thread, and whether the calling one is inside the driver.
+
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "platform/thread.hpp"
 #include "trace/format/functions.hpp"
 #include "trace/format/records.hpp"
 
-// Knows who started each thread, and whether the calling one is inside the driver.
 namespace backstall::runtime {
 
 using trace::ThreadOrigin;
@@ -28,9 +30,10 @@ bool inside_callback();
 // False for what a driver calls, on its own threads or inside a call, and for what we call.
 bool is_programs_own_call();
 
-// A process ends with its last thread, also after pthread_exit in main. So Backstall's own threads run only
-// while a watched one does, which is a thread whose end we are told of. The last of those stops them, and
-// they start again when they are needed. Call this before starting one.
+// If the main thread ends without ending the process, the process lives until its last thread ends, and
+// Backstall's own threads must not keep it alive. So they run only while a watched thread does, which is one
+// whose end Backstall is told of. The last watched thread stops them, and they start again when they are
+// needed. Call this before starting one of them.
 void watch_this_thread();
 // `stop` returns once one kind of our threads has ended.
 void add_own_threads_stop(void (*stop)());
@@ -42,7 +45,7 @@ void set_thread_exit_handler(void (*handler)());
 // thread. It returns true if it has paused the thread itself, so that the yield is left out.
 using YieldHandler = bool (*)(trace::FunctionId started_in);
 void set_driver_yield_handler(YieldHandler handler);
-// In a forked child.
+// Call it in a forked child.
 void forget_own_thread();
 
 // Spans a call into the driver.
@@ -57,7 +60,8 @@ class DriverCallScope {
   trace::FunctionId outer_;
 };
 
-// Spans a call that may load drivers, whose first threads start before their imports can be caught.
+// Spans a call that may load a driver. That driver's first threads start before it can be hooked, so they are
+// found by listing the threads before and after the call.
 class DriverStartUpScope {
  public:
   explicit DriverStartUpScope(trace::FunctionId function);

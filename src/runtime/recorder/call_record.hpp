@@ -1,10 +1,12 @@
+// Records one call and its times. The record is written before the driver gets the call, so that a call which
+// never returns still shows.
+
 #pragma once
 
 #include "platform/thread_usage.hpp"
 #include "runtime/recorder/thread_log.hpp"
 #include "trace/format/functions.hpp"
 
-// A call is written down before the driver gets it, so that one which never returns still shows.
 namespace backstall::runtime {
 
 class QuickCallRecord {
@@ -48,7 +50,7 @@ class CallRecord {
 
   [[nodiscard]] Nanos entered() const { return entered_; }
 
-  // When the driver had it; after `finish`.
+  // The start and the end of the driver's part of the call. Call it after `finish`.
   [[nodiscard]] std::pair<Nanos, Nanos> span() const {
     return record_ != nullptr ? std::pair(record_->start, record_->start + record_->duration)
                               : std::pair<Nanos, Nanos>();

@@ -14,7 +14,8 @@ namespace {
 
 using Hash = std::array<std::uint64_t, 2>;
 
-// Forgetful sets: an entry that is pushed out costs a missed proof, never a false one.
+// A set of fixed size, in which a new value may evict an old one. That can hide a repeated transfer, but
+// cannot invent one.
 class RecentValues {
  public:
   void add(std::uint64_t value) { slot(value).store(value, std::memory_order_relaxed); }
@@ -30,10 +31,10 @@ class RecentValues {
 struct Digests {
   RecentValues uploaded;
   RecentValues downloaded;
-  RecentValues sizes_that_came_back;
+  RecentValues round_trip_sizes;
   RecentValues hashed;
   std::atomic<Nanos> time_spent{0};
-  std::atomic<Nanos> proofs{0};
+  std::atomic<Nanos> repeats_found{0};
 };
 
 class Hasher {
@@ -49,9 +50,9 @@ class Hasher {
         XXH3_128bits_update(&state_, run, size);
         return;
       }
-      constexpr std::size_t kPiece = 256 << 10;
-      for (std::size_t done = 0; done < size && readable_; done += kPiece) {
-        copy_.resize(std::min(kPiece, size - done));
+      constexpr std::size_t kChunk = 256 << 10;
+      for (std::size_t done = 0; done < size && readable_; done += kChunk) {
+        copy_.resize(std::min(kChunk, size - done));
         readable_ = platform::copy_if_mapped(copy_, run + done);
         XXH3_128bits_update(&state_, copy_.data(), copy_.size());
       }
@@ -87,14 +88,14 @@ std::uint64_t sample_of(const HostRegion& region, Access access) {
 Hash full_hash_within_budget(ThreadLog& log, const HostRegion& region, Access access) {
   auto& digests = per_process<Digests>();
   const Nanos start = log.now();
-  // Hashing that finds waste earns more time.
+  // Hashing may take 2% of the run and 100 ms, and up to 2 s more if it finds repeated transfers.
   const Nanos budget =
-      100 * kMillisecond + start / 50 + std::min(digests.proofs * 100 * kMillisecond, 2 * kSecond);
+      100 * kMillisecond + start / 50 + std::min(digests.repeats_found * 100 * kMillisecond, 2 * kSecond);
   if (digests.time_spent > budget) return {};
   const auto hasher = std::make_unique<Hasher>(region, access);
   hasher->add(0, region.bytes());
   const Hash hash = hasher->result();
-  if (digests.hashed.contains(hash[0])) ++digests.proofs;
+  if (digests.hashed.contains(hash[0])) ++digests.repeats_found;
   digests.hashed.add(hash[0]);
   digests.time_spent += log.now() - start;
   return hash;
@@ -104,9 +105,9 @@ void digest_upload(ThreadLog& log, Id owner, const HostRegion& source, Access ac
   auto& digests = per_process<Digests>();
   trace::Digest digest{{}, owner, sample_of(source, access), {}};
   if (digest.sample == 0) return;
-  const bool came_back = digests.downloaded.contains(digest.sample);
-  if (came_back) digests.sizes_that_came_back.add(source.bytes());
-  if (came_back || digests.uploaded.contains(digest.sample)) {
+  const bool is_round_trip = digests.downloaded.contains(digest.sample);
+  if (is_round_trip) digests.round_trip_sizes.add(source.bytes());
+  if (is_round_trip || digests.uploaded.contains(digest.sample)) {
     digest.full = full_hash_within_budget(log, source, access);
   }
   digests.uploaded.add(digest.sample);
@@ -117,7 +118,7 @@ void digest_download(ThreadLog& log, Id owner, const HostRegion& destination, Ac
   auto& digests = per_process<Digests>();
   trace::Digest digest{{}, owner, sample_of(destination, access), {}};
   if (digest.sample == 0) return;
-  if (digests.sizes_that_came_back.contains(destination.bytes())) {
+  if (digests.round_trip_sizes.contains(destination.bytes())) {
     digest.full = full_hash_within_budget(log, destination, access);
   }
   digests.downloaded.add(digest.sample);
@@ -128,7 +129,7 @@ void digest_download(ThreadLog& log, Id owner, const HostRegion& destination, Ac
 
 void digest_transfer(ThreadLog& log, Id owner, trace::Transfer::Direction direction, const HostRegion& host,
                      Access access) {
-  if (host.bytes() < kSmallestDigest) return;
+  if (host.bytes() < kMinDigestBytes) return;
   if (direction == trace::Transfer::kToDevice) digest_upload(log, owner, host, access);
   if (direction == trace::Transfer::kToHost) digest_download(log, owner, host, access);
 }

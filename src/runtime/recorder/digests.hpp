@@ -1,3 +1,6 @@
+// Hashes that tell whether two transfers carried the same bytes. Every transfer gets a cheap sample;
+// all its bytes are hashed only if the sample was seen before, and while a time budget lasts.
+
 #pragma once
 
 #include <string_view>
@@ -5,15 +8,14 @@
 #include "base/host_region.hpp"
 #include "runtime/recorder/thread_log.hpp"
 
-// Hashes that tell whether two transfers carried the same bytes. Every transfer gets a cheap sample;
-// all its bytes are hashed only if the sample was seen before, and while a time budget lasts.
 namespace backstall::runtime {
 
-inline constexpr std::size_t kSmallestDigest = 16 << 10;
+inline constexpr std::size_t kMinDigestBytes = 16 << 10;
 
+// With kChecked the memory may have been unmapped, so it is read in a way that cannot fault.
 enum class Access { kDirect, kChecked };
 
-// Only uploads and downloads get one.
+// Writes a Digest record if the transfer is an upload or a download, and has at least kMinDigestBytes.
 void digest_transfer(ThreadLog& log, Id owner, trace::Transfer::Direction direction, const HostRegion& host,
                      Access access);
 

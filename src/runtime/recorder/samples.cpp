@@ -70,7 +70,7 @@ void sample_process() {
 }
 
 void sample_own_thread() {
-  // A forked child that never used OpenCL leaves no file.
+  // A forked child that never called a driver adds nothing to the recording.
   if (!exists_in_process<Sampler>()) return;
   auto& sampler = per_process<Sampler>();
   if (!sampler.process.file.accepts_records()) return;

@@ -1,3 +1,5 @@
+// Records the CPU time of the process and its threads, and the state of the fixes.
+
 #pragma once
 
 namespace backstall::runtime {

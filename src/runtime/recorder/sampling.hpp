@@ -1,15 +1,18 @@
+// Decides which commands are timed and which get a stack. Timing a command costs a GPU driver about 8
+// microseconds, as much as an empty launch does, and a stack walk costs about 2. So short commands get them
+// only now and then.
+
 #pragma once
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 
 #include "base/time.hpp"
 
-// Timing a command costs a GPU driver about 8 microseconds, as much as an empty launch does,
-// and walking the stack about 2. Small commands get them only now and then.
 namespace backstall::runtime {
 
-// Of one kernel, or of one function's commands.
+// What is known of the commands of one kernel, or of one function.
 struct CommandHistory {
   std::atomic<Nanos> recent_duration{0};
   std::uint32_t times_timed = 0;
@@ -22,7 +25,8 @@ struct CommandHistory {
   }
 };
 
-// Admits the first few of each kind, and of the rest one an interval, with some saved up for a burst.
+// A token bucket. It admits the first few commands of each kind, and after those one per interval. Unused
+// intervals are saved up for a burst.
 class SampleBudget {
  public:
   static constexpr Nanos kInterval = 500 * kMicrosecond;

@@ -28,7 +28,8 @@ Id module_id(ThreadLog& log, const platform::Module& module) {
   return id;
 }
 
-// Takes the linker's lock, so ours must not be held: a library's constructor may be calling OpenCL.
+// This takes the dynamic linker's lock, so `Stacks::mutex` must not be held: a library's constructor runs
+// under the linker's lock, and may make a call that is recorded.
 Id write_stack(ThreadLog& log, std::span<const std::uintptr_t> addresses) {
   const auto own_code = reinterpret_cast<std::uintptr_t>(&record_stack);
   std::vector<trace::Frame> frames;

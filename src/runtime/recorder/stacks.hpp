@@ -1,3 +1,5 @@
+// Records call stacks. Each distinct stack is written once, and calls refer to it by its id.
+
 #pragma once
 
 #include "runtime/recorder/thread_log.hpp"

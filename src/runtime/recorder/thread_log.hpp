@@ -1,3 +1,5 @@
+// The process's part of the recording, and each thread's writer into it.
+
 #pragma once
 
 #include <atomic>
@@ -22,7 +24,7 @@ struct ThreadLog {
 
   // Null while the recording is stopped or paused.
   static ThreadLog* current();
-  // In a forked child, whose mappings are still the parent's part of the file.
+  // Call it in a forked child, where the log would still write into the parent's part of the file.
   static void forget() { own = nullptr; }
 
   [[nodiscard]] Nanos now() const;

@@ -55,7 +55,7 @@ void note_transfer(Recorder& recorder, runtime::ThreadLog& log, const TransferCa
   record.device_slice_pitch = transfer.device_slice_pitch;
   log.write(record);
 
-  if (ends->is_shared || host.bytes() < runtime::kSmallestDigest) return;
+  if (ends->is_shared || host.bytes() < runtime::kMinDigestBytes) return;
   if (transfer.to_device) {
     // If the write waits for events, the program may still be about to fill its source.
     if (call.blocking || !call.has_wait_list)

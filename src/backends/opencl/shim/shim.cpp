@@ -1,5 +1,5 @@
-// The way in for most programs: this library is found as libOpenCL.so, and forwards to the loader that
-// the program would have got. That works also where the loader ignores layers.
+// The OpenCL shim: a library that the program finds as libOpenCL.so, and that passes each call to the layer
+// stack. Unlike OPENCL_LAYERS, this also works with a loader that ignores layers, such as the one in CUDA.
 
 #include <atomic>
 #include <tuple>
@@ -21,7 +21,7 @@ std::atomic<const api::Table*> top{nullptr};
   return *table;
 }
 
-[[gnu::always_inline]] inline const api::Table& chain(const void* caller) {
+[[gnu::always_inline]] inline const api::Table& top_of_stack(const void* caller) {
   const api::Table* table = top.load(std::memory_order_acquire);
   return table != nullptr ? *table : connect(caller);
 }
@@ -62,7 +62,7 @@ struct Signature<R (*)(Arguments...)> {
 
 #define CORE(name, operation, parameters, version)                                                           \
   extern "C" [[gnu::visibility("default")]] SIGNATURE(name)::Result name(EACH_##parameters(DECLARE, name)) { \
-    return backstall::opencl::chain(__builtin_return_address(0)).name(EACH_##parameters(PASS, name));        \
+    return backstall::opencl::top_of_stack(__builtin_return_address(0)).name(EACH_##parameters(PASS, name)); \
   }
 #define EXTENSION(name, operation)
 #define PROVISIONAL(name)

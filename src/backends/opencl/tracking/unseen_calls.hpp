@@ -1,10 +1,11 @@
-#pragma once
-
 // Whether OpenCL calls can reach a driver without passing through Backstall. The program can then retain,
 // release, use and replace objects unseen, so nothing that the fixes know about them can be relied on.
+
+#pragma once
+
 namespace backstall::opencl {
 
-// As of the last look. It is safe to ask under a lock.
+// The answer of the latest `look_for_unseen_calls`. It is safe to call under a lock.
 bool has_unseen_calls();
 // Looks again if a library has been loaded since. It takes the dynamic linker's lock.
 bool look_for_unseen_calls();

@@ -1,4 +1,4 @@
-// What the stand-ins call: finds the library that one stands in for, and puts the chain between the two.
+// What OpenCL's shim calls. It finds the loader that the shim replaces, and puts the layers between the two.
 
 #include "backends/opencl/launch/environment.hpp"
 #include "inject/attach.hpp"
@@ -11,20 +11,19 @@
 
 using namespace backstall;
 
-void backstall_open_opencl(const void* stand_in) noexcept {
+void backstall_open_opencl(const void* shim) noexcept {
   inject::init_once();
   runtime::catch_all([&] {
-    // A preloaded stand-in is in processes that may never use OpenCL, or only through a loader of their own.
-    if (platform::library_containing(stand_in).ends_with(opencl::launch::kPreloadName)) return;
-    inject::open_real_loader(stand_in, inject::requester_of("libOpenCL.so.1"));
+    // A preloaded shim is in processes that may never use OpenCL, or only through a loader of their own.
+    if (platform::library_containing(shim).ends_with(opencl::launch::kPreloadName)) return;
+    inject::open_real_loader(shim, inject::requester_of("libOpenCL.so.1"));
   });
 }
 
-const opencl::api::Table* backstall_connect_opencl(const void* stand_in, const void* caller) noexcept {
+const opencl::api::Table* backstall_connect_opencl(const void* shim, const void* caller) noexcept {
   inject::init_once();
   const inject::RealLoader* loader = nullptr;
-  runtime::catch_all(
-      [&] { loader = &inject::open_real_loader(stand_in, platform::library_containing(caller)); });
+  runtime::catch_all([&] { loader = &inject::open_real_loader(shim, platform::library_containing(caller)); });
   static const opencl::api::Table* const kTop = [&]() -> const opencl::api::Table* {
     static const opencl::api::Table kNoLoader = opencl::api::table_of(platform::Library());
     if (loader == nullptr) return &kNoLoader;
@@ -35,5 +34,5 @@ const opencl::api::Table* backstall_connect_opencl(const void* stand_in, const v
 }
 
 void backstall_close(const char* library) noexcept {
-  runtime::catch_all([&] { inject::stand_in_ends(library); });
+  runtime::catch_all([&] { inject::shim_ends(library); });
 }
