@@ -1,0 +1,1 @@
+add_unit_tests(recording backends/opencl/recording backends/opencl/tracking fake_opencl)
