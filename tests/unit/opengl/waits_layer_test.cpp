@@ -144,10 +144,9 @@ TEST_F(Waits, AQueryGivesItsResultOrOneError) {
 }
 
 TEST_F(Waits, AReadBackSleepsOnlyForTheWorkThatItNeeds) {
-  start_fix(/*forced=*/true);
-  // The first two show that this function waits.
-  EXPECT_EQ(write_and_read(1, 1), 0);
-  EXPECT_EQ(write_and_read(1, 1), 0);
+  start_fix();
+  // Two reads show that this function waits, and the third that the driver spins.
+  for (int round = 0; round < 3; ++round) EXPECT_EQ(write_and_read(1, 1), 0);
   EXPECT_GT(write_and_read(1, 1), kWork * 9 / 10);
   driver_.reads_wait = false;
   EXPECT_EQ(write_and_read(2, 1), 0);
