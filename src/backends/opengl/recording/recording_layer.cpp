@@ -1,5 +1,11 @@
 #include "backends/opengl/recording/recording_layer.hpp"
 
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+
 #include "backends/opengl/recording/command_record.hpp"
 #include "backends/opengl/recording/kernel_names.hpp"
 #include "backends/opengl/recording/storage.hpp"
@@ -17,7 +23,7 @@ struct Renderers {
   std::unordered_map<std::string, trace::Id> ids;
 };
 
-void note_context(runtime::ThreadLog& log, const Driver& driver, ContextState& book) {
+void note_context(runtime::ThreadLog& log, const Driver& driver, ContextState& state) {
   auto& renderers = runtime::per_process<Renderers>();
   const std::lock_guard lock(renderers.mutex);
   trace::Id& device = renderers.ids[driver.renderer];
@@ -30,8 +36,8 @@ void note_context(runtime::ThreadLog& log, const Driver& driver, ContextState& b
                       .traits = driver.is_software ? trace::Device::kSoftwareRenderer : trace::Device::kGpu},
         {driver.renderer, driver.vendor, driver.version, ""});
   }
-  book.queue = log.process.new_id();
-  log.write(trace::Queue{{}, book.queue, device, 0});
+  state.queue = log.process.new_id();
+  log.write(trace::Queue{{}, state.queue, device, 0});
 }
 
 // Drivers commit memory when it is first used, so free memory is read at the next few waits after an

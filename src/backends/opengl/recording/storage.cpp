@@ -29,10 +29,10 @@ std::uint64_t bytes_of_levels(Enum target, Enum format, Extent extent, std::uint
 class StorageChange {
  public:
   StorageChange(const RecordedCall& recorded, GroupState& group)
-      : scene_(recorded), call_(recorded.call), group_(group) {}
+      : recorded_(recorded), call_(recorded.call), group_(group) {}
 
   bool apply() {
-    const Bindings& bindings = scene_.context.bindings;
+    const Bindings& bindings = recorded_.context.bindings;
     switch (call_.effect) {
       case Effect::kStoreBuffer: change(bindings.buffer_of(call_), &StorageChange::store_buffer); break;
       case Effect::kCommitPages: change(bindings.buffer_of(call_), &StorageChange::commit_pages); break;
@@ -67,14 +67,14 @@ class StorageChange {
 
   void add(Storage& storage, StoragePart part, const Extent& extent, std::uint16_t flags = 0) {
     if (part.bytes == 0) return;
-    part.id = scene_.log.process.new_id();
-    scene_.log.write(Allocation{.id = part.id,
-                                .type = type_,
-                                .flags = flags,
-                                .variant = flags,
-                                .bytes = part.bytes,
-                                .extent = extent});
-    if (!storage.label.empty()) scene_.log.write_texts(trace::Label{{}, part.id}, {storage.label});
+    part.id = recorded_.log.process.new_id();
+    recorded_.log.write(Allocation{.id = part.id,
+                                   .type = type_,
+                                   .flags = flags,
+                                   .variant = flags,
+                                   .bytes = part.bytes,
+                                   .extent = extent});
+    if (!storage.label.empty()) recorded_.log.write_texts(trace::Label{{}, part.id}, {storage.label});
     storage.parts.push_back(part);
     changed_bytes_ += part.bytes;
   }
@@ -84,7 +84,7 @@ class StorageChange {
     std::vector<StoragePart> dropped;
     std::erase_if(storage.parts, [&](const StoragePart& part) {
       if (part.end <= begin || part.begin >= end) return false;
-      scene_.log.write(trace::Released{{}, part.id});
+      recorded_.log.write(trace::Released{{}, part.id});
       changed_bytes_ += part.bytes;
       dropped.push_back(part);
       return true;
@@ -205,10 +205,10 @@ class StorageChange {
     Storage& storage = group_.objects[object.key()];
     storage.label = text_of(call_);
     for (const StoragePart& part : storage.parts)
-      scene_.log.write_texts(trace::Label{{}, part.id}, {storage.label});
+      recorded_.log.write_texts(trace::Label{{}, part.id}, {storage.label});
   }
 
-  const RecordedCall& scene_;
+  const RecordedCall& recorded_;
   const Call& call_;
   GroupState& group_;
   Allocation::Type type_ = Allocation::kBuffer;
