@@ -1,13 +1,13 @@
 #include "library/pipeline/execution.hpp"
 
 #include "backends/opencl/device/pinned_memory.hpp"
-#include "backends/opencl/device/staging.hpp"
 #include "library/common/size_text.hpp"
 #include "library/pipeline/launcher.hpp"
 #include "library/pipeline/transfer_stream.hpp"
 #include "platform/host_memory.hpp"
 #include "platform/pages.hpp"
 #include "policies/backoff.hpp"
+#include "policies/staged_copy.hpp"
 
 namespace backstall::library::pipeline {
 namespace {
@@ -61,8 +61,8 @@ class Execution {
         banks_(allocate_banks(schedule, queue)),
         table_(queue.allocate(schedule.table_capacity * sizeof(cl_uint))),
         spill_(allocate_spill(schedule.spill_bytes)),
-        chunk_bytes_(std::min<std::size_t>(schedule.grid.page_bytes(), opencl::device::kStagingChunkBytes)),
-        ring_(queue, opencl::device::kStagingRingBytes / opencl::device::kStagingChunkBytes * chunk_bytes_),
+        chunk_bytes_(std::min<std::size_t>(schedule.grid.page_bytes(), policies::kStagingChunkBytes)),
+        ring_(queue, policies::kStagingRingBytes / policies::kStagingChunkBytes * chunk_bytes_),
         copy_threads_(policies::ThreadPool::suitable_size()),
         uploads_(TransferStream::Direction::kUpload, endpoints(), upload_queue_, copy_threads_, ring_.half(0),
                  chunk_bytes_),
@@ -138,7 +138,7 @@ class Execution {
     const std::vector<plan::PlaneShape>& planes = schedule_.grid.graph().planes;
     for (std::uint32_t plane = 0; plane < planes.size() && downloads_.ended() == 0; ++plane) {
       if (planes[plane].role == plan::PlaneRole::kOutput)
-        opencl::device::start_prefaulting(copy_threads_, definition_.host(plane));
+        policies::start_prefaulting(copy_threads_, definition_.host(plane));
     }
   }
 

@@ -1,5 +1,7 @@
 #include "library/pipeline/transfer_stream.hpp"
 
+#include "policies/stream_copy.hpp"
+
 namespace backstall::library::pipeline {
 
 TransferStream::TransferStream(Direction direction, const TransferEndpoints& endpoints,

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "platform/background_thread.hpp"
-#include "policies/stream_copy.hpp"  // TEMPORARY
 
 namespace backstall::policies {
 

@@ -1,10 +1,11 @@
-// What each fix tells the recorder and the debug log about itself.
+// What each fix has done, and why it last left a call alone. The recorder and the debug log report this.
 
 #pragma once
 
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <string_view>
 
 #include "runtime/runtime.hpp"
 #include "settings/settings.hpp"

@@ -1,1 +1,1 @@
-add_unit_tests(analysis findings report/page report/diff backends/opencl/device)
+add_unit_tests(analysis findings report/page report/diff calibration)

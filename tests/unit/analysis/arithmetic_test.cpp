@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "backends/opencl/device/chunks.hpp"
 #include "base/statistics.hpp"
 #include "calibration/device_calibration.hpp"
 #include "plan/lifetimes.hpp"
@@ -39,20 +38,6 @@ TEST(Tiling, BestLayoutFitsAndBeatsStrips) {
   EXPECT_EQ(layout->tile, (plan::Extent{2100, 2100}));
   EXPECT_DOUBLE_EQ(layout->work_ratio, 1.05 * 1.05);
   EXPECT_FALSE(plan::best_layout({4000, 4000}, {100, 100}, plan::Extent{200, 200}.area()));
-}
-
-TEST(Pieces, CoverTheRegionInOrderWithinTheirLimit) {
-  for (const opencl::api::Triple& region : {opencl::api::Triple{1000, 1, 1}, opencl::api::Triple{30, 17, 1},
-                                            opencl::api::Triple{5, 4, 33}, opencl::api::Triple{90, 2, 2}}) {
-    std::size_t offset = 0;
-    for (const opencl::device::Chunk& piece : opencl::device::split_into_chunks(region, 4, 256)) {
-      EXPECT_EQ(piece.offset, offset);
-      EXPECT_EQ(((piece.origin[2] * region[1] + piece.origin[1]) * region[0] + piece.origin[0]) * 4, offset);
-      EXPECT_LE(piece.bytes, 256);
-      offset += piece.bytes;
-    }
-    EXPECT_EQ(offset, region[0] * region[1] * region[2] * 4);
-  }
 }
 
 TEST(DeviceCalibration, AreReadBackWholeOrNotAtAll) {

@@ -7,9 +7,6 @@
 
 namespace backstall::opencl::device {
 
-using policies::Chunk;              // TEMPORARY
-using policies::split_into_chunks;  // TEMPORARY
-
 // The transfer that moves one chunk of `whole` to or from packed memory.
 api::Transfer transfer_of_chunk(const api::Transfer& whole, const policies::Chunk& chunk, const void* packed);
 

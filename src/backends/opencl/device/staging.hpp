@@ -10,10 +10,6 @@
 
 namespace backstall::opencl::device {
 
-using policies::kStagingChunkBytes;  // TEMPORARY
-using policies::kStagingRingBytes;   // TEMPORARY
-using policies::start_prefaulting;   // TEMPORARY
-
 // The events of the first and the last chunk.
 struct StagedEvents {
   api::Event first;

@@ -6,13 +6,15 @@
 #include "backends/opencl/fixes/releases/releases_layer.hpp"
 #include "backends/opencl/fixes/transfers/transfers_layer.hpp"
 #include "backends/opencl/fixes/waits/waits_layer.hpp"
-#include "backends/opencl/gl_sharing/sharing.hpp"
 #include "backends/opencl/launch/environment.hpp"
 #include "backends/opencl/state/state_layer.hpp"
 #include "backends/opencl/tracking/unseen_calls.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/threads.hpp"
 #include "settings/settings.hpp"
+#if BACKSTALL_GL_SHARING
+#include "backends/opencl/gl_sharing/sharing.hpp"
+#endif
 
 namespace backstall::opencl::fixes {
 namespace {
@@ -43,6 +45,7 @@ void push_state_and_fixes(api::LayerStack& stack, StateTracker& tracker) {
   if (kTransfers != nullptr) runtime::add_own_threads_stop([] { kTransfers->stop_threads(); });
 }
 
+#if BACKSTALL_GL_SHARING
 // This is the only use of gl_sharing/. The fix `sharing` has a layer below all others, which they treat as a
 // part of the driver, and one above them.
 void push_with_sharing(api::LayerStack& stack, StateTracker& tracker) {
@@ -53,6 +56,7 @@ void push_with_sharing(api::LayerStack& stack, StateTracker& tracker) {
   push_state_and_fixes(stack, tracker);
   gl_sharing::push_wait_observer_layer(stack);
 }
+#endif
 
 }  // namespace
 
@@ -67,11 +71,10 @@ void install_fixes(api::LayerStack& stack, runtime::ObjectTable& objects,
   };
   auto* tracker = new StateTracker({objects, arguments_of, has_unseen_calls, look_for_unseen_calls});
   runtime::keep_reachable(tracker);
-  if (settings().enabled(Fix::kSharing)) {
-    push_with_sharing(stack, *tracker);
-  } else {
-    push_state_and_fixes(stack, *tracker);
-  }
+#if BACKSTALL_GL_SHARING
+  if (settings().enabled(Fix::kSharing)) return push_with_sharing(stack, *tracker);
+#endif
+  push_state_and_fixes(stack, *tracker);
 }
 
 }  // namespace backstall::opencl::fixes

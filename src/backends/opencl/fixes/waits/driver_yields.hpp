@@ -1,7 +1,7 @@
 // Puts a driver's thread to sleep when it does nothing but yield its core.
 //
 // NVIDIA's driver 580 has a thread that loops on sched_yield once GL objects have been acquired.
-// Test: test_fixes.Waits.test_a_yielding_driver_thread_naps, on a test driver that does the same.
+// Test: test_fixes.Waits.test_a_yielding_driver_thread_sleeps, on a test driver that does the same.
 
 #pragma once
 

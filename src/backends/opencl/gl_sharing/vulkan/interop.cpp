@@ -179,7 +179,7 @@ VulkanInterop::Semaphore VulkanInterop::signalled_by_caller(const std::vector<Gl
   return semaphore;
 }
 
-// Sleeps for the usual time in one piece, and then polls. Returns false if it gives up, after which the next
+// Sleeps for the usual time at once, and then polls. Returns false if it gives up, after which the next
 // releases do not sleep.
 bool VulkanInterop::sleep_until_signalled(const GlFence& fence) {
   constexpr Nanos kMaxSleep = 3 * kMillisecond;
