@@ -1,3 +1,5 @@
+// Tests the back-off schedule by playing waits against a simulated clock.
+
 #include "policies/backoff.hpp"
 
 #include <gtest/gtest.h>

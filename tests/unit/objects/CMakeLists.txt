@@ -1,0 +1,1 @@
+add_unit_tests(objects backends/opencl/objects runtime/objects fake_opencl)
