@@ -33,7 +33,7 @@ const std::string& log_path() {
   return *kPath;
 }
 
-std::error_code log_line(std::initializer_list<std::string_view> parts) noexcept {
+std::error_code try_log_line(std::initializer_list<std::string_view> parts) noexcept {
   try {
     if (log_path().empty()) return {};
     std::string line = time_of_day() + " " + platform::program_name() + "[" +

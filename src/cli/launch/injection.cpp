@@ -18,7 +18,7 @@ platform::Launch injected_launch(const std::vector<std::string>& program, const 
   for (const auto prepare : {opengl::launch::prepare, opencl::launch::prepare})
     prepare(file, settings, injection);
 
-  if (const std::error_code error = log_line({"starting ", program.front(), ", ", settings.summary()}))
+  if (const std::error_code error = try_log_line({"starting ", program.front(), ", ", settings.summary()}))
     throw std::system_error(error, "cannot write " + log_path() + ", which BACKSTALL_LOG names");
   for (const std::string& note : injection.notes) {
     log_line({note});
