@@ -1,1 +1,1 @@
-add_unit_tests(rules findings)
+add_unit_tests(rules backends/registry findings)

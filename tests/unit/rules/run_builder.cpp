@@ -7,8 +7,11 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "backends/registry/functions.hpp"
+#include "model/channels.hpp"
+#include "model/imported.hpp"
 #include "model/load.hpp"
-#include "trace/format/spool.hpp"
+#include "trace/recording.hpp"
 
 namespace backstall::synthetic {
 namespace {
@@ -20,28 +23,64 @@ constexpr std::size_t kLogLine = 7;
 constexpr std::uint32_t kFirstThreadId = 100;
 constexpr std::uint64_t kFarApart = std::uint64_t{1} << 36;
 
-std::uint16_t function_id(const char* name) {
-  if (name == nullptr) return trace::kNoFunction;
-  static const auto ids = [] {
-    std::map<std::string_view, std::uint16_t> all;
-    for (std::uint16_t id = 0; const api::FunctionInfo& function : api::kFunctions) all[function.name] = id++;
-    return all;
+// This build's APIs, and a made-up one that stands for an API which only a later build can record.
+const trace::FunctionTable& function_table() {
+  static const trace::FunctionTable kTable = [] {
+    using trace::Operation;
+    constexpr trace::ApiId kAcme = 77;
+    trace::FunctionTable table = backends::function_table();
+    table.add(
+        {.id = kAcme, .name = "Acme", .statuses = {{2, trace::StatusClass::kOutOfMemory, "ACME_NO_MEMORY"}}});
+    trace::FunctionId id = 2000;
+    for (const auto& [name, operation] : {std::pair{"acmeStart", Operation::kSetup},
+                                          {"acmeCompile", Operation::kBuild},
+                                          {"acmeAllocate", Operation::kAllocate},
+                                          {"acmeFree", Operation::kRelease},
+                                          {"acmeLaunch", Operation::kLaunch},
+                                          {"acmeLaunchGraph", Operation::kLaunch},
+                                          {"acmeCopy", Operation::kTransfer},
+                                          {"acmeWait", Operation::kWait}}) {
+      table.add(id++, {name, kAcme, operation});
+    }
+    table.add(id++, {"acmeAcquire", kAcme, Operation::kCommand, trace::FunctionInfo::kAcquiresShared});
+    table.add(id++, {"acmeRelease", kAcme, Operation::kCommand, trace::FunctionInfo::kReleasesShared});
+    return table;
   }();
-  return ids.at(name);
+  return kTable;
 }
 
-std::int16_t status_of(const char* error) {
-  static const std::map<std::string_view, std::int16_t> statuses{
-      {"CL_MEM_OBJECT_ALLOCATION_FAILURE", -4},
-      {"CL_OUT_OF_RESOURCES", -5},
-      {"CL_BUILD_PROGRAM_FAILURE", -11},
-      {"CL_INVALID_VALUE", -30},
-      {"CL_INVALID_BUFFER_SIZE", -61},
-      {"error -9999", -9999},
-      {"GL_OUT_OF_MEMORY", api::kGlOutOfMemory},
-      {"a shader that did not compile or link", api::kGlBuildFailure}};
-  return error != nullptr ? statuses.at(error) : std::int16_t{0};
+trace::ApiId api_id(Api api) {
+  const char* name = api == Api::kOpenCl ? "OpenCL" : (api == Api::kOpenGl ? "OpenGL" : "Acme");
+  return std::ranges::find(function_table().apis(), name, &trace::ApiInfo::name)->id;
 }
+
+trace::FunctionId function_id(const char* name) {
+  if (name == nullptr) return trace::kNoFunction;
+  static const auto kIds = [] {
+    std::map<std::string_view, trace::FunctionId> all;
+    for (trace::FunctionId id = 0; const trace::FunctionInfo& function : function_table().functions())
+      all[function.name] = id++;
+    return all;
+  }();
+  return kIds.at(name);
+}
+
+std::int32_t status_of(const char* error) {
+  if (error == nullptr) return 0;
+  for (const trace::ApiInfo& api : function_table().apis()) {
+    const auto found = std::ranges::find(api.statuses, error, &trace::Status::name);
+    if (found != api.statuses.end()) return found->code;
+  }
+  // A code that has no name, such as "error -9999".
+  return std::stoi(std::string(error).substr(std::strlen("error ")));
+}
+
+// The function that each API has for some purpose.
+struct UsualFunctions {
+  const char* opencl = nullptr;
+  const char* opengl = nullptr;
+  const char* acme = nullptr;
+};
 
 // The tail of a record.
 template <class T>
@@ -78,6 +117,7 @@ class MemoryRecording final : public trace::Recording {
   }
 
   [[nodiscard]] const trace::Manifest& manifest() const override { return facts; }
+  [[nodiscard]] const trace::FunctionTable& functions() const override { return function_table(); }
 
   [[nodiscard]] trace::Losses for_each_block(const BlockVisitor& visit) const override {
     for (const auto& [thread, records] : blocks_) {
@@ -87,8 +127,8 @@ class MemoryRecording final : public trace::Recording {
     return {};
   }
 
-  trace::Manifest facts{.wall = 0, .outcome = platform::Outcome{}};
-  std::uint32_t stop_cause = 0;
+  trace::Manifest facts{.wall = 0, .result = platform::ProcessResult{}};
+  trace::StopCause stop_cause = trace::StopCause::kNone;
 
  private:
   std::map<ThreadKey, std::string> blocks_;
@@ -118,7 +158,7 @@ struct RunBuilder::State {
   Id kernel = 0;  // Every launch runs this one.
   std::map<Id, QueueState> queues;
   std::map<Memory, MemoryState> memory;
-  model::ChannelGraph pipeline;
+  model::ChannelGraph channel_graph;
   std::optional<model::Imported> imported;
 
   template <class Record>
@@ -136,9 +176,10 @@ struct RunBuilder::State {
 
   [[nodiscard]] bool is_opengl() const { return queues.at(queue).api == Api::kOpenGl; }
 
-  const char* choose(const char* named, const char* opencl, const char* opengl) const {
+  const char* choose(const char* named, const UsualFunctions& usual) const {
     if (named != nullptr) return named;
-    return is_opengl() ? opengl : opencl;
+    if (queues.at(queue).api == Api::kAcme) return usual.acme;
+    return is_opengl() ? usual.opengl : usual.opencl;
   }
 
   [[nodiscard]] Nanos until_idle() const { return std::max<Nanos>(queues.at(queue).idle_at() - now, 0); }
@@ -146,36 +187,36 @@ struct RunBuilder::State {
   void write_call(const char* function, Nanos time, Nanos cpu, const char* error = nullptr,
                   std::uint32_t page_faults = 0) {
     write(trace::Call{.function = function_id(function),
-                      .status = status_of(error),
+                      .sleeps = static_cast<std::uint16_t>(cpu < time),
                       .start = now,
                       .duration = time,
                       .cpu = cpu,
                       .cpu_clock = cpu_clocks[thread] + cpu,
                       .page_faults = page_faults,
-                      .sleeps = cpu < time ? 1U : 0U,
+                      .status = status_of(error),
                       .stack = stack});
     advance(time, cpu);
   }
 
-  void write_call(const Call& call, const char* opencl, const char* opengl) {
+  void write_call(const Call& call, const UsualFunctions& usual) {
     const Nanos time = call.drains_queue ? until_idle() : call.time;
-    write_call(choose(call.function, opencl, opengl), time, time * call.cpu_percent / 100, call.error);
+    write_call(choose(call.function, usual), time, time * call.cpu_percent / 100, call.error);
   }
 
   // Follows the record of the command's call, which began at `call_start` and has just returned.
-  Id write_command(trace::Command command, std::vector<Id> links, const std::vector<Memory>& uses,
+  Id write_command(trace::Command command, std::vector<Id> references, const std::vector<Memory>& uses,
                    Nanos call_start, Nanos start, Nanos end, const char* error = nullptr) {
     command.id = ++last_id;
     command.queue = queue;
     command.flags |= trace::Command::kTimed;
-    command.wait_count = static_cast<std::uint16_t>(links.size());
+    command.wait_count = static_cast<std::uint16_t>(references.size());
     command.use_count = static_cast<std::uint16_t>(uses.size());
     for (const Memory use : uses) {
-      links.push_back(static_cast<Id>(use));
+      references.push_back(static_cast<Id>(use));
       memory.at(use).last_use = command.id;
       memory.at(use).last_use_end = end;
     }
-    write(command, tail_of(links));
+    write(command, tail_of(references));
     // With these stamps the loader finds that the device's clock equals the host's.
     const Nanos queued =
         (command.flags & trace::Command::kBlocking) != 0 ? call_start : (call_start + now) / 2;
@@ -236,9 +277,9 @@ struct RunBuilder::State {
   }
 
   [[nodiscard]] std::size_t stage_named(const std::string& name) const {
-    const auto found = std::ranges::find(pipeline.stages, name, &model::Stage::name);
-    if (found == pipeline.stages.end()) throw std::invalid_argument("there is no stage " + name);
-    return static_cast<std::size_t>(found - pipeline.stages.begin());
+    const auto found = std::ranges::find(channel_graph.stages, name, &model::Stage::name);
+    if (found == channel_graph.stages.end()) throw std::invalid_argument("there is no stage " + name);
+    return static_cast<std::size_t>(found - channel_graph.stages.begin());
   }
 };
 
@@ -262,11 +303,17 @@ RunBuilder& RunBuilder::start_process() {
 RunBuilder& RunBuilder::add_device(Api api, Processor processor) {
   const Id device = ++state_->last_id;
   const std::string key = "device-" + std::to_string(device);
+  std::uint16_t traits = 0;
+  if (processor == Processor::kGpu) traits = trace::Device::kGpu;
+  if (processor == Processor::kCpu && api == Api::kOpenGl) traits = trace::Device::kSoftwareRenderer;
+  const trace::Device::Clock clock =
+      api == Api::kOpenGl ? trace::Device::kRunClock : trace::Device::kDeviceClock;
   state_->write(
-      trace::Device{.id = device, .is_gpu = processor == Processor::kGpu, .compute_units = kComputeUnits},
+      trace::Device{
+          .id = device, .api = api_id(api), .clock = clock, .traits = traits, .compute_units = kComputeUnits},
       texts({key, "platform", "1.0", key}));
   state_->queue = ++state_->last_id;
-  state_->write(trace::Queue{.id = state_->queue, .device = device, .is_gl_context = api == Api::kOpenGl});
+  state_->write(trace::Queue{.id = state_->queue, .device = device});
   state_->queues[state_->queue] = {api, key};
   return *this;
 }
@@ -304,7 +351,7 @@ RunBuilder& RunBuilder::sleep(Nanos time) {
 }
 
 RunBuilder& RunBuilder::call(const Call& call) {
-  state_->write_call(call, "clFlush", "glFlush");
+  state_->write_call(call, {"clFlush", "glFlush"});
   return *this;
 }
 
@@ -314,8 +361,8 @@ RunBuilder& RunBuilder::quick_calls(const char* function, std::uint32_t count) {
 }
 
 RunBuilder& RunBuilder::build(const Build& build) {
-  state_->write_call({.function = build.function, .time = build.time, .error = build.error}, "clBuildProgram",
-                     "glLinkProgram");
+  state_->write_call({.function = build.function, .time = build.time, .error = build.error},
+                     {"clBuildProgram", "glLinkProgram", "acmeCompile"});
   state_->write(trace::Build{.fingerprint = build.source}, texts({build.options, build.log}));
   return *this;
 }
@@ -323,22 +370,25 @@ RunBuilder& RunBuilder::build(const Build& build) {
 RunBuilder& RunBuilder::show_frame() { return call({.function = "eglSwapBuffers"}); }
 
 Memory RunBuilder::allocate(std::uint64_t bytes, const Call& call, MemoryKind kind) {
-  constexpr std::uint64_t kReadOnlyFlag = 1 << 2;
   trace::Allocation record{.id = ++state_->last_id, .bytes = bytes, .extent = {bytes, 1, 1}};
   switch (kind) {
-    case MemoryKind::kReadOnlyBuffer: record.flags = kReadOnlyFlag; [[fallthrough]];
-    case MemoryKind::kBuffer: state_->write_call(call, "clCreateBuffer", "glBufferData"); break;
+    case MemoryKind::kReadOnlyBuffer: record.variant = 1; [[fallthrough]];
+    case MemoryKind::kBuffer:
+      state_->write_call(call, {"clCreateBuffer", "glBufferData", "acmeAllocate"});
+      break;
     case MemoryKind::kImage:
-      state_->write_call(call, "clCreateImage", "glTexStorage2D");
+      state_->write_call(call, {"clCreateImage", "glTexStorage2D"});
       record.type = state_->is_opengl() ? trace::Allocation::kTexture : trace::Allocation::kImage;
       break;
     case MemoryKind::kRenderbuffer:
-      state_->write_call(call, "glRenderbufferStorage", "glRenderbufferStorage");
+      state_->write_call(call, {.opengl = "glRenderbufferStorage"});
       record.type = trace::Allocation::kRenderbuffer;
       break;
     case MemoryKind::kSharedPointer:
-      state_->write_call(call, "clSVMAlloc", "clSVMAlloc");
+      state_->write_call(call, {"clSVMAlloc"});
       record.type = trace::Allocation::kPointer;
+      record.kind = trace::MemoryKind::kManaged;
+      record.flags = trace::Allocation::kUsesUnknown;
       break;
   }
   state_->write(record);
@@ -354,17 +404,17 @@ Memory RunBuilder::allocate_filled(std::uint64_t bytes, std::uint64_t content, c
 
 RunBuilder& RunBuilder::release(Memory memory, const Call& call) {
   switch (state_->memory.at(memory).kind) {
-    case MemoryKind::kImage: state_->write_call(call, "clReleaseMemObject", "glDeleteTextures"); break;
-    case MemoryKind::kRenderbuffer: state_->write_call(call, nullptr, "glDeleteRenderbuffers"); break;
-    case MemoryKind::kSharedPointer: state_->write_call(call, "clSVMFree", nullptr); break;
-    default: state_->write_call(call, "clReleaseMemObject", "glDeleteBuffers");
+    case MemoryKind::kImage: state_->write_call(call, {"clReleaseMemObject", "glDeleteTextures"}); break;
+    case MemoryKind::kRenderbuffer: state_->write_call(call, {.opengl = "glDeleteRenderbuffers"}); break;
+    case MemoryKind::kSharedPointer: state_->write_call(call, {"clSVMFree"}); break;
+    default: state_->write_call(call, {"clReleaseMemObject", "glDeleteBuffers", "acmeFree"});
   }
   state_->write(trace::Released{.id = static_cast<Id>(memory)});
   return *this;
 }
 
 Kernel RunBuilder::create_kernel(const std::string& name, const Call& call) {
-  state_->write_call(call, "clCreateKernel", nullptr);
+  state_->write_call(call, {"clCreateKernel"});
   state_->write(trace::Kernel{.id = ++state_->last_id}, texts({name}));
   return Kernel{state_->last_id};
 }
@@ -394,8 +444,9 @@ RunBuilder& RunBuilder::launch(const Launch& launch) {
   Nanos call_time = launch.call_time;
   if (launch.queue_limit > 0 && ends.size() >= launch.queue_limit)
     call_time = std::max(call_time, ends[ends.size() - launch.queue_limit] - state.now);
-  state.write_call(state.choose(launch.function, "clEnqueueNDRangeKernel", "glDispatchCompute"), call_time,
-                   call_time);
+  state.write_call(
+      state.choose(launch.function, {"clEnqueueNDRangeKernel", "glDispatchCompute", "acmeLaunch"}), call_time,
+      call_time);
   if (state.kernel == 0) {
     state.kernel = ++state.last_id;
     state.write(trace::Kernel{.id = state.kernel}, texts({"work"}));
@@ -410,25 +461,27 @@ RunBuilder& RunBuilder::launch(const Launch& launch) {
 
 RunBuilder& RunBuilder::upload(Memory memory, const Copy& copy) {
   const bool is_image = state_->memory.at(memory).kind == MemoryKind::kImage;
-  state_->transfer(is_image ? state_->choose(nullptr, "clEnqueueWriteImage", "glTexSubImage2D")
-                            : state_->choose(nullptr, "clEnqueueWriteBuffer", "glBufferSubData"),
+  state_->transfer(is_image
+                       ? state_->choose(nullptr, {"clEnqueueWriteImage", "glTexSubImage2D"})
+                       : state_->choose(nullptr, {"clEnqueueWriteBuffer", "glBufferSubData", "acmeCopy"}),
                    memory, trace::Transfer::kToDevice, copy);
   return *this;
 }
 
 RunBuilder& RunBuilder::download(Memory memory, const Copy& copy) {
   const bool is_image = state_->memory.at(memory).kind == MemoryKind::kImage;
-  state_->transfer(is_image ? state_->choose(nullptr, "clEnqueueReadImage", "glGetTexImage")
-                            : state_->choose(nullptr, "clEnqueueReadBuffer", "glGetBufferSubData"),
+  state_->transfer(is_image
+                       ? state_->choose(nullptr, {"clEnqueueReadImage", "glGetTexImage"})
+                       : state_->choose(nullptr, {"clEnqueueReadBuffer", "glGetBufferSubData", "acmeCopy"}),
                    memory, trace::Transfer::kToHost, copy);
   return *this;
 }
 
 RunBuilder& RunBuilder::wait(const Wait& wait) {
   const Nanos time = std::max(state_->until_idle() + wait.latency, kUs);
-  state_->write_call({.function = wait.function, .time = time, .cpu_percent = wait.cpu_percent}, "clFinish",
-                     "glFinish");
-  state_->write(trace::WaitedFor{.queue = state_->queue});
+  state_->write_call({.function = wait.function, .time = time, .cpu_percent = wait.cpu_percent},
+                     {"clFinish", "glFinish", "acmeWait"});
+  state_->write(trace::WaitedFor{.scope = state_->queue});
   return *this;
 }
 
@@ -451,7 +504,7 @@ RunBuilder& RunBuilder::driver_reports_free(std::uint64_t bytes) {
 }
 
 RunBuilder& RunBuilder::calibrate(const Calibration& calibration) {
-  state_->recording.facts.device_figures[state_->queues.at(state_->queue).device_key] =
+  state_->recording.facts.calibration[state_->queues.at(state_->queue).device_key] =
       to_text(DeviceCalibration{.launch_ns = calibration.launch_time,
                                 .pageable_write_bytes_per_s = calibration.pageable_rate,
                                 .pageable_read_bytes_per_s = calibration.pageable_rate,
@@ -470,9 +523,9 @@ RunBuilder& RunBuilder::lasts(Nanos wall) {
 
 RunBuilder& RunBuilder::ends(Ending ending) {
   MemoryRecording& recording = state_->recording;
-  if (ending == Ending::kKilled) recording.facts.outcome->signal = 9;
-  if (ending == Ending::kOutlastedRecording) recording.facts.outcome.reset();
-  if (ending == Ending::kRecordingStopped) recording.stop_cause = trace::kReachedMaxSize;
+  if (ending == Ending::kKilled) recording.facts.result->termination = {.code = 9, .is_abnormal = true};
+  if (ending == Ending::kOutlastedRecording) recording.facts.result.reset();
+  if (ending == Ending::kRecordingStopped) recording.stop_cause = trace::StopCause::kSizeLimit;
   return *this;
 }
 
@@ -482,11 +535,11 @@ RunBuilder& RunBuilder::with_fix(const std::string& name) {
 }
 
 RunBuilder& RunBuilder::stage(const Stage& stage) {
-  state_->pipeline.stages.push_back({.name = stage.name,
-                                     .kernel = stage.copy_of.empty() ? stage.name : stage.copy_of,
-                                     .autorun = stage.autorun,
-                                     .window = stage.window,
-                                     .busy = stage.busy});
+  state_->channel_graph.stages.push_back({.name = stage.name,
+                                          .kernel = stage.copy_of.empty() ? stage.name : stage.copy_of,
+                                          .autorun = stage.autorun,
+                                          .window = stage.window,
+                                          .busy = stage.busy});
   state_->last_until(stage.window);
   return *this;
 }
@@ -497,10 +550,10 @@ RunBuilder& RunBuilder::channel(const Channel& channel) {
     return model::ChannelEnd{.stage = stage,
                              .items = items,
                              .bytes = 4 * items,
-                             .window = state_->pipeline.stages[stage].window,
+                             .window = state_->channel_graph.stages[stage].window,
                              .blocked = blocked};
   };
-  state_->pipeline.channels.push_back(
+  state_->channel_graph.channels.push_back(
       {.name = channel.name,
        .depth = channel.depth,
        .writer = end_at(channel.writer, channel.items, channel.full),
@@ -509,20 +562,20 @@ RunBuilder& RunBuilder::channel(const Channel& channel) {
 }
 
 RunBuilder& RunBuilder::memory_port(const MemoryPort& port) {
-  state_->pipeline.ports.push_back({.stage = state_->stage_named(port.stage),
-                                    .memory = "DDR",
-                                    .stalled = port.stalled,
-                                    .share_of_peak = port.share_of_peak});
+  state_->channel_graph.ports.push_back({.stage = state_->stage_named(port.stage),
+                                         .memory = "DDR",
+                                         .stalled = port.stalled,
+                                         .share_of_peak = port.share_of_peak});
   return *this;
 }
 
 RunBuilder& RunBuilder::clock_rate(double hertz) {
-  state_->pipeline.clock_hz = hertz;
+  state_->channel_graph.clock_hz = hertz;
   return *this;
 }
 
 RunBuilder& RunBuilder::emulated() {
-  state_->pipeline.emulated = true;
+  state_->channel_graph.emulated = true;
   return *this;
 }
 
@@ -570,10 +623,10 @@ RunBuilder& RunBuilder::log_cpu_device() {
 
 model::Run RunBuilder::load() const {
   model::Run run = model::load_run(state_->recording);
-  if (!run.warnings.empty() && state_->recording.stop_cause == 0)
+  if (!run.warnings.empty() && state_->recording.stop_cause == trace::StopCause::kNone)
     throw std::logic_error("the synthetic run is damaged: " + run.warnings.front());
-  run.pipeline = state_->pipeline;
-  run.imported = state_->imported;
+  run.attachments.get_or_add<model::ChannelGraph>() = state_->channel_graph;
+  if (state_->imported) run.attachments.get_or_add<model::Imported>() = *state_->imported;
   return run;
 }
 

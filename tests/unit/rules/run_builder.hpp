@@ -24,7 +24,8 @@ inline constexpr Nanos kUs = kMicrosecond;
 inline constexpr Nanos kMs = kMillisecond;
 inline constexpr std::uint64_t kMiB = 1 << 20;
 
-enum class Api { kOpenCl, kOpenGl };
+// Acme is made up. Its recordings describe it, but this build has no backend and no advice for it.
+enum class Api { kOpenCl, kOpenGl, kAcme };
 // An OpenGL device on the CPU is a software renderer.
 enum class Processor { kGpu, kCpu };
 inline constexpr std::uint32_t kComputeUnits = 4;  // Of every device.
