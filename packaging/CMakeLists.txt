@@ -1,14 +1,15 @@
 include(GNUInstallDirs)
 
-# The quoted words on the lines of a header that match, so that completion keeps up with the code.
-function(quoted_words header pattern result)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
-  file(STRINGS ${header} words REGEX ${pattern})
+# The quoted words on the lines of a source file that match, so that completion keeps up with the code.
+function(quoted_words source pattern result)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(STRINGS ${source} words REGEX ${pattern})
   list(TRANSFORM words REPLACE ".*\"([a-z-]+)\".*" "\\1")
+  list(REMOVE_DUPLICATES words)
   list(JOIN words " " words)
   set(${result} ${words} PARENT_SCOPE)
 endfunction()
-quoted_words(${PROJECT_SOURCE_DIR}/src/findings/ids.hpp "^ +\"[a-z-]+\",$" finding_ids)
+quoted_words(${PROJECT_SOURCE_DIR}/src/findings/rules.cpp "^ +Rule{" finding_ids)
 quoted_words(${PROJECT_SOURCE_DIR}/src/settings/settings.hpp "^ +FixInfo{" fix_names)
 configure_file(completion.bash backstall @ONLY)
 configure_file(completion.zsh _backstall @ONLY)

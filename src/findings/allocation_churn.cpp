@@ -1,9 +1,11 @@
+// The rule allocation-churn: objects that are made and released again and again, where one could be reused.
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
-#include "findings/finding.hpp"
+#include "findings/rules.hpp"
 
 namespace backstall::findings {
 
@@ -13,6 +15,7 @@ namespace {
 
 constexpr std::size_t kMinCycles = 16;
 
+// The calls that made and released one object.
 struct Cycle {
   Index created;
   Index released;
@@ -31,7 +34,8 @@ struct ObjectKind {
   ReallocVector<Index> objects;  // Into the run's allocations, or else into its objects.
 };
 
-// Keeps those that were made while an earlier one's place had come free. Returns whether that is a pattern.
+// Keeps the objects that could have reused an earlier one, because it had been released by then. Returns
+// whether there are enough of them to count as churn.
 bool keep_avoidable(const Run& run, ObjectKind& kind) {
   const auto created_at = [&](Index index) {
     return run.calls[cycle_of(run, kind.is_memory, index).created].start;
@@ -44,7 +48,7 @@ bool keep_avoidable(const Run& run, ObjectKind& kind) {
   std::ranges::sort(releases);
   std::size_t reusable = 0;
   for (const Index index : kind.objects) {
-    // Orphaning lets go of the old storage in the call that makes the new.
+    // The times are equal if one call releases the old storage and makes the new, as orphaning a buffer does.
     if (releases[reusable] <= created_at(index)) kind.objects[reusable++] = index;
   }
   kind.objects.truncate(reusable);
@@ -67,41 +71,46 @@ void add_churned_kinds(const Run& run, ObjectKind all, KeyOf key_of, std::vector
   }
 }
 
-// Drivers allocate at an object's first use. Tells what like commands cost on objects that were used before.
+// Drivers put off allocating until an object's first use, which makes that command slow. This class finds out
+// by how much, by comparing it with similar commands on objects that were used before.
 class UsualCosts {
  public:
   explicit UsualCosts(const Run& run) : run_(run) {
-    for (Index index = 0; index < run.commands.size(); ++index) {
-      const Command& command = run.commands[index];
-      const auto is_first = [&](Index use) {
-        return use != kNone && run.allocations[use].first_use == index;
-      };
-      if (std::ranges::any_of(run.uses_of(command), is_first) || run.calls[command.call].hidden_wait)
-        continue;
-      Sum& sum = sums_[key_of(command)];
-      sum = {sum.call + run.calls[command.call].duration, sum.device + command.duration(), sum.count + 1};
+    const auto is_first_use = [&](const Command& command) {
+      return std::ranges::any_of(run.uses_of(command), [&](Index use) {
+        return use != kNone && run.allocations[use].first_use == run.index_of(command);
+      });
+    };
+    for (const Call& call : run.calls) {
+      const std::span<const Command> commands = run.commands_of(call);
+      if (call.hidden_wait || std::ranges::any_of(commands, is_first_use)) continue;
+      for (const Command& command : commands) {
+        Sum& sum = sums_[key_of(command)];
+        sum = {sum.call + call.duration, sum.device + command.duration(), sum.count + 1};
+      }
     }
   }
 
-  // The time beyond the usual, in the call and on the device.
+  // How much longer than usual the object's first use took, in the call and on the device. `already_seen` is
+  // the time of the calls that made and released it.
   [[nodiscard]] std::pair<Nanos, Nanos> excess_of(const Allocation& allocation, Nanos already_seen) const {
     const Command& command = run_.commands[allocation.first_use];
     const Call& call = run_.calls[command.call];
-    const Nanos in_call = command.blocking ? 0 : call.duration - call.waited;
+    const Nanos in_call = run_.blocking_command_of(call) != kNone ? 0 : call.duration - call.waited;
     if (const auto found = sums_.find(key_of(command)); found != sums_.end() && found->second.count >= 4) {
       const Sum& sum = found->second;
       return {std::max<Nanos>(in_call - sum.call / sum.count, 0),
               std::max<Nanos>(command.duration() - sum.device / sum.count, 0)};
     }
-    const std::optional<DeviceCalibration> figures = run_.calibration_of(run_.device_of(command));
-    if (!figures) return {0, 0};
+    const std::optional<DeviceCalibration> calibration = run_.calibration_of(run_.device_of(command));
+    if (!calibration) return {0, 0};
     // Below this size the C library keeps freed pages, and a CPU device's first touch costs nothing.
     const bool is_large = allocation.bytes >= DeviceCalibration::kLargeAllocationBytes / 2;
     const Nanos whole = is_large
-                            ? scaled(figures->large_allocation_ns,
+                            ? scaled(calibration->large_allocation_ns,
                                      share_of(allocation.bytes, DeviceCalibration::kLargeAllocationBytes))
-                            : figures->small_allocation_ns;
-    const Nanos in_call_excess = std::max<Nanos>(in_call - figures->launch_ns, 0);
+                            : calibration->small_allocation_ns;
+    const Nanos in_call_excess = std::max<Nanos>(in_call - calibration->launch_ns, 0);
     const bool faults_on_device = is_large && !run_.devices[run_.device_of(command)].is_gpu();
     return {in_call_excess, faults_on_device ? std::clamp<Nanos>(whole - already_seen - in_call_excess, 0,
                                                                  command.duration() * 9 / 10)
@@ -167,7 +176,7 @@ class Reuse {
     const Allocation* allocation = cycle.allocation != kNone ? &run_.allocations[cycle.allocation] : nullptr;
     Nanos time = 0;
     for (const Index index : {cycle.created, cycle.released}) {
-      // Filling it would remain, as an upload.
+      // A call that also fills the object is no waste, as a reused object would need an upload in its place.
       const bool fills = allocation != nullptr && allocation->filled_at_creation && index == cycle.created;
       if (fills || run_.calls[index].first_command != kNone || changed_calls_[index]) continue;
       changed_calls_[index] = true;
@@ -176,10 +185,10 @@ class Reuse {
     if (allocation == nullptr || allocation->first_use == kNone) return time;
     const Command& use = run_.commands[allocation->first_use];
     if (use.call == cycle.created || changed_commands_[allocation->first_use]) return time;
-    const auto [in_call, on_device] = usual.excess_of(*allocation, time);
+    const auto [call_excess, on_device] = usual.excess_of(*allocation, time);
     const Call& call = run_.calls[use.call];
-    const double call_factor =
-        changed_calls_[use.call] ? 1 : 1 - share_of(in_call, call.duration - call.waited);
+    const Nanos in_call = changed_calls_[use.call] ? 0 : call_excess;
+    const double call_factor = 1 - share_of(in_call, call.duration - call.waited);
     first_uses_.push_back({allocation->first_use, static_cast<float>(call_factor),
                            static_cast<float>(1 - share_of(on_device, use.duration()))});
     changed_calls_[use.call] = true;
@@ -189,7 +198,7 @@ class Reuse {
 
   void apply(WhatIf& changes) const {
     for (Index call = 0; call < run_.calls.size(); ++call) {
-      // The changed calls that enqueue nothing are those that make and release.
+      // A changed call that enqueues nothing made or released an object, and is no longer needed.
       if (changed_calls_[call] && run_.calls[call].first_command == kNone) changes.scale_call(call, 0);
     }
     for (const FirstUse& use : first_uses_) {
@@ -243,19 +252,15 @@ void find_allocation_churn(const AnalysisContext& context, Findings& findings) {
       worst_time = kind_time;
     }
   }
-  if (!matters_in(run, total)) return;
+  if (!time_matters(run, total)) return;
 
   const bool is_memory = worst->is_memory;
-  const bool is_gl = run.is_graphics(run.calls[cycle_of(run, is_memory, worst->objects.front()).created]);
+  const Call& example = run.calls[cycle_of(run, is_memory, worst->objects.front()).created];
   findings.push_back({
-      .id = "allocation-churn",
       .title = fmt::format("{} were made only to replace one just dropped ({}{}), which cost {}",
                            count_text(count, "object"), kinds.size() > 1 ? "above all: " : "",
                            description_of(run, *worst), time_text(total)),
-      .advice = is_gl ? "Make them once, outside the loop, and reuse them. Where you orphan a buffer so as "
-                        "not to wait for it, take turns among a few, with a fence for each."
-                      : "Make them once, outside the loop, and reuse them.",
-      .fix = is_memory && !is_gl ? "pool" : "",
+      .diagnoses = {{is_memory ? Cause::kMemoryChurn : Cause::kKernelChurn, run.api_of(example).name}},
       .where = places.heaviest(run),
       .moments = places.moments(),
       .evidence = {{"kind", std::string(is_memory ? "memory" : "kernel")},

@@ -4,20 +4,22 @@
 #include <limits>
 #include <utility>
 
+#include "findings/rules.hpp"
 #include "findings/transfer_facts.hpp"
 
 namespace backstall::findings {
 namespace {
 
-// Each saving is what remains after those before it, so none is counted twice. Work that need not be
-// done at all comes before ways of doing work faster.
-constexpr std::array kRules{
-    find_failed_calls,    find_tile_overlap,      find_round_trips,        find_repeated_uploads,
-    find_rebuilds,        find_allocation_churn,  find_pageable_transfers, find_interop_cost,
-    find_hidden_waits,    find_idle_device,       find_spin_waits,         find_driver_thread_spin,
-    find_leaks,           find_deferred_frees,    find_held_memory,        find_channel_stalls,
-    find_channel_windows, find_in_logged_filters,
-};
+void add_advice(const AnalysisContext& context, Finding& finding) {
+  for (const Diagnosis& diagnosis : finding.diagnoses) {
+    const std::string advice = context.advisor.advice_for(diagnosis);
+    if (!advice.empty()) finding.advice += (finding.advice.empty() ? "" : " ") + advice;
+    // A fix that was on during the run cannot remove the waste that is left.
+    const std::string_view fix = context.advisor.fix_for(diagnosis);
+    if (!fix.empty() && std::ranges::count(context.run.fixes, fix, &model::FixOutcome::name) == 0)
+      finding.fix = fix;
+  }
+}
 
 void predict_savings(const model::Run& run, Findings& findings) {
   if (std::ranges::none_of(findings,
@@ -35,7 +37,8 @@ void predict_savings(const model::Run& run, Findings& findings) {
   }
 }
 
-// In shares of the run. People mind wall time most, then a busy core, then memory.
+// Ranks a finding by the share of the run that it saves. People mind wall time most, then a busy core, then
+// memory.
 double weight_of(const Finding& finding, const AnalysisContext& context) {
   if (finding.is_failure) return std::numeric_limits<double>::max();
   const Saving& saves = finding.saves;
@@ -47,19 +50,22 @@ double weight_of(const Finding& finding, const AnalysisContext& context) {
 
 Findings analyse(const AnalysisContext& context) {
   Findings findings;
-  for (const auto rule : kRules) rule(context, findings);
-  predict_savings(context.run, findings);
-  // What a fix has left is not for that fix to cure.
-  for (Finding& finding : findings) {
-    const auto applied = std::ranges::find(context.run.fixes, finding.fix, &model::FixOutcome::name);
-    if (applied != context.run.fixes.end()) finding.fix.clear();
+  for (const Rule& rule : rules()) {
+    const std::size_t first = findings.size();
+    rule.find(context, findings);
+    for (Finding& finding : std::span(findings).subspan(first)) {
+      finding.id = rule.id;
+      add_advice(context, finding);
+    }
   }
+  predict_savings(context.run, findings);
   std::ranges::stable_sort(findings, std::greater(),
                            [&](const Finding& finding) { return weight_of(finding, context); });
   return findings;
 }
 
 std::vector<model::Index> devices_worth_measuring(const model::Run& run) {
+  // For each device, the time in large pageable copies, first uses of short-lived objects, and short waits.
   std::vector<Nanos> time(run.devices.size(), 0);
   for (const model::Transfer& transfer : run.transfers) {
     const model::Index device = device_of(run, transfer);
@@ -82,7 +88,7 @@ std::vector<model::Index> devices_worth_measuring(const model::Run& run) {
   }
   std::vector<model::Index> devices;
   for (model::Index device = 0; device < time.size(); ++device) {
-    if (!run.is_graphics(run.devices[device]) && matters_in(run, time[device])) devices.push_back(device);
+    if (!run.is_graphics(run.devices[device]) && time_matters(run, time[device])) devices.push_back(device);
   }
   return devices;
 }

@@ -1,11 +1,13 @@
+// What the two channel rules, and the report on channels, work out from the counters of an FPGA design.
+
 #pragma once
 
 #include <fmt/core.h>
 
 #include "findings/finding.hpp"
 #include "model/channels.hpp"
+#include "model/imported.hpp"
 
-// What the two channel findings share.
 namespace backstall::findings {
 
 template <class T>
@@ -13,7 +15,7 @@ Value value_or_null(const std::optional<T>& value) {
   return value ? Value(*value) : Value();
 }
 
-// For each second of the window.
+// The rate over the window, if both are known.
 inline std::optional<double> per_second(std::optional<std::uint64_t> amount, Nanos window) {
   if (!amount || window <= 0) return std::nullopt;
   return static_cast<double>(*amount) / to_seconds(window);
@@ -37,12 +39,18 @@ inline bool loses_items(const model::Channel& channel) {
   return read > written || written - read > channel.depth.value_or(channel.highest_fill.value_or(0));
 }
 
-inline std::vector<model::Place> places_of_ends(const model::ChannelGraph& pipeline,
+// The API of the program whose counters these are, if an imported profile tells it.
+inline std::string api_of_counters(const model::Run& run) {
+  const model::Imported* profile = model::imported_of(run);
+  return profile != nullptr ? profile->api : "";
+}
+
+inline std::vector<model::Place> places_of_ends(const model::ChannelGraph& graph,
                                                 const model::Channel& channel) {
   std::vector<model::Place> places;
   for (const auto& end : {channel.writer, channel.reader}) {
     if (!end) continue;
-    const std::string& stage = pipeline.stages[end->stage].name;
+    const std::string& stage = graph.stages[end->stage].name;
     places.push_back({end->place.empty() ? stage : fmt::format("{} ({})", stage, end->place)});
   }
   return places;

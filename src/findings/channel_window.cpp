@@ -1,6 +1,10 @@
+// The rule channel-window: the two ends of a channel were counted over different lengths of time, so that a
+// profiler shows different rates for them, and a stall that is not real.
+
 #include <algorithm>
 
 #include "findings/channel_facts.hpp"
+#include "findings/rules.hpp"
 #include "model/channel_flow.hpp"
 
 namespace backstall::findings {
@@ -24,41 +28,38 @@ struct UnevenChannel {
 };
 
 struct Explanation {
-  const char* cause;
-  double share;  // Of the longer window.
-  std::string text;
+  const char* name;  // For the evidence.
+  double share;      // Of the longer window.
+  Diagnosis diagnosis;
 };
 
-// Why the longer window's end shows less, weightiest first.
-std::vector<Explanation> explanations_of(const ChannelGraph& pipeline, const Flow& flow,
-                                         const UnevenChannel& uneven) {
-  const Stage& stage = pipeline.stages[uneven.longer->stage];
+// The reasons why the end with the longer window shows a lower rate, the largest first.
+std::vector<Explanation> explanations_of(const ChannelGraph& graph, const Flow& flow,
+                                         const UnevenChannel& uneven, const std::string& api) {
+  const Stage& stage = graph.stages[uneven.longer->stage];
   const double idle = 1 - 1 / uneven.ratio();
-  std::vector<Explanation> all{
-      {"idle-time", idle,
-       fmt::format("{} of {}'s window lies outside {}'s, and counts as stall if it waits there. {}",
-                   percent_text(idle), stage.name, pipeline.stages[uneven.shorter->stage].name,
-                   stage.autorun ? "An autorun kernel is counted from the programming of the FPGA or the "
-                                   "last readout: call clGetProfileDataDeviceIntelFPGA just before and just "
-                                   "after the launch, and the second readout has no such part."
-                                 : "Launch both kernels together, and this part goes.")}};
+  std::vector<Explanation> all{{"idle-time",
+                                idle,
+                                {stage.autorun ? Cause::kAutorunWindow : Cause::kLaunchedApart,
+                                 api,
+                                 {{"share", percent_text(idle)},
+                                  {"stage", stage.name},
+                                  {"other_stage", graph.stages[uneven.shorter->stage].name}}}}};
   const double left = uneven.stall_left() * share_of(uneven.flow->window, uneven.longer->window);
   if (uneven.stall_left() >= 0.1) {
     const bool by_memory = std::ranges::any_of(flow.bottlenecks, [&](const Bottleneck& bottleneck) {
       return bottleneck.port && bottleneck.window == uneven.flow->window;
     });
-    all.push_back(
-        {by_memory ? "saturated-memory" : "slow-stage", left,
-         fmt::format("{} of stall remains on the common window, so the channel really is {}: {}.",
-                     percent_text(uneven.stall_left()), uneven.reader_is_longer() ? "empty" : "full",
-                     by_memory ? "a memory port is saturated, and stalls as well"
-                               : "a stage is slow, and shows no stall on its own ends")});
+    all.push_back({by_memory ? "saturated-memory" : "slow-stage",
+                   left,
+                   {by_memory ? Cause::kStallFromMemory : Cause::kStallFromStage,
+                    api,
+                    {{"stall", percent_text(uneven.stall_left())},
+                     {"state", uneven.reader_is_longer() ? "empty" : "full"}}}});
   }
   if (loses_items(*uneven.channel)) {
     const auto [fewer, more] = std::minmax(*uneven.shorter->items, *uneven.longer->items);
-    all.push_back({"item-counts", 1 - share_of(fewer, more),
-                   "The ends did not move the same items, so their counters may cover different launches: "
-                   "profile a single one."});
+    all.push_back({"item-counts", 1 - share_of(fewer, more), {Cause::kDifferentLaunches, api}});
   }
   std::ranges::stable_sort(all, std::greater(), &Explanation::share);
   return all;
@@ -82,13 +83,13 @@ Fields window_fields(const UnevenChannel& uneven) {
 }  // namespace
 
 void find_channel_windows(const AnalysisContext& context, Findings& findings) {
-  const ChannelGraph& pipeline = channel_graph_of(context.run);
-  // There the user has seen no other tool's figures to be misled by.
-  if (pipeline.emulated) return;
-  const Flow flow = flow_of(pipeline);
+  const ChannelGraph& graph = channel_graph_of(context.run);
+  // This finding explains a vendor profiler's figures, and an emulated run has none.
+  if (graph.emulated) return;
+  const Flow flow = flow_of(graph);
   std::vector<UnevenChannel> all;
-  for (std::size_t index = 0; index < pipeline.channels.size(); ++index) {
-    const Channel& channel = pipeline.channels[index];
+  for (std::size_t index = 0; index < graph.channels.size(); ++index) {
+    const Channel& channel = graph.channels[index];
     if (!channel.has_both_ends()) continue;
     UnevenChannel uneven{&channel, &flow.channels[index], &*channel.writer, &*channel.reader};
     if (uneven.shorter->window > uneven.longer->window) std::swap(uneven.shorter, uneven.longer);
@@ -100,32 +101,33 @@ void find_channel_windows(const AnalysisContext& context, Findings& findings) {
   const UnevenChannel& worst = all.front();
   const ChannelEnd& writer = *worst.channel->writer;
   const ChannelEnd& reader = *worst.channel->reader;
+  const std::string api = api_of_counters(context.run);
   Finding finding{
-      .id = "channel-window",
       .title =
           fmt::format("{} shows {} where {} writes and {} where {} reads: the {} was counted over {:.2f} "
                       "times as long ({} against {}){}",
                       worst.channel->name, throughput_text(writer, writer.window),
-                      pipeline.stages[writer.stage].name, throughput_text(reader, reader.window),
-                      pipeline.stages[reader.stage].name, worst.reader_is_longer() ? "reader" : "writer",
+                      graph.stages[writer.stage].name, throughput_text(reader, reader.window),
+                      graph.stages[reader.stage].name, worst.reader_is_longer() ? "reader" : "writer",
                       worst.ratio(), time_text(worst.longer->window), time_text(worst.shorter->window),
                       all.size() > 1 ? "; likewise " + count_text(all.size() - 1, "other channel") : ""),
-      .advice = fmt::format(
-          "On one window the writer moves {} and the reader {}, and the {} stall becomes {}.",
-          throughput_text(writer, worst.flow->window), throughput_text(reader, worst.flow->window),
-          percent_text(worst.stall()), percent_text(worst.stall_left())),
-      .where = places_of_ends(pipeline, *worst.channel),
+      .diagnoses = {{Cause::kUnequalWindows,
+                     api,
+                     {{"write_rate", throughput_text(writer, worst.flow->window)},
+                      {"read_rate", throughput_text(reader, worst.flow->window)},
+                      {"stall", percent_text(worst.stall())},
+                      {"common_stall", percent_text(worst.stall_left())}}}},
+      .where = places_of_ends(graph, *worst.channel),
       .evidence = window_fields(worst),
       .tables = {{"explanations", {}}, {"channels", {}}},
   };
-  for (const Explanation& explanation : explanations_of(pipeline, flow, worst)) {
-    finding.advice += " " + explanation.text;
-    finding.tables[0].second.push_back({{"cause", std::string(explanation.cause)},
+  for (const Explanation& explanation : explanations_of(graph, flow, worst, api)) {
+    finding.diagnoses.push_back(explanation.diagnosis);
+    finding.tables[0].second.push_back({{"cause", std::string(explanation.name)},
                                         {"share", explanation.share},
-                                        {"text", explanation.text}});
+                                        {"text", context.advisor.advice_for(explanation.diagnosis)}});
   }
-  if (worst.stall_left() < 0.1)
-    finding.advice += " A slow stage or saturated memory would leave a stall on the common window, too.";
+  if (worst.stall_left() < 0.1) finding.diagnoses.push_back({Cause::kNoStallRemains, api});
   for (const UnevenChannel& uneven : all) finding.tables[1].second.push_back(window_fields(uneven));
   findings.push_back(std::move(finding));
 }

@@ -1,8 +1,11 @@
+// The rule device-idle: the device has nothing to do, because the host works after each wait ("starved"), or
+// because it waits after each small command ("lockstep").
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "findings/finding.hpp"
+#include "findings/rules.hpp"
 
 namespace backstall::findings {
 
@@ -19,13 +22,15 @@ struct Round {
   bool host_needs_result = false;
   Nanos device_time = 0;
   Index wait = kNone;
-  Nanos host_time = 0;  // Since the wait, outside calls and without Backstall's own.
-  Nanos own_time = 0;   // Backstall's, in the whole round.
+  Nanos host_time = 0;  // Since the wait, outside calls and without Backstall's overhead.
+  Nanos overhead = 0;   // Backstall's, in the whole round.
   const Call* last = nullptr;
   const Call* first = nullptr;
-  std::array<Index, kMaxInLockstep> enqueues{};
+  std::array<Index, kMaxInLockstep> enqueues{};  // The first few calls that enqueued something.
+  std::uint32_t enqueue_count = 0;
 };
 
+// The rounds that waste time in one way.
 struct Pattern {
   ReallocVector<Index> waits;
   ReallocVector<Index> enqueues;  // Only in lockstep.
@@ -34,6 +39,7 @@ struct Pattern {
   CallSiteWeights places;
 };
 
+// Splits each thread's calls into rounds, and sorts the wasteful ones into the two patterns.
 class Rounds {
  public:
   explicit Rounds(const AnalysisContext& context)
@@ -63,36 +69,44 @@ class Rounds {
     Round& round = rounds_[call.thread];
     if (round.wait != kNone)
       round.host_time += std::max<Nanos>(call.start - round.last->end() - round.last->overhead, 0);
-    if (call.first_command != kNone) {
-      const Command& command = run_.commands[call.first_command];
-      // Reading the results back belongs to the round that made them.
-      const bool reads_back = command.blocking && round.host_time < kLongHostWork &&
-                              command.transfer != kNone && !run_.transfers[command.transfer].is_upload();
-      if (round.wait != kNone && !reads_back) {
-        close(round, call);
-        round = {};
-      }
-      if (round.first == nullptr) round.first = &call;
-      if (round.commands < kMaxInLockstep) round.enqueues.at(round.commands) = index;
-      ++round.commands;
-      round.device_time += command.duration();
-      round.host_needs_result =
-          round.host_needs_result || command.transfer != kNone || run_.acquires_or_releases_shared(call);
-    }
+    if (call.first_command != kNone) follow_enqueue(round, call);
     confirm(call);
     const bool waits = call.awaited != kNone && !call.hidden_wait && round.commands > 0;
     if (waits && (round.wait == kNone || call.waited > run_.calls[round.wait].waited)) round.wait = index;
-    round.own_time += call.overhead;
+    round.overhead += call.overhead;
     round.last = &call;
+  }
+
+  void follow_enqueue(Round& round, const Call& call) {
+    const std::span<const Command> commands = run_.commands_of(call);
+    // Reading the results back belongs to the round that made them.
+    const bool reads_back =
+        run_.blocking_command_of(call) != kNone && round.host_time < kLongHostWork &&
+        std::ranges::all_of(commands, [&](const Command& command) {
+          return command.transfer != kNone && !run_.transfers[command.transfer].is_upload();
+        });
+    if (round.wait != kNone && !reads_back) {
+      close(round, call);
+      round = {};
+    }
+    if (round.first == nullptr) round.first = &call;
+    if (round.enqueue_count < kMaxInLockstep) round.enqueues.at(round.enqueue_count++) = run_.index_of(call);
+    if (run_.acquires_or_releases_shared(call)) round.host_needs_result = true;
+    for (const Command& command : commands) {
+      ++round.commands;
+      round.device_time += command.duration();
+      if (command.transfer != kNone) round.host_needs_result = true;
+    }
   }
 
   void close(const Round& round, const Call& next) {
     const Call& wait = run_.calls[round.wait];
-    // The other API cannot go on before this wait, and a frame's pace is not the device's.
+    // A wait is needed if another API's work follows it. A program that shows frames is paced by the display,
+    // so its device is idle by design.
     if (run_.acquires_or_releases_shared(next) || run_.api_of(next).id != run_.api_of(wait).id ||
         !run_.swaps.empty())
       return;
-    const Nanos span = next.start - round.first->start - round.own_time;
+    const Nanos span = next.start - round.first->start - round.overhead;
     const Nanos busy_after = context_.device_busy.within({wait.end(), next.start});
     if (round.host_time >= kLongHostWork) {
       // Work on mapped memory cannot begin before the map has ended.
@@ -101,7 +115,7 @@ class Rounds {
         unconfirmed_[next.thread] = {round.wait, &next, round.host_time, span};
       return;
     }
-    // Timing a command delays its wait too, by about this much.
+    // Backstall's timing of a command delays the wait for it by about this much.
     constexpr Nanos kTimingCost = 8 * kMicrosecond;
     const bool timed_by_us = run_.commands[wait.awaited].timed && round.device_time < kLongHostWork;
     const Nanos idle = span - round.device_time - round.host_time - (timed_by_us ? kTimingCost : 0);
@@ -111,7 +125,7 @@ class Rounds {
       return;
     if (round.device_time >= kLongHostWork || idle > kMillisecond) return;
     lockstep.waits.push_back(round.wait);
-    lockstep.enqueues.append(std::span(round.enqueues).first(round.commands));
+    lockstep.enqueues.append(std::span(round.enqueues).first(round.enqueue_count));
     lockstep.idle += std::max<Nanos>(idle, 0);
     lockstep.span += span;
     lockstep.places.add(wait);
@@ -139,15 +153,16 @@ class Rounds {
   std::vector<Unconfirmed> unconfirmed_;
 };
 
-// A launch has to wake an idle driver, and is slower for it than one in a stream.
-void speed_up_to_a_stream(const Run& run, std::span<const Index> enqueues, WhatIf& changes) {
+// A launch after a wait has to wake the driver. Without the waits, it would take no longer than one of many
+// launches in a row.
+void launch_back_to_back(const Run& run, std::span<const Index> enqueues, WhatIf& changes) {
   if (enqueues.empty()) return;
-  const std::optional<DeviceCalibration> figures =
+  const std::optional<DeviceCalibration> calibration =
       run.calibration_of(run.device_of(run.commands[run.calls[enqueues.front()].first_command]));
   for (const Index call : enqueues) {
     changes.set(call, WhatIf::kInAStream);
-    if (figures)
-      changes.scale_call(call, std::min(share_of(figures->launch_ns, run.calls[call].duration), 1.0));
+    if (calibration)
+      changes.scale_call(call, std::min(share_of(calibration->launch_ns, run.calls[call].duration), 1.0));
   }
 }
 
@@ -159,11 +174,11 @@ std::vector<Interval> moments_of(const Run& run, const Pattern& pattern) {
   return {{std::min(one, other), std::max(one, other)}};
 }
 
-Finding finding_of(const Run& run, Pattern pattern, std::string title, const char* name,
+Finding finding_of(const Run& run, Pattern pattern, std::string title, const char* name, Cause cause,
                    WhatIf::Flag what_if) {
   return {
-      .id = "device-idle",
       .title = std::move(title),
+      .diagnoses = {{cause, run.api_of(run.calls[pattern.waits.front()]).name}},
       .where = pattern.places.heaviest(run),
       .moments = moments_of(run, pattern),
       .evidence = {{"pattern", std::string(name)},
@@ -172,7 +187,7 @@ Finding finding_of(const Run& run, Pattern pattern, std::string title, const cha
       .what_if =
           [&run, what_if, waits = std::move(pattern.waits),
            enqueues = std::move(pattern.enqueues)](WhatIf& changes) {
-            speed_up_to_a_stream(run, enqueues, changes);
+            launch_back_to_back(run, enqueues, changes);
             for (const Index wait : waits) changes.set(wait, what_if);
           },
   };
@@ -184,32 +199,24 @@ void find_idle_device(const AnalysisContext& context, Findings& findings) {
   const Run& run = context.run;
   Rounds rounds(context);
   Pattern& starved = rounds.starved;
-  if (starved.waits.size() >= 8 && matters_in(run, starved.idle) &&
+  if (starved.waits.size() >= 8 && time_matters(run, starved.idle) &&
       share_of(starved.idle, context.device_busy.span().length()) >= 0.2) {
     std::string title = fmt::format("The device stood idle for {} while the host worked, after each of {}",
                                     time_text(starved.idle), count_text(starved.waits.size(), "wait"));
-    Finding finding =
-        finding_of(run, std::move(starved), std::move(title), "starved", WhatIf::kOverlapsHostWork);
-    finding.advice =
-        "The host's work lies between the wait and the next enqueue. Do it while the device runs: enqueue "
-        "and flush first, work, and only then wait, with two sets of buffers if need be.";
-    findings.push_back(std::move(finding));
+    findings.push_back(finding_of(run, std::move(starved), std::move(title), "starved",
+                                  Cause::kHostWorkAfterWait, WhatIf::kOverlapsHostWork));
   }
   Pattern& lockstep = rounds.lockstep;
   // A program that reads the time of every command waits for them on purpose.
   const bool times_them =
       run.totals_of(trace::FunctionInfo::kReadsDeviceTimes).count >= lockstep.waits.size();
-  if (lockstep.waits.size() >= 100 && !times_them && matters_in(run, lockstep.idle) &&
+  if (lockstep.waits.size() >= 100 && !times_them && time_matters(run, lockstep.idle) &&
       share_of(lockstep.idle, lockstep.span) >= 0.25) {
     std::string title =
         fmt::format("The program waited after each of {}, which left the device idle for {}",
                     count_text(lockstep.waits.size(), "small command"), time_text(lockstep.idle));
-    Finding finding =
-        finding_of(run, std::move(lockstep), std::move(title), "lockstep", WhatIf::kDoesNotWait);
-    finding.advice =
-        "An in-order queue keeps the order by itself. Enqueue them all, and wait once, where you need a "
-        "result.";
-    findings.push_back(std::move(finding));
+    findings.push_back(finding_of(run, std::move(lockstep), std::move(title), "lockstep",
+                                  Cause::kWaitAfterEachCommand, WhatIf::kDoesNotWait));
   }
 }
 

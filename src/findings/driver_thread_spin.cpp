@@ -1,8 +1,10 @@
+// The rule driver-thread-spin: a thread of the driver uses far more CPU time than it had work for.
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "findings/finding.hpp"
+#include "findings/rules.hpp"
 #include "model/intervals.hpp"
 
 namespace backstall::findings {
@@ -11,19 +13,20 @@ using namespace model;
 
 namespace {
 
-// When a command gives a driver's thread work to do.
+// The time in which a command gives a driver's thread work to do.
 Interval work_for(const Run& run, const Command& command) {
   const Call& call = run.calls[command.call];
   const Index device = run.device_of(command);
   if (device != kNone && run.is_graphics(run.devices[device])) return {};
-  // Kernels are compiled between the call and their start. One without times may have run to the end.
+  // On a CPU device the driver's threads run the kernel, and may compile it between the call and its start.
   if (device == kNone || !run.devices[device].is_gpu()) return {call.start, command.end};
   const bool needs_host =
       command.transfer != kNone || run.function_of(call).has(trace::FunctionInfo::kRunsOnHost);
   return needs_host ? Interval{command.start, command.end} : Interval{};
 }
 
-// The time in which a driver's thread has work to do: compiling, starting up, copying, or being the device.
+// The time in which a driver's thread has work to do: compiling, starting up, copying, or running kernels
+// on a CPU device.
 Nanos time_with_work(const Run& run, Index process) {
   const bool has_cpu_device = std::ranges::any_of(run.devices, [&](const Device& device) {
     return device.process == process && !device.is_gpu() && !run.is_graphics(device);
@@ -34,20 +37,22 @@ Nanos time_with_work(const Run& run, Index process) {
   const Command* command = run.commands.begin();
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
-    const bool is_ours = run.process_of(call) == process;
+    const bool is_in_process = run.process_of(call) == process;
     for (; command != run.commands.end() && command->call == index; ++command) {
-      if (is_ours) times.add(work_for(run, *command));
+      if (is_in_process) times.add(work_for(run, *command));
     }
-    if (!is_ours) continue;
+    if (!is_in_process) continue;
     const trace::Operation operation = call.operation;
     const bool manages = operation == trace::Operation::kManage && !run.is_graphics(call);
     if (operation == trace::Operation::kBuild || operation == trace::Operation::kSetup || manages ||
         !call.returned)
       times.add({call.start, call.end()});
-    // Where the device is the CPU, a wait outlasts all of its work, whatever our estimates say.
+    // An untimed command's times are only estimates. On a CPU device, assume that it kept the driver's
+    // threads busy until the next wait returned.
     if (!has_cpu_device) continue;
-    if (call.first_command != kNone && first_unawaited < 0 && !run.commands[call.first_command].timed)
-      first_unawaited = call.start;
+    const bool is_untimed =
+        !std::ranges::all_of(run.commands_of(call), [](const Command& each) -> bool { return each.timed; });
+    if (is_untimed && first_unawaited < 0) first_unawaited = call.start;
     if (first_unawaited >= 0) times.add({first_unawaited, call.start});
     if (call.awaited == kNone) continue;
     times.add({call.start, call.end()});
@@ -58,30 +63,42 @@ Nanos time_with_work(const Run& run, Index process) {
   return times.total();
 }
 
-// An OpenGL driver's threads compile, render or carry out calls, whenever they like. One that does little
-// but yield is doing none of that.
-bool may_be_doing_gl_work(const Run& run, const Thread& thread) {
-  constexpr Nanos kLongestIdleLoop = 5 * kMicrosecond;
-  const bool has_gl = std::ranges::any_of(run.devices, [&](const Device& device) {
+// A graphics driver's threads compile, render or carry out calls at times that a recording does not show.
+// Only a thread that yields every few microseconds is known to be doing none of that.
+bool may_be_doing_graphics_work(const Run& run, const Thread& thread) {
+  constexpr Nanos kMaxIdleLoop = 5 * kMicrosecond;
+  const bool started_by_graphics = run.functions.api_of(thread.started_in).has(trace::ApiInfo::kGraphics);
+  if (started_by_graphics && run.renders_in_software(thread.process)) return true;
+  const bool process_draws = std::ranges::any_of(run.devices, [&](const Device& device) {
     return device.process == thread.process && run.is_graphics(device);
   });
-  if (run.functions.api_of(thread.started_in).has(trace::ApiInfo::kGraphics) &&
-      run.renders_in_software(thread.process))
-    return true;
-  const bool may_be_gls = run.functions.api_of(thread.started_in).has(trace::ApiInfo::kGraphics) ||
-                          (has_gl && thread.started_in == trace::kNoFunction);
-  return may_be_gls && thread.yields < thread.cpu.value_or(0) / kLongestIdleLoop;
+  const bool may_belong_to_graphics =
+      started_by_graphics || (process_draws && thread.started_in == trace::kNoFunction);
+  return may_belong_to_graphics && thread.yields < thread.cpu.value_or(0) / kMaxIdleLoop;
 }
 
-// Whether it burnt next to nothing except just after an acquire.
-bool is_woken_by_acquires(const Run& run, const Thread& thread) {
+// The API whose driver started the thread. If that was not seen, it is taken to be the process's compute API.
+std::string owning_api(const Run& run, const Thread& thread) {
+  if (thread.started_in != trace::kNoFunction) return run.functions.api_of(thread.started_in).name;
+  const Call* compute = std::ranges::find_if(run.calls, [&](const Call& call) {
+    return run.process_of(call) == thread.process && !run.is_graphics(call);
+  });
+  return compute != run.calls.end() ? run.api_of(*compute).name : "";
+}
+
+// The function that acquires shared objects, if the thread used nearly all of its CPU time just after calls
+// of it. Otherwise kNoFunction.
+trace::FunctionId acquire_that_wakes(const Run& run, const Thread& thread) {
   constexpr Nanos kStaysAwake = 250 * kMillisecond;
+  trace::FunctionId function = trace::kNoFunction;
   std::vector<Nanos> acquires;
   for (const Command& command : run.commands) {
     const Call& call = run.calls[command.call];
-    if (run.function_of(call).has(trace::FunctionInfo::kAcquiresShared) &&
-        run.process_of(call) == thread.process)
-      acquires.push_back(call.start);
+    if (!run.function_of(call).has(trace::FunctionInfo::kAcquiresShared) ||
+        run.process_of(call) != thread.process)
+      continue;
+    function = call.function;
+    acquires.push_back(call.start);
   }
   Nanos after_acquires = 0;
   Nanos cpu_before = 0;
@@ -91,7 +108,7 @@ bool is_woken_by_acquires(const Run& run, const Thread& thread) {
       after_acquires += sample.cpu - cpu_before;
     cpu_before = sample.cpu;
   }
-  return share_of(after_acquires, cpu_before) >= 0.9;
+  return share_of(after_acquires, cpu_before) >= 0.9 ? function : trace::kNoFunction;
 }
 
 }  // namespace
@@ -99,7 +116,7 @@ bool is_woken_by_acquires(const Run& run, const Thread& thread) {
 void find_driver_thread_spin(const AnalysisContext& context, Findings& findings) {
   constexpr Nanos kMinBurn = 50 * kMillisecond;
   const Run& run = context.run;
-  std::vector<std::optional<Nanos>> excused(run.processes.size());
+  std::vector<std::optional<Nanos>> work_times(run.processes.size());  // Worked out when first needed.
   std::vector<Fields> rows;
   const Thread* worst = nullptr;
   Nanos worst_burn = 0;
@@ -107,9 +124,9 @@ void find_driver_thread_spin(const AnalysisContext& context, Findings& findings)
   for (const Thread& thread : run.threads) {
     const Nanos own_cpu = thread.cpu.value_or(0) - thread.callback_cpu;
     if (thread.origin != trace::ThreadOrigin::kDriver || own_cpu < kMinBurn ||
-        may_be_doing_gl_work(run, thread))
+        may_be_doing_graphics_work(run, thread))
       continue;
-    std::optional<Nanos>& with_work = excused[thread.process];
+    std::optional<Nanos>& with_work = work_times[thread.process];
     if (!with_work) with_work = time_with_work(run, thread.process);
     const Nanos burn = own_cpu - *with_work;
     if (burn < kMinBurn || burn < run.wall / 10) continue;
@@ -123,35 +140,28 @@ void find_driver_thread_spin(const AnalysisContext& context, Findings& findings)
   }
   if (worst == nullptr) return;
 
-  const bool after_acquires = is_woken_by_acquires(run, *worst);
-  const auto acquires = [&](const Call& call) {
-    return run.function_of(call).has(trace::FunctionInfo::kAcquiresShared) &&
-           run.process_of(call) == worst->process;
-  };
-  const trace::FunctionId cause =
-      after_acquires ? std::ranges::find_if(run.calls, acquires)->function : worst->started_in;
+  const trace::FunctionId acquire = acquire_that_wakes(run, *worst);
+  const bool after_acquires = acquire != trace::kNoFunction;
+  const trace::FunctionId trigger = after_acquires ? acquire : worst->started_in;
   CallSiteWeights places;
   for (const Call& call : run.calls) {
-    if (call.function == cause && run.process_of(call) == worst->process) places.add(call);
+    if (call.function == trigger && run.process_of(call) == worst->process) places.add(call);
   }
   const bool yields = worst->yields > 0;
   const bool has_origin = worst->started_in != trace::kNoFunction;
-  const std::string started_in(run.functions[worst->started_in].name);
-  const std::string woken_by(run.functions[cause].name);
+  const std::string& started_in = run.functions[worst->started_in].name;
+  const std::string& woken_by = run.functions[acquire].name;
+  const std::string api = owning_api(run, *worst);
+  std::vector<Diagnosis> diagnoses{
+      after_acquires ? Diagnosis{Cause::kPollsAfterAcquire, run.functions.api_of(acquire).name}
+                     : Diagnosis{Cause::kPollsWhileWorkIsPending, api}};
+  if (yields) diagnoses.push_back({Cause::kLoopsOnYield, api});
   findings.push_back({
-      .id = "driver-thread-spin",
       .title = fmt::format(
           "The driver's thread {} (\"{}\"{}) burnt {} of CPU time with no work to show for it{}{}", worst->id,
           worst->name, has_origin ? ", started in " + started_in : "", time_text(worst_burn),
           yields ? ", looping on sched_yield" : "", after_acquires ? "; " + woken_by + " wakes it" : ""),
-      .advice =
-          after_acquires
-              ? "This driver keeps a thread polling for a while after each acquire of an OpenGL object, so a "
-                "steady frame rate keeps it awake for good. Acquire only when there is something new to draw."
-              : "Drivers keep such a thread polling while event callbacks, non-blocking pageable copies or "
-                "shared GL objects are outstanding. Use fewer of those, or look for a driver setting that "
-                "makes it sleep.",
-      .fix = yields && !run.functions.api_of(worst->started_in).has(trace::ApiInfo::kGraphics) ? "waits" : "",
+      .diagnoses = std::move(diagnoses),
       .where = places.heaviest(run),
       .moments = places.moments(),
       .evidence = {{"thread", std::uint64_t{worst->id}},

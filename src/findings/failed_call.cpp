@@ -1,9 +1,11 @@
+// The rule failed-call: calls and commands that failed. Many programs then fall back to the CPU in silence.
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
-#include "findings/finding.hpp"
+#include "findings/rules.hpp"
 
 namespace backstall::findings {
 
@@ -18,15 +20,9 @@ bool failure_matters(const Run& run, const Call& call) {
          run.function_of(call).has(trace::FunctionInfo::kFailureMatters);
 }
 
-const char* advice_for(const Call& call, const trace::Status& status) {
-  if (call.operation == trace::Operation::kBuild)
-    return "Mend what the build log names. Many programs fall back to the CPU after this, without a word.";
-  if (status.status_class == trace::StatusClass::kOutOfMemory) {
-    return "The device may have run out of memory, which drivers often report only at an object's first use. "
-           "Give the program a smaller budget, or it may fall back to the CPU.";
-  }
-  return "Check the call's arguments against the error, and whether the program falls back to the CPU after "
-         "it.";
+Cause cause_of(const Call& call, const trace::Status& status) {
+  if (call.operation == trace::Operation::kBuild) return Cause::kBuildFailed;
+  return status.status_class == trace::StatusClass::kOutOfMemory ? Cause::kOutOfMemory : Cause::kOtherError;
 }
 
 }  // namespace
@@ -35,15 +31,17 @@ void find_failed_calls(const AnalysisContext& context, Findings& findings) {
   constexpr std::size_t kMaxFindings = 8;
   const Run& run = context.run;
   // By function, error, and whether it failed later, on the device.
-  std::map<std::tuple<trace::FunctionId, int, bool>, ReallocVector<Index>> groups;
+  std::map<std::tuple<trace::FunctionId, std::int32_t, bool>, ReallocVector<Index>> groups;
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
     if (run.failed(call) && failure_matters(run, call))
       groups[{call.function, run.status_of(call).code, false}].push_back(index);
     if (call.operation != trace::Operation::kLaunch) continue;
     for (const Command& command : run.commands_of(call)) {
-      if (command.failed)
-        groups[{call.function, run.error_of(run.index_of(command)).code, true}].push_back(index);
+      if (!command.failed) continue;
+      ReallocVector<Index>& calls = groups[{call.function, run.error_of(run.index_of(command)).code, true}];
+      // A call counts once, however many of its commands failed.
+      if (calls.empty() || calls.back() != index) calls.push_back(index);
     }
   }
   std::size_t count = 0;
@@ -57,13 +55,12 @@ void find_failed_calls(const AnalysisContext& context, Findings& findings) {
     for (const Index call : calls) places.add(run.calls[call]);
     const auto build = std::ranges::find(run.builds, calls.front(), &Build::call);
     Finding finding{
-        .id = "failed-call",
         .title = fmt::format("{} {} {}{}", run.functions[function].name,
                              api.has(trace::ApiInfo::kErrorsByQuery)
                                  ? "reported"
                                  : (on_device ? "failed on the device with" : "failed with"),
                              error, calls.size() > 1 ? ", " + count_text(calls.size(), "time") : ""),
-        .advice = advice_for(run.calls[calls.front()], status),
+        .diagnoses = {{cause_of(run.calls[calls.front()], status), api.name}},
         .where = places.heaviest(run),
         .moments = places.moments(),
         .evidence = {{"call", run.functions[function].name}, {"error", error}, {"count", calls.size()}},

@@ -1,9 +1,11 @@
+// The rule hidden-wait: calls that wait for the device although nothing in them asks for a wait.
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
-#include "findings/finding.hpp"
+#include "findings/rules.hpp"
 
 namespace backstall::findings {
 
@@ -11,77 +13,41 @@ using namespace model;
 
 namespace {
 
-enum class Cause { kRelease, kAllocation, kCopy, kFullQueue };
+Cause cause_of(const Run& run, const Call& call) {
+  if (call.operation == trace::Operation::kRelease) return Cause::kReleaseBlocks;
+  if (call.operation == trace::Operation::kAllocate) return Cause::kAllocationBlocks;
+  // A call that copies waits until its own command can run. On a full queue it waits for a much older one.
+  const bool waited_for_its_turn = std::ranges::any_of(run.commands_of(call), [&](const Command& command) {
+    return call.awaited == run.index_of(command) || call.awaited == command.previous || command.unordered;
+  });
+  return waited_for_its_turn ? Cause::kCopyBlocks : Cause::kQueueIsFull;
+}
 
 struct Wording {
-  const char* name;
-  const char* what_happened;
-  const char* advice;
-  const char* fix;
+  const char* cause;      // For the evidence.
+  const char* condition;  // For the title; it follows "blocked".
 };
 
-Wording gl_wording_of(Cause cause) {
-  switch (cause) {
-    case Cause::kRelease:
-      return {"release", "until queued work had ended",
-              "Delete the object after your next wait, or keep it and reuse it.", ""};
-    case Cause::kAllocation:
-      return {"allocation", "until queued work had ended",
-              "Allocate before you dispatch the work, and reuse what you have.", ""};
-    case Cause::kCopy:
-      return {"copy", "until queued work had done with the object",
-              "Write to another object meanwhile: take turns among two or three, with a fence for each.", ""};
-    case Cause::kFullQueue: break;
-  }
-  return {"full-queue", "on a full queue",
-          "Keep less work in flight: put a fence behind every few dozen commands, and sleep until an earlier "
-          "one has passed.",
-          ""};
-}
-
-Wording wording_of(Cause cause) {
-  switch (cause) {
-    case Cause::kRelease:
-      return {"release", "until queued work had ended",
-              "This driver frees an object only once queued work has ended. Release it after your next wait, "
-              "or keep it and reuse it.",
-              "releases"};
-    case Cause::kAllocation:
-      return {"allocation", "until queued work had ended",
-              "Allocate before you enqueue the work, and reuse what you have.", "pool"};
-    case Cause::kCopy:
-      return {"copy", "behind earlier work, though it was asked not to",
-              "This driver copies pageable memory inside the call. Use memory mapped from a "
-              "CL_MEM_ALLOC_HOST_PTR buffer.",
-              ""};
-    case Cause::kFullQueue: break;
-  }
-  return {"full-queue", "on a full queue",
-          "Keep fewer commands in flight: every few dozen launches, sleep until an earlier event has ended.",
-          "waits"};
-}
-
-Cause cause_of(const Run& run, const Call& call) {
-  if (call.operation == trace::Operation::kRelease) return Cause::kRelease;
-  if (call.operation == trace::Operation::kAllocate) return Cause::kAllocation;
-  const bool behind_its_own_turn = call.awaited == call.first_command ||
-                                   call.awaited == run.commands[call.first_command].previous ||
-                                   run.commands[call.first_command].unordered;
-  return behind_its_own_turn ? Cause::kCopy : Cause::kFullQueue;
+Wording wording_of(Cause cause, const trace::ApiInfo& api) {
+  if (cause == Cause::kReleaseBlocks) return {"release", "until queued work had ended"};
+  if (cause == Cause::kAllocationBlocks) return {"allocation", "until queued work had ended"};
+  if (cause == Cause::kQueueIsFull) return {"full-queue", "on a full queue"};
+  return {"copy", api.has(trace::ApiInfo::kGraphics) ? "until queued work had done with the object"
+                                                     : "behind earlier work, though it was asked not to"};
 }
 
 }  // namespace
 
 void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
   const Run& run = context.run;
-  std::map<std::pair<Cause, bool>, ReallocVector<Index>> by_cause;
+  std::map<std::pair<Cause, trace::ApiId>, ReallocVector<Index>> by_cause;
   for (Index index = 0; index < run.calls.size(); ++index) {
     const Call& call = run.calls[index];
-    if (call.hidden_wait) by_cause[{cause_of(run, call), run.is_graphics(call)}].push_back(index);
+    if (call.hidden_wait) by_cause[{cause_of(run, call), run.api_of(call).id}].push_back(index);
   }
   for (auto& entry : by_cause) {
     const Cause cause = entry.first.first;
-    const bool is_gl = entry.first.second;
+    const trace::ApiInfo& api = run.functions.api(entry.first.second);
     ReallocVector<Index>& calls = entry.second;
     Nanos waited = 0;
     Nanos cpu = 0;
@@ -94,34 +60,34 @@ void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
       by_function[call.function] += call.waited;
       places.add(call, call.waited);
     }
-    // Behind a deep queue any slow call ends with some command. On a full one, the host waits much of the
-    // time.
-    if (!matters_in(run, waited) || (cause == Cause::kFullQueue && waited < context.device_busy.total() / 10))
+    // When many commands are queued, any slow call ends close to the end of one of them by chance. A queue
+    // that is really full makes the host wait for a good part of the device's busy time.
+    if (!time_matters(run, waited) ||
+        (cause == Cause::kQueueIsFull && waited < context.device_busy.total() / 10))
       continue;
     const std::string& function =
         run.functions[std::ranges::max_element(by_function, {}, [](const auto& each) { return each.second; })
                           ->first]
             .name;
-    const Wording wording = is_gl ? gl_wording_of(cause) : wording_of(cause);
+    const Wording wording = wording_of(cause, api);
     findings.push_back({
-        .id = "hidden-wait",
         .title =
-            fmt::format("{} blocked {}, for {} in {}{}", function, wording.what_happened, time_text(waited),
+            fmt::format("{} blocked {}, for {} in {}{}", function, wording.condition, time_text(waited),
                         count_text(calls.size(), "call"), cpu > waited / 3 ? ", and spun meanwhile" : ""),
-        .advice = wording.advice,
-        .fix = wording.fix,
+        .diagnoses = {{cause, api.name}},
         .where = places.heaviest(run),
         .moments = places.moments(),
-        .evidence = {{"cause", std::string(wording.name)},
+        .evidence = {{"cause", std::string(wording.cause)},
                      {"call", function},
                      {"count", calls.size()},
                      {"wait_s", to_seconds(waited)},
                      {"cpu_s", to_seconds(cpu)}},
         .what_if =
             [cause, calls = std::move(calls)](WhatIf& changes) {
-              // No queue is endless: that wait can only be slept through.
+              // Every queue has a limit, so the wait on a full one stays. It can only sleep in place of
+              // spinning.
               for (const Index call : calls)
-                changes.set(call, cause == Cause::kFullQueue ? WhatIf::kSleeps : WhatIf::kDoesNotWait);
+                changes.set(call, cause == Cause::kQueueIsFull ? WhatIf::kSleeps : WhatIf::kDoesNotWait);
             },
     });
   }

@@ -1,3 +1,6 @@
+// The rule interop-cost: the time that a compute API takes to acquire objects of a graphics API and to
+// release them again. Both directions are called a hand-over.
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -5,7 +8,7 @@
 #include <set>
 #include <utility>
 
-#include "findings/finding.hpp"
+#include "findings/rules.hpp"
 #include "model/intervals.hpp"
 
 namespace backstall::findings {
@@ -23,42 +26,49 @@ class HandOvers {
     for (const Index index : run.calls_by_start) {
       const Call& call = run.calls[index];
       if (run.process_of(call) != process) continue;
-      if (call.first_command != kNone) follow_command(call);
-      // What is left of a wait once the release has ended is the release's doing.
+      if (call.first_command != kNone) follow_enqueue(call);
+      // If a wait for a hand-over goes on after the command has ended, that time is the hand-over's too.
       if (call.awaited != kNone &&
           run.acquires_or_releases_shared(run.calls[run.commands[call.awaited].call]))
         add_time({std::max(call.start, run.commands[call.awaited].end), call.end()});
     }
-    for (TimeSet* times : {&handing_over_, &gl_work_, &gl_work_or_hand_over_, &work_, &work_or_hand_over_})
+    for (TimeSet* times :
+         {&handing_over_, &graphics_work_, &graphics_work_or_hand_over_, &work_, &work_or_hand_over_})
       times->close();
   }
 
-  // The time in them during which no work ran.
+  // The time in hand-overs during which no other work ran.
   [[nodiscard]] Nanos cost() const { return work_or_hand_over_.total() - work_.total(); }
-  [[nodiscard]] Nanos wait_for_gl() const {
-    return handing_over_.total() + gl_work_.total() - gl_work_or_hand_over_.total();
+  // The time in hand-overs during which graphics work ran.
+  [[nodiscard]] Nanos wait_for_graphics() const {
+    return handing_over_.total() + graphics_work_.total() - graphics_work_or_hand_over_.total();
   }
   [[nodiscard]] Nanos span() const { return handing_over_.span().length(); }
 
+  std::string compute_api;
   std::uint64_t rounds = 0;
-  ReallocVector<Index> extra_calls;  // Those that could have joined the one before them.
+  ReallocVector<Index> extra_calls;  // Each could have been merged with the call before it.
   std::uint64_t unused_objects = 0;
   CallSiteWeights places;
 
  private:
   void add_time(Interval time) {
-    for (TimeSet* times : {&handing_over_, &gl_work_or_hand_over_, &work_or_hand_over_}) times->add(time);
+    for (TimeSet* times : {&handing_over_, &graphics_work_or_hand_over_, &work_or_hand_over_})
+      times->add(time);
   }
 
-  void follow_command(const Call& call) {
-    const Command& command = run_.commands[call.first_command];
+  void follow_enqueue(const Call& call) {
     if (call.operation == trace::Operation::kOrder) return;
-    if (run_.acquires_or_releases_shared(call)) return follow_hand_over(call, command);
+    if (run_.acquires_or_releases_shared(call)) return follow_hand_over(call);
+    for (const Command& command : run_.commands_of(call)) follow_work(call, command);
+  }
+
+  void follow_work(const Call& call, const Command& command) {
     work_.add({command.start, command.end});
     work_or_hand_over_.add({command.start, command.end});
     if (run_.is_graphics(call)) {
-      gl_work_.add({command.start, command.end});
-      gl_work_or_hand_over_.add({command.start, command.end});
+      graphics_work_.add({command.start, command.end});
+      graphics_work_or_hand_over_.add({command.start, command.end});
       return;
     }
     // Some drivers give an acquire no time of its own, and start what follows it late.
@@ -69,50 +79,68 @@ class HandOvers {
       add_time({std::max(run_.commands[command.previous].end, call.end()), command.start});
     }
     for (const Index use : run_.uses_of(command)) acquired_and_unused_.erase(use);
-    // A command buffer names its objects where we do not look.
+    // Such a command, as the launch of a command buffer, may have used any of the objects.
     if (run_.function_of(call).has(trace::FunctionInfo::kHidesUses)) acquired_and_unused_.clear();
-    last_ = trace::kNoFunction;
+    last_hand_over_ = trace::kNoFunction;
   }
 
-  void follow_hand_over(const Call& call, const Command& command) {
-    add_time({call.start, call.end()});
-    add_time({std::max(call.start, run_.ready_time(command)), command.end});
-    places.add(call, call.duration + command.duration());
+  void follow_hand_over(const Call& call) {
+    compute_api = run_.api_of(call).name;
     const bool acquires = run_.function_of(call).has(trace::FunctionInfo::kAcquiresShared);
-    if (std::exchange(last_, call.function) == call.function && last_queue_ == command.queue) {
-      extra_calls.push_back(command.call);
+    const Index queue = run_.commands[call.first_command].queue;
+    if (std::exchange(last_hand_over_, call.function) == call.function && last_queue_ == queue) {
+      extra_calls.push_back(run_.index_of(call));
     } else if (acquires) {
       ++rounds;
     }
-    last_queue_ = command.queue;
-    for (const Index use : run_.uses_of(command)) {
-      if (acquires && use != kNone) acquired_and_unused_.insert(use);
-      if (!acquires) unused_objects += acquired_and_unused_.erase(use);
+    last_queue_ = queue;
+    add_time({call.start, call.end()});
+    Nanos time = call.duration;
+    for (const Command& command : run_.commands_of(call)) {
+      add_time({std::max(call.start, run_.ready_time(command)), command.end});
+      time += command.duration();
+      for (const Index use : run_.uses_of(command)) {
+        if (acquires && use != kNone) acquired_and_unused_.insert(use);
+        if (!acquires) unused_objects += acquired_and_unused_.erase(use);
+      }
     }
+    places.add(call, time);
   }
 
   const Run& run_;
   TimeSet handing_over_;
-  TimeSet gl_work_;
-  TimeSet gl_work_or_hand_over_;
+  TimeSet graphics_work_;
+  TimeSet graphics_work_or_hand_over_;
   TimeSet work_;
   TimeSet work_or_hand_over_;
   std::set<Index> acquired_and_unused_;
-  trace::FunctionId last_ = trace::kNoFunction;
+  trace::FunctionId last_hand_over_ = trace::kNoFunction;  // None once other work has followed it.
   Index last_queue_ = kNone;
 };
 
-std::string advice_on(const HandOvers& found) {
-  std::string advice;
-  if (!found.extra_calls.empty())
-    advice += fmt::format("Objects are acquired or released one by one ({}): name them all in one call. ",
-                          count_text(found.extra_calls.size(), "extra call"));
+std::vector<Diagnosis> diagnoses_of(const HandOvers& found) {
+  std::vector<Diagnosis> all;
+  if (!found.extra_calls.empty()) {
+    all.push_back({Cause::kSeparateAcquires,
+                   found.compute_api,
+                   {{"extra_calls", count_text(found.extra_calls.size(), "extra call")}}});
+  }
   if (found.unused_objects > 0)
-    advice += fmt::format("An object was acquired and never used, {}: leave it out. ",
-                          count_text(found.unused_objects, "time"));
-  return advice +
-         "Hand over once a frame, and do the passes that follow each other in one API. backstall doctor "
-         "tells whether this driver's cost is a copy, which smaller objects cut, or a fixed tick.";
+    all.push_back(
+        {Cause::kUnusedAcquire, found.compute_api, {{"times", count_text(found.unused_objects, "time")}}});
+  all.push_back({Cause::kCostlyAcquires, found.compute_api});
+  return all;
+}
+
+// If the process's drawing was not recorded, this is the first graphics API that the recording describes.
+std::string graphics_api_of(const Run& run, Index process) {
+  for (const Device& device : run.devices) {
+    if (device.process == process && run.is_graphics(device)) return run.api_of(device).name;
+  }
+  for (const trace::ApiInfo& api : run.functions.apis()) {
+    if (api.has(trace::ApiInfo::kGraphics)) return api.name;
+  }
+  return "graphics";
 }
 
 }  // namespace
@@ -128,21 +156,24 @@ void find_interop_cost(const AnalysisContext& context, Findings& findings) {
     HandOvers found(run, process);
     const Nanos cost = found.cost();
     const double share = share_of(cost, found.span());
-    if (found.rounds < 4 || share < kMinShareOfFrame || !matters_in(run, cost)) continue;
+    if (found.rounds < 4 || share < kMinShareOfFrame || !time_matters(run, cost)) continue;
     const auto rounds = static_cast<Nanos>(found.rounds);
-    const Nanos gl_wait = found.wait_for_gl() / rounds;
+    const Nanos graphics_wait = found.wait_for_graphics() / rounds;
+    const std::string graphics_api = graphics_api_of(run, process);
     Finding finding{
-        .id = "interop-cost",
-        .title = fmt::format(
-            "Handing objects from OpenGL to OpenCL and back took {} each of {}, {} of the frame{}",
-            time_text(cost / rounds), count_text(found.rounds, "time"), percent_text(share),
-            gl_wait > 0 ? "; the wait for earlier OpenGL work took another " + time_text(gl_wait) : ""),
-        .advice = advice_on(found),
+        .title = fmt::format("Handing objects from {} to {} and back took {} each of {}, {} of the frame{}",
+                             graphics_api, found.compute_api, time_text(cost / rounds),
+                             count_text(found.rounds, "time"), percent_text(share),
+                             graphics_wait > 0 ? fmt::format("; the wait for earlier {} work took another {}",
+                                                             graphics_api, time_text(graphics_wait))
+                                               : ""),
+        .diagnoses = diagnoses_of(found),
         .where = found.places.heaviest(run),
         .moments = found.places.moments(),
         .evidence = {{"count", found.rounds},
                      {"hand_over_s", to_seconds(cost / rounds)},
-                     {"gl_wait_s", to_seconds(gl_wait)},
+                     {std::string(context.advisor.terms_of(graphics_api).wait_field),
+                      to_seconds(graphics_wait)},
                      {"cost_s", to_seconds(cost)},
                      {"share_of_frame", share},
                      {"extra_calls", found.extra_calls.size()},

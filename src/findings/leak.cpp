@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
+
+#include "findings/rules.hpp"
 
 namespace backstall::findings {
 
@@ -11,12 +14,13 @@ using namespace model;
 
 namespace {
 
-// Of objects that were never released, keeps those that kept being made while their process was at work.
-// A set that is made up front and left to the end of the process does not grow with the run.
+// Takes objects that were never released, and keeps those of processes that made some in each quarter of
+// their commands. A set of objects that is made at the start and kept to the end does not grow, and is no
+// leak.
 template <class CallOf = std::identity>
-ReallocVector<Index> growing(const Run& run, ReallocVector<Index> objects, std::size_t least,
-                             CallOf creating_call = {}) {
-  if (objects.size() < least) return {};
+ReallocVector<Index> piling_up(const Run& run, ReallocVector<Index> objects, std::size_t min_count,
+                               CallOf creating_call = {}) {
+  if (objects.size() < min_count) return {};
   const auto process_of = [&](Index object) { return run.process_of(run.calls[creating_call(object)]); };
   const auto start_of = [&](Index call) { return run.calls[call].start; };
   std::vector<ReallocVector<Index>> enqueues(run.processes.size());
@@ -39,36 +43,34 @@ ReallocVector<Index> growing(const Run& run, ReallocVector<Index> objects, std::
   objects.erase_if([&](Index object) {
     const Spread& spread = spreads[process_of(object)];
     // A recording that was cut off cannot tell what would have been released.
-    return spread.count < least || run.processes[process_of(object)].lacks_calls ||
+    return spread.count < min_count || run.processes[process_of(object)].lacks_calls ||
            std::ranges::min(spread.by_quarter) * 16 < spread.count;
   });
   if (!std::ranges::is_sorted(objects, {}, process_of)) std::ranges::stable_sort(objects, {}, process_of);
   return objects;
 }
 
-void report(const Run& run, Findings& findings, const std::string& kind, const char* noun,
-            const char* release, std::span<const Index> calls, std::optional<std::uint64_t> bytes) {
-  if (calls.empty()) return;
+// `calls` are those that made the leaked objects.
+Finding leak_finding(const Run& run, Cause cause, const std::string& kind, std::string_view noun,
+                     std::span<const Index> calls, std::optional<std::uint64_t> bytes = std::nullopt) {
   CallSiteWeights places;
   for (const Index call : calls) places.add(run.calls[call]);
-  findings.push_back({
-      .id = "leak",
+  return {
       .title =
           fmt::format("{}{} piled up as the program ran, and were never released",
                       count_text(calls.size(), noun), bytes ? " of " + bytes_text(*bytes) + " in all" : ""),
-      .advice = fmt::format("Call {} on each once you are done with it.{}", release,
-                            kind == "event" ? " Where you need no event, pass a null pointer for it." : ""),
+      .diagnoses = {{cause, run.api_of(run.calls[calls.back()]).name}},
       .where = places.heaviest(run),
       .moments = places.moments(),
       .evidence = {{"kind", kind}, {"count", calls.size()}},
-      .saves = {.bytes = bytes},
-  });
+  };
 }
 
-const char* function_that_frees(const Run& run, const Allocation& allocation) {
-  if (!run.is_graphics(run.calls[allocation.created])) return "clReleaseMemObject";
-  if (allocation.type == trace::Allocation::kBuffer) return "glDeleteBuffers";
-  return allocation.type == trace::Allocation::kTexture ? "glDeleteTextures" : "glDeleteRenderbuffers";
+Cause cause_of(const Allocation& leaked) {
+  // To the API that imported it, a shared texture is a memory object like any other.
+  if (leaked.kind == trace::MemoryKind::kImported) return Cause::kLeakedMemory;
+  if (leaked.type == trace::Allocation::kTexture) return Cause::kLeakedTextures;
+  return leaked.type == trace::Allocation::kRenderbuffer ? Cause::kLeakedRenderbuffers : Cause::kLeakedMemory;
 }
 
 ReallocVector<Index> leaked_allocations(const Run& run) {
@@ -76,43 +78,46 @@ ReallocVector<Index> leaked_allocations(const Run& run) {
   ReallocVector<Index> allocations;
   for (Index index = 0; index < run.allocations.size(); ++index) {
     const Allocation& allocation = run.allocations[index];
-    // OpenGL's objects end with their last context, which is as late as the end of the process.
+    // An object that is only freed because its context is destroyed was never released by the program.
     if (allocation.released != kNone && run.calls[allocation.released].operation != trace::Operation::kManage)
       continue;
-    // Data that the program comes back to much later is not lost.
+    // An object that the program uses again much later is not a leak.
     const bool comes_back =
         allocation.last_use != kNone && allocation.last_use - allocation.first_use > run.commands.size() / 4;
     if (!comes_back) allocations.push_back(index);
   }
-  return growing(run, std::move(allocations), kMinCount,
-                 [&](Index index) { return run.allocations[index].created; });
+  return piling_up(run, std::move(allocations), kMinCount,
+                   [&](Index index) { return run.allocations[index].created; });
 }
 
-}  // namespace
-
-void find_leaks(const AnalysisContext& context, Findings& findings) {
-  constexpr std::size_t kMinSyncs = 100;
+void find_leaked_sync_objects(const AnalysisContext& context, Findings& findings) {
+  constexpr std::size_t kMinCount = 100;
   const Run& run = context.run;
-  ReallocVector<Index> events;
-  ReallocVector<Index> semaphores;
-  ReallocVector<Index> fences;
+  std::map<std::pair<trace::ApiId, Cause>, ReallocVector<Index>> creating_calls;
+  const auto add = [&](Index call, Cause cause) {
+    creating_calls[{run.api_of(run.calls[call]).id, cause}].push_back(call);
+  };
   for (const Command& command : run.commands) {
-    if (command.event_alive)
-      (run.is_graphics(run.calls[command.call]) ? fences : events).push_back(command.call);
+    if (command.event_alive) add(command.call, Cause::kLeakedEvents);
   }
   for (const Object& object : run.objects) {
     if (object.released || object.kind == Object::Kind::kKernel || object.created == kNone) continue;
-    (object.kind == Object::Kind::kUserEvent ? events : semaphores).push_back(object.created);
+    add(object.created,
+        object.kind == Object::Kind::kUserEvent ? Cause::kLeakedEvents : Cause::kLeakedSemaphores);
   }
-  report(run, findings, "event", "event", "clReleaseEvent", growing(run, std::move(events), kMinSyncs),
-         std::nullopt);
-  report(run, findings, "sync", "semaphore", "clReleaseSemaphoreKHR",
-         growing(run, std::move(semaphores), kMinSyncs), std::nullopt);
+  for (auto& [group, calls] : creating_calls) {
+    const auto [api, cause] = group;
+    const ReallocVector<Index> leaked = piling_up(run, std::move(calls), kMinCount);
+    if (leaked.empty()) continue;
+    const std::string_view noun = cause == Cause::kLeakedEvents
+                                      ? context.advisor.terms_of(run.functions.api(api).name).event
+                                      : "semaphore";
+    findings.push_back(leak_finding(run, cause, noun == "event" ? "event" : "sync", noun, leaked));
+  }
+}
 
-  report(run, findings, "sync", "fence", "glDeleteSync", growing(run, std::move(fences), kMinSyncs),
-         std::nullopt);
-
-  const std::uint64_t saved = context.memory.owned_peak.bytes - peak_without_leaks(context);
+void find_leaked_memory(const AnalysisContext& context, Findings& findings) {
+  const Run& run = context.run;
   const ReallocVector<Index> leaked = leaked_allocations(run);
   if (leaked.empty()) return;
   ReallocVector<Index> calls;
@@ -121,10 +126,18 @@ void find_leaks(const AnalysisContext& context, Findings& findings) {
     calls.push_back(run.allocations[index].created);
     bytes += context.memory.owned[index].bytes;
   }
-  report(run, findings, "memory", "memory object", function_that_frees(run, run.allocations[leaked.back()]),
-         calls, bytes);
-  findings.back().evidence.emplace_back("bytes", bytes);
-  findings.back().saves.bytes = saved;
+  Finding finding =
+      leak_finding(run, cause_of(run.allocations[leaked.back()]), "memory", "memory object", calls, bytes);
+  finding.evidence.emplace_back("bytes", bytes);
+  finding.saves.bytes = context.memory.owned_peak.bytes - peak_without_leaks(context);
+  findings.push_back(std::move(finding));
+}
+
+}  // namespace
+
+void find_leaks(const AnalysisContext& context, Findings& findings) {
+  find_leaked_sync_objects(context, findings);
+  find_leaked_memory(context, findings);
 }
 
 std::uint64_t peak_without_leaks(const AnalysisContext& context) {

@@ -1,3 +1,5 @@
+// The rule leak: objects that pile up as the program runs, and are never released.
+
 #pragma once
 
 #include "findings/finding.hpp"

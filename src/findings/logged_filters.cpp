@@ -1,10 +1,10 @@
-// The findings that a log of filters can give. They have the ids of those from a recording.
+// The rules for an imported log of image filters. Their findings have the same ids as those from a recording.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "findings/finding.hpp"
+#include "findings/rules.hpp"
 #include "findings/tile_overlap.hpp"
 #include "model/imported.hpp"
 
@@ -21,18 +21,23 @@ Place logged_place(const std::string& filter, std::size_t line) {
                          : fmt::format("{} (line {} of the log)", filter, line)};
 }
 
-void find_fallbacks(const Imported& log, Findings& findings) {
+std::optional<Nanos> overlap_time(const Tiling& tiling) {
+  return tiling.wall ? std::optional(scaled(*tiling.wall, 1 - 1 / *tiling.work_ratio)) : std::nullopt;
+}
+
+}  // namespace
+
+void find_logged_fallbacks(const AnalysisContext& context, Findings& findings) {
+  const Imported* log = imported_of(context.run);
+  if (log == nullptr) return;
   for (const Fallback& fallback :
-       std::span(log.fallbacks).first(std::min(log.fallbacks.size(), kMaxLoggedFindings))) {
+       std::span(log->fallbacks).first(std::min(log->fallbacks.size(), kMaxLoggedFindings))) {
     findings.push_back({
-        .id = "failed-call",
         .title = fmt::format(
             "{} fell back to the CPU{}{}", fallback.filter.empty() ? "The pipeline" : fallback.filter,
             fallback.count > 1 ? ", " + count_text(fallback.count, "time") : "",
             fallback.cpu_path_time ? ", where it took " + time_text(*fallback.cpu_path_time) : ""),
-        .advice = fmt::format("If memory ran out, leave the driver more headroom, so that the image is tiled "
-                              "sooner. `{}` would show the call that failed.",
-                              log.proof_command),
+        .diagnoses = {{Cause::kLoggedFallback, log->api, {{"command", log->proof_command}}}},
         .where = {logged_place(fallback.filter, fallback.line)},
         .evidence = {{"filter", fallback.filter.empty() ? Value() : Value(fallback.filter)},
                      {"count", fallback.count},
@@ -43,13 +48,11 @@ void find_fallbacks(const Imported& log, Findings& findings) {
   }
 }
 
-std::optional<Nanos> overlap_time(const Tiling& tiling) {
-  return tiling.wall ? std::optional(scaled(*tiling.wall, 1 - 1 / *tiling.work_ratio)) : std::nullopt;
-}
-
-void find_logged_overlap(const Run& run, Findings& findings) {
+void find_logged_overlap(const AnalysisContext& context, Findings& findings) {
+  const Imported* log = imported_of(context.run);
+  if (log == nullptr) return;
   std::vector<const Tiling*> wasteful;
-  for (const Tiling& tiling : imported_of(run)->tilings) {
+  for (const Tiling& tiling : log->tilings) {
     if (tiling.failed || tiling.work_ratio.value_or(1) < kMinWorkRatio) continue;
     if (overlap_time(tiling).value_or(kSecond) >= 5 * kMillisecond) wasteful.push_back(&tiling);
   }
@@ -57,7 +60,8 @@ void find_logged_overlap(const Run& run, Findings& findings) {
                            [](const Tiling* tiling) { return overlap_time(*tiling); });
   wasteful.resize(std::min(wasteful.size(), kMaxLoggedFindings));
   for (const Tiling* tiling : wasteful) {
-    Finding finding = describe_overlap({.image = tiling->image,
+    Finding finding = describe_overlap({.api = log->api,
+                                        .image = tiling->image,
                                         .halo = tiling->halo,
                                         .tile = tiling->largest_tile,
                                         .tiles = tiling->tiles,
@@ -75,16 +79,16 @@ void find_logged_overlap(const Run& run, Findings& findings) {
   }
 }
 
-// One spinning thread keeps about one core busy. Far more is work on the host, which explains itself.
-void find_likely_spin(const Run& run, Findings& findings) {
-  const Imported& log = *imported_of(run);
-  if (log.device_is_cpu) return;
+// One spinning thread keeps about one core busy. A filter that uses far more is doing real work on the host.
+void find_logged_spin(const AnalysisContext& context, Findings& findings) {
+  const Imported* log = imported_of(context.run);
+  if (log == nullptr || log->device_is_cpu) return;
   Nanos wall = 0;
   Nanos cpu = 0;
   Nanos all_wall = 0;
   std::vector<Fields> rows;
   std::vector<Place> places;
-  for (const Filter& filter : log.filters) {
+  for (const Filter& filter : log->filters) {
     all_wall += filter.wall;
     const double cores = share_of(filter.cpu, filter.wall);
     // In a brief filter, setting up takes as long as waiting.
@@ -98,32 +102,19 @@ void find_likely_spin(const Run& run, Findings& findings) {
   }
   // A copy from or to pageable memory keeps a core busy too, and is no wait.
   Nanos spun = std::min(cpu, wall);
-  for (const NamedTotal& transfer : log.transfers) spun -= std::min(spun, transfer.time);
+  for (const NamedTotal& transfer : log->transfers) spun -= std::min(spun, transfer.time);
   if (spun < kSecond / 2 || wall < all_wall / 10) return;
   findings.push_back({
-      .id = "spin-wait",
       .title = fmt::format(
           "The driver likely spins while it waits: {}{} ran on the GPU for {}, yet used {} of CPU time",
           places.front().site, rows.size() > 1 ? " and " + count_text(rows.size() - 1, "other filter") : "",
           time_text(wall), time_text(cpu)),
-      .advice =
-          fmt::format("A log has only the whole process's CPU time, and cannot prove a spin; `{}` would.",
-                      log.proof_command),
-      .fix = "waits",
+      .diagnoses = {{Cause::kLoggedSpin, log->api, {{"command", log->proof_command}}}},
       .where = places,
       .evidence = {{"likely", true}, {"wait_s", to_seconds(wall)}, {"cpu_s", to_seconds(cpu)}},
       .tables = {{"filters", rows}},
       .saves = {.cpu = spun},
   });
-}
-
-}  // namespace
-
-void find_in_logged_filters(const AnalysisContext& context, Findings& findings) {
-  if (imported_of(context.run) == nullptr) return;
-  find_fallbacks(*imported_of(context.run), findings);
-  find_logged_overlap(context.run, findings);
-  find_likely_spin(context.run, findings);
 }
 
 }  // namespace backstall::findings

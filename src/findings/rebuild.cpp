@@ -1,9 +1,11 @@
+// The rule rebuild: a process compiles the same source with the same options more than once.
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
-#include "findings/finding.hpp"
+#include "findings/rules.hpp"
 
 namespace backstall::findings {
 
@@ -25,13 +27,11 @@ void find_rebuilds(const AnalysisContext& context, Findings& findings) {
     places.add(call, call.duration);
     time += call.duration;
   }
-  if (!matters_in(run, time)) return;
+  if (!time_matters(run, time)) return;
   findings.push_back({
-      .id = "rebuild",
       .title = fmt::format("The same source and options were compiled again {}, which took {}",
                            count_text(calls.size(), "time"), time_text(time)),
-      .advice = "Keep the cl_program and its context, and make further kernels from it. For another context, "
-                "pass on its binary.",
+      .diagnoses = {{Cause::kSameSourceCompiledAgain, run.api_of(run.calls[calls.front()]).name}},
       .where = places.heaviest(run),
       .moments = places.moments(),
       .evidence = {{"count", calls.size()}, {"programs", built_again.size()}, {"build_s", to_seconds(time)}},

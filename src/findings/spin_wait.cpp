@@ -1,9 +1,11 @@
+// The rule spin-wait: calls that keep a core busy while they wait for the device.
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
 
-#include "findings/finding.hpp"
+#include "findings/rules.hpp"
 #include "policies/backoff.hpp"
 
 namespace backstall::findings {
@@ -12,9 +14,10 @@ using namespace model;
 
 namespace {
 
-// On a CPU device the waiting thread may be running the kernels. It is not, if the driver has a worker
-// for every compute unit and those did the work.
-std::vector<bool> processes_whose_waits_only_wait(const Run& run) {
+// For each process, whether CPU time in a wait is known to be waste. On a CPU device the waiting thread may
+// be running the kernels, unless the driver has a worker for every compute unit and those workers did the
+// work.
+std::vector<bool> processes_whose_waits_do_no_work(const Run& run) {
   std::vector<Nanos> cpu_device_time(run.processes.size(), 0);
   std::vector<std::uint32_t> compute_units(run.processes.size(), 0);
   for (const Command& command : run.commands) {
@@ -27,7 +30,7 @@ std::vector<bool> processes_whose_waits_only_wait(const Run& run) {
   std::vector<std::uint32_t> workers(run.processes.size(), 0);
   for (const Thread& thread : run.threads) {
     const Process& process = run.processes[thread.process];
-    // A layer starts after the driver's first threads.
+    // When Backstall is loaded as the API's layer, it misses the start of the driver's first threads.
     const bool may_be_drivers =
         thread.origin == trace::ThreadOrigin::kUnknown && process.through_layer && thread.id != process.pid;
     if ((thread.origin != trace::ThreadOrigin::kDriver && !may_be_drivers) ||
@@ -36,15 +39,16 @@ std::vector<bool> processes_whose_waits_only_wait(const Run& run) {
     ++workers[thread.process];
     worker_cpu[thread.process] += thread.cpu.value_or(0);
   }
-  std::vector<bool> only_wait(run.processes.size());
-  for (std::size_t i = 0; i < only_wait.size(); ++i)
-    only_wait[i] = workers[i] >= compute_units[i] && worker_cpu[i] >= cpu_device_time[i] / 4;
-  return only_wait;
+  std::vector<bool> do_no_work(run.processes.size());
+  for (std::size_t i = 0; i < do_no_work.size(); ++i)
+    do_no_work[i] = workers[i] >= compute_units[i] && worker_cpu[i] >= cpu_device_time[i] / 4;
+  return do_no_work;
 }
 
-// Such a call is slow for some other reason, and sleeping before it would save nothing.
+// Whether the work had ended before the wait began. Such a wait is slow for some other reason, and sleeping
+// would save nothing.
 bool came_after_the_work(const Run& run, const Call& call) {
-  // In OpenGL it may wait for work that is not recorded.
+  // If some of the API's functions are not recorded, the call may be waiting for their work.
   if (call.awaited == kNone || run.api_of(call).has(trace::ApiInfo::kPartlyRecorded)) return false;
   const Command& awaited = run.commands[call.awaited];
   return awaited.timed && std::max(awaited.end, run.ready_time(awaited)) <= call.start;
@@ -54,7 +58,7 @@ bool came_after_the_work(const Run& run, const Call& call) {
 
 void find_spin_waits(const AnalysisContext& context, Findings& findings) {
   const Run& run = context.run;
-  const std::vector<bool> only_wait = processes_whose_waits_only_wait(run);
+  const std::vector<bool> do_no_work = processes_whose_waits_do_no_work(run);
   struct Sum {
     Nanos waited = 0;
     Nanos cpu = 0;
@@ -66,7 +70,7 @@ void find_spin_waits(const AnalysisContext& context, Findings& findings) {
     if (call.hidden_wait || call.waited < policies::kMinSleepableWait || call.cpu < 0) continue;
     if (came_after_the_work(run, call)) continue;
     const Index process = run.process_of(call);
-    if (run.is_graphics(call) ? run.renders_in_software(process) : !only_wait[process]) continue;
+    if (run.is_graphics(call) ? run.renders_in_software(process) : !do_no_work[process]) continue;
     Sum& sum = by_function[call.function];
     sum.waited += call.waited;
     sum.cpu += call.cpu_while_waiting();
@@ -87,22 +91,15 @@ void find_spin_waits(const AnalysisContext& context, Findings& findings) {
                     {"count", sum.calls.size()},
                     {"cpu_s", to_seconds(sum.cpu)}});
   }
-  if (!matters_in(run, all.cpu)) return;
+  if (!time_matters(run, all.cpu)) return;
 
   const auto worst =
       std::ranges::max_element(by_function, {}, [](const auto& entry) { return entry.second.cpu; });
   findings.push_back({
-      .id = "spin-wait",
       .title = fmt::format("Waiting for the device burnt {} of CPU time, {} of a core, {} {}",
                            time_text(all.cpu), percent_text(share_of(all.cpu, all.waited)),
                            by_function.size() > 1 ? "mostly in" : "in", run.functions[worst->first].name),
-      .advice =
-          run.functions.api_of(worst->first).has(trace::ApiInfo::kGraphics)
-              ? "This driver spins while it waits. Put a fence behind the work and flush, then poll it with "
-                "a timeout of 0 and sleep in between."
-              : "This driver spins while it waits. Flush the queue, then poll an event's status and sleep in "
-                "between. Avoid event callbacks: some drivers spin for those too.",
-      .fix = "waits",
+      .diagnoses = {{Cause::kDriverSpins, run.functions.api_of(worst->first).name}},
       .where = places.heaviest(run),
       .moments = places.moments(),
       .evidence = {{"count", all.calls.size()},

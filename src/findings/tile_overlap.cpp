@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "findings/rules.hpp"
 #include "findings/tiled_images.hpp"
 #include "findings/transfer_facts.hpp"
 
@@ -18,7 +19,8 @@ namespace {
 // The commands that work on an image's tiles: those that touch an uploaded tile, or something that such
 // a command touched, until the last tile's result has been read.
 struct TileWork {
-  std::vector<Index> scaled;  // They shrink with the overlap. Reads of a tile's inner part do not.
+  std::vector<Index>
+      scaled;  // Those that would be shorter without overlap. A read of a tile's inner part is not.
   Interval span;
   Nanos time = 0;
 };
@@ -46,14 +48,14 @@ TileWork work_on(const Run& run, const TiledImage& image) {
     if (std::ranges::none_of(uses, [&](Index use) { return use != kNone && touched.contains(use); }))
       continue;
     const Transfer* transfer = command.transfer != kNone ? &run.transfers[command.transfer] : nullptr;
-    const bool is_ours = transfer == nullptr || !transfer->is_upload() ||
-                         std::ranges::binary_search(image.uploads, command.transfer);
-    // Whatever follows the last tile's usual share of launches is other work.
+    const bool is_of_this_image = transfer == nullptr || !transfer->is_upload() ||
+                                  std::ranges::binary_search(image.uploads, command.transfer);
+    // Once the last tile has had as many launches as the others had on average, the rest is other work.
     const bool past_the_end =
         index > last_upload && transfer == nullptr && launches_before_last > 0 &&
         launches >= launches_before_last * image.uploads.size() / (image.uploads.size() - 1);
-    if (index > last_upload && (!is_ours || past_the_end)) break;
-    if (!is_ours) continue;
+    if (index > last_upload && (!is_of_this_image || past_the_end)) break;
+    if (!is_of_this_image) continue;
     touched.insert(uses.begin(), uses.end());
     launches += transfer == nullptr ? 1 : 0;
     (transfer != nullptr && transfer->is_download() ? downloads : work.scaled).push_back(index);
@@ -78,7 +80,8 @@ std::uint64_t peak_during(const AnalysisContext& context, Interval span) {
   return plan::peak_of({owned.count, if_in_span}).bytes;
 }
 
-struct Case {
+// All the times that images were tiled in one layout.
+struct TilingCase {
   TiledImage image;
   Interval span;
   std::uint64_t times = 0;
@@ -87,11 +90,12 @@ struct Case {
   CallSiteWeights places;
 };
 
-Finding finding_of(const AnalysisContext& context, Case& found) {
+Finding finding_of(const AnalysisContext& context, TilingCase& found) {
   const Run& run = context.run;
   const TiledImage& image = found.image;
   Finding finding = describe_overlap(
-      {.image = image.size,
+      {.api = run.api_of(run.calls[run.transfers[image.uploads.front()].call]).name,
+       .image = image.size,
        .halo = image.halo,
        .tile = std::ranges::max(image.tiles, {}, [](const plan::Rectangle& each) { return each.size.area(); })
                    .size,
@@ -105,8 +109,11 @@ Finding finding_of(const AnalysisContext& context, Case& found) {
   finding.moments = {found.span};
   finding.what_if = [&run, factors = std::move(found.factors)](WhatIf& changes) {
     for (const auto& [command, factor] : factors) {
-      changes.scale_command(command, factor);
-      if (run.commands[command].transfer != kNone) changes.scale_call(run.commands[command].call, factor);
+      if (const Index transfer = run.commands[command].transfer; transfer != kNone) {
+        scale_transfer(run, run.transfers[transfer], factor, changes);
+      } else {
+        changes.scale_command(command, factor);
+      }
     }
   };
   return finding;
@@ -119,8 +126,8 @@ Finding describe_overlap(const OverlapFacts& facts) {
   const double memory_ratio = share_of(facts.image.area(), facts.tile.area());
   const auto untiled_bytes =
       static_cast<std::uint64_t>(std::min(static_cast<double>(facts.memory) * memory_ratio, 1e18));
-  // A filter is taken to reach as far in the direction that was not cut. Bands of a buffer can only stay
-  // bands.
+  // In a direction that was not cut, the halo is unknown. For a picture, assume that it is the same as in the
+  // other direction. A plain buffer cannot be cut that way at all, so its halo is its whole length.
   const bool is_picture = std::string_view(facts.unit) == "pixels" && facts.image.height > 1;
   const auto reach = [&](std::uint64_t halo, std::uint64_t length) {
     return halo > 0 ? halo : (is_picture ? overlap : length);
@@ -130,17 +137,19 @@ Finding describe_overlap(const OverlapFacts& facts) {
       facts.tile.area());
 
   Finding finding{
-      .id = "tile-overlap",
       .title = fmt::format("{} that overlap by {} {} did {:.2f} times the work of {}{}",
                            count_text(facts.tiles, "tile"), overlap, facts.unit, facts.work_ratio,
                            facts.image.height > 1
                                ? fmt::format("one {}x{} image", facts.image.width, facts.image.height)
                                : "one pass",
                            facts.times > 1 ? ", " + count_text(facts.times, "time") + " over" : ""),
-      .advice = facts.memory > 0
-                    ? fmt::format("With {} of device memory instead of {} it would need no tiles. ",
-                                  bytes_text(untiled_bytes), bytes_text(facts.memory))
-                    : fmt::format("With {:.1f} times the memory it would need no tiles. ", memory_ratio),
+      .diagnoses = {facts.memory > 0 ? Diagnosis{Cause::kTiledForLackOfMemory,
+                                                 facts.api,
+                                                 {{"untiled_bytes", bytes_text(untiled_bytes)},
+                                                  {"bytes", bytes_text(facts.memory)}}}
+                                     : Diagnosis{Cause::kTiledInUnknownMemory,
+                                                 facts.api,
+                                                 {{"ratio", fmt::format("{:.1f}", memory_ratio)}}}},
       .evidence = {{"work_ratio", facts.work_ratio},
                    {"tiles", facts.tiles},
                    {"overlap", overlap},
@@ -161,27 +170,26 @@ Finding describe_overlap(const OverlapFacts& facts) {
         finding.evidence.end(),
         {{"best_columns", best->columns}, {"best_rows", best->rows}, {"best_work_ratio", best->work_ratio}});
     if (best->work_ratio < facts.work_ratio - 0.02) {
-      finding.advice +=
-          fmt::format("In the same memory, {}x{} tiles of {}x{} would do {:.2f} times the work. ",
-                      best->columns, best->rows, best->tile.width, best->tile.height, best->work_ratio);
+      finding.diagnoses.push_back({Cause::kPoorTileLayout,
+                                   facts.api,
+                                   {{"grid", fmt::format("{}x{}", best->columns, best->rows)},
+                                    {"tile", fmt::format("{}x{}", best->tile.width, best->tile.height)},
+                                    {"work_ratio", fmt::format("{:.2f}", best->work_ratio)}}});
     }
   }
-  finding.advice +=
-      "To compute nothing twice, carry each pass's edge over to the next tile, as backstall::ChannelGraph "
-      "does "
-      "(docs/library.md).";
+  finding.diagnoses.push_back({Cause::kOverlapComputedTwice, facts.api});
   return finding;
 }
 
 void find_tile_overlap(const AnalysisContext& context, Findings& findings) {
   constexpr std::size_t kMaxFindings = 4;
   const Run& run = context.run;
-  std::map<std::tuple<std::size_t, std::uint64_t, std::uint64_t, double>, Case> cases;
+  std::map<std::tuple<std::size_t, std::uint64_t, std::uint64_t, double>, TilingCase> cases;
   std::set<Index> claimed;
   for (TiledImage& image : find_tiled_images(run)) {
     if (image.work_ratio < kMinWorkRatio) continue;
     const TileWork work = work_on(run, image);
-    Case& found = cases[{image.tiles.size(), image.size.width, image.size.height, image.work_ratio}];
+    TilingCase& found = cases[{image.tiles.size(), image.size.width, image.size.height, image.work_ratio}];
     for (const Index command : work.scaled) {
       // A kernel may read tiles of several images.
       if (!claimed.insert(command).second) continue;
@@ -192,15 +200,15 @@ void find_tile_overlap(const AnalysisContext& context, Findings& findings) {
     if (found.times++ == 0) found.span = work.span;
     found.image = std::move(image);
   }
-  std::vector<Case*> ranked;
+  std::vector<TilingCase*> ranked;
   for (auto& [layout, found] : cases) {
-    // Beside the device's time, as compiling can take far longer than the tiles of a small image.
+    // Compare with the device's time and not the run's, which for a small image is mostly compiling.
     if (found.waste >= kMillisecond && found.waste >= context.device_busy.total() / 50)
       ranked.push_back(&found);
   }
-  std::ranges::stable_sort(ranked, std::greater(), &Case::waste);
+  std::ranges::stable_sort(ranked, std::greater(), &TilingCase::waste);
   ranked.resize(std::min(ranked.size(), kMaxFindings));
-  for (Case* found : ranked) findings.push_back(finding_of(context, *found));
+  for (TilingCase* found : ranked) findings.push_back(finding_of(context, *found));
 }
 
 }  // namespace backstall::findings

@@ -1,3 +1,5 @@
+// The rule tile-overlap: an image is cut into tiles that overlap, so that part of it is computed twice.
+
 #pragma once
 
 #include "findings/finding.hpp"
@@ -8,6 +10,7 @@ namespace backstall::findings {
 inline constexpr double kMinWorkRatio = 1.05;
 
 struct OverlapFacts {
+  std::string api;
   plan::Extent image;
   plan::Extent halo;
   plan::Extent tile;  // The largest.
@@ -19,7 +22,7 @@ struct OverlapFacts {
   std::uint64_t memory = 0;  // At the peak; 0 if that is unknown.
 };
 
-// The words and the evidence of `tile-overlap`, whether a recording or a log showed it.
+// The title, the causes and the evidence of `tile-overlap`, whether a recording or a log showed it.
 Finding describe_overlap(const OverlapFacts& facts);
 
 }  // namespace backstall::findings

@@ -13,13 +13,13 @@ using model::Index;
 using model::kNone;
 
 constexpr std::size_t kMaxOpenGroups = 16;
-constexpr std::size_t kNeighboursTried = 256;
-constexpr std::uint64_t kSmallestTile = 4096;
+constexpr std::size_t kMaxNeighboursTried = 256;
+constexpr std::uint64_t kMinTileBytes = 4096;
 
-// Whole rows that follow each other are one run of bytes, however the call described them.
+// Whether the region is one unbroken run of bytes, as whole rows that follow each other are.
 bool is_band(const HostRegion& region) { return region.rows == 1 || region.row_pitch == region.row_bytes; }
 
-// 0 for a plain buffer's bytes.
+// It is 0 for a single row, such as an upload to a plain buffer.
 std::uint64_t pitch_of(const HostRegion& region) {
   return region.rows * region.slices > 1 ? region.row_pitch : 0;
 }
@@ -40,6 +40,7 @@ bool are_neighbours(const HostRegion& one, const HostRegion& other) {
   return begins_to_the_left || (row < first.rows && column < first.row_bytes);
 }
 
+// Uploads that touch each other in host memory, and so may be the tiles of one image.
 struct Group {
   Index process = 0;
   std::vector<Index> uploads;
@@ -57,7 +58,7 @@ std::vector<Group> group_neighbours(const model::Run& run) {
     const model::Transfer& upload = run.transfers[index];
     const HostRegion& host = upload.host;
     const bool is_flat = host.slices == 1 || host.extent() == host.bytes();
-    if (!upload.is_upload() || host.bytes() < kSmallestTile || !is_flat || host.row_pitch < host.row_bytes)
+    if (!upload.is_upload() || host.bytes() < kMinTileBytes || !is_flat || host.row_pitch < host.row_bytes)
       continue;
     const Index process = run.process_of(run.calls[upload.call]);
     auto group = std::ranges::find_if(open, [&](const Group& candidate) {
@@ -67,10 +68,10 @@ std::vector<Group> group_neighbours(const model::Run& run) {
         return false;
       return candidate.addresses.contains(host.address) ||
              std::ranges::any_of(
-                 std::span(candidate.uploads).last(std::min(candidate.uploads.size(), kNeighboursTried)),
+                 std::span(candidate.uploads).last(std::min(candidate.uploads.size(), kMaxNeighboursTried)),
                  [&](Index other) { return are_neighbours(run.transfers[other].host, host); });
     });
-    // The same place again begins another pass, or another image in the same memory.
+    // A second upload from the same address begins another pass, or another image in the same memory.
     if (group != open.end() && group->addresses.contains(host.address)) {
       close(group);
       group = open.end();
@@ -87,8 +88,8 @@ std::vector<Group> group_neighbours(const model::Run& run) {
   return closed;
 }
 
-// What neighbours share along one axis, if the tiles form a grid there. Chance overlaps, such as of
-// freed and reallocated memory, do not.
+// The length that neighbours share along one axis, if the tiles form a regular grid there. Uploads that
+// overlap by chance, as when memory is freed and allocated again, form no such grid.
 std::optional<std::uint64_t> shared_length(
     const std::map<std::uint64_t, std::set<std::uint64_t>>& ends_by_start) {
   std::vector<std::uint64_t> shared;
@@ -124,7 +125,8 @@ const model::Command* launch_on(const model::Run& run, const model::Transfer& up
   return nullptr;
 }
 
-// A buffer's elements and rows are not in its transfers, but a kernel's size may fit them exactly.
+// Converts the tiles from bytes to pixels or rows. A transfer to a buffer tells neither, but they can be
+// inferred if the kernel's global size divides the tiles exactly.
 void find_units(const model::Run& run, const model::Transfer& upload, const model::Command& launch,
                 TiledImage& image) {
   const model::GlobalSize size =

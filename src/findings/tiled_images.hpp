@@ -1,3 +1,5 @@
+// Recognises, from the host addresses of uploads, that a program processes an image in tiles.
+
 #pragma once
 
 #include "model/run.hpp"
@@ -5,8 +7,8 @@
 
 namespace backstall::findings {
 
-// Uploads that are overlapping parts of one image in host memory. Row bands of a plain buffer have no
-// rows that we can see: they are one row of bytes, unless a kernel's size tells the row length.
+// Uploads that are overlapping parts of one image in host memory. An upload to a plain buffer does not
+// show its rows, so it counts as one row of bytes, unless a kernel's global size tells the row length.
 struct TiledImage {
   std::vector<model::Index> uploads;
   std::vector<plan::Rectangle> tiles;

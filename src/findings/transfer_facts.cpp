@@ -2,12 +2,24 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 #include <vector>
 
 namespace backstall::findings {
 
 using model::Index;
 using model::kNone;
+
+namespace {
+
+// Whether the transfer's call enqueued other commands too. The call's time is then not the transfer's.
+bool shares_its_call(const model::Run& run, const model::Transfer& transfer) {
+  if (transfer.command == kNone) return false;
+  const Index second = run.calls[transfer.call].first_command + 1;
+  return second < run.commands.size() && run.commands[second].call == transfer.call;
+}
+
+}  // namespace
 
 Index device_of(const model::Run& run, const model::Transfer& transfer) {
   Index command = transfer.command;
@@ -17,10 +29,25 @@ Index device_of(const model::Run& run, const model::Transfer& transfer) {
 }
 
 Nanos copy_time(const model::Run& run, const model::Transfer& transfer) {
+  if (shares_its_call(run, transfer)) return run.commands[transfer.command].duration();
   const model::Call& call = run.calls[transfer.call];
   const Nanos in_call = call.duration - call.waited;
   if (transfer.command == kNone || run.commands[transfer.command].blocking) return in_call;
   return std::max(in_call, run.commands[transfer.command].duration());
+}
+
+void scale_transfer(const model::Run& run, const model::Transfer& transfer, double factor,
+                    model::WhatIf& changes) {
+  if (transfer.command != kNone) changes.scale_command(transfer.command, factor);
+  if (!shares_its_call(run, transfer)) changes.scale_call(transfer.call, factor);
+}
+
+void remove_transfer(const model::Run& run, const model::Transfer& transfer, model::WhatIf& changes) {
+  if (shares_its_call(run, transfer)) {
+    changes.scale_command(transfer.command, 0);
+  } else {
+    changes.remove_call(transfer.call);
+  }
 }
 
 bool is_large(const model::Transfer& transfer) {
@@ -30,7 +57,8 @@ bool is_large(const model::Transfer& transfer) {
 
 namespace {
 
-// Between two OpenCL devices, the host is the only way. The two APIs can share a device's memory.
+// Data for another device has to pass through the host. A graphics API and a compute API list one card as two
+// devices, but can share its memory.
 bool could_stay_on_device(const model::Run& run, const model::Transfer& download,
                           const model::Transfer& upload) {
   return device_of(run, download) == device_of(run, upload) ||

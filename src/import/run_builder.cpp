@@ -27,7 +27,8 @@ std::uint32_t NameTable::number_of(std::string_view name) {
 }
 
 RunBuilder::RunBuilder(const char* format, const char* title) {
-  imported() = {.format = format, .title = title};
+  // All of the formats that can be imported describe OpenCL programs.
+  imported() = {.format = format, .title = title, .api = "OpenCL"};
 }
 
 void RunBuilder::warn(std::string sentence) {

@@ -70,6 +70,7 @@ struct Fallback {
 struct Imported {
   std::string format;  // A name for programs.
   std::string title;   // And one for people.
+  std::string api;     // The name of the API that the profiled program used.
   std::vector<std::string> files;
   std::vector<std::string> devices;
   bool device_is_cpu = false;

@@ -1,1 +1,1 @@
-add_unit_tests(rules backends/registry findings)
+add_unit_tests(rules backends/registry backends/registry/advice findings)

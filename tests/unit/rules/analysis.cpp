@@ -3,6 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "backends/registry/advice/tables.hpp"
 #include "findings/analyse.hpp"
 
 namespace backstall::synthetic {
@@ -33,7 +34,7 @@ std::vector<Evidence> Finding::table(std::string_view name) const {
 std::vector<Finding> all_findings(const RunBuilder& run) {
   const model::Run loaded = run.load();
   std::vector<Finding> all;
-  for (const findings::Finding& found : findings::analyse(findings::AnalysisContext(loaded))) {
+  for (const findings::Finding& found : findings::analyse(findings::AnalysisContext(loaded, backends::advice_tables()))) {
     Finding finding{Evidence(found.evidence), found.id, found.title, found.advice, found.fix,
                     found.quotation};
     for (const model::Place& place : found.where) finding.sites.push_back(place.site);

@@ -271,8 +271,8 @@ struct RunBuilder::State {
     write_transfer(id, object, direction, copy);
   }
 
-  model::Imported& log() {
-    if (!imported) imported = model::Imported{.proof_command = "backstall run app"};
+  model::Imported& imported_file() {
+    if (!imported) imported = model::Imported{.api = "OpenCL", .proof_command = "backstall run app"};
     return *imported;
   }
 
@@ -540,6 +540,7 @@ RunBuilder& RunBuilder::stage(const Stage& stage) {
                                           .autorun = stage.autorun,
                                           .window = stage.window,
                                           .busy = stage.busy});
+  state_->imported_file();
   state_->last_until(stage.window);
   return *this;
 }
@@ -580,44 +581,44 @@ RunBuilder& RunBuilder::emulated() {
 }
 
 RunBuilder& RunBuilder::log_filter(const LoggedFilter& filter) {
-  state_->log().filters.push_back({.name = filter.name,
-                                   .on_gpu = filter.on_gpu,
-                                   .count = filter.count,
-                                   .wall = filter.wall,
-                                   .cpu = filter.cpu});
+  state_->imported_file().filters.push_back({.name = filter.name,
+                                             .on_gpu = filter.on_gpu,
+                                             .count = filter.count,
+                                             .wall = filter.wall,
+                                             .cpu = filter.cpu});
   return sleep(filter.wall);
 }
 
 RunBuilder& RunBuilder::log_tiling(const LoggedTiling& tiling) {
-  state_->log().tilings.push_back({.filter = tiling.filter,
-                                   .line = kLogLine,
-                                   .image = {1000, 1000},
-                                   .halo = {125, 0},
-                                   .largest_tile = {625, 1000},
-                                   .tiles = 2,
-                                   .work_ratio = tiling.work_ratio,
-                                   .tiles_estimated = tiling.estimated,
-                                   .failed = tiling.failed,
-                                   .wall = tiling.wall,
-                                   .peak_bytes = tiling.peak_bytes});
+  state_->imported_file().tilings.push_back({.filter = tiling.filter,
+                                             .line = kLogLine,
+                                             .image = {1000, 1000},
+                                             .halo = {125, 0},
+                                             .largest_tile = {625, 1000},
+                                             .tiles = 2,
+                                             .work_ratio = tiling.work_ratio,
+                                             .tiles_estimated = tiling.estimated,
+                                             .failed = tiling.failed,
+                                             .wall = tiling.wall,
+                                             .peak_bytes = tiling.peak_bytes});
   return sleep(tiling.wall.value_or(0));
 }
 
 RunBuilder& RunBuilder::log_fallback(const LoggedFallback& fallback) {
-  state_->log().fallbacks.push_back({.filter = fallback.filter,
-                                     .line = kLogLine,
-                                     .quotation = fallback.quotation,
-                                     .count = fallback.count});
+  state_->imported_file().fallbacks.push_back({.filter = fallback.filter,
+                                               .line = kLogLine,
+                                               .quotation = fallback.quotation,
+                                               .count = fallback.count});
   return *this;
 }
 
 RunBuilder& RunBuilder::log_transfers(Nanos time) {
-  state_->log().transfers.push_back({.name = "write", .time = time});
+  state_->imported_file().transfers.push_back({.name = "write", .time = time});
   return *this;
 }
 
 RunBuilder& RunBuilder::log_cpu_device() {
-  state_->log().device_is_cpu = true;
+  state_->imported_file().device_is_cpu = true;
   return *this;
 }
 

@@ -1,0 +1,75 @@
+#include "backends/opencl/advice/advice.hpp"
+
+#include <array>
+
+namespace backstall::opencl {
+namespace {
+
+using findings::Cause;
+
+constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
+    // allocation-churn
+    {.cause = Cause::kMemoryChurn, .fix = "pool"},
+    // channel-window
+    {.cause = Cause::kAutorunWindow,
+     .text = "{share} of {stage}'s window lies outside {other_stage}'s, and counts as stall if it waits "
+             "there. An autorun kernel is counted from the programming of the FPGA or the last readout: call "
+             "clGetProfileDataDeviceIntelFPGA just before and just after the launch, and the second readout "
+             "has no such part."},
+    // deferred-free
+    {.cause = Cause::kHeldByQueuedWork,
+     .text = "Releasing an object that queued work uses is safe, but frees nothing until that work has "
+             "ended. Reuse the object for the next pass, or wait for the work before you allocate again. "
+             "backstall::Scratch does both (docs/library.md)."},
+    // driver-thread-spin
+    {.cause = Cause::kPollsAfterAcquire,
+     .text = "This driver keeps a thread polling for a while after each acquire of an OpenGL object, so a "
+             "steady frame rate keeps it awake for good. Acquire only when there is something new to draw."},
+    {.cause = Cause::kPollsWhileWorkIsPending,
+     .text = "Drivers keep such a thread polling while event callbacks, non-blocking pageable copies or "
+             "shared GL objects are outstanding. Use fewer of those, or look for a driver setting that makes "
+             "it sleep."},
+    {.cause = Cause::kLoopsOnYield, .fix = "waits"},
+    // hidden-wait
+    {.cause = Cause::kReleaseBlocks, .fix = "releases"},
+    {.cause = Cause::kAllocationBlocks, .fix = "pool"},
+    {.cause = Cause::kCopyBlocks,
+     .text = "This driver copies pageable memory inside the call. Use memory mapped from a "
+             "CL_MEM_ALLOC_HOST_PTR buffer."},
+    {.cause = Cause::kQueueIsFull, .fix = "waits"},
+    // interop-cost
+    {.cause = Cause::kCostlyAcquires,
+     .text = "Hand over once a frame, and do the passes that follow each other in one API. backstall doctor "
+             "tells whether this driver's cost is a copy, which smaller objects cut, or a fixed tick."},
+    // leak
+    {.cause = Cause::kLeakedEvents,
+     .text = "Call clReleaseEvent on each once you are done with it. Where you need no event, pass a null "
+             "pointer for it."},
+    {.cause = Cause::kLeakedSemaphores,
+     .text = "Call clReleaseSemaphoreKHR on each once you are done with it."},
+    {.cause = Cause::kLeakedMemory, .text = "Call clReleaseMemObject on each once you are done with it."},
+    // pageable-transfer
+    {.cause = Cause::kPageableMemory,
+     .text = "Keep the host's data in memory that you map once from a CL_MEM_ALLOC_HOST_PTR buffer."},
+    {.cause = Cause::kMostlyBlockingTransfers, .fix = "transfers"},
+    // rebuild
+    {.cause = Cause::kSameSourceCompiledAgain,
+     .text = "Keep the cl_program and its context, and make further kernels from it. For another context, "
+             "pass on its binary."},
+    // round-trip
+    {.cause = Cause::kRoundTripBetweenApis,
+     .text = "The data only passes between {compute_api} and {graphics_api}. Share the object "
+             "(cl_khr_gl_sharing); where the driver refuses that, backstall fix --with sharing provides it."},
+    // spin-wait
+    {.cause = Cause::kDriverSpins,
+     .text = "This driver spins while it waits. Flush the queue, then poll an event's status and sleep in "
+             "between. Avoid event callbacks: some drivers spin for those too.",
+     .fix = "waits"},
+    {.cause = Cause::kLoggedSpin, .fix = "waits"},
+});
+
+}  // namespace
+
+findings::AdviceTable advice_table() { return {.api = "OpenCL", .entries = kAdviceEntries}; }
+
+}  // namespace backstall::opencl

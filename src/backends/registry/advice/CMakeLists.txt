@@ -1,0 +1,1 @@
+add_folder(DEPENDS backends/opencl/advice backends/opengl/advice findings/advice)

@@ -1,0 +1,97 @@
+// The causes that a rule can give for a finding. Advice is looked up by cause and API.
+
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace backstall::findings {
+
+// Each cause belongs to one finding, whose id stands above it.
+enum class Cause : std::uint8_t {
+  // allocation-churn
+  kMemoryChurn,
+  kKernelChurn,
+  // channel-stall
+  kBottleneck,
+  kSlowMemoryPort,
+  kSlowStage,  // The number of cycles that it takes for an item is unknown.
+  kStageAtFullRate,
+  kStageBelowFullRate,
+  kEmulatedTimes,
+  kChannelsDeepEnough,
+  kOnlyChannelsTooShallow,
+  kChannelsAlsoTooShallow,
+  kUnequalItemCounts,
+  // channel-window
+  kUnequalWindows,
+  kLaunchedApart,
+  kAutorunWindow,
+  kStallFromMemory,
+  kStallFromStage,
+  kDifferentLaunches,
+  kNoStallRemains,
+  // deferred-free
+  kHeldByQueuedWork,
+  kHeldByDriver,
+  // device-idle
+  kHostWorkAfterWait,
+  kWaitAfterEachCommand,
+  // driver-thread-spin
+  kPollsAfterAcquire,
+  kPollsWhileWorkIsPending,
+  kLoopsOnYield,
+  // failed-call
+  kBuildFailed,
+  kOutOfMemory,
+  kOtherError,
+  kLoggedFallback,
+  // hidden-wait
+  kReleaseBlocks,
+  kAllocationBlocks,
+  kCopyBlocks,
+  kQueueIsFull,
+  // interop-cost
+  kSeparateAcquires,
+  kUnusedAcquire,
+  kCostlyAcquires,
+  // leak
+  kLeakedEvents,
+  kLeakedSemaphores,
+  kLeakedMemory,
+  kLeakedTextures,
+  kLeakedRenderbuffers,
+  // memory-held
+  kHeldLongerThanNeeded,
+  // pageable-transfer
+  kPageableMemory,
+  kMostlyBlockingTransfers,
+  kPageFaults,
+  // rebuild
+  kSameSourceCompiledAgain,
+  // repeated-upload
+  kSameBytesUploadedAgain,
+  // round-trip
+  kRoundTripWithinApi,
+  kRoundTripBetweenApis,
+  // spin-wait
+  kDriverSpins,
+  kLoggedSpin,
+  // tile-overlap
+  kTiledForLackOfMemory,
+  kTiledInUnknownMemory,
+  kPoorTileLayout,
+  kOverlapComputedTwice,
+};
+
+// One cause of a finding, as a rule reports it.
+struct Diagnosis {
+  Cause cause{};
+  std::string api;  // The name of the API whose advice applies; empty if none does.
+  // What the advice quotes: {"count", "3 times"} replaces "{count}" in its text.
+  std::vector<std::pair<const char*, std::string>> values;
+};
+
+}  // namespace backstall::findings
