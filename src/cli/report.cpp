@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "backends/registry/advice/tables.hpp"
 #include "cli/commands.hpp"
 #include "cli/print.hpp"
 #include "cli/sources.hpp"
-#include "findings/ids.hpp"
+#include "findings/rules.hpp"
 #include "platform/streams.hpp"
 #include "report/json.hpp"
 #include "report/out_of_memory.hpp"
@@ -23,10 +24,11 @@ constexpr std::string_view kAnyFinding = "any";
 
 // A misspelt id would let every run pass.
 void require_known_ids(const std::vector<std::string>& ids) {
+  const std::vector<std::string_view> known = findings::finding_ids();
   for (const std::string& id : ids) {
-    if (id == kAnyFinding || std::ranges::find(findings::kIds, id) != findings::kIds.end()) continue;
+    if (id == kAnyFinding || std::ranges::find(known, id) != known.end()) continue;
     throw UsageError("--fail-on: there is no finding '" + id + "'; name any, or some of " +
-                     report::joined({findings::kIds.begin(), findings::kIds.end()}, ", "));
+                     report::joined({known.begin(), known.end()}, ", "));
   }
 }
 
@@ -63,7 +65,8 @@ int write_report(const ReportOptions& options) {
   write_result(options.output, options.files, [&](const Sink& sink) {
     {
       ProgressBar bar("Analysing");
-      merged.emplace(load_sources(options.files, [&](double done) { bar.show(kLoadingShare * done); }));
+      merged.emplace(load_sources(options.files, [&](double done) { bar.show(kLoadingShare * done); }),
+                     backends::advice_tables());
     }
     render(*merged, options, sink);
   });

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdio>
 
+#include "backends/registry/advice/tables.hpp"
 #include "cli/commands.hpp"
 #include "cli/doctor/measured.hpp"
 #include "cli/launch/destination.hpp"
@@ -68,7 +69,7 @@ Analysis analyse(const Destination& destination) {
                            ".");
   }
   bar->show(0.8);
-  const report::Summary summary(run);
+  const report::Summary summary(run, backends::advice_tables());
   bar.reset();
 
   if (run.found_no_driver()) {

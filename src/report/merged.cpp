@@ -75,14 +75,15 @@ std::vector<MergedFinding> merge_findings(const std::deque<Member>& members) {
 
 }  // namespace
 
-Member::Member(Source source) : file(std::move(source.file)), run(std::move(source.run)), summary(run) {}
+Member::Member(Source source, findings::AdviceTables advice)
+    : file(std::move(source.file)), run(std::move(source.run)), summary(run, advice) {}
 
-Merged::Merged(std::vector<Source> sources) {
+Merged::Merged(std::vector<Source> sources, findings::AdviceTables advice) {
   std::vector<Source*> by_rank;
   by_rank.reserve(sources.size());
   for (Source& source : sources) by_rank.push_back(&source);
   std::ranges::stable_sort(by_rank, {}, [](const Source* source) { return rank_number(source->run); });
-  for (Source* source : by_rank) members.emplace_back(std::move(*source));
+  for (Source* source : by_rank) members.emplace_back(std::move(*source), advice);
 
   const bool are_ranks = have_distinct_ranks(members);
   for (Member& member : members) {

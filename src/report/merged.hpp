@@ -14,7 +14,7 @@ struct Source {
 
 // One of the runs in a report.
 struct Member {
-  explicit Member(Source source);
+  Member(Source source, findings::AdviceTables advice);
   Member(const Member&) = delete;
   Member& operator=(const Member&) = delete;
 
@@ -35,7 +35,7 @@ struct MergedFinding {
 
 // The runs of one report, which are taken to have gone on side by side. Often there is just one.
 struct Merged {
-  explicit Merged(std::vector<Source> sources);
+  Merged(std::vector<Source> sources, findings::AdviceTables advice);
 
   [[nodiscard]] bool is_single() const { return members.size() == 1; }
   // "ranks 0-2 and 5", or the files' names.

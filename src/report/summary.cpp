@@ -138,8 +138,11 @@ std::vector<std::string> notes_on(const Summary& summary) {
 
 }  // namespace
 
-Summary::Summary(const Run& summarised)
-    : run(summarised), subject(run), findings(findings::analyse(subject)), wall_parts(wall_parts_of(run)) {
+Summary::Summary(const Run& summarised, findings::AdviceTables advice)
+    : run(summarised),
+      subject(run, advice),
+      findings(findings::analyse(subject)),
+      wall_parts(wall_parts_of(run)) {
   wall = run.wall;
   cpu = cpu_of(run);
   if (cpu) cpu_parts = cpu_parts_of(run, *cpu);

@@ -16,7 +16,7 @@ struct Part {
 
 // Everything that a report shows, in whichever format.
 struct Summary : Totals {
-  explicit Summary(const model::Run& summarised);
+  Summary(const model::Run& summarised, findings::AdviceTables advice);
 
   // Some imported files do not tell it.
   [[nodiscard]] std::optional<Nanos> known_wall() const {

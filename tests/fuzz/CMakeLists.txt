@@ -34,7 +34,7 @@ function(add_fuzz_unit name)
 endfunction()
 
 add_fuzz_unit(readers src/trace/*.cpp src/import/*.cpp)
-add_fuzz_unit(analysis src/model/*.cpp src/findings/*.cpp)
+add_fuzz_unit(analysis src/model/*.cpp src/findings/*.cpp src/backends/registry/advice/*.cpp)
 add_fuzz_unit(reports src/report/*.cpp tests/fuzz/parsers.cpp)
 add_fuzz_unit(others src/text/*.cpp src/calibration/*.cpp src/backends/opencl/calibration/hand_overs_text.cpp
               src/backends/opencl/fpga/source.cpp library/programs/common/text.cpp library/programs/common/files.cpp
@@ -44,7 +44,7 @@ add_fuzz_unit(others src/text/*.cpp src/calibration/*.cpp src/backends/opencl/ca
 
 # What the parsers call, but is not worth instrumenting.
 set(plain_libraries page plan trace_format1 backends_registry backends_opencl_description backends_opengl_description
-                    backends_opencl_api backends_opengl_api platform base)
+                    backends_opencl_api backends_opengl_api backends_opencl_advice backends_opengl_advice platform base)
 list(TRANSFORM plain_libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE plain_files)
 add_custom_command(OUTPUT ${fuzzer} DEPENDS ${fuzz_objects} ${plain_libraries}
   COMMAND ${fuzz_compiler} ${fuzz_flags} -o ${fuzzer} ${fuzz_objects} ${plain_files}

@@ -7,6 +7,7 @@
 
 #include "backends/opencl/calibration/hand_overs.hpp"
 #include "backends/opencl/fpga/source.hpp"
+#include "backends/registry/advice/tables.hpp"
 #include "backends/registry/functions.hpp"
 #include "import/import.hpp"
 #include "library/programs/diffuse/formats.hpp"
@@ -42,7 +43,7 @@ std::string_view take_part(std::string_view& input, std::string_view mark) {
 void report_in_every_format(model::Run run, std::string_view input) {
   std::vector<report::Source> sources;
   sources.push_back({"input", std::move(run)});
-  const report::Merged merged(std::move(sources));
+  const report::Merged merged(std::move(sources), backends::advice_tables());
   Screen screen;
   report::write_text(merged, screen);
   report::write_text(report::Diff(merged.members.front(), merged.members.front()), screen);

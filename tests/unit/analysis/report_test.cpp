@@ -62,7 +62,7 @@ TEST(Page, HasBoundsForNamesAndTracksToo) {
     imported.tracks.push_back(name);
     imported.spans.push_back({i, i, i, i + 1});
   }
-  const std::string page = to_html(Merged({{"file", run}}));
+  const std::string page = to_html(Merged({{"file", run}}, {}));
   EXPECT_LT(page.size(), 8'000'000U);
   EXPECT_NE(page.find("Tables are cut to their first 4,096 rows"), std::string::npos);
   EXPECT_NE(page.find("leaves out the 11,840 rows"), std::string::npos);
@@ -108,7 +108,8 @@ TEST(Merged, RanksThatEndTogetherAreToldApartByTheirGpuTime) {
 }
 
 TEST(Merged, OtherwiseTheLongestIsTheSlowest) {
-  const Merged merged({rank_that_waits(0, kSecond, kSecond), rank_that_waits(1, 2 * kSecond, kMillisecond)});
+  const Merged merged({rank_that_waits(0, kSecond, kSecond), rank_that_waits(1, 2 * kSecond, kMillisecond)},
+                      {});
   EXPECT_EQ(merged.slowest, 1U);
 }
 

@@ -1,1 +1,1 @@
-add_unit_tests(rules backends/registry backends/registry/advice findings)
+add_unit_tests(rules backends/registry backends/registry/advice findings settings)

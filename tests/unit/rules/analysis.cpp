@@ -34,7 +34,8 @@ std::vector<Evidence> Finding::table(std::string_view name) const {
 std::vector<Finding> all_findings(const RunBuilder& run) {
   const model::Run loaded = run.load();
   std::vector<Finding> all;
-  for (const findings::Finding& found : findings::analyse(findings::AnalysisContext(loaded, backends::advice_tables()))) {
+  for (const findings::Finding& found :
+       findings::analyse(findings::AnalysisContext(loaded, backends::advice_tables()))) {
     Finding finding{Evidence(found.evidence), found.id, found.title, found.advice, found.fix,
                     found.quotation};
     for (const model::Place& place : found.where) finding.sites.push_back(place.site);

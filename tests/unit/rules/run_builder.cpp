@@ -459,6 +459,20 @@ RunBuilder& RunBuilder::launch(const Launch& launch) {
   return *this;
 }
 
+RunBuilder& RunBuilder::launch_graph(const std::vector<GraphNode>& nodes, Nanos call_time) {
+  State& state = *state_;
+  const Nanos call_start = state.now;
+  state.write_call("acmeLaunchGraph", call_time, call_time);
+  for (const GraphNode& node : nodes) {
+    const Nanos start = state.now + state.until_idle();
+    const Id id =
+        state.write_command({}, {}, node.uses, call_start, start, start + node.time, node.device_error);
+    if (node.uploads != 0)
+      state.write_transfer(id, node.uses.front(), trace::Transfer::kToDevice, {.content = node.uploads});
+  }
+  return *this;
+}
+
 RunBuilder& RunBuilder::upload(Memory memory, const Copy& copy) {
   const bool is_image = state_->memory.at(memory).kind == MemoryKind::kImage;
   state_->transfer(is_image

@@ -68,6 +68,14 @@ struct Launch {
   const char* device_error = nullptr;
 };
 
+// One of the commands that a single call enqueues, as the launch of a graph does. They run in order.
+struct GraphNode {
+  Nanos time = 10 * kUs;
+  std::vector<Memory> uses;
+  std::uint64_t uploads = 0;  // If not 0, it uploads this content to the first object that it uses.
+  const char* device_error = nullptr;
+};
+
 // Rows of host memory. A plain run of bytes is one row.
 struct HostRows {
   std::uint64_t offset = 0;  // Into one large array that all such transfers share.
@@ -209,6 +217,7 @@ class RunBuilder {
   RunBuilder& leak_semaphore();
 
   RunBuilder& launch(const Launch& launch = {});
+  RunBuilder& launch_graph(const std::vector<GraphNode>& nodes, Nanos call_time = kUs);  // Only in Acme.
   RunBuilder& upload(Memory memory, const Copy& copy = {});
   RunBuilder& download(Memory memory, const Copy& copy = {});
   RunBuilder& wait(const Wait& wait = {});
