@@ -80,10 +80,10 @@ bool may_be_doing_graphics_work(const Run& run, const Thread& thread) {
 // The API whose driver started the thread. If that was not seen, it is taken to be the process's compute API.
 std::string owning_api(const Run& run, const Thread& thread) {
   if (thread.started_in != trace::kNoFunction) return run.functions.api_of(thread.started_in).name;
-  const Call* compute = std::ranges::find_if(run.calls, [&](const Call& call) {
-    return run.process_of(call) == thread.process && !run.is_graphics(call);
-  });
-  return compute != run.calls.end() ? run.api_of(*compute).name : "";
+  for (const Device& device : run.devices) {
+    if (device.process == thread.process && !run.is_graphics(device)) return run.api_of(device).name;
+  }
+  return "";
 }
 
 // The function that acquires shared objects, if the thread used nearly all of its CPU time just after calls

@@ -99,9 +99,10 @@ Source rank_that_waits(std::uint32_t rank, Nanos wall, Nanos waited, Nanos cpu =
 }
 
 TEST(Merged, RanksThatEndTogetherAreToldApartByTheirGpuTime) {
-  const Merged merged({rank_that_waits(5, kSecond + kMillisecond, 100 * kMillisecond),
-                       rank_that_waits(1, kSecond, 900 * kMillisecond),
-                       rank_that_waits(0, kSecond, kMillisecond)});
+  const Merged merged(
+      {rank_that_waits(5, kSecond + kMillisecond, 100 * kMillisecond),
+       rank_that_waits(1, kSecond, 900 * kMillisecond), rank_that_waits(0, kSecond, kMillisecond)},
+      {});
   EXPECT_TRUE(merged.slowest_text().starts_with("rank 1 on node1 spent 900 ms"));
   EXPECT_EQ(merged.labels_of({0, 1, 2}), "ranks 0-1, 5");
   EXPECT_EQ(merged.members.back().offset, 5 * kMillisecond);

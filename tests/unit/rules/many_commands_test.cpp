@@ -13,11 +13,11 @@ RunBuilder waits_after_each(const std::vector<GraphNode>& graph) {
 }
 
 TEST(ManyCommands, LockstepCountsTheTimeAndTheNumberOfAll) {
-  constexpr Rule kDeviceIdle("device-idle");
-  const Nanos idle_after_one = kDeviceIdle.finding(waits_after_each({{.time = 30 * kUs}})).time("idle_s");
-  EXPECT_EQ(kDeviceIdle.finding(waits_after_each({{}, {}, {}})).time("idle_s"), idle_after_one);
-  EXPECT_FALSE(kDeviceIdle.fires(waits_after_each({{}, {.time = 200 * kUs}})));
-  EXPECT_FALSE(kDeviceIdle.fires(waits_after_each(std::vector<GraphNode>(5))));
+  const Rule rule("device-idle");
+  const Nanos idle_after_one = rule.finding(waits_after_each({{.time = 30 * kUs}})).time("idle_s");
+  EXPECT_EQ(rule.finding(waits_after_each({{}, {}, {}})).time("idle_s"), idle_after_one);
+  EXPECT_FALSE(rule.fires(waits_after_each({{}, {.time = 200 * kUs}})));
+  EXPECT_FALSE(rule.fires(waits_after_each(std::vector<GraphNode>(5))));
 }
 
 TEST(ManyCommands, ACallFailsOnceIfAnyOfThemFails) {
