@@ -128,6 +128,7 @@ class Help(Case):
     def test_bash_completes_lists_and_the_program(self):
         self.assertEqual(self.bash_offers("fix", "--only", "waits,p"), {"waits,pool"})
         self.assertEqual(self.bash_offers("run", "--fix", "=", "sh"), {"sharing"})
+        self.assertEqual(self.bash_offers("fix", "--only", "w"), {"waits"})
         self.assertEqual(self.bash_offers("report", "--fail-on", "ti"), {"tile-overlap"})
         self.assertIn("printf", self.bash_offers("run", "--", "print"))
 
