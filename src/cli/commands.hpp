@@ -9,7 +9,6 @@
 
 #include "cli/errors.hpp"
 #include "cli/fix_choice.hpp"
-#include "cli/print.hpp"  // TEMPORARY
 
 namespace backstall::cli {
 

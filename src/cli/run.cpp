@@ -5,18 +5,20 @@
 
 #include "backends/registry/advice/tables.hpp"
 #include "cli/commands.hpp"
-#include "cli/doctor/measured.hpp"
 #include "cli/launch/destination.hpp"
 #include "cli/launch/injection.hpp"
 #include "cli/launch/process_tree_monitor.hpp"
 #include "cli/launch/rank.hpp"
 #include "cli/launch/symbols.hpp"
+#include "cli/measurement.hpp"
+#include "cli/print.hpp"
 #include "findings/analyse.hpp"
 #include "model/load.hpp"
 #include "platform/job.hpp"
 #include "platform/streams.hpp"
 #include "report/out_of_memory.hpp"
 #include "report/text.hpp"
+#include "text/progress_bar.hpp"
 
 namespace backstall::cli {
 namespace {

@@ -31,6 +31,4 @@ class NoCancellation {
   native::CancellationState previous_ = native::disable_cancellation();
 };
 
-using SavedErrno = SavedErrorState;  // TEMPORARY
-
 }  // namespace backstall::platform

@@ -5,7 +5,6 @@
 
 #pragma once
 
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -81,10 +80,6 @@ class Mapping {
   static Mapping read_file(const std::filesystem::path& path, std::error_code& error);
   static Mapping read_file(const std::filesystem::path& path);
 
-  // TEMPORARY
-  static Mapping extend_file(const File& file, std::uint64_t offset, std::size_t size);
-  static Mapping share_file(const File& file, std::size_t size);
-
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
   explicit operator bool() const { return !bytes_.empty(); }
 
@@ -104,22 +99,5 @@ bool same_file(const std::filesystem::path& first, const std::filesystem::path& 
 
 // Whether a write failed for a full disk, a quota or a limit on the size of files.
 bool is_out_of_space(std::error_code error);
-
-// TEMPORARY, down to the end
-class FileDescriptor : public File {
- public:
-  FileDescriptor() = default;
-  explicit FileDescriptor(int descriptor) : File(static_cast<NativeHandle>(descriptor)) {}
-  explicit FileDescriptor(File file) : File(std::move(file)) {}
-  [[nodiscard]] int get() const { return static_cast<int>(native_handle()); }
-  int release() { return static_cast<int>(File::release()); }
-};
-FileDescriptor open_to_read(const std::string& path);
-FileDescriptor open_to_update(const std::string& path);
-inline std::size_t read_at(const File& file, std::uint64_t offset, std::span<char> bytes) {
-  return file.read_at(offset, bytes);
-}
-inline std::uint64_t free_space(const File& file) { return file.free_space(); }
-std::string link_target(const std::filesystem::path& path);
 
 }  // namespace backstall::platform

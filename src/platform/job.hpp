@@ -20,7 +20,6 @@ class Job {
  public:
   // `command` is the program with its arguments.
   explicit Job(const std::vector<std::string>& command);
-  Job(const std::string& /*witness*/, const std::vector<std::string>& command) : Job(command) {}  // TEMPORARY
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   // Kills the program if it still runs.

@@ -5,10 +5,6 @@
 #include <string>
 #include <utility>
 
-// TEMPORARY
-#include "platform/file.hpp"
-#include "platform/linux/dynamic_linker.hpp"
-
 namespace backstall::platform {
 
 // Whether libraries that are loaded later can bind to a library's symbols, on systems that have this choice.

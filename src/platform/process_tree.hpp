@@ -16,10 +16,7 @@ namespace backstall::platform {
 struct ProcessImage {
   std::string name;
   // Changes when the process replaces its program. 0 until a program is loaded, and once it has ended.
-  union {  // TEMPORARY: the union and `stack`
-    std::uint64_t instance = 0;
-    std::uint64_t stack;
-  };
+  std::uint64_t instance = 0;
   bool only_forked = false;  // It is a copy of its parent, and has loaded no program of its own.
   bool ended = false;
   bool stopped = false;  // Suspended, other than by a debugger.

@@ -24,26 +24,10 @@ int shell_status(const Termination& termination);
 // Whether the process was ended in the way that this system ends one when memory runs out.
 bool may_have_run_out_of_memory(const Termination& termination);
 
-// TEMPORARY
-struct Outcome {
-  int exit_code = 0;
-  int signal = 0;
-  Nanos cpu = 0;
-  std::uint64_t peak_memory_bytes = 0;
-  [[nodiscard]] int status() const { return signal != 0 ? 128 + signal : exit_code; }
-};
-std::string signal_name(int signal);
-
 struct ProcessResult {
   Termination termination;
   Nanos cpu = 0;  // Includes the children that the process waited for.
   std::uint64_t peak_memory_bytes = 0;
-
-  // TEMPORARY
-  operator Outcome() const {
-    return {termination.is_abnormal ? 0 : termination.code, termination.is_abnormal ? termination.code : 0,
-            cpu, peak_memory_bytes};
-  }
 };
 
 }  // namespace backstall::platform

@@ -4,24 +4,12 @@
 
 #include <cstdint>
 
-// TEMPORARY
-#include <thread>
-
-#include "platform/caller_state.hpp"
-#include "platform/cores.hpp"
-#include "platform/fork.hpp"
-#include "platform/process.hpp"
-#include "platform/thread_usage.hpp"
-#include "platform/wait_on_address.hpp"
-
 namespace backstall::platform {
 
 using ThreadId = std::uint32_t;
 
 // The number by which the system, and so a debugger or a profiler, knows the calling thread.
 ThreadId current_thread();
-
-inline void yield_core() { std::this_thread::yield(); }  // TEMPORARY
 
 // Calls a function when a thread ends. Unlike a thread_local's destructor, it does not run at exit(), where
 // the program's own exit handlers may still need that thread's state.

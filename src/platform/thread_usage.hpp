@@ -7,11 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "platform/clock.hpp"
+#include "base/time.hpp"
+#include "platform/thread.hpp"
 
 namespace backstall::platform {
-
-using ThreadId = std::uint32_t;  // TEMPORARY: include thread.hpp instead
 
 struct ThreadUsage {
   Nanos cpu = 0;

@@ -2,7 +2,7 @@
 
 #include "model/channels.hpp"
 #include "text/json/json_writer.hpp"
-#include "text/terminal.hpp"
+#include "text/screen.hpp"
 
 namespace backstall::report {
 

@@ -2,7 +2,7 @@
 
 #include "model/imported.hpp"
 #include "text/json/json_writer.hpp"
-#include "text/terminal.hpp"
+#include "text/screen.hpp"
 
 // The parts of a report on another tool's profile or log. The writers need `run.imported`.
 namespace backstall::report {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "report/merged.hpp"
-#include "text/terminal.hpp"
+#include "text/screen.hpp"
 
 namespace backstall::report {
 

@@ -3,7 +3,6 @@
 #include <charconv>
 
 #include "platform/environment.hpp"
-#include "platform/injection.hpp"
 
 namespace backstall {
 namespace {
@@ -55,15 +54,10 @@ Settings Settings::from_environment() {
   found.clock = {number_in(found.variable(kClockOrigin)), number_in(found.variable(kClockRate))};
   found.duration = number_in(found.variable(kDuration));
   found.channels = number_in(found.variable(kChannels)) != 0;
-  found.layers = found.variable("BACKSTALL_LAYERS");            // TEMPORARY
-  found.user_layers = found.variable("BACKSTALL_USER_LAYERS");  // TEMPORARY
   found.fix_modes = found.variable(kFixModes);
   found.fix_modes.resize(kFixes.size(), static_cast<char>(FixMode::kOff));
   return found;
 }
-
-// TEMPORARY
-bool is_in_backstalls_folder(std::string_view path) { return platform::belongs_to_backstall(path); }
 
 const Settings& settings() {
   static const Settings* const kSettings = new Settings(Settings::from_environment());

@@ -32,8 +32,6 @@ inline constexpr std::array kFixes{
 enum class FixMode : char { kOff = '-', kWhereItHelps = 'm', kForced = 'f' };
 
 inline constexpr const char* kSpoolVariable = "BACKSTALL_SPOOL";
-// TEMPORARY
-inline constexpr const char* kPreloadName = "libbackstall-opencl.so";
 
 struct Settings {
   trace::SpoolAddress spool;  // With no folder, nothing is recorded.
@@ -43,8 +41,6 @@ struct Settings {
   bool channels = false;  // Count the items and blocked time of FPGA channels.
   // All BACKSTALL_* variables as they were read, among them those that only a backend knows.
   std::map<std::string, std::string, std::less<>> variables;
-  std::string layers;       // TEMPORARY
-  std::string user_layers;  // TEMPORARY
 
   [[nodiscard]] bool records() const { return !spool.folder.empty(); }
   [[nodiscard]] FixMode mode(Fix fix) const {
@@ -57,11 +53,6 @@ struct Settings {
     return fix_modes.find_first_not_of(static_cast<char>(FixMode::kOff)) != std::string::npos;
   }
 
-  // TEMPORARY
-  [[nodiscard]] bool concerns_gl() const {
-    return records() || enabled(Fix::kWaits) || enabled(Fix::kSharing);
-  }
-
   // One of `variables`; empty if it was not set.
   [[nodiscard]] std::string variable(std::string_view name) const;
 
@@ -70,9 +61,6 @@ struct Settings {
   [[nodiscard]] std::map<std::string, std::string> to_environment() const;
   static Settings from_environment();
 };
-
-// TEMPORARY
-bool is_in_backstalls_folder(std::string_view path);
 
 // This process's settings. They are read once, as the program may change its environment, and are never
 // destroyed, as programs call GPU APIs from their exit handlers.

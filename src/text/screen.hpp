@@ -19,7 +19,6 @@ class Screen {
   Screen() = default;
   // Coloured if the stream is a terminal and NO_COLOR is not set.
   explicit Screen(platform::StandardStream stream);
-  explicit Screen(int stream) : Screen(static_cast<platform::StandardStream>(stream)) {}  // TEMPORARY
 
   // Starts a line with `label`, padded to `indent` columns. Text added to the line wraps to that indent.
   Screen& line(std::string_view label = {}, std::size_t indent = 0, Tone tone = Tone::kStrong);

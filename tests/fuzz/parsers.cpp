@@ -22,6 +22,7 @@
 #include "report/perfetto/perfetto.hpp"
 #include "report/text.hpp"
 #include "text/byte_size.hpp"
+#include "text/printable.hpp"
 #include "trace/function_table_json.hpp"
 #include "trace/reader.hpp"
 #include "trace/upgrade.hpp"

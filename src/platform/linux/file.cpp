@@ -167,22 +167,4 @@ bool is_out_of_space(std::error_code error) {
          error == std::error_condition(EDQUOT, std::generic_category());
 }
 
-// TEMPORARY, down to the end
-FileDescriptor open_to_read(const std::string& path) {
-  return FileDescriptor(open_file(path, O_RDONLY | O_NONBLOCK));
-}
-FileDescriptor open_to_update(const std::string& path) { return FileDescriptor(open_file(path, O_RDWR)); }
-Mapping Mapping::extend_file(const File& file, std::uint64_t offset, std::size_t size) {
-  std::error_code error;
-  Mapping mapping = extend_file(file, offset, size, error);
-  errno = error.value();
-  return mapping;
-}
-Mapping Mapping::share_file(const File& file, std::size_t size) {
-  std::error_code error;
-  Mapping mapping = share_file(file, size, error);
-  errno = error.value();
-  return mapping;
-}
-
 }  // namespace backstall::platform

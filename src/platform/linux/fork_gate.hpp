@@ -22,6 +22,5 @@ class NoFork {
 
 // Call it once. Until then, NoFork delays no fork.
 void install_fork_gate();
-inline void guard_forks() { install_fork_gate(); }  // TEMPORARY
 
 }  // namespace backstall::platform

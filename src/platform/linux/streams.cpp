@@ -11,6 +11,18 @@
 #include "platform/linux/descriptors.hpp"
 
 namespace backstall::platform {
+namespace {
+
+std::vector<int> descriptors_leading_to(const std::filesystem::path& path) {
+  std::vector<int> descriptors;
+  for (const std::uint32_t number : numbered_entries("/proc/self/fd")) {
+    if (same_file("/proc/self/fd/" + std::to_string(number), path))
+      descriptors.push_back(static_cast<int>(number));
+  }
+  return descriptors;
+}
+
+}  // namespace
 
 static_assert(static_cast<int>(StandardStream::kInput) == STDIN_FILENO &&
               static_cast<int>(StandardStream::kOutput) == STDOUT_FILENO &&
@@ -34,16 +46,6 @@ std::filesystem::path null_device() { return "/dev/null"; }
 void reserve_standard_streams() {
   for (File null; (null = open_file(null_device(), O_RDWR)) && descriptor_of(null) <= STDERR_FILENO;)
     null.release();
-}
-
-// TEMPORARY: no longer public
-std::vector<int> descriptors_leading_to(const std::filesystem::path& path) {
-  std::vector<int> descriptors;
-  for (const std::uint32_t number : numbered_entries("/proc/self/fd")) {
-    if (same_file("/proc/self/fd/" + std::to_string(number), path))
-      descriptors.push_back(static_cast<int>(number));
-  }
-  return descriptors;
 }
 
 void close_inherited_files(const std::filesystem::path& still_needed) {

@@ -12,8 +12,6 @@ Termination termination_by(int signal) {
   return {signal, true, name != nullptr ? std::string("SIG") + name : "signal " + std::to_string(signal)};
 }
 
-std::string signal_name(int signal) { return termination_by(signal).name; }  // TEMPORARY
-
 int shell_status(const Termination& termination) {
   return termination.is_abnormal ? 128 + termination.code : termination.code;
 }

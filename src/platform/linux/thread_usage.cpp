@@ -6,6 +6,7 @@
 #include <array>
 #include <ctime>
 
+#include "platform/clock.hpp"
 #include "platform/file.hpp"
 #include "platform/linux/descriptors.hpp"
 #include "platform/linux/private_descriptors.hpp"

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "platform/caller_state.hpp"
+#include "platform/clock.hpp"
 #include "platform/file_helper.hpp"
 #include "platform/pages.hpp"
 #include "platform/process.hpp"

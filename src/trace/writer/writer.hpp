@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "platform/clock.hpp"
 #include "platform/file.hpp"
 #include "platform/thread.hpp"
 #include "trace/format/records.hpp"

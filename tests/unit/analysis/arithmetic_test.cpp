@@ -7,7 +7,8 @@
 #include "plan/lifetimes.hpp"
 #include "plan/tiling.hpp"
 #include "platform/clock.hpp"
-#include "text/terminal.hpp"
+#include "text/printable.hpp"
+#include "text/screen.hpp"
 #include "text/units.hpp"
 
 namespace backstall {

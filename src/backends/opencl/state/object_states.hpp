@@ -12,6 +12,7 @@
 
 #include "backends/opencl/api/transfer.hpp"
 #include "backends/opencl/device/identity.hpp"
+#include "base/time.hpp"
 #include "calibration/device_calibration.hpp"
 #include "platform/thread.hpp"
 #include "policies/release_behavior.hpp"

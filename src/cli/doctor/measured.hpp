@@ -1,5 +1,0 @@
-// TEMPORARY
-
-#pragma once
-
-#include "cli/measurement.hpp"

@@ -1,5 +1,0 @@
-// TEMPORARY
-
-#pragma once
-
-#include "platform/linux/fork_gate.hpp"

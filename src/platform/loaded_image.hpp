@@ -1,5 +1,0 @@
-// TEMPORARY
-
-#pragma once
-
-#include "platform/linux/loaded_image.hpp"
