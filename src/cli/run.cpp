@@ -16,6 +16,7 @@
 #include "model/load.hpp"
 #include "platform/job.hpp"
 #include "platform/streams.hpp"
+#include "report/notes.hpp"
 #include "report/out_of_memory.hpp"
 #include "report/text.hpp"
 #include "text/progress_bar.hpp"
@@ -75,7 +76,7 @@ Analysis analyse(const Destination& destination) {
   bar.reset();
 
   if (run.found_no_driver()) {
-    print_error(report::kNoDriver);
+    print_error(report::no_driver_message(run));
     return Analysis::kFoundNoDriver;
   }
   Screen screen(platform::StandardStream::kError);

@@ -5,7 +5,7 @@
 
 #include "findings/analyse.hpp"
 #include "model/intervals.hpp"
-#include "model/notes.hpp"
+#include "report/notes.hpp"
 
 namespace backstall::report {
 namespace {
@@ -102,38 +102,6 @@ void take_imported_totals(Totals& totals, const Imported& imported) {
     totals.kernels.push_back({kernel.name, kernel.count.value_or(0), kernel.count.value_or(1), kernel.time});
   for (const NamedTotal& call : imported.calls)
     totals.calls.push_back({{.count = call.count.value_or(0), .wall = call.time}, call.name});
-}
-
-std::vector<std::string> notes_on(const Summary& summary) {
-  const Run& run = summary.run;
-  std::vector<std::string> notes = notes_of(run);
-  if (imported_of(run) != nullptr) return notes;
-  if (run.call_count() == 0) {
-    notes.emplace_back(
-        "The program made no GPU call that Backstall could see. It may have OpenCL or OpenGL turned off, use "
-        "another API such as CUDA or Vulkan, hand the work to a process that was already running, clear its "
-        "environment, or be linked statically.");
-  } else if (run.found_no_driver()) {
-    notes.push_back(std::string("The program asked for a platform, but ") + kNoDriver + ".");
-  } else if (run.queues.empty()) {
-    notes.emplace_back(
-        "The program asked about OpenCL or OpenGL but gave no device any work. It may have found none that "
-        "it accepts.");
-  }
-  if (std::ranges::any_of(run.devices, [](const Device& device) {
-        return device.has(trace::Device::kSerialisesWhenTimed);
-      })) {
-    notes.emplace_back(
-        "Recording turns profiling on in every queue, and rusticl then waits for each command before it "
-        "starts "
-        "the next. The program may run faster without Backstall, and its device be idle for less time.");
-  }
-  if (summary.device_times_sampled) {
-    notes.push_back("Device times are sampled: " + count_text(summary.timed_commands, "command") +
-                    " timed, " + count_text(summary.work_commands - summary.timed_commands, "other") +
-                    " estimated from those.");
-  }
-  return notes;
 }
 
 }  // namespace

@@ -40,8 +40,4 @@ struct Summary : Totals {
   std::vector<std::string> notes;
 };
 
-// One sentence, for a run whose program found no platform.
-inline constexpr const char* kNoDriver =
-    "no OpenCL driver was found; install your GPU vendor's, or pocl-opencl-icd for the CPU";
-
 }  // namespace backstall::report

@@ -56,6 +56,7 @@ json api_to_json(const ApiInfo& api, const FunctionTable& table) {
             {"function_prefixes", api.wrappers.function_prefixes},
             {"library_prefixes", api.wrappers.library_prefixes}}},
           {"statuses", std::move(statuses)},
+          {"no_driver_message", api.no_driver_message},
           {"functions", std::move(functions)}};
 }
 
@@ -67,7 +68,8 @@ void add_api_from_json(const json& entry, FunctionTable& table) {
               .traits = named_flags(entry.at("traits"), kApiTraitNames),
               .name_prefixes = short_list(entry.at("name_prefixes")),
               .wrappers = {short_list(wrappers.at("files")), short_list(wrappers.at("function_prefixes")),
-                           short_list(wrappers.at("library_prefixes"))}};
+                           short_list(wrappers.at("library_prefixes"))},
+              .no_driver_message = entry.value("no_driver_message", "")};
   for (const json& status : entry.at("statuses")) {
     if (!status.at("code").is_number_integer() || api.statuses.size() == kMaxListedStatuses) continue;
     api.statuses.push_back({status["code"],
@@ -92,7 +94,7 @@ std::string serialise(const FunctionTable& table) {
   for (const ApiInfo& api : table.apis()) {
     if (api.id != 0) apis.push_back(api_to_json(api, table));
   }
-  return json{{"apis", std::move(apis)}}.dump();
+  return json{{"apis", std::move(apis)}, {"unrecorded_apis", table.unrecorded_apis()}}.dump();
 }
 
 std::optional<FunctionTable> parse_function_table(std::string_view text) {
@@ -100,6 +102,7 @@ std::optional<FunctionTable> parse_function_table(std::string_view text) {
     const json root = parse_bounded_json(text, "table of functions");
     FunctionTable table;
     for (const json& api : root.at("apis")) add_api_from_json(api, table);
+    table.set_unrecorded_apis(short_list(root.value("unrecorded_apis", json::array())));
     return table;
   } catch (const json::exception&) {
     return std::nullopt;

@@ -52,6 +52,7 @@ struct ApiInfo {
   std::vector<std::string> name_prefixes;  // A narrow label may drop these from a function's name.
   Wrappers wrappers;
   std::vector<Status> statuses;
+  std::string no_driver_message;  // What to tell the user after a status of the class kNoDriver.
 
   [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
   // A code that is not listed is a failure with no name.
@@ -99,6 +100,10 @@ class FunctionTable {
     if (id != kNoFunction) functions_[id] = std::move(function);
   }
 
+  void set_unrecorded_apis(std::vector<std::string> names) { unrecorded_apis_ = std::move(names); }
+
+  // The names of well-known APIs that the recorder could not see, for the note on a recording without calls.
+  [[nodiscard]] const std::vector<std::string>& unrecorded_apis() const { return unrecorded_apis_; }
   // Both lists are indexed by id, so they have entries for the unused ids too.
   [[nodiscard]] const std::vector<ApiInfo>& apis() const { return apis_; }
   [[nodiscard]] const std::vector<FunctionInfo>& functions() const { return functions_; }
@@ -116,6 +121,7 @@ class FunctionTable {
  private:
   std::vector<ApiInfo> apis_{1};
   std::vector<FunctionInfo> functions_{1};
+  std::vector<std::string> unrecorded_apis_;
 };
 
 }  // namespace backstall::trace

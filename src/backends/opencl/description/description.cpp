@@ -66,7 +66,9 @@ void describe_api(trace::FunctionTable& table) {
              .wrappers = {.files = {"opencl.hpp", "cl2.hpp", "cl.hpp"},
                           .function_prefixes = {"cl::", "boost::compute::"},
                           .library_prefixes = {"libOpenCL"}},
-             .statuses = statuses()});
+             .statuses = statuses(),
+             .no_driver_message =
+                 "no OpenCL driver was found; install your GPU vendor's, or pocl-opencl-icd for the CPU"});
   for (std::size_t index = 0; index < api::kFunctionCount; ++index) {
     const auto function = static_cast<Function>(index);
     table.add(api::id_of(function), {std::string(api::name_of(function)), api::kApiId,

@@ -1,0 +1,70 @@
+#include "report/notes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/notes.hpp"
+#include "report/wording.hpp"
+
+namespace backstall::report {
+namespace {
+
+using namespace model;
+
+// "A or B". A damaged recording may have lost its table of functions, and with it the names.
+std::string recorded_api_names(const Run& run) {
+  std::vector<std::string> names;
+  for (const trace::ApiInfo& api : run.functions.apis()) {
+    if (api.id != 0) names.push_back(api.name);
+  }
+  return names.empty() ? "a GPU API" : joined(names, " or ");
+}
+
+std::string no_calls_note(const Run& run) {
+  const std::string examples = joined(run.functions.unrecorded_apis(), " or ");
+  return fmt::format(
+      "The program made no GPU call that Backstall could see. It may have {} turned off, use another API{}, "
+      "hand the work to a process that was already running, clear its environment, or be linked statically.",
+      recorded_api_names(run), examples.empty() ? "" : " such as " + examples);
+}
+
+}  // namespace
+
+std::vector<std::string> notes_on(const Summary& summary) {
+  const Run& run = summary.run;
+  std::vector<std::string> notes = notes_of(run);
+  if (imported_of(run) != nullptr) return notes;
+  if (run.call_count() == 0) {
+    notes.push_back(no_calls_note(run));
+  } else if (run.found_no_driver()) {
+    notes.push_back("The program asked for a platform, but " + no_driver_message(run) + ".");
+  } else if (run.queues.empty()) {
+    notes.push_back("The program asked about " + recorded_api_names(run) +
+                    " but gave no device any work. It may have found none that it accepts.");
+  }
+  const auto serialised = std::ranges::find_if(
+      run.devices, [](const Device& device) { return device.has(trace::Device::kSerialisesWhenTimed); });
+  if (serialised != run.devices.end()) {
+    notes.push_back(fmt::format(
+        "Recording turns profiling on in every queue, and {} then waits for each command before it starts "
+        "the next. The program may run faster without Backstall, and its device be idle for less time.",
+        serialised->platform));
+  }
+  if (summary.device_times_sampled) {
+    notes.push_back("Device times are sampled: " + count_text(summary.timed_commands, "command") +
+                    " timed, " + count_text(summary.work_commands - summary.timed_commands, "other") +
+                    " estimated from those.");
+  }
+  return notes;
+}
+
+std::string no_driver_message(const Run& run) {
+  for (const Call& call : run.calls) {
+    if (run.status_of(call).status_class != trace::StatusClass::kNoDriver) continue;
+    if (const std::string& message = run.api_of(call).no_driver_message; !message.empty()) return message;
+  }
+  return "no driver was found";
+}
+
+}  // namespace backstall::report
