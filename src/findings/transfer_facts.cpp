@@ -31,6 +31,9 @@ Index device_of(const model::Run& run, const model::Transfer& transfer) {
 Nanos copy_time(const model::Run& run, const model::Transfer& transfer) {
   if (shares_its_call(run, transfer)) return run.commands[transfer.command].duration();
   const model::Call& call = run.calls[transfer.call];
+  // The time in a call with several commands belongs to none of them.
+  if (transfer.command != kNone && run.has_several_commands(call))
+    return run.commands[transfer.command].duration();
   const Nanos in_call = call.duration - call.waited;
   if (transfer.command == kNone || run.commands[transfer.command].blocking) return in_call;
   return std::max(in_call, run.commands[transfer.command].duration());

@@ -22,7 +22,7 @@ void for_each_frame(const Run& run, const std::function<void(const ShownFrame&)>
       if (call.operation == trace::Operation::kOrder) continue;
       for (const Command& command : run.commands_of(call)) {
         frame->device_time += command.duration();
-        frame->launches += call.operation == trace::Operation::kLaunch ? 1 : 0;
+        frame->launches += run.is_launch(command) ? 1 : 0;
         if (command.transfer != kNone)
           frame->transferred_bytes += run.transfers[command.transfer].host.bytes();
       }

@@ -300,6 +300,14 @@ struct Run {
     return {first, std::find_if(first, commands.end(),
                                 [&](const Command& each) { return each.call != first->call; })};
   }
+  [[nodiscard]] bool has_several_commands(const Call& call) const {
+    return call.first_command != kNone && call.first_command + 1 < commands.size() &&
+           commands[call.first_command + 1].call == commands[call.first_command].call;
+  }
+  // Whether the command runs a kernel or draws. The launch of a graph may also enqueue transfers.
+  [[nodiscard]] bool is_launch(const Command& command) const {
+    return calls[command.call].operation == trace::Operation::kLaunch && command.transfer == kNone;
+  }
   // The last of its commands that the call waited for by the program's request; kNone if there is none.
   [[nodiscard]] Index blocking_command_of(const Call& call) const;
 

@@ -32,6 +32,7 @@ export function firstWhere(size, passes) {
 export class Lane {
   #rows;
   #texts;
+  #namePrefixes;
 
   /**
    * @param {number[]} rows
@@ -40,6 +41,7 @@ export class Lane {
   constructor(rows, run) {
     this.#rows = rows;
     this.#texts = run.texts;
+    this.#namePrefixes = run.namePrefixes;
     this.size = rows.length / COLUMNS;
     this.begins = new Float64Array(this.size);
     this.ends = new Float64Array(this.size);
@@ -78,6 +80,15 @@ export class Lane {
     };
   }
 
+  /**
+   * Drops the prefix that an API's functions share, if a capital letter follows it.
+   * @param {string} name
+   */
+  withoutPrefix(name) {
+    const prefix = this.#namePrefixes.find((each) => name.startsWith(each) && /[A-Z]/.test(name.charAt(each.length)));
+    return name.slice(prefix?.length ?? 0);
+  }
+
   /** @param {number} time */
   firstEndingAfter(time) {
     return firstWhere(this.size, (index) => this.ends[index] >= time);
@@ -97,20 +108,21 @@ export class Lane {
   }
 
   /**
-   * The command that a track enqueued at `time`; -1 if it is not here.
+   * The commands in this lane that a track enqueued at `time`. One call can enqueue many.
    * @param {number} track
    * @param {number} time
    */
-  indexEnqueuedAt(track, time) {
+  indexesEnqueuedAt(track, time) {
+    const indexes = [];
     for (let index = this.firstEndingAfter(time); index < this.size; ++index) {
       const row = index * COLUMNS;
       if (
         this.#rows[row + Column.fromTrack] === track &&
         this.begins[index] - this.#rows[row + Column.lead] === time
       ) {
-        return index;
+        indexes.push(index);
       }
     }
-    return -1;
+    return indexes;
   }
 }

@@ -74,8 +74,7 @@ export class TimelinePlot {
     if (row.track.kind !== 'thread' || row.showsStates) return [];
     return this.#rows.all
       .filter((other) => other.callRows === row.callRows && other.track.kind === 'queue')
-      .map((queue) => ({row: queue, index: queue.lane.indexEnqueuedAt(row.trackNumber, slice.begin)}))
-      .filter((hit) => hit.index >= 0);
+      .flatMap((queue) => queue.lane.indexesEnqueuedAt(row.trackNumber, slice.begin).map((command) => ({row: queue, index: command})));
   }
 
   /**
@@ -213,8 +212,8 @@ function label(pen, row, activity, text, left) {
 function nameThatFits(pen, hit, room) {
   const title = titleOf(hit);
   if (pen.measureText(title).width <= room) return visible(title);
-  // All functions begin alike, so their beginning goes first.
-  return hit.row.showsStates ? '' : fitted(pen, title.replace(/^(clEnqueue|cl|gl)(?=[A-Z])/, ''), room);
+  // The prefix says least about a function, so it is dropped before the name is cut.
+  return hit.row.showsStates ? '' : fitted(pen, hit.row.lane.withoutPrefix(title), room);
 }
 
 /** @param {Hit} hit */

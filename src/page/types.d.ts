@@ -143,6 +143,7 @@ interface RunView {
   peakTime: number;
   tracks: TrackView[];
   texts: string[];
+  namePrefixes: string[]; // A narrow label may drop the first of these that fits a function's name.
   held: number[]; // Times and bytes, as is the next.
   needed: number[];
   frames: number[]; // See frames.js.

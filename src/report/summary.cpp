@@ -76,12 +76,11 @@ void sum_up_commands(Summary& summary) {
       {"kernels_s", "kernels"}, {"transfers_s", "transfers"}, {"other_s", "other commands"}};
   for (const std::string& name : run.kernel_names) summary.kernels.push_back({name});
   for (const Command& command : run.commands) {
-    const Operation operation = run.calls[command.call].operation;
-    if (operation == Operation::kOrder) continue;
+    if (run.calls[command.call].operation == Operation::kOrder) continue;
     ++summary.work_commands;
     summary.timed_commands += command.timed ? 1 : 0;
     const std::size_t kind = command.transfer != kNone ? 1 : 2;
-    summary.device_parts[operation == Operation::kLaunch ? 0 : kind].time += command.duration();
+    summary.device_parts[run.is_launch(command) ? 0 : kind].time += command.duration();
     if (command.kernel == kNone) continue;
     KernelTotals& kernel = summary.kernels[command.kernel];
     ++kernel.count;

@@ -56,19 +56,20 @@ Span span_of(const Run& run, const Command& command, const NameRanges& names) {
   const Call& call = run.calls[command.call];
   Activity activity = Activity::kCommand;
   if (command.transfer != kNone) activity = Activity::kTransfer;
-  if (call.operation == trace::Operation::kLaunch) activity = Activity::kKernel;
+  if (run.is_launch(command)) activity = Activity::kKernel;
   if (command.failed) activity = Activity::kFailed;
   // The device's clock is not exact on the host's, and no command runs before it is enqueued.
   const Nanos begin = std::max(command.start, call.start);
-  return {{begin, std::max(command.end, begin)},
-          command.kernel != kNone ? names.kernels + command.kernel : names.of(call.function),
-          command.call,
-          activity};
+  return {.time = {begin, std::max(command.end, begin)},
+          .name = command.kernel != kNone ? names.kernels + command.kernel : names.of(call.function),
+          .call = command.call,
+          .activity = activity,
+          .command = run.index_of(command)};
 }
 
 void fill_queue_track(Track& track, Lane spans, const Run& run, bool in_order) {
   spans.erase_if([&](const Span& span) {
-    const bool may_overlap = !in_order || run.commands[run.calls[span.call].first_command].unordered;
+    const bool may_overlap = !in_order || run.commands[span.command].unordered;
     if (may_overlap) track.place(span);
     return may_overlap;
   });

@@ -25,7 +25,8 @@ struct Span {
   model::Index name = 0;             // Into Timeline::names.
   model::Index call = model::kNone;  // The call that it is, or that enqueued it.
   Activity activity = Activity::kCall;
-  std::uint8_t cpu_percent = 0;  // Of a thread's state.
+  std::uint8_t cpu_percent = 0;         // Only for a thread's state.
+  model::Index command = model::kNone;  // Only on a queue's track.
 };
 
 // In order, and none overlaps another.

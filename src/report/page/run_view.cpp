@@ -76,9 +76,9 @@ class SliceWriter {
                      {"name", track.name},
                      {"detail", track.detail},
                      {"process", fmt::format("{} {}", process_name(run_, track.process), pid)}});
-    json.set_integers("states", rows_of(track, track.states));
+    json.set_integers("states", rows_of(track.states));
     json.set_objects("lanes", objects_of(track.lanes, [&](const Lane& lane) {
-                       return std::move(JsonObject().set_integers("slices", rows_of(track, lane)));
+                       return std::move(JsonObject().set_integers("slices", rows_of(lane)));
                      }));
     return json;
   }
@@ -92,15 +92,14 @@ class SliceWriter {
     Nanos lead = 0;  // Since its enqueue.
   };
 
-  Integers rows_of(const Track& track, const Lane& lane) {
+  Integers rows_of(const Lane& lane) {
     Integers rows;
     Nanos last_end = 0;
     for (const SpanGroup& group : grain_.groups_of(lane)) {
       const Span& span = *group.typical;
       Details details{span.cpu_percent};
       if (group.count > 1) details.percent = std::lround(100 * share_of(group.covered, group.time.length()));
-      if (group.count == 1 && span.call != kNone)
-        details = details_of(span, track.kind == Track::Kind::kQueue);
+      if (group.count == 1 && span.call != kNone) details = details_of(span);
       rows.insert(rows.end(),
                   {group.time.begin - last_end, group.time.length(), static_cast<std::int64_t>(span.activity),
                    texts_.number_of(timeline_.names[span.name]), static_cast<std::int64_t>(group.count),
@@ -110,26 +109,40 @@ class SliceWriter {
     return rows;
   }
 
-  Details details_of(const Span& span, bool is_command) {
+  Details details_of(const Span& span) {
     const Call& call = run_.calls[span.call];
     const auto [site, is_new] = sites_.try_emplace(call.stack);
     if (is_new) site->second = texts_.number_of(place_of(run_, call.stack));
-    Details details{.note = texts_.number_of_note(note_on(call, is_command)), .place = site->second};
-    if (is_command) {
+    Details details{.note = texts_.number_of_note(note_on(span)), .place = site->second};
+    if (span.command != kNone) {
       details.from_track = track_of_thread_[call.thread];
       details.lead = span.time.begin - call.start;
     }
     return details;
   }
 
-  [[nodiscard]] std::string note_on(const Call& call, bool is_command) const {
+  [[nodiscard]] std::string note_on(const Span& span) const {
+    const Call& call = run_.calls[span.call];
+    const bool is_command = span.command != kNone;
     std::vector<std::string> parts;
     if (!call.returned) parts.emplace_back("never returned");
     if (run_.failed(call)) parts.push_back(error_text(run_.status_of(call)));
     if (call.hidden_wait && !is_command) parts.emplace_back("a hidden wait");
-    if (call.first_command == kNone) return joined(parts, ", ");
-    const Command& command = run_.commands[call.first_command];
-    if (command.kernel != kNone && !is_command) parts.push_back(run_.kernel_names[command.kernel]);
+    if (is_command) {
+      const Command& command = run_.commands[span.command];
+      add_sizes(command, parts);
+      if (!command.timed) parts.emplace_back("time estimated");
+    } else if (run_.has_several_commands(call)) {
+      parts.push_back(count_text(run_.commands_of(call).size(), "command"));
+    } else if (call.first_command != kNone) {
+      const Command& command = run_.commands[call.first_command];
+      if (command.kernel != kNone) parts.push_back(run_.kernel_names[command.kernel]);
+      add_sizes(command, parts);
+    }
+    return joined(parts, ", ");
+  }
+
+  void add_sizes(const Command& command, std::vector<std::string>& parts) const {
     if (command.global_size != kNone) {
       std::vector<std::string> sizes;
       for (const std::uint32_t size : run_.global_sizes[command.global_size]) {
@@ -143,8 +156,6 @@ class SliceWriter {
       if (transfer.is_upload() || transfer.is_download())
         parts.emplace_back(transfer.pinned ? "pinned" : "pageable");
     }
-    if (is_command && !command.timed) parts.emplace_back("time estimated");
-    return joined(parts, ", ");
   }
 
   const Run& run_;
@@ -225,6 +236,10 @@ void add_timeline(JsonObject& json, const Summary& summary, std::size_t sharers,
   json.set_objects("tracks",
                    objects_of(timeline.tracks, [&](const Track& track) { return slices.track_json(track); }));
   json.set_texts("texts", texts.texts());
+  std::vector<std::string> prefixes;
+  for (const trace::ApiInfo& api : summary.run.functions.apis())
+    prefixes.insert(prefixes.end(), api.name_prefixes.begin(), api.name_prefixes.end());
+  json.set_texts("namePrefixes", prefixes);
 }
 
 }  // namespace

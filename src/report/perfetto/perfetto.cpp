@@ -50,8 +50,11 @@ class RunExport {
 
   void describe_call(Index index, TraceWriter::Slice& slice) {
     const Call& call = run_.calls[index];
-    if (call.first_command != kNone && is_on_timeline(run_, run_.commands[call.first_command]))
-      slice.starts_flow = first_flow_ + index;
+    flows_.clear();
+    for (const Command& command : run_.commands_of(call)) {
+      if (is_on_timeline(run_, command)) flows_.push_back(first_flow_ + run_.index_of(command));
+    }
+    slice.starts_flows = flows_;
     if (!call.returned) slice.arguments.emplace_back("returned", false);
     if (run_.failed(call)) slice.arguments.emplace_back("error", error_text(run_.status_of(call)));
     if (call.stack == kNone) return;
@@ -59,9 +62,9 @@ class RunExport {
     if (!sites_[call.stack]->empty()) slice.arguments.emplace_back("where", *sites_[call.stack]);
   }
 
-  void describe_command(Index call, TraceWriter::Slice& slice) const {
-    const Command& command = run_.commands[run_.calls[call].first_command];
-    slice.ends_flow = first_flow_ + call;
+  void describe_command(Index index, TraceWriter::Slice& slice) const {
+    const Command& command = run_.commands[index];
+    slice.ends_flow = first_flow_ + index;
     if (!command.timed) slice.arguments.emplace_back("estimated", true);
     if (command.transfer != kNone)
       slice.arguments.emplace_back("bytes", run_.transfers[command.transfer].host.bytes());
@@ -84,7 +87,7 @@ class RunExport {
       for (const Span& span : lane) {
         TraceWriter::Slice slice{shifted(span.time), name_id(span.name)};
         if (span.call != kNone && is_thread) describe_call(span.call, slice);
-        if (span.call != kNone && !is_thread) describe_command(span.call, slice);
+        if (span.command != kNone) describe_command(span.command, slice);
         trace_.add_slice(id, slice);
       }
     }
@@ -123,7 +126,8 @@ class RunExport {
   std::vector<Id> processes_;
   std::vector<Id> names_;
   std::vector<std::optional<std::string>> sites_;  // Indexed by call stack.
-  Id first_flow_;
+  Id first_flow_;          // Each command has a flow, which Perfetto draws as an arrow from its call.
+  std::vector<Id> flows_;  // The flows that start at the call that is being written.
 };
 
 }  // namespace

@@ -132,7 +132,7 @@ void TraceWriter::add_slice(Id track, const Slice& slice) {
   using namespace proto::event;
   write_event(track, kBegin, slice.time.begin, [&](pbf_writer& event) {
     event.add_uint64(kName, slice.name);
-    if (slice.starts_flow != 0) event.add_fixed64(kFlow, slice.starts_flow);
+    for (const Id flow : slice.starts_flows) event.add_fixed64(kFlow, flow);
     if (slice.ends_flow != 0) event.add_fixed64(kFlowEnd, slice.ends_flow);
     for (const auto& [name, value] : slice.arguments) add_argument(event, name, value);
   });

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -20,7 +21,7 @@ class TraceWriter {
   struct Slice {
     model::Interval time;
     Id name = 0;
-    Id starts_flow = 0;
+    std::span<const Id> starts_flows;
     Id ends_flow = 0;
     Fields arguments;
   };
