@@ -149,11 +149,16 @@ class RecordReader {
     }
   }
 
+  // If not, the records hold zeros, which must not be taken for measurements.
+  [[nodiscard]] bool has_thread_cpu() const {
+    return run_.can_measure(platform::SystemDescription::kThreadCpu);
+  }
+
   void call(const trace::Call& record, std::uint8_t depth) {
     const Call call{.start = std::max<Nanos>(bounded(record.start), 0),
                     .duration = std::max<Nanos>(bounded(record.duration), 0),
-                    .cpu = bounded(record.cpu),
-                    .cpu_clock = bounded(record.cpu_clock),
+                    .cpu = has_thread_cpu() ? bounded(record.cpu) : -1,
+                    .cpu_clock = has_thread_cpu() ? bounded(record.cpu_clock) : -1,
                     .operation = run_.functions[record.function].operation,
                     .returned = record.duration >= 0,
                     .slept = record.sleeps > 0,
@@ -238,8 +243,10 @@ class RecordReader {
     Thread& thread = run_.threads[thread_index(record.thread, threads_[record.thread])];
     if (std::string name = view.tail<trace::ThreadSample>().next_text(); !name.empty())
       thread.name = std::move(name);
-    thread.cpu = bounded(record.cpu);
-    thread.samples.push_back({std::max<Nanos>(bounded(record.time), 0), *thread.cpu});
+    if (has_thread_cpu()) {
+      thread.cpu = bounded(record.cpu);
+      thread.samples.push_back({std::max<Nanos>(bounded(record.time), 0), *thread.cpu});
+    }
     // The last sample of a thread may come after it has left the registry.
     if (record.origin == trace::ThreadOrigin::kUnknown) return;
     thread.origin = record.origin;

@@ -290,6 +290,10 @@ struct Run {
     return function_of(call).has(trace::FunctionInfo::kAcquiresShared) ||
            function_of(call).has(trace::FunctionInfo::kReleasesShared);
   }
+  // Whether the system that the run was recorded on could measure this.
+  [[nodiscard]] bool can_measure(platform::SystemDescription::Measure measure) const {
+    return manifest.system.can_measure(measure);
+  }
   [[nodiscard]] const trace::Status& status_of(const Call& call) const { return statuses[call.status]; }
   [[nodiscard]] bool failed(const Call& call) const { return status_of(call).is_failure(); }
 

@@ -34,7 +34,7 @@ Fields call_fields(const CallTotals& totals) {
           {"count", totals.count},
           {"wall_s", to_seconds(totals.wall)},
           {"cpu_s", measured ? Value(to_seconds(totals.cpu)) : Value()},
-          {"page_faults", measured ? Value(totals.page_faults) : Value()},
+          {"page_faults", measured && totals.has_page_faults ? Value(totals.page_faults) : Value()},
           {"timed_count", totals.count - totals.untimed},
           {"cpu_measured_count", totals.cpu_measured},
           {"failures", totals.failures}};
@@ -91,7 +91,8 @@ void add_outcome(JsonObject& json, const trace::Manifest& manifest) {
   const Value code = result ? number(static_cast<std::uint64_t>(result->termination.code)) : Value();
   const bool is_abnormal = result && result->termination.is_abnormal;
   json.set("exit_code", is_abnormal ? Value() : code).set("signal", is_abnormal ? code : Value());
-  json.set("peak_host_bytes", result ? Value(result->peak_memory_bytes) : Value());
+  const bool has_peak = result && manifest.system.can_measure(platform::SystemDescription::kPeakHostMemory);
+  json.set("peak_host_bytes", has_peak ? Value(result->peak_memory_bytes) : Value());
 }
 
 void add_actors(JsonObject& json, const Run& run) {
@@ -127,7 +128,8 @@ JsonObject run_json(const Member& member) {
   JsonObject json = totals_json(summary, objects_of(summary.findings, finding_json));
   json.set("gpu_s", seconds_or_null(summary.gpu_time));
   json.set_object("wall_parts", parts_json(summary.wall_parts, true));
-  json.set_object("cpu_parts", parts_json(summary.cpu_parts, true));
+  json.set_object("cpu_parts",
+                  parts_json(summary.cpu_parts, run.can_measure(platform::SystemDescription::kThreadCpu)));
   json.set_object("device_parts", parts_json(summary.device_parts, summary.device_busy.has_value()));
   if (summary.frame_figures) {
     json.set_object("frames", frames_json(*summary.frame_figures, summary.device_busy.has_value()));

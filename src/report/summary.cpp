@@ -54,7 +54,10 @@ std::vector<Part> cpu_parts_of(const Run& run, Nanos total) {
   std::vector<Part> parts{{"waiting_s", "waiting"},
                           {"other_calls_s", "other calls"},
                           {"driver_threads_s", "driver threads"},
-                          {"backstall_s", "Backstall"}};
+                          {"backstall_s", "Backstall"},
+                          {"program_s", "the program itself"}};
+  // Without the threads' own clocks, the total cannot be divided.
+  if (!run.can_measure(platform::SystemDescription::kThreadCpu)) return parts;
   for (const Call& call : run.calls) {
     if (call.nested || run.threads[call.thread].origin == trace::ThreadOrigin::kDriver) continue;
     parts[0].time += call.cpu_while_waiting();
@@ -66,7 +69,7 @@ std::vector<Part> cpu_parts_of(const Run& run, Nanos total) {
     if (thread.origin == trace::ThreadOrigin::kBackstall) parts[3].time += thread.cpu.value_or(0);
   }
   for (const Part& part : parts) total -= part.time;
-  parts.push_back({"program_s", "the program itself", std::max<Nanos>(total, 0)});
+  parts.back().time = std::max<Nanos>(total, 0);
   return parts;
 }
 

@@ -51,7 +51,8 @@ struct ClockReading {
 // Follows one thread from one reading of its CPU clock to the next.
 class StateWalk {
  public:
-  StateWalk(const Thread& thread, Activity busy) : samples_(thread.samples), busy_(busy) {}
+  StateWalk(const Thread& thread, Activity busy, bool knows_sleeps)
+      : samples_(thread.samples), busy_(busy), knows_sleeps_(knows_sleeps) {}
 
   void enter(const Call& call, Activity busy_wait) {
     const Interval wait{call.start, call.start + call.waited};
@@ -67,9 +68,12 @@ class StateWalk {
     }
     read_samples_up_to(call.start);
     read({call.start, call.cpu_clock - call.cpu});
-    // Going to sleep and waking up are much of a short wait, and are no spinning.
-    const bool is_mostly_overhead = call.slept && call.waited < policies::kMinSleepableWait;
-    lane_.add(wait, call.cpu_while_waiting(), is_mostly_overhead ? Activity::kWorking : busy_wait);
+    // Going to sleep and waking up take much of a short wait's time, and that is not spinning.
+    if (call.waited < policies::kMinSleepableWait) {
+      if (call.slept) busy_wait = Activity::kWorking;
+      if (!knows_sleeps_) busy_wait = Activity::kWaiting;
+    }
+    lane_.add(wait, call.cpu_while_waiting(), busy_wait);
     lane_.add({wait.end, call.end()}, call.cpu - call.cpu_while_waiting(), Activity::kWorking);
     last_ = {call.end(), call.cpu_clock};
   }
@@ -98,6 +102,7 @@ class StateWalk {
 
   std::span<const CpuSample> samples_;
   Activity busy_;
+  bool knows_sleeps_;  // Whether the system tells if a call slept.
   std::optional<ClockReading> last_;
   StateLane lane_;
 };
@@ -127,7 +132,8 @@ std::vector<Lane> thread_states(const Summary& summary) {
   walks.reserve(run.threads.size());
   for (const Thread& thread : run.threads)
     walks.emplace_back(thread,
-                       is_named_as_spinning(summary, thread) ? Activity::kSpinning : Activity::kWorking);
+                       is_named_as_spinning(summary, thread) ? Activity::kSpinning : Activity::kWorking,
+                       run.can_measure(platform::SystemDescription::kSleeps));
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
     makes_calls[call.thread] = true;

@@ -10,7 +10,7 @@ enum class Activity : std::uint8_t {
   kWorking,
   kSleeping,
   kSpinning,
-  kWaiting,  // With no measure of its CPU time.
+  kWaiting,  // It is unknown whether the thread slept or spun.
   kCall,
   kKernel,
   kTransfer,

@@ -44,6 +44,7 @@ void CallTotals::add(const CallTotals& other) {
   untimed += other.untimed;
   cpu_measured += other.cpu_measured;
   page_faults += other.page_faults;
+  has_page_faults = has_page_faults && other.has_page_faults;
   wall += other.wall;
   cpu += other.cpu;
 }
@@ -77,7 +78,8 @@ std::vector<CallTotals> call_totals_of(const Run& run) {
   std::vector<CallTotals> calls;
   for (std::size_t number = 0; number < run.totals.size(); ++number) {
     if (run.totals.at(number).count > 0)
-      calls.push_back({run.totals.at(number), run.functions[static_cast<trace::FunctionId>(number)].name});
+      calls.push_back({run.totals.at(number), run.functions[static_cast<trace::FunctionId>(number)].name,
+                       run.can_measure(platform::SystemDescription::kPageFaults)});
   }
   std::ranges::stable_sort(calls, std::greater(), &CallTotals::wall);
   return calls;

@@ -6,6 +6,7 @@ namespace backstall::report {
 
 struct CallTotals : model::FunctionTotals {
   std::string name;
+  bool has_page_faults = true;  // False if the system could not count them.
 
   void add(const CallTotals& other);
 };

@@ -75,9 +75,10 @@ class RunExport {
     if (!track.states.empty()) {
       const Id states = trace_.add_track(process, track.name + " state");
       for (const Span& span : track.states) {
-        trace_.add_slice(states, {.time = shifted(span.time),
-                                  .name = name_id(span.name),
-                                  .arguments = {{"cpu_percent", std::uint64_t{span.cpu_percent}}}});
+        TraceWriter::Slice slice{shifted(span.time), name_id(span.name)};
+        if (run_.can_measure(platform::SystemDescription::kThreadCpu))
+          slice.arguments.emplace_back("cpu_percent", std::uint64_t{span.cpu_percent});
+        trace_.add_slice(states, slice);
       }
     }
     const bool is_thread = track.kind == Track::Kind::kThread;
