@@ -9,7 +9,7 @@
 namespace backstall::imports {
 namespace {
 
-constexpr std::size_t kLongestNumber = 64;
+constexpr std::size_t kMaxNumberLength = 64;
 
 // What a number's signs say of the decimal mark: '.', ',', '?' if it could be either, or 0 if it has no
 // signs.
@@ -77,7 +77,7 @@ void Row::split(std::string_view text) {
 void Numbers::learn_from(std::string_view cell) {
   cell = bare_number(cell);
   const char mark = decimal_mark_of(cell);
-  if (mark == 0 || mark == '?' || cell.size() > kLongestNumber) return;
+  if (mark == 0 || mark == '?' || cell.size() > kMaxNumberLength) return;
   const std::optional<std::string> number = ungrouped(cell, mark);
   if (number && parse_real(*number)) (mark == '.' ? decimal_points_ : decimal_commas_) = true;
 }
@@ -100,7 +100,7 @@ std::string Numbers::plain(const Row& row, std::size_t column, bool is_count) {
                   "of thousands, or give the original");
     }
   }
-  return number.size() <= kLongestNumber ? ungrouped(number, mark).value_or("") : "";
+  return number.size() <= kMaxNumberLength ? ungrouped(number, mark).value_or("") : "";
 }
 
 std::uint64_t Numbers::count(const Row& row, std::size_t column) {
@@ -133,7 +133,7 @@ std::optional<std::uint64_t> parse_count(std::string_view text) {
 }
 
 std::optional<double> parse_real(std::string_view text) {
-  if (text.size() > kLongestNumber) return std::nullopt;
+  if (text.size() > kMaxNumberLength) return std::nullopt;
   std::string pointed(text);
   std::ranges::replace(pointed, ',', '.');
   double value = 0;

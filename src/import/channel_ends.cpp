@@ -15,21 +15,21 @@ class EndPairing {
  public:
   using Group = std::vector<std::size_t>;
 
-  EndPairing(const std::vector<LooseEnd>& ends, RunBuilder& builder)
-      : ends_(ends), builder_(builder), pipeline_(builder.channel_graph()), taken_(ends.size()) {}
+  EndPairing(const std::vector<UnpairedEnd>& ends, RunBuilder& builder)
+      : ends_(ends), builder_(builder), graph_(builder.channel_graph()), taken_(ends.size()) {}
 
   // A label that few ends have says more than one that many have.
   std::size_t pair_by_label() {
-    std::map<std::pair<std::string, std::string>, Group> holders;
+    std::map<std::pair<std::string, std::string>, Group> ends_by_label;
     for (std::size_t i = 0; i < ends_.size(); ++i) {
       for (const std::string& label : ends_[i].labels) {
-        Group& group = holders[{ends_[i].device, label}];
+        Group& group = ends_by_label[{ends_[i].device, label}];
         if (!label.empty() && (group.empty() || group.back() != i)) group.push_back(i);
       }
     }
     std::vector<std::tuple<std::size_t, std::ptrdiff_t, std::size_t, const std::string*, const Group*>>
         ranked;
-    for (const auto& [key, group] : holders) {
+    for (const auto& [key, group] : ends_by_label) {
       if (group.empty()) continue;
       const std::vector<std::string>& labels = ends_[group.front()].labels;
       ranked.emplace_back(group.size(), std::ranges::find(labels, key.second) - labels.begin(), group.front(),
@@ -59,8 +59,8 @@ class EndPairing {
         continue;
       const Channel& channel = add_channel(name_of(ends_[group[ends_[group[0]].writes ? 0 : 1]]), group);
       builder_.note(fmt::format("The file does not say so, but {} is taken to lead from {} to {}, as {}.",
-                                channel.name, pipeline_.stages[channel.writer->stage].name,
-                                pipeline_.stages[channel.reader->stage].name, reason));
+                                channel.name, graph_.stages[channel.writer->stage].name,
+                                graph_.stages[channel.reader->stage].name, reason));
     }
   }
 
@@ -74,11 +74,11 @@ class EndPairing {
     if (count == 0) return;
     builder_.warn(fmt::format(
         "The other end is unknown for {}, such as {}: a stage beyond those may be the one at fault.",
-        count_text(count, "channel"), pipeline_.channels.back().name));
+        count_text(count, "channel"), graph_.channels.back().name));
   }
 
  private:
-  static std::string name_of(const LooseEnd& end) {
+  static std::string name_of(const UnpairedEnd& end) {
     const auto label = std::ranges::find_if_not(end.labels, &std::string::empty);
     return label != end.labels.end() ? *label : "unnamed";
   }
@@ -95,27 +95,27 @@ class EndPairing {
   }
 
   const Channel& add_channel(const std::string& name, const Group& group) {
-    Channel& channel = pipeline_.channels.emplace_back(Channel{.name = name});
+    Channel& channel = graph_.channels.emplace_back(Channel{.name = name});
     for (const std::size_t i : group) {
-      const LooseEnd& loose = ends_[i];
+      const UnpairedEnd& unpaired = ends_[i];
       taken_[i] = true;
-      channel.average_fill = std::max(channel.average_fill, loose.average_fill);
-      channel.highest_fill = std::max(channel.highest_fill, loose.highest_fill);
-      std::optional<model::ChannelEnd>& end = loose.writes ? channel.writer : channel.reader;
+      channel.average_fill = std::max(channel.average_fill, unpaired.average_fill);
+      channel.highest_fill = std::max(channel.highest_fill, unpaired.highest_fill);
+      std::optional<model::ChannelEnd>& end = unpaired.writes ? channel.writer : channel.reader;
       if (!end) {
-        end = loose.end;
+        end = unpaired.end;
         continue;
       }
-      if (end->items && loose.end.items) add_count(*end->items, *loose.end.items);
-      if (end->bytes && loose.end.bytes) add_count(*end->bytes, *loose.end.bytes);
-      end->blocked = std::min(end->blocked + loose.end.blocked, end->window);
+      if (end->items && unpaired.end.items) add_count(*end->items, *unpaired.end.items);
+      if (end->bytes && unpaired.end.bytes) add_count(*end->bytes, *unpaired.end.bytes);
+      end->blocked = std::min(end->blocked + unpaired.end.blocked, end->window);
     }
     return channel;
   }
 
-  const std::vector<LooseEnd>& ends_;
+  const std::vector<UnpairedEnd>& ends_;
   RunBuilder& builder_;
-  model::ChannelGraph& pipeline_;
+  model::ChannelGraph& graph_;
   std::vector<bool> taken_;
 };
 
@@ -135,14 +135,14 @@ std::string channel_label_in(std::string_view instance) {
   return label;
 }
 
-std::size_t pair_ends(const std::vector<LooseEnd>& ends, RunBuilder& builder) {
+std::size_t pair_ends(const std::vector<UnpairedEnd>& ends, RunBuilder& builder) {
   EndPairing pairing(ends, builder);
   const std::size_t by_label = pairing.pair_by_label();
-  pairing.guess_pairs("no other ends moved that many items", [](const LooseEnd& loose) {
-    return loose.end.items.value_or(0) > 0 ? loose.end.items : std::nullopt;
+  pairing.guess_pairs("no other ends moved that many items", [](const UnpairedEnd& unpaired) {
+    return unpaired.end.items.value_or(0) > 0 ? unpaired.end.items : std::nullopt;
   });
   pairing.guess_pairs("no other ends are left",
-                      [](const LooseEnd& /*loose*/) { return std::optional<std::uint64_t>(0); });
+                      [](const UnpairedEnd& /*unpaired*/) { return std::optional<std::uint64_t>(0); });
   pairing.add_the_rest();
   return by_label;
 }

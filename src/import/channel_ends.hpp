@@ -5,7 +5,7 @@
 namespace backstall::imports {
 
 // One end of a channel, from a file that does not say outright which is the other.
-struct LooseEnd {
+struct UnpairedEnd {
   model::ChannelEnd end;
   bool writes = false;
   std::string device;
@@ -19,6 +19,6 @@ std::string channel_label_in(std::string_view instance);
 
 // Makes the run's channels of the ends: by a label that only two stages share, then by equal counts of items,
 // then as the last two. Says what it guessed and what is left. Returns how many it paired by label.
-std::size_t pair_ends(const std::vector<LooseEnd>& ends, RunBuilder& builder);
+std::size_t pair_ends(const std::vector<UnpairedEnd>& ends, RunBuilder& builder);
 
 }  // namespace backstall::imports

@@ -50,7 +50,7 @@ class DarktableReader {
   // The logs of several sessions are put end to end.
   Nanos on_one_clock(Nanos stamp) {
     if (stamp + offset_ < last_time_ - kSecond) offset_ = last_time_;
-    const Nanos time = std::min(stamp + offset_, kLongestTime);
+    const Nanos time = std::min(stamp + offset_, kMaxTime);
     first_time_ = std::min(first_time_.value_or(time), time);
     last_time_ = std::max(last_time_, time);
     return time;
@@ -101,8 +101,7 @@ class DarktableReader {
 
   void read_memory(const LogLine& line) {
     const std::optional<std::uint64_t> bytes = leading_count(after(line.rest, ": "));
-    if (!bytes || *bytes > kLargestCount || !contains(line.rest, " bytes"))
-      return reject("a count of memory");
+    if (!bytes || *bytes > kMaxCount || !contains(line.rest, " bytes")) return reject("a count of memory");
     imported_.peak_device_bytes = std::max(imported_.peak_device_bytes, bytes);
     for (auto& [pipe, tiling] : open_) {
       if (tiling.on_gpu) tiling.peak_bytes = std::max(tiling.peak_bytes, *bytes);
@@ -156,10 +155,11 @@ class DarktableReader {
       first_time_ = std::min(*first_time_, std::max<Nanos>(*line.time - took->wall, 0));
       builder_.add_span(pipe.empty() ? "pipeline" : pipe, name, *line.time - took->wall, *line.time);
     }
-    if (fallen_ && fallen_->second == pipe) {
-      std::optional<Nanos>& time = imported_.fallbacks[fallen_->first].cpu_path_time;
-      if (!on_gpu && line_.number - fallen_line_ < 1000) add_time(time ? *time : time.emplace(0), took->wall);
-      fallen_.reset();
+    if (pending_fallback_ && pending_fallback_->second == pipe) {
+      std::optional<Nanos>& time = imported_.fallbacks[pending_fallback_->first].cpu_path_time;
+      if (!on_gpu && line_.number - pending_fallback_line_ < 1000)
+        add_time(time ? *time : time.emplace(0), took->wall);
+      pending_fallback_.reset();
     }
     end_tiling(line, name, *took, tiled);
   }
@@ -298,8 +298,8 @@ class DarktableReader {
     }
     ++imported_.fallbacks[number].count;
     error_line_ = 0;
-    fallen_line_ = line_.number;
-    if (!line.filter().empty()) fallen_ = {number, std::string(line.pipe())};
+    pending_fallback_line_ = line_.number;
+    if (!line.filter().empty()) pending_fallback_ = {number, std::string(line.pipe())};
   }
 
   void finish() {
@@ -345,10 +345,10 @@ class DarktableReader {
   OpenTilings open_;  // By pipeline, which older logs do not name.
   std::map<std::string, std::size_t> tiling_numbers_;
   std::optional<std::pair<std::size_t, std::string>>
-      fallen_;  // The fallback whose time is to come, and its pipeline.
+      pending_fallback_;  // The fallback whose time is to come, and its pipeline.
   std::string error_;
   std::size_t error_line_ = 0;
-  std::size_t fallen_line_ = 0;
+  std::size_t pending_fallback_line_ = 0;
   std::size_t no_opencl_line_ = 0;
   std::size_t gaps_ = 0;
   std::size_t tilings_ = 0;

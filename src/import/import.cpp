@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <system_error>
 
 #include "import/formats.hpp"
 #include "trace/format/container.hpp"
@@ -70,7 +70,7 @@ class FileError : public std::runtime_error {
 };
 
 template <class Read>
-auto naming_the_file(const std::string& path, Read&& read) {
+auto with_file_name_in_errors(const std::string& path, Read&& read) {
   try {
     return read();
   } catch (const FileError&) {
@@ -87,10 +87,10 @@ bool starts_like_a_recording(const std::string& path) {
 }
 
 platform::Mapping map_whole_file(const std::string& path) {
-  errno = 0;
-  platform::Mapping content = platform::Mapping::read_file(path);
+  std::error_code error;
+  platform::Mapping content = platform::Mapping::read_file(path, error);
   // A recording is read piece by piece, so it need not fit.
-  if (!content && errno == ENOMEM && !starts_like_a_recording(path)) throw std::bad_alloc();
+  if (error == std::errc::not_enough_memory && !starts_like_a_recording(path)) throw std::bad_alloc();
   return content;
 }
 
@@ -118,7 +118,7 @@ ImportFiles::ImportFiles(const std::vector<std::string>& paths) {
   }
   const auto map = std::ranges::find_if(files_, &File::is_map);
   if (map == files_.end() || may_have_profile) return;
-  naming_the_file(map->path, [&] { return read_counter_map(content_of(map->content)); });
+  with_file_name_in_errors(map->path, [&] { return read_counter_map(content_of(map->content)); });
   throw FileError(map->path, "it is only a counter map; give it together with the profile.mon of a run");
 }
 
@@ -128,11 +128,11 @@ model::Run ImportFiles::load(std::size_t file) const {
     if (files_[i].is_map) map = &files_[i];
   }
   std::vector<std::string> used{files_[file].path};
-  model::Run run = naming_the_file(files_[file].path, [&] {
+  model::Run run = with_file_name_in_errors(files_[file].path, [&] {
     return read_any_format(content_of(files_[file].content), [&]() -> std::optional<CounterMap> {
       if (map == nullptr) return std::nullopt;
       used.push_back(map->path);
-      return naming_the_file(map->path, [&] { return read_counter_map(content_of(map->content)); });
+      return with_file_name_in_errors(map->path, [&] { return read_counter_map(content_of(map->content)); });
     });
   });
   if (map != nullptr && used.size() == 1)

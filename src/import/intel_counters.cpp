@@ -29,7 +29,7 @@ std::optional<std::uint64_t> tagged(const Tags& tags, std::string_view tag) {
 class CounterReading {
  public:
   CounterReading(const CounterMap& map, const IntelTimeline& timeline, RunBuilder& builder)
-      : map_(map), timeline_(timeline), builder_(builder), pipeline_(builder.channel_graph()) {}
+      : map_(map), timeline_(timeline), builder_(builder), graph_(builder.channel_graph()) {}
 
   void assign(const CounterSumsByRow& rows) {
     std::set<std::string> with_rows;
@@ -67,10 +67,10 @@ class CounterReading {
       for (const auto& [key, unit] : units_) {
         if (unit.autorun != autorun || unit.cycles.value_or(0) == 0 || unit.duration.value_or(0) == 0)
           continue;
-        pipeline_.clock_hz = std::max(pipeline_.clock_hz.value_or(0),
-                                      static_cast<double>(*unit.cycles) / to_seconds(*unit.duration));
+        graph_.clock_hz = std::max(graph_.clock_hz.value_or(0),
+                                   static_cast<double>(*unit.cycles) / to_seconds(*unit.duration));
       }
-      if (pipeline_.clock_hz) return true;
+      if (graph_.clock_hz) return true;
     }
     if (!units_.empty())
       builder_.warn(
@@ -87,23 +87,24 @@ class CounterReading {
       const std::size_t stage = builder_.stage(
           fmt::format("{}{}{}", name, replicated_.contains(kernel) ? "[" + number + "]" : "", suffix),
           name + suffix);
-      pipeline_.stages[stage].autorun = unit.autorun;
-      pipeline_.stages[stage].window = unit.cycles ? time_in(*unit.cycles) : unit.duration.value_or(0);
+      graph_.stages[stage].autorun = unit.autorun;
+      graph_.stages[stage].window = unit.cycles ? time_in(*unit.cycles) : unit.duration.value_or(0);
       for (const auto& [instance, tags] : unit.instances)
         add_instance(stage, suffix, map_.instances[instance], tags);
     }
     builder_.note(fmt::format(
         "The clock, {:.0f} MHz, is estimated from cycles and durations; rates depend on it, shares do not.",
-        *pipeline_.clock_hz / 1e6));
+        *graph_.clock_hz / 1e6));
     if (pair_ends(ends_, builder_) > 0) builder_.note(kIntelPairingNote);
-    if (std::ranges::any_of(ends_, [](const LooseEnd& loose) { return loose.end.bytes.has_value(); }))
+    if (std::ranges::any_of(ends_,
+                            [](const UnpairedEnd& unpaired) { return unpaired.end.bytes.has_value(); }))
       builder_.note(
           "A channel's first number in the counter map is taken for its width in bits, as it is for memory.");
   }
 
  private:
   [[nodiscard]] Nanos time_in(std::uint64_t cycles) const {
-    return time_of(static_cast<double>(cycles) / *pipeline_.clock_hz);
+    return time_of(static_cast<double>(cycles) / *graph_.clock_hz);
   }
 
   void add_instance(std::size_t stage, const std::string& device, const CounterMap::Instance& instance,
@@ -114,53 +115,53 @@ class CounterReading {
       add_end(stage, instance, tags, any_tag.substr(0, any_tag.find('_') + 1)).device = device;
     } else if (attributes.size() >= 2 && attributes[0] == "__global") {
       const std::optional<std::uint64_t> stalls = tagged(tags, "memorystalls");
-      pipeline_.ports.push_back({.stage = stage,
-                                 .memory = attributes.size() > 3 ? attributes[3] : "",
-                                 .place = instance.place,
-                                 .writes = attributes[1] == "write",
-                                 .accesses = tagged(tags, "ivalid"),
-                                 .bytes = tagged(tags, "bandwidth"),
-                                 .stalled = stalls ? std::optional(time_in(*stalls)) : std::nullopt});
+      graph_.ports.push_back({.stage = stage,
+                              .memory = attributes.size() > 3 ? attributes[3] : "",
+                              .place = instance.place,
+                              .writes = attributes[1] == "write",
+                              .accesses = tagged(tags, "ivalid"),
+                              .bytes = tagged(tags, "bandwidth"),
+                              .stalled = stalls ? std::optional(time_in(*stalls)) : std::nullopt});
     }
   }
 
-  LooseEnd& add_end(std::size_t stage, const CounterMap::Instance& instance, const Tags& tags,
-                    const std::string& prefix) {
+  UnpairedEnd& add_end(std::size_t stage, const CounterMap::Instance& instance, const Tags& tags,
+                       const std::string& prefix) {
     constexpr std::array<std::string_view, 9> kNotNames{
         "__channel", "channel", "read", "write", "blocking", "nonblocking", "unoptimized", "optimized", ""};
-    LooseEnd& loose = ends_.emplace_back();
-    model::ChannelEnd& end = loose.end;
-    loose.writes = prefix == "chwrite_";
+    UnpairedEnd& unpaired = ends_.emplace_back();
+    model::ChannelEnd& end = unpaired.end;
+    unpaired.writes = prefix == "chwrite_";
     end = {.stage = stage,
            .place = instance.place,
            .items = tagged(tags, prefix + "total_req"),
-           .window = pipeline_.stages[stage].window};
+           .window = graph_.stages[stage].window};
     if (!end.items) end.items = tagged(tags, prefix + "ivalid");
     end.blocked = std::min(time_in(tagged(tags, prefix + "fifo_stall").value_or(0)), end.window);
     if (!tags.contains(prefix + "fifo_stall"))
       builder_.warn("The counter map has no stall counter for " + instance.name +
                     ", which is taken never to block.");
     if (const auto fill = tagged(tags, prefix + "total_fifo_size"); fill && end.items.value_or(0) > 0)
-      loose.average_fill = share_of(*fill, *end.items);
+      unpaired.average_fill = share_of(*fill, *end.items);
     for (const std::string& attribute : instance.attributes) {
       if (const auto bits = parse_count(attribute)) {
         if (!end.bytes && end.items && *bits > 0)
           end.bytes = count_of(static_cast<double>(*end.items) * static_cast<double>(*bits) / 8);
       } else if (std::ranges::find(kNotNames, attribute) == kNotNames.end()) {
-        loose.labels.push_back(attribute);
+        unpaired.labels.push_back(attribute);
       }
     }
-    loose.labels.push_back(channel_label_in(instance.name));
-    return loose;
+    unpaired.labels.push_back(channel_label_in(instance.name));
+    return unpaired;
   }
 
   const CounterMap& map_;
   const IntelTimeline& timeline_;
   RunBuilder& builder_;
-  model::ChannelGraph& pipeline_;
+  model::ChannelGraph& graph_;
   std::map<std::tuple<std::uint64_t, std::string, std::string>, CountedUnit> units_;
   std::set<std::string> replicated_;
-  std::vector<LooseEnd> ends_;
+  std::vector<UnpairedEnd> ends_;
 };
 
 }  // namespace

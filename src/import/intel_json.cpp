@@ -68,9 +68,9 @@ class IntelJsonReader {
       throw std::runtime_error("it is JSON, but lists no kernel and no transfer of an Intel FPGA profile");
     read_boards();
     find_clock(kernels);
-    if (pipeline().clock_hz) {
+    if (graph().clock_hz) {
       for (const json& kernel : kernels) add_kernel(kernel);
-      finish_pipeline();
+      finish_graph();
     }
     return std::move(builder_).finish();
   }
@@ -90,7 +90,7 @@ class IntelJsonReader {
     std::optional<std::uint64_t> highest_fill;
   };
 
-  model::ChannelGraph& pipeline() { return builder_.channel_graph(); }
+  model::ChannelGraph& graph() { return builder_.channel_graph(); }
   static bool is_autorun(const json& kernel) { return text_in(kernel, "is_autorun") == "true"; }
 
   // The parser keeps no lines, so a value is looked for after its key.
@@ -155,10 +155,10 @@ class IntelJsonReader {
       }
       builder_.warn("The profile gives no fmax, so the clock is estimated from cycles and durations.");
     }
-    if (hertz >= 1) pipeline().clock_hz = hertz;
+    if (hertz >= 1) graph().clock_hz = hertz;
   }
 
-  Nanos time_in(double cycles) { return time_of(cycles / *pipeline().clock_hz); }
+  Nanos time_in(double cycles) { return time_of(cycles / *graph().clock_hz); }
 
   void add_kernel(const json& kernel) {
     const std::string name = text_in(kernel, "name");
@@ -169,9 +169,9 @@ class IntelJsonReader {
     const std::size_t stage = builder_.stage(readable + copy + device, readable + device);
     const std::vector<double> cycles = samples_in(kernel, "total_cycles_between_samples");
     const double all_cycles = sum_in(kernel, "total_cycles_between_samples").value_or(0);
-    pipeline().stages[stage].autorun = is_autorun(kernel);
-    pipeline().stages[stage].place = place_in(kernel, "sourcefile");
-    add_time(pipeline().stages[stage].window, time_in(all_cycles));
+    graph().stages[stage].autorun = is_autorun(kernel);
+    graph().stages[stage].place = place_in(kernel, "sourcefile");
+    add_time(graph().stages[stage].window, time_in(all_cycles));
     std::map<std::string, std::size_t> namesakes;
     for (const json& child : list_in(kernel, "children")) {
       const json& details = member(child, "module_inst_details");
@@ -188,7 +188,7 @@ class IntelJsonReader {
       sums.stall_cycles += stalled ? all_cycles : 0;
       sums.stalled += stalled.value_or(0);
       if (const auto rate = sum_in(details, "bandwidth_samples", cycles))
-        sums.bytes = sums.bytes.value_or(0) + *rate * 1e6 / *pipeline().clock_hz;
+        sums.bytes = sums.bytes.value_or(0) + *rate * 1e6 / *graph().clock_hz;
       if (const auto fill = sum_in(details, "average_channel_depth_samples", cycles))
         sums.fill = sums.fill.value_or(0) + *fill;
       for (const double fill : samples_in(details, "max_channel_depth_samples"))
@@ -196,13 +196,13 @@ class IntelJsonReader {
     }
   }
 
-  void finish_pipeline() {
-    std::vector<LooseEnd> ends;
+  void finish_graph() {
+    std::vector<UnpairedEnd> ends;
     std::map<std::pair<std::size_t, std::string>, double> traffic;
     for (const Sums& sums : sums_) {
       const json& details = member(*sums.instance, "module_inst_details");
       const bool writes = text_in(details, "operation_type") == "write";
-      const Nanos window = pipeline().stages[sums.stage].window;
+      const Nanos window = graph().stages[sums.stage].window;
       const Nanos stalled = scaled(window, std::min(share_of(sums.stalled, sums.stall_cycles), 1.0));
       const std::string place = place_in(*sums.instance, "sourcefiles");
       const std::string name = text_in(*sums.instance, "name");
@@ -211,8 +211,8 @@ class IntelJsonReader {
       if (text_in(details, "mem_type") == "__global") {
         const std::string memory = text_in(details, "global_mem_name");
         traffic[{sums.stage, memory}] += sums.bytes.value_or(0);
-        pipeline().ports.push_back({sums.stage, memory, place, writes, count_of(sums.occupied), bytes,
-                                    sums.stall_cycles > 0 ? std::optional(stalled) : std::nullopt});
+        graph().ports.push_back({sums.stage, memory, place, writes, count_of(sums.occupied), bytes,
+                                 sums.stall_cycles > 0 ? std::optional(stalled) : std::nullopt});
         continue;
       }
       if (sums.stall_cycles == 0)
@@ -224,9 +224,9 @@ class IntelJsonReader {
                       sums.fill ? std::optional(share_of(*sums.fill, sums.cycles)) : std::nullopt,
                       sums.highest_fill});
     }
-    for (model::MemoryPort& port : pipeline().ports) {
-      const double most_bytes = peak_rates_[port.memory] * to_seconds(pipeline().stages[port.stage].window);
-      if (most_bytes >= 1) port.share_of_peak = traffic[{port.stage, port.memory}] / most_bytes;
+    for (model::MemoryPort& port : graph().ports) {
+      const double max_bytes = peak_rates_[port.memory] * to_seconds(graph().stages[port.stage].window);
+      if (max_bytes >= 1) port.share_of_peak = traffic[{port.stage, port.memory}] / max_bytes;
     }
     if (pair_ends(ends, builder_) > 0) builder_.note(kIntelPairingNote);
     if (!list_in(member(root_, "channels"), "nodes").empty())

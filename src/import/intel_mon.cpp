@@ -111,7 +111,7 @@ class CounterSumming {
                                   sums.first_line));
     }
     if (parsed.name == kAutorunRow && parsed.end > start)
-      add_time(*sums.duration, static_cast<Nanos>(std::min<std::uint64_t>(parsed.end - start, kLongestTime)));
+      add_time(*sums.duration, static_cast<Nanos>(std::min<std::uint64_t>(parsed.end - start, kMaxTime)));
     for (std::size_t i = 0; i < count; ++i)
       add_count(sums.values[i], numbers.count(row, parsed.first_counter + i));
   }

@@ -19,7 +19,7 @@ void IntelTimeline::add(std::uint64_t device, std::string_view name, std::uint64
 }
 
 Nanos IntelTimeline::since_origin(std::uint64_t time) const {
-  return static_cast<Nanos>(std::min<std::uint64_t>(time - std::min(time, origin_), kLongestTime));
+  return static_cast<Nanos>(std::min<std::uint64_t>(time - std::min(time, origin_), kMaxTime));
 }
 
 void IntelTimeline::merge_snapshots() {

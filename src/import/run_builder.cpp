@@ -10,7 +10,7 @@ namespace backstall::imports {
 namespace {
 
 constexpr std::size_t kMaxNames = 20'000;
-constexpr std::size_t kLongestName = 4096;
+constexpr std::size_t kMaxNameLength = 4096;
 constexpr std::size_t kMaxWarnings = 10;
 constexpr std::size_t kMaxSpans = 2'000'000;
 
@@ -20,7 +20,7 @@ std::uint32_t NameTable::number_of(std::string_view name) {
   if (const auto found = numbers_.find(name); found != numbers_.end()) return found->second;
   if (names_.size() == kMaxNames)
     throw std::runtime_error("it has more than 20,000 different names of one kind");
-  if (name.size() > kLongestName)
+  if (name.size() > kMaxNameLength)
     throw std::runtime_error("the name " + excerpt(name) + " is longer than 4,096 bytes");
   names_.emplace_back(name);
   return numbers_.emplace(name, names_.size() - 1).first->second;

@@ -10,20 +10,18 @@
 namespace backstall::imports {
 
 // Bounds for values from a file, so that sums of them cannot overflow.
-inline constexpr Nanos kLongestTime = Nanos{1} << 52;
-inline constexpr std::uint64_t kLargestCount = std::uint64_t{1} << 60;
+inline constexpr Nanos kMaxTime = Nanos{1} << 52;
+inline constexpr std::uint64_t kMaxCount = std::uint64_t{1} << 60;
 
 inline Nanos time_of(double seconds) {
-  return seconds > 0 ? static_cast<Nanos>(std::min(seconds * 1e9 + 0.5, static_cast<double>(kLongestTime)))
-                     : 0;
+  return seconds > 0 ? static_cast<Nanos>(std::min(seconds * 1e9 + 0.5, static_cast<double>(kMaxTime))) : 0;
 }
 inline std::uint64_t count_of(double value) {
-  return value > 0 ? static_cast<std::uint64_t>(std::min(value + 0.5, static_cast<double>(kLargestCount)))
-                   : 0;
+  return value > 0 ? static_cast<std::uint64_t>(std::min(value + 0.5, static_cast<double>(kMaxCount))) : 0;
 }
-inline void add_time(Nanos& sum, Nanos more) { sum = std::min(sum + more, kLongestTime); }
+inline void add_time(Nanos& sum, Nanos more) { sum = std::min(sum + more, kMaxTime); }
 inline void add_count(std::uint64_t& sum, std::uint64_t more) {
-  sum = std::min(sum + std::min(more, kLargestCount), kLargestCount);
+  sum = std::min(sum + std::min(more, kMaxCount), kMaxCount);
 }
 
 // Numbers texts in the order of their coming. Throws if they are too many or too long.

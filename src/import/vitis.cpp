@@ -139,7 +139,7 @@ class VitisReader {
   }
 
   [[nodiscard]] std::string_view cell(std::size_t i) const { return row_[columns_.at(i)]; }
-  std::uint64_t count(std::size_t i) { return std::min(numbers_.count(row_, columns_.at(i)), kLargestCount); }
+  std::uint64_t count(std::size_t i) { return std::min(numbers_.count(row_, columns_.at(i)), kMaxCount); }
   // What XRT could not compute it prints as "nan" or "N/A".
   double real(std::size_t i) {
     return cell(i).ends_with("nan") || cell(i) == "N/A" ? 0 : numbers_.real(row_, columns_.at(i));
@@ -159,7 +159,7 @@ class VitisReader {
   void read_unit(const std::string& device) {
     units_.add(cell(0), count(2), milliseconds(3));
     const std::size_t stage = stage_of(device, cell(0));
-    pipeline_.stages[stage].window = milliseconds(3);
+    graph_.stages[stage].window = milliseconds(3);
   }
 
   // A monitor sits on a link. Stall is data that is not taken, starve a taker without data. A FIFO is called
@@ -187,24 +187,24 @@ class VitisReader {
     if (from_fifo && !to_fifo) ends_.push_back({end_at(1, 7), false, device, {std::string(cell(3))}});
     if (from_fifo || to_fifo) return;
     // A link with a monitor at each end has two rows.
-    const auto [link, is_new] =
-        links_.try_emplace(fmt::format("{},{},{}", device, cell(0), cell(1)), pipeline_.channels.size());
-    if (is_new) pipeline_.channels.push_back({.name = std::string(cell(2)), .writer = end_at(0, 8)});
-    pipeline_.channels[link->second].reader = end_at(1, 7);
+    const auto [stream, is_new] = direct_streams_.try_emplace(
+        fmt::format("{},{},{}", device, cell(0), cell(1)), graph_.channels.size());
+    if (is_new) graph_.channels.push_back({.name = std::string(cell(2)), .writer = end_at(0, 8)});
+    graph_.channels[stream->second].reader = end_at(1, 7);
   }
 
   void read_memory_port(const std::string& device) {
     constexpr std::size_t kMaxPorts = 20'000;
-    if (pipeline_.ports.size() == kMaxPorts)
+    if (graph_.ports.size() == kMaxPorts)
       throw LineError(row_.line(), "there are more than 20,000 memory ports");
-    pipeline_.ports.push_back({.stage = stage_of(device, cell(0)),
-                               .memory = std::string(cell(1)),
-                               .place = std::string(after(cell(0), "/")),
-                               .writes = cell(2) == "WRITE",
-                               .accesses = count(3),
-                               .bytes = count_of(static_cast<double>(count(3)) * real(4) * 1000)});
+    graph_.ports.push_back({.stage = stage_of(device, cell(0)),
+                            .memory = std::string(cell(1)),
+                            .place = std::string(after(cell(0), "/")),
+                            .writes = cell(2) == "WRITE",
+                            .accesses = count(3),
+                            .bytes = count_of(static_cast<double>(count(3)) * real(4) * 1000)});
     if (use_column_ && !row_[*use_column_].ends_with("nan"))
-      pipeline_.ports.back().share_of_peak = numbers_.real(row_, *use_column_) / 100;
+      graph_.ports.back().share_of_peak = numbers_.real(row_, *use_column_) / 100;
   }
 
   void finish() {
@@ -217,11 +217,11 @@ class VitisReader {
     if (pair_ends(ends_, builder_) > 0)
       builder_.note("The two ends of a stream through a FIFO were paired by their arguments' names.");
     // A stream's shares are of its monitor's window, which need not be its unit's.
-    std::vector<bool> has_stream(pipeline_.stages.size());
-    for (const model::Channel& channel : pipeline_.channels) {
+    std::vector<bool> has_stream(graph_.stages.size());
+    for (const model::Channel& channel : graph_.channels) {
       for (const auto& end : {channel.writer, channel.reader}) {
         if (!end) continue;
-        Nanos& window = pipeline_.stages[end->stage].window;
+        Nanos& window = graph_.stages[end->stage].window;
         window = has_stream[end->stage] ? std::max(window, end->window) : end->window;
         has_stream[end->stage] = true;
       }
@@ -234,7 +234,7 @@ class VitisReader {
   }
 
   RunBuilder builder_{"vitis-summary", "an AMD Vitis profile summary"};
-  model::ChannelGraph& pipeline_ = builder_.channel_graph();
+  model::ChannelGraph& graph_ = builder_.channel_graph();
   Row row_;
   Numbers numbers_;
   VitisTable table_ = VitisTable::kNone;
@@ -250,8 +250,8 @@ class VitisReader {
   TotalsTable calls_;
   TotalsTable kernels_;
   TotalsTable units_;
-  std::vector<LooseEnd> ends_;
-  std::map<std::string, std::size_t> links_;
+  std::vector<UnpairedEnd> ends_;
+  std::map<std::string, std::size_t> direct_streams_;
 };
 
 }  // namespace

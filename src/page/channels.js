@@ -12,7 +12,7 @@ const ROW_PITCH = 74;
 const STAGE = {width: 128, height: 58};
 const CHANNEL = {width: 108, height: 42};
 const LANE_PITCH = 12;
-const MOST_BOXES = 600;
+const MAX_BOXES = 600;
 
 /** @type {Record<Channel['state'], {words: string, cells: boolean[]}>} */
 const STATES = {
@@ -145,7 +145,7 @@ export function channelSection({pipeline}) {
   return section(
     'Channels',
     remark,
-    stages.length + channels.length <= MOST_BOXES
+    stages.length + channels.length <= MAX_BOXES
       ? graph(pipeline)
       : el('p', 'reduction', 'The graph is too large to draw.'),
     channels.length > 0 &&

@@ -3,7 +3,7 @@
 import {button, el, facts, section} from '#page/dom.js';
 import {bytes, fieldName, fieldText, seconds} from '#page/format.js';
 
-const MOST_EVIDENCE_ROWS = 8;
+const MAX_EVIDENCE_ROWS = 8;
 
 /**
  * @param {Finding} finding
@@ -35,10 +35,10 @@ function evidenceTable(rows) {
       {},
       el('tr', {}, ...keys.map((key) => el('th', {}, fieldName(key)))),
       ...rows
-        .slice(0, MOST_EVIDENCE_ROWS)
+        .slice(0, MAX_EVIDENCE_ROWS)
         .map((row) => el('tr', {}, ...keys.map((key) => el('td', {}, fieldText(key, row[key]))))),
     ),
-    rows.length > MOST_EVIDENCE_ROWS && el('small', {}, `and ${rows.length - MOST_EVIDENCE_ROWS} more`),
+    rows.length > MAX_EVIDENCE_ROWS && el('small', {}, `and ${rows.length - MAX_EVIDENCE_ROWS} more`),
   );
 }
 

@@ -12,7 +12,7 @@ import {colour} from '#page/theme.js';
 /** @typedef {{row: Row, index: number}} Hit */
 
 // More arrows than this would hide what they point at, so then only the widest commands get one.
-const MOST_ARROWS = 40;
+const MAX_ARROWS = 40;
 const NARROWEST_WITH_ARROW = 3;
 const NARROWEST_WITH_NAME = 34;
 
@@ -95,7 +95,7 @@ export class TimelinePlot {
     }
     const commands = this.#rows.all.filter(isInSight).flatMap((row) => this.#drawRow(pen, row, width));
     const lengthOf = (/** @type {Hit} */ {row, index}) => row.lane.ends[index] - row.lane.begins[index];
-    const arrows = commands.sort((one, other) => lengthOf(other) - lengthOf(one)).slice(0, MOST_ARROWS);
+    const arrows = commands.sort((one, other) => lengthOf(other) - lengthOf(one)).slice(0, MAX_ARROWS);
     pen.globalAlpha = this.#pointed.length > 1 ? 0.15 : 0.55;
     const drawn = arrows.filter((hit) => this.#drawArrow(pen, hit, width, false));
     this.surface.canvas.dataset.arrows = String(drawn.length);
@@ -130,7 +130,7 @@ export class TimelinePlot {
     const {lane} = row;
     const commands = [];
     /** @type {{left: number, right: number, activity: number, count: number}[]} Stretches of slices too narrow for a name. */
-    const crowds = [];
+    const clusters = [];
     let drawnTo = -Infinity;
     let index = lane.firstEndingAfter(this.#viewport.begin);
     for (; index < lane.size && lane.begins[index] <= this.#viewport.end; ++index) {
@@ -138,11 +138,11 @@ export class TimelinePlot {
       const room = right - left;
       const activity = lane.activity(index);
       if (room < NARROWEST_WITH_ARROW && row.track.kind === 'queue') {
-        const last = crowds.at(-1);
-        const crowd =
+        const last = clusters.at(-1);
+        const cluster =
           last && left - last.right < NARROWEST_WITH_ARROW ? last : {left, right, activity, count: 0};
-        if (crowd !== last) crowds.push(crowd);
-        Object.assign(crowd, {right, count: crowd.count + lane.count(index)});
+        if (cluster !== last) clusters.push(cluster);
+        Object.assign(cluster, {right, count: cluster.count + lane.count(index)});
       }
       if (right <= drawnTo) continue;
       const drawnWidth = room > 4 && !row.showsStates ? room - 0.75 : Math.max(room, 0.75);
@@ -153,9 +153,9 @@ export class TimelinePlot {
       if (room >= NARROWEST_WITH_NAME)
         label(pen, row, activity, nameThatFits(pen, {row, index}, room - 10), left);
     }
-    for (const crowd of crowds) {
-      const text = counted(crowd.count, 'command');
-      if (crowd.right - crowd.left > 7 * text.length) label(pen, row, crowd.activity, text, crowd.left);
+    for (const cluster of clusters) {
+      const text = counted(cluster.count, 'command');
+      if (cluster.right - cluster.left > 7 * text.length) label(pen, row, cluster.activity, text, cluster.left);
     }
     return commands;
   }

@@ -8,7 +8,7 @@ const STATE_HEIGHT = 18;
 const LANE_HEIGHT = 26;
 const LANE_GAP = 2;
 const PADDING = 12;
-const LEAST_TRACK_HEIGHT = 42;
+const MIN_TRACK_HEIGHT = 42;
 const HEADING_HEIGHT = 24;
 
 /**
@@ -33,14 +33,14 @@ export class Rows {
   height = 0;
 
   /** Threads that make no calls and do not spin. */
-  bystanders = 0;
+  backgroundThreads = 0;
 
   /**
    * @param {Run[]} runs
-   * @param {boolean} withBystanders
+   * @param {boolean} withBackgroundThreads
    */
-  layOut(runs, withBystanders) {
-    Object.assign(this, {all: [], bands: [], runTops: [], height: 0, bystanders: 0});
+  layOut(runs, withBackgroundThreads) {
+    Object.assign(this, {all: [], bands: [], runTops: [], height: 0, backgroundThreads: 0});
     fill(this.labels);
     for (const {view, report} of runs) {
       this.runTops.push(this.height);
@@ -52,10 +52,10 @@ export class Rows {
           const names = [runs.length > 1 && view.label, hasSeveralProcesses ? track.process : report.host];
           this.#addBand(HEADING_HEIGHT, true, el('strong', {}, names.filter(Boolean).join(' · ')));
         }
-        const isBystander =
+        const isBackground =
           track.lanes.length === 0 && !new Lane(track.states, view).activities.has(SPINNING);
-        if (isBystander) ++this.bystanders;
-        if (!isBystander || withBystanders) this.#addTrack(view, track, number, callRows);
+        if (isBackground) ++this.backgroundThreads;
+        if (!isBackground || withBackgroundThreads) this.#addTrack(view, track, number, callRows);
       });
     }
   }
@@ -76,7 +76,7 @@ export class Rows {
       .filter((slices) => slices.length > 0)
       .map((slices) => ({slices, height: slices === track.states ? STATE_HEIGHT : LANE_HEIGHT}));
     const filled = lanes.reduce((sum, {height}) => sum + height + LANE_GAP, -LANE_GAP);
-    const bandHeight = Math.max(filled + 2 * PADDING, LEAST_TRACK_HEIGHT);
+    const bandHeight = Math.max(filled + 2 * PADDING, MIN_TRACK_HEIGHT);
     let top = this.height + (bandHeight - filled) / 2;
     for (const {slices, height} of lanes) {
       const showsStates = slices === track.states;

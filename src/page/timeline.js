@@ -11,7 +11,7 @@ import {Rows} from '#page/timeline-rows.js';
 import {Viewport} from '#page/viewport.js';
 
 // A call of microseconds tells little without its neighbours.
-const LEAST_CONTEXT = 400e3;
+const MIN_CONTEXT = 400e3;
 
 export class Timeline {
   #runs;
@@ -77,7 +77,7 @@ export class Timeline {
             ...legend,
             hasQueues && el('span', 'key', el('b', {}, '↘'), 'enqueue to start'),
           ),
-          this.#bystanderSwitch(),
+          this.#backgroundThreadSwitch(),
           button('−', () => viewport.zoom(2), 'Zoom out'),
           button('+', () => viewport.zoom(0.5), 'Zoom in'),
           button('Show all', () => viewport.showAll()),
@@ -91,18 +91,18 @@ export class Timeline {
     );
   }
 
-  /** @param {boolean} withBystanders */
-  #layOut(withBystanders) {
-    this.#rows.layOut(this.#runs, withBystanders);
+  /** @param {boolean} withBackgroundThreads */
+  #layOut(withBackgroundThreads) {
+    this.#rows.layOut(this.#runs, withBackgroundThreads);
     this.#scroller.style.setProperty('--rows-height', `${this.#rows.height}px`);
     this.#viewport.dispatchEvent(new Event('change'));
   }
 
-  #bystanderSwitch() {
+  #backgroundThreadSwitch() {
     const box = el('input', {type: 'checkbox'});
     box.addEventListener('change', () => this.#layOut(box.checked));
-    const {bystanders} = this.#rows;
-    return bystanders > 0 && el('label', 'key', box, `${counted(bystanders, 'thread')} without calls`);
+    const {backgroundThreads} = this.#rows;
+    return backgroundThreads > 0 && el('label', 'key', box, `${counted(backgroundThreads, 'thread')} without calls`);
   }
 
   get isEmpty() {
@@ -139,7 +139,7 @@ export class Timeline {
     );
     this.#viewport.mark(marks);
     const {begin, end} = marks[chosen];
-    const margin = Math.max(LEAST_CONTEXT - (end - begin), 0) / 2;
+    const margin = Math.max(MIN_CONTEXT - (end - begin), 0) / 2;
     this.#viewport.glideTo({begin: begin - margin, end: end + margin});
     this.#scroller.scrollTop = this.#rows.runTops[run];
     this.#panel.focus({preventScroll: true});

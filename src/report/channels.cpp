@@ -14,14 +14,14 @@ constexpr std::size_t kGraphIndent = 9;
 
 class GraphDrawing {
  public:
-  GraphDrawing(const ChannelGraph& pipeline, Screen& screen)
-      : pipeline_(pipeline),
-        flow_(flow_of(pipeline)),
+  GraphDrawing(const ChannelGraph& graph, Screen& screen)
+      : graph_(graph),
+        flow_(flow_of(graph)),
         screen_(screen),
-        branches_(pipeline.stages.size()),
-        drawn_(pipeline.stages.size()) {
-    for (std::size_t index = 0; index < pipeline.channels.size(); ++index) {
-      const Channel& channel = pipeline.channels[index];
+        branches_(graph.stages.size()),
+        drawn_(graph.stages.size()) {
+    for (std::size_t index = 0; index < graph.channels.size(); ++index) {
+      const Channel& channel = graph.channels[index];
       branches_[(channel.writer ? channel.writer : channel.reader)->stage].push_back(index);
     }
   }
@@ -29,10 +29,9 @@ class GraphDrawing {
   void draw() {
     constexpr std::size_t kMaxLines = 60;
     screen_.line("Channels", kGraphIndent)
-        .add(pipeline_.emulated ? "on the emulator; the times are the CPU's"
-                                : "with both ends on one window");
+        .add(graph_.emulated ? "on the emulator; the times are the CPU's" : "with both ends on one window");
     std::size_t left_out = 0;
-    for (const std::size_t stage : stages_in_flow_order(pipeline_)) {
+    for (const std::size_t stage : stages_in_flow_order(graph_)) {
       if (flow_.stages[stage].window == 0 && branches_[stage].empty()) continue;
       if (lines_ < kMaxLines || (flow_.stages[stage].at_fault && lines_ < 2 * kMaxLines)) {
         draw_stage(stage);
@@ -47,7 +46,7 @@ class GraphDrawing {
       start_line().add(
           fmt::format("No stage around {} is busy for a tenth of the time: they wait for the host, or "
                       "for each other round a cycle.",
-                      pipeline_.stages[stage].name));
+                      graph_.stages[stage].name));
     }
   }
 
@@ -61,15 +60,15 @@ class GraphDrawing {
 
   void draw_stage(std::size_t index) {
     constexpr std::size_t kMaxBranches = 16;
-    const Stage& stage = pipeline_.stages[index];
+    const Stage& stage = graph_.stages[index];
     const StageFlow& state = flow_.stages[index];
     drawn_[index] = true;
     start_line().add_verbatim(stage.name, state.at_fault ? Tone::kBad : Tone::kStrong);
     if (stage.autorun) screen_.add_verbatim(" (autorun)", Tone::kFaint);
     if (state.busy) {
-      screen_.add_verbatim("  busy " + (pipeline_.emulated ? time_text(*state.busy)
-                                                           : percent_text(std::min(
-                                                                 share_of(*state.busy, state.window), 1.0))));
+      screen_.add_verbatim(
+          "  busy " + (graph_.emulated ? time_text(*state.busy)
+                                       : percent_text(std::min(share_of(*state.busy, state.window), 1.0))));
     }
     if (state.at_fault) screen_.add_verbatim("  ◀ holds up the rest", Tone::kBad);
     const std::vector<std::size_t>& branches = branches_[index];
@@ -81,14 +80,14 @@ class GraphDrawing {
 
   void draw_channel(std::size_t index, bool is_last) {
     constexpr std::array kMarks{"────────────", "───[FULL]───", "──[EMPTY]───", "[FULL/EMPTY]"};
-    const Channel& channel = pipeline_.channels[index];
+    const Channel& channel = graph_.channels[index];
     const ChannelFlow& flow = flow_.channels[index];
     start_line().add_verbatim(is_last ? " └─" : " ├─").add_verbatim(channel.writer ? "" : "◀");
     screen_.add_verbatim(kMarks.at(static_cast<std::size_t>(flow.state)),
                          flow.state == ChannelState::kFlowing ? Tone::kPlain : Tone::kWarning);
     screen_.add_verbatim(channel.writer ? "▶ " : " ");
     if (channel.has_both_ends()) {
-      screen_.add_verbatim(pipeline_.stages[channel.reader->stage].name);
+      screen_.add_verbatim(graph_.stages[channel.reader->stage].name);
       if (drawn_[channel.reader->stage]) screen_.add_verbatim(" (back)", Tone::kFaint);
     } else {
       screen_.add_verbatim("?");
@@ -100,12 +99,12 @@ class GraphDrawing {
       screen_.add(fmt::format(" written but {} read", count_text(*channel.reader->items, "item")),
                   Tone::kWarning);
     }
-    if (!pipeline_.emulated) screen_.add(" at " + findings::throughput_text(end, flow.window));
+    if (!graph_.emulated) screen_.add(" at " + findings::throughput_text(end, flow.window));
     if (channel.writer) screen_.add(", full " + percent_text(flow.full));
     if (channel.reader) screen_.add(", empty " + percent_text(flow.empty));
   }
 
-  const ChannelGraph& pipeline_;
+  const ChannelGraph& graph_;
   Flow flow_;
   Screen& screen_;
   std::vector<std::vector<std::size_t>> branches_;  // A channel hangs on its writer, if it has one.
@@ -113,16 +112,16 @@ class GraphDrawing {
   std::size_t lines_ = 0;
 };
 
-void write_memory_ports(const ChannelGraph& pipeline, Screen& screen) {
+void write_memory_ports(const ChannelGraph& graph, Screen& screen) {
   constexpr std::size_t kMaxPorts = 6;
   std::vector<const MemoryPort*> ports;
-  ports.reserve(pipeline.ports.size());
-  for (const MemoryPort& port : pipeline.ports) ports.push_back(&port);
+  ports.reserve(graph.ports.size());
+  for (const MemoryPort& port : graph.ports) ports.push_back(&port);
   std::ranges::stable_sort(ports, std::greater(),
                            [](const MemoryPort* port) { return std::pair(port->stalled, port->bytes); });
   ports.resize(std::min(ports.size(), kMaxPorts));
   for (const MemoryPort* port : ports) {
-    const Stage& stage = pipeline.stages[port->stage];
+    const Stage& stage = graph.stages[port->stage];
     screen.line(port == ports.front() ? "Ports" : "", kGraphIndent)
         .add(fmt::format("{} {}", stage.name, port->writes ? "writes" : "reads"));
     if (port->bytes) screen.add(" " + bytes_text(*port->bytes));
@@ -136,9 +135,9 @@ void write_memory_ports(const ChannelGraph& pipeline, Screen& screen) {
 
 }  // namespace
 
-void write_pipeline(const ChannelGraph& pipeline, Screen& screen) {
-  if (!pipeline.channels.empty()) GraphDrawing(pipeline, screen).draw();
-  write_memory_ports(pipeline, screen);
+void write_channel_graph(const ChannelGraph& graph, Screen& screen) {
+  if (!graph.channels.empty()) GraphDrawing(graph, screen).draw();
+  write_memory_ports(graph, screen);
 }
 
 }  // namespace backstall::report

@@ -8,9 +8,9 @@ namespace backstall::report {
 
 // Draws the stages with the channels that leave them, and lists the ports to memory. Nothing if there is
 // none.
-void write_pipeline(const model::ChannelGraph& pipeline, Screen& screen);
+void write_channel_graph(const model::ChannelGraph& graph, Screen& screen);
 
 // Sets "pipeline", which is null if there is no stage.
-void add_pipeline(JsonObject& json, const model::ChannelGraph& pipeline);
+void add_channel_graph(JsonObject& json, const model::ChannelGraph& graph);
 
 }  // namespace backstall::report

@@ -31,9 +31,9 @@ void add_channel_end(JsonObject& json, const std::string& key, const std::option
                               {"common_bytes_per_s", value_or_null(per_second(end->bytes, common_window))}}));
 }
 
-JsonObject channel_json(const ChannelGraph& pipeline, const Channel& channel, const ChannelFlow& flow) {
+JsonObject channel_json(const ChannelGraph& graph, const Channel& channel, const ChannelFlow& flow) {
   const auto stage_at = [&](const std::optional<ChannelEnd>& end) {
-    return end ? Value(pipeline.stages[end->stage].name) : Value();
+    return end ? Value(graph.stages[end->stage].name) : Value();
   };
   JsonObject json({{"name", channel.name},
                    {"from", stage_at(channel.writer)},
@@ -51,15 +51,15 @@ JsonObject channel_json(const ChannelGraph& pipeline, const Channel& channel, co
 
 }  // namespace
 
-void add_pipeline(JsonObject& json, const ChannelGraph& pipeline) {
-  if (pipeline.stages.empty()) {
+void add_channel_graph(JsonObject& json, const ChannelGraph& graph) {
+  if (graph.stages.empty()) {
     json.set("pipeline", Value());
     return;
   }
-  const Flow flow = flow_of(pipeline);
+  const Flow flow = flow_of(graph);
   std::vector<JsonObject> stages;
-  for (const std::size_t index : stages_in_flow_order(pipeline)) {
-    const Stage& stage = pipeline.stages[index];
+  for (const std::size_t index : stages_in_flow_order(graph)) {
+    const Stage& stage = graph.stages[index];
     const StageFlow& state = flow.stages[index];
     stages.emplace_back(Fields{{"name", stage.name},
                                {"where", text_or_null(stage.place)},
@@ -70,12 +70,12 @@ void add_pipeline(JsonObject& json, const ChannelGraph& pipeline) {
                                {"at_fault", state.at_fault}});
   }
   std::vector<JsonObject> channels;
-  channels.reserve(pipeline.channels.size());
-  for (std::size_t index = 0; index < pipeline.channels.size(); ++index)
-    channels.push_back(channel_json(pipeline, pipeline.channels[index], flow.channels[index]));
+  channels.reserve(graph.channels.size());
+  for (std::size_t index = 0; index < graph.channels.size(); ++index)
+    channels.push_back(channel_json(graph, graph.channels[index], flow.channels[index]));
   std::vector<JsonObject> ports;
-  for (const MemoryPort& port : pipeline.ports) {
-    const Stage& stage = pipeline.stages[port.stage];
+  for (const MemoryPort& port : graph.ports) {
+    const Stage& stage = graph.stages[port.stage];
     ports.emplace_back(Fields{{"stage", stage.name},
                               {"where", text_or_null(port.place)},
                               {"memory", text_or_null(port.memory)},
@@ -86,9 +86,9 @@ void add_pipeline(JsonObject& json, const ChannelGraph& pipeline) {
                               {"stall_share", share_or_null(port.stalled, stage.window)},
                               {"share_of_peak", value_or_null(port.share_of_peak)}});
   }
-  JsonObject graph({{"emulated", pipeline.emulated}, {"clock_hz", value_or_null(pipeline.clock_hz)}});
-  graph.set_objects("stages", stages).set_objects("channels", channels).set_objects("memory_ports", ports);
-  json.set_object("pipeline", graph);
+  JsonObject object({{"emulated", graph.emulated}, {"clock_hz", value_or_null(graph.clock_hz)}});
+  object.set_objects("stages", stages).set_objects("channels", channels).set_objects("memory_ports", ports);
+  json.set_object("pipeline", object);
 }
 
 }  // namespace backstall::report

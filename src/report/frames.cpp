@@ -8,7 +8,7 @@ namespace backstall::report {
 
 using namespace model;
 
-void FrameTally::add(const ShownFrame& frame) {
+void FrameAccumulator::add(const ShownFrame& frame) {
   lengths_.push_back(frame.time.length());
   length_ += static_cast<double>(frame.time.length());
   device_time_ += static_cast<double>(frame.device_time);
@@ -18,14 +18,14 @@ void FrameTally::add(const ShownFrame& frame) {
   transferred_bytes_ += static_cast<double>(frame.transferred_bytes);
 }
 
-std::optional<FrameFigures> FrameTally::figures() {
+std::optional<FrameStatistics> FrameAccumulator::statistics() {
   if (lengths_.empty()) return std::nullopt;
   std::ranges::sort(lengths_);
   const auto percentile = [&](std::size_t percent) {
     return lengths_[(lengths_.size() * percent + 99) / 100 - 1];
   };
   const auto count = static_cast<double>(lengths_.size());
-  return FrameFigures{
+  return FrameStatistics{
       .count = lengths_.size(),
       .per_second = share_of(kSecond, length_ / count),
       .median = percentile(50),
@@ -39,7 +39,7 @@ std::optional<FrameFigures> FrameTally::figures() {
   };
 }
 
-JsonObject frames_json(const FrameFigures& frames, bool timed) {
+JsonObject frames_json(const FrameStatistics& frames, bool timed) {
   JsonObject json({{"count", frames.count},
                    {"per_second", frames.per_second},
                    {"median_s", to_seconds(frames.median)},
@@ -53,7 +53,7 @@ JsonObject frames_json(const FrameFigures& frames, bool timed) {
   return json;
 }
 
-std::string frames_text(const FrameFigures& frames, bool timed) {
+std::string frames_text(const FrameStatistics& frames, bool timed) {
   return fmt::format(
       "{} at {:.1f} a second: median {}, 99% within {}, longest {}. Each on average: {}waiting {}, swap {}, "
       "launches {:.1f}, transfers {}",

@@ -6,7 +6,7 @@
 namespace backstall::report {
 
 // The frames of a program that swaps.
-struct FrameFigures {
+struct FrameStatistics {
   std::uint64_t count = 0;
   double per_second = 0;
   Nanos median = 0;
@@ -21,11 +21,11 @@ struct FrameFigures {
 };
 
 // Works out the figures from one frame at a time, and keeps only each frame's length.
-class FrameTally {
+class FrameAccumulator {
  public:
   void add(const model::ShownFrame& frame);
   // Nothing if there is no frame.
-  std::optional<FrameFigures> figures();
+  std::optional<FrameStatistics> statistics();
 
  private:
   model::ReallocVector<Nanos> lengths_;
@@ -39,7 +39,7 @@ class FrameTally {
 };
 
 // `timed` says whether any command has a device time.
-JsonObject frames_json(const FrameFigures& frames, bool timed);
-std::string frames_text(const FrameFigures& frames, bool timed);
+JsonObject frames_json(const FrameStatistics& frames, bool timed);
+std::string frames_text(const FrameStatistics& frames, bool timed);
 
 }  // namespace backstall::report

@@ -84,7 +84,7 @@ Fields thread_fields(const Run& run, const Thread& thread) {
           {"cpu_s", seconds_or_null(thread.cpu)}};
 }
 
-void add_outcome(JsonObject& json, const trace::Manifest& manifest) {
+void add_manifest(JsonObject& json, const trace::Manifest& manifest) {
   const std::optional<platform::ProcessResult>& result = manifest.result;
   json.set_texts("command", manifest.command).set("host", manifest.host);
   json.set("rank", manifest.rank ? number(manifest.rank->number) : Value());
@@ -95,7 +95,7 @@ void add_outcome(JsonObject& json, const trace::Manifest& manifest) {
   json.set("peak_host_bytes", has_peak ? Value(result->peak_memory_bytes) : Value());
 }
 
-void add_actors(JsonObject& json, const Run& run) {
+void add_devices_threads_and_fixes(JsonObject& json, const Run& run) {
   json.set_objects("devices", objects_of(run.devices, [&](const Device& device) -> Fields {
                      return {{"name", device.name},
                              {"platform", device.platform},
@@ -131,12 +131,12 @@ JsonObject run_json(const Member& member) {
   json.set_object("cpu_parts",
                   parts_json(summary.cpu_parts, run.can_measure(platform::SystemDescription::kThreadCpu)));
   json.set_object("device_parts", parts_json(summary.device_parts, summary.device_busy.has_value()));
-  if (summary.frame_figures) {
-    json.set_object("frames", frames_json(*summary.frame_figures, summary.device_busy.has_value()));
+  if (summary.frame_statistics) {
+    json.set_object("frames", frames_json(*summary.frame_statistics, summary.device_busy.has_value()));
   } else {
     json.set("frames", {});
   }
-  const std::optional<plan::Peak>& driver_peak = summary.subject.memory.driver_peak;
+  const std::optional<plan::Peak>& driver_peak = summary.context.memory.driver_peak;
   json.set("driver_peak_bytes", driver_peak ? Value(driver_peak->bytes) : Value());
   json.set_rows("peak_allocations", summary.peak_allocations, [&run](const AllocationGroup& group) -> Fields {
     const Allocation& example = run.allocations[group.example];
@@ -153,10 +153,10 @@ JsonObject run_json(const Member& member) {
             {"where", text_or_null(place_of(run, call->stack))}};
   });
   json.set("file", member.file);
-  add_outcome(json, run.manifest);
-  add_actors(json, run);
+  add_manifest(json, run.manifest);
+  add_devices_threads_and_fixes(json, run);
   add_imported(json, run);
-  add_pipeline(json, channel_graph_of(run));
+  add_channel_graph(json, channel_graph_of(run));
   json.set_texts("notes", summary.notes).set_texts("warnings", run.warnings);
   return json;
 }

@@ -49,10 +49,10 @@ std::vector<MergedFinding> merge_findings(const std::deque<Member>& members) {
   std::vector<MergedFinding> merged;
   std::map<std::pair<std::string, int>, std::size_t> known;
   for (std::size_t member = 0; member < members.size(); ++member) {
-    std::map<std::string, int> turns;
+    std::map<std::string, int> occurrences;
     for (const findings::Finding& finding : members[member].summary.findings) {
       const std::string identity = identity_of(finding);
-      const auto [entry, is_new] = known.try_emplace({identity, turns[identity]++}, merged.size());
+      const auto [entry, is_new] = known.try_emplace({identity, occurrences[identity]++}, merged.size());
       if (is_new) merged.push_back({&finding, member});
       MergedFinding& same = merged[entry->second];
       if (weight_of_saving(finding.saves) > weight_of_saving(same.finding->saves)) {
@@ -127,14 +127,14 @@ std::string Merged::slowest_text() const {
   const auto time_of = [&](const Member& each) {
     return end_together ? *each.summary.gpu_time : each.run.wall;
   };
-  const Nanos least = time_of(*std::ranges::min_element(members, {}, time_of));
+  const Nanos shortest = time_of(*std::ranges::min_element(members, {}, time_of));
   const std::string host = member.run.manifest.host.empty() ? "" : " on " + member.run.manifest.host;
   if (!end_together) {
     return fmt::format("{}{} ran for {}, and the fastest for {}.", member.label, host,
-                       time_text(member.run.wall), time_text(least));
+                       time_text(member.run.wall), time_text(shortest));
   }
   return fmt::format("{}{} spent {} in calls or on the device, and the fastest {}. All ran about as long.",
-                     member.label, host, time_text(time_of(member)), time_text(least));
+                     member.label, host, time_text(time_of(member)), time_text(shortest));
 }
 
 }  // namespace backstall::report

@@ -92,7 +92,7 @@ void sum_up_commands(Summary& summary) {
   }
   std::erase_if(summary.kernels, [](const KernelTotals& kernel) { return kernel.count == 0; });
   std::ranges::stable_sort(summary.kernels, std::greater(), &KernelTotals::device_time);
-  if (summary.timed_commands > 0) summary.device_busy = summary.subject.device_busy.total();
+  if (summary.timed_commands > 0) summary.device_busy = summary.context.device_busy.total();
   summary.device_times_sampled = summary.timed_commands < summary.work_commands;
 }
 
@@ -110,30 +110,30 @@ void take_imported_totals(Totals& totals, const Imported& imported) {
 
 Summary::Summary(const Run& summarised, findings::AdviceTables advice)
     : run(summarised),
-      subject(run, advice),
-      findings(findings::analyse(subject)),
+      context(run, advice),
+      findings(findings::analyse(context)),
       wall_parts(wall_parts_of(run)) {
   wall = run.wall;
   cpu = cpu_of(run);
   if (cpu) cpu_parts = cpu_parts_of(run, *cpu);
   sum_up_commands(*this);
   const Imported* imported = imported_of(run);
-  gpu_time = imported != nullptr ? imported->device_busy : subject.device_busy.total_with_calls();
+  gpu_time = imported != nullptr ? imported->device_busy : context.device_busy.total_with_calls();
   call_count = run.call_count();
   calls = call_totals_of(run);
   transfers = transfer_totals_of(run);
   if (call_count > 0) {
-    peak_device_bytes = subject.memory.held_peak.bytes;
-    reachable_peak_bytes = std::min(subject.memory.needed_peak.bytes, subject.memory.held_peak.bytes);
+    peak_device_bytes = context.memory.held_peak.bytes;
+    reachable_peak_bytes = std::min(context.memory.needed_peak.bytes, context.memory.held_peak.bytes);
   }
-  peak_allocations = group_allocations(run, alive_at(subject.memory.held, subject.memory.held_peak.time));
+  peak_allocations = group_allocations(run, alive_at(context.memory.held, context.memory.held_peak.time));
   for (const Call& call : run.calls) {
     if (!call.returned) unfinished_calls.push_back(&call);
   }
   if (imported != nullptr) take_imported_totals(*this, *imported);
-  FrameTally frames;
+  FrameAccumulator frames;
   for_each_frame(run, [&](const ShownFrame& frame) { frames.add(frame); });
-  frame_figures = frames.figures();
+  frame_statistics = frames.statistics();
   notes = notes_on(*this);
 }
 

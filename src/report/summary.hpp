@@ -25,7 +25,7 @@ struct Summary : Totals {
   }
 
   const model::Run& run;
-  findings::AnalysisContext subject;
+  findings::AnalysisContext context;
   findings::Findings findings;
 
   std::optional<Nanos> gpu_time;  // In calls, or with a device at work.
@@ -35,7 +35,7 @@ struct Summary : Totals {
   std::vector<Part> cpu_parts;
   std::vector<Part> device_parts;
   model::ReallocVector<model::AllocationGroup> peak_allocations;
-  std::optional<FrameFigures> frame_figures;
+  std::optional<FrameStatistics> frame_statistics;
   std::vector<const model::Call*> unfinished_calls;
   std::vector<std::string> notes;
 };

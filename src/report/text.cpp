@@ -36,7 +36,7 @@ void write_heading(const Summary& summary, Screen& screen) {
 
 void write_quotation(std::string_view text, Screen& screen) {
   constexpr std::size_t kMaxLines = 8;
-  constexpr std::size_t kLongestLine = 200;
+  constexpr std::size_t kMaxLineLength = 200;
   for (std::size_t lines = 0; !text.empty();) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
@@ -47,7 +47,7 @@ void write_quotation(std::string_view text, Screen& screen) {
     }
     screen.line({}, kFindingIndent)
         .add_verbatim("| ", Tone::kFaint)
-        .add_verbatim(line.substr(0, kLongestLine));
+        .add_verbatim(line.substr(0, kMaxLineLength));
   }
 }
 
@@ -88,7 +88,7 @@ void write_parts(Screen& screen, const char* label, const std::string& total, st
 }
 
 void write_memory(const Summary& summary, Screen& screen) {
-  if (summary.subject.memory.held_peak.bytes == 0) return;
+  if (summary.context.memory.held_peak.bytes == 0) return;
   std::vector<std::pair<std::string, std::uint64_t>> kinds;
   for (const AllocationGroup& group : summary.peak_allocations) {
     const std::string kind = describe(summary.run, summary.run.allocations[group.example]);
@@ -101,9 +101,9 @@ void write_memory(const Summary& summary, Screen& screen) {
   texts.reserve(kinds.size());
   for (const auto& [kind, count] : kinds) texts.push_back(fmt::format("{} of {}", count, kind));
   screen.line("Memory", kLabelWidth)
-      .add(fmt::format("{} at the peak: {}", bytes_text(summary.subject.memory.held_peak.bytes),
+      .add(fmt::format("{} at the peak: {}", bytes_text(summary.context.memory.held_peak.bytes),
                        joined(texts, ", ")));
-  if (const auto& counted = summary.subject.memory.driver_peak)
+  if (const auto& counted = summary.context.memory.driver_peak)
     screen.add(
         fmt::format("; the driver counted {}, other programs' changes included", bytes_text(counted->bytes)));
 }
@@ -224,7 +224,7 @@ void write_text(const Summary& summary, Screen& screen) {
       write_finding(summary.findings[rank], summary.findings[rank].saves, "", rank, screen);
     if (summary.findings.empty()) screen.line().line("No findings.", 0, Tone::kGood);
     screen.line();
-    write_pipeline(channel_graph_of(run), screen);
+    write_channel_graph(channel_graph_of(run), screen);
   }
   if (imported_of(run) != nullptr) write_imported_totals(run, screen);
   if (run.call_count() > 0) {
@@ -232,9 +232,9 @@ void write_text(const Summary& summary, Screen& screen) {
     if (summary.cpu) write_parts(screen, "CPU", time_text(*summary.cpu), summary.cpu_parts);
     if (summary.device_busy)
       write_parts(screen, "Device", time_text(*summary.device_busy) + " busy", summary.device_parts);
-    if (summary.frame_figures)
+    if (summary.frame_statistics)
       screen.line("Frames", kLabelWidth)
-          .add(frames_text(*summary.frame_figures, summary.device_busy.has_value()));
+          .add(frames_text(*summary.frame_statistics, summary.device_busy.has_value()));
     write_memory(summary, screen);
     write_tables(summary, screen);
     write_fixes(run, screen);
@@ -258,7 +258,7 @@ void write_text(const Merged& merged, Screen& screen) {
   for (const Member& member : merged.members) {
     if (!channel_graph_of(member.run).channels.empty()) {
       screen.line().add("In " + member.label + ":");
-      write_pipeline(channel_graph_of(member.run), screen);
+      write_channel_graph(channel_graph_of(member.run), screen);
     }
     if (member.summary.call_count > 0) continue;
     for (const std::string& note : member.summary.notes)

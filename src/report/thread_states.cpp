@@ -49,9 +49,9 @@ struct ClockReading {
 };
 
 // Follows one thread from one reading of its CPU clock to the next.
-class StateWalk {
+class StateTracer {
  public:
-  StateWalk(const Thread& thread, Activity busy, bool knows_sleeps)
+  StateTracer(const Thread& thread, Activity busy, bool knows_sleeps)
       : samples_(thread.samples), busy_(busy), knows_sleeps_(knows_sleeps) {}
 
   void enter(const Call& call, Activity busy_wait) {
@@ -59,7 +59,7 @@ class StateWalk {
     if (call.cpu < 0 || call.cpu_clock < 0) {
       if (call.returned && call.waited == 0) return;
       // A call that never returned is left to the samples.
-      if (!call.returned) return enter_for_good(call, busy_wait);
+      if (!call.returned) return enter_unfinished(call, busy_wait);
       read_samples_up_to(call.start);
       if (last_) lane_.add({last_->time, call.start}, Activity::kWorking, 1);
       lane_.add(wait, Activity::kWaiting);
@@ -84,7 +84,7 @@ class StateWalk {
   }
 
  private:
-  void enter_for_good(const Call& call, Activity busy_wait) {
+  void enter_unfinished(const Call& call, Activity busy_wait) {
     read_samples_up_to(call.start);
     if (call.operation == trace::Operation::kWait) busy_ = busy_wait;
   }
@@ -125,26 +125,27 @@ bool is_named_as_spinning(const Summary& summary, const Thread& thread) {
 std::vector<Lane> thread_states(const Summary& summary) {
   const Run& run = summary.run;
   // A thread that waits for a CPU device may be running its kernels; the finding can tell.
-  const bool waits_only_wait = std::ranges::all_of(run.devices, &Device::is_gpu) ||
-                               std::ranges::count(summary.findings, "spin-wait", &findings::Finding::id) > 0;
+  const bool all_waits_are_idle =
+      std::ranges::all_of(run.devices, &Device::is_gpu) ||
+      std::ranges::count(summary.findings, "spin-wait", &findings::Finding::id) > 0;
   std::vector<bool> makes_calls(run.threads.size());
-  std::vector<StateWalk> walks;
-  walks.reserve(run.threads.size());
+  std::vector<StateTracer> tracers;
+  tracers.reserve(run.threads.size());
   for (const Thread& thread : run.threads)
-    walks.emplace_back(thread,
-                       is_named_as_spinning(summary, thread) ? Activity::kSpinning : Activity::kWorking,
-                       run.can_measure(platform::SystemDescription::kSleeps));
+    tracers.emplace_back(thread,
+                         is_named_as_spinning(summary, thread) ? Activity::kSpinning : Activity::kWorking,
+                         run.can_measure(platform::SystemDescription::kSleeps));
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
     makes_calls[call.thread] = true;
     if (call.nested) continue;
     const Index device = call.awaited != kNone ? run.device_of(run.commands[call.awaited]) : kNone;
-    const bool only_waits = waits_only_wait || (device != kNone && run.devices[device].is_gpu());
-    walks[call.thread].enter(call, only_waits ? Activity::kSpinning : Activity::kWorking);
+    const bool is_idle_wait = all_waits_are_idle || (device != kNone && run.devices[device].is_gpu());
+    tracers[call.thread].enter(call, is_idle_wait ? Activity::kSpinning : Activity::kWorking);
   }
   std::vector<Lane> lanes;
-  for (Index index = 0; index < walks.size(); ++index) {
-    Lane& lane = lanes.emplace_back(walks[index].finish());
+  for (Index index = 0; index < tracers.size(); ++index) {
+    Lane& lane = lanes.emplace_back(tracers[index].finish());
     // A row for a thread that never did anything would only be in the way.
     if (!makes_calls[index] &&
         std::ranges::count(lane, Activity::kSleeping, &Span::activity) == std::ssize(lane))

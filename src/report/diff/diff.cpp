@@ -12,10 +12,10 @@ using namespace model;
 using Unit = Change::Unit;
 
 // Sizes are exact. Times vary from run to run, so they must differ by 5% and by `least`.
-Verdict verdict_on(const Change& change, Nanos least) {
+Verdict verdict_on(const Change& change, Nanos min_difference) {
   const auto& [before, after] = change.amount;
   if (!before || !after) return Verdict::kUnknown;
-  const std::int64_t noise = change.unit == Unit::kTime ? std::max(*before / 20, least) : 0;
+  const std::int64_t noise = change.unit == Unit::kTime ? std::max(*before / 20, min_difference) : 0;
   if (change.size() <= noise) return Verdict::kSame;
   return *after < *before ? Verdict::kBetter : Verdict::kWorse;
 }
@@ -35,10 +35,10 @@ class ChangeTable {
         amount ? std::optional(change.amount.at(side).value_or(0) + *amount) : std::nullopt;
   }
 
-  std::vector<Change> ranked(Nanos least) {
+  std::vector<Change> ranked(Nanos min_difference) {
     std::vector<Change> rows;
     for (auto& [name, change] : changes_) {
-      change.verdict = verdict_on(change, least);
+      change.verdict = verdict_on(change, min_difference);
       if (change.count[0] == 0U) change.verdict = Verdict::kNew;
       if (change.count[1] == 0U) change.verdict = Verdict::kGone;
       rows.push_back(change);
@@ -58,7 +58,7 @@ std::optional<std::int64_t> as_amount(std::optional<std::uint64_t> bytes) {
 
 std::vector<TotalChange> total_changes(const Summary& before, const Summary& after) {
   const auto frame_time = [](const Summary& summary) {
-    return summary.frame_figures ? std::optional(summary.frame_figures->median) : std::nullopt;
+    return summary.frame_statistics ? std::optional(summary.frame_statistics->median) : std::nullopt;
   };
   std::vector<TotalChange> totals{
       {{"Wall", Unit::kTime, {before.known_wall(), after.known_wall()}}, "wall_s"},
@@ -78,17 +78,18 @@ std::vector<TotalChange> total_changes(const Summary& before, const Summary& aft
 }
 
 // By the first of wall time, CPU time and bytes that differs. More to be saved is worse.
-Verdict verdict_on(const findings::Saving& before, const findings::Saving& after, Nanos least) {
+Verdict verdict_on(const findings::Saving& before, const findings::Saving& after, Nanos min_difference) {
   for (const Change& change :
        {Change{"", Unit::kTime, {before.wall, after.wall}}, Change{"", Unit::kTime, {before.cpu, after.cpu}},
         Change{"", Unit::kBytes, {as_amount(before.bytes), as_amount(after.bytes)}}}) {
-    const Verdict verdict = verdict_on(change, least);
+    const Verdict verdict = verdict_on(change, min_difference);
     if (verdict == Verdict::kBetter || verdict == Verdict::kWorse) return verdict;
   }
   return Verdict::kSame;
 }
 
-std::vector<FindingChange> finding_changes(const Summary& before, const Summary& after, Nanos least) {
+std::vector<FindingChange> finding_changes(const Summary& before, const Summary& after,
+                                           Nanos min_difference) {
   std::vector<FindingChange> changes;
   for (const findings::Finding& finding : after.findings)
     changes.push_back({identity_of(finding), {nullptr, &finding}, Verdict::kNew});
@@ -101,13 +102,13 @@ std::vector<FindingChange> finding_changes(const Summary& before, const Summary&
       changes.push_back({identity, {&finding, nullptr}, Verdict::kGone});
     } else {
       match->finding[0] = &finding;
-      match->verdict = verdict_on(finding.saves, match->finding[1]->saves, least);
+      match->verdict = verdict_on(finding.saves, match->finding[1]->saves, min_difference);
     }
   }
   return changes;
 }
 
-std::vector<std::string> doubts_about(const Member& before, const Member& after) {
+std::vector<std::string> comparison_warnings(const Member& before, const Member& after) {
   std::vector<std::string> warnings;
   for (const Member* member : {&before, &after}) {
     for (const std::string& warning : member->run.warnings) warnings.push_back(member->file + ": " + warning);
@@ -130,7 +131,7 @@ const char* verdict_name(Verdict verdict) {
 Diff::Diff(const Member& old_run, const Member& new_run)
     : runs{&old_run, &new_run},
       totals(total_changes(old_run.summary, new_run.summary)),
-      warnings(doubts_about(old_run, new_run)) {
+      warnings(comparison_warnings(old_run, new_run)) {
   ChangeTable kernel_table(Unit::kTime);
   ChangeTable filter_table(Unit::kTime);
   ChangeTable call_table(Unit::kTime);
@@ -153,13 +154,13 @@ Diff::Diff(const Member& old_run, const Member& new_run)
       memory_table.add(side, describe(summary.run, summary.run.allocations[group.example]), group.count,
                        as_amount(group.bytes));
   }
-  const Nanos least = std::max(old_run.run.wall, new_run.run.wall) / 200;
-  findings = finding_changes(old_run.summary, new_run.summary, least);
-  kernels = kernel_table.ranked(least);
-  filters = filter_table.ranked(least);
-  calls = call_table.ranked(least);
-  transfers = transfer_table.ranked(least);
-  memory = memory_table.ranked(least);
+  const Nanos min_difference = std::max(old_run.run.wall, new_run.run.wall) / 200;
+  findings = finding_changes(old_run.summary, new_run.summary, min_difference);
+  kernels = kernel_table.ranked(min_difference);
+  filters = filter_table.ranked(min_difference);
+  calls = call_table.ranked(min_difference);
+  transfers = transfer_table.ranked(min_difference);
+  memory = memory_table.ranked(min_difference);
 }
 
 }  // namespace backstall::report

@@ -18,13 +18,13 @@ constexpr std::size_t kMaxReportBytes = 5'000'000;
 // The page's tables come from the JSON report, which gets less room until it fits.
 JsonObject report_that_fits(const Merged& merged, std::vector<std::string>& reductions) {
   JsonObject report = to_json(merged);
-  std::size_t most_rows = 1 << 15;
-  for (; report.compact_size() > kMaxReportBytes && most_rows > 4; report.shorten(most_rows, 64 * most_rows))
-    most_rows /= 2;
-  if (most_rows < 1 << 15) {
+  std::size_t max_rows = 1 << 15;
+  for (; report.compact_size() > kMaxReportBytes && max_rows > 4; report.shorten(max_rows, 64 * max_rows))
+    max_rows /= 2;
+  if (max_rows < 1 << 15) {
     reductions.push_back(
         fmt::format("Tables are cut to their first {}, and texts to {}. The JSON format has all.",
-                    count_text(most_rows, "row"), bytes_text(64 * most_rows)));
+                    count_text(max_rows, "row"), bytes_text(64 * max_rows)));
   }
   return report;
 }

@@ -25,22 +25,22 @@ constexpr std::size_t kMaxTextBytes = 1 << 20;
 // The texts that slices name by number. The first is the empty one.
 class TextTable {
  public:
-  explicit TextTable(std::size_t room) : room_(room), kept_for_names_(room / 2) {}
+  explicit TextTable(std::size_t budget) : bytes_left_(budget), reserved_for_names_(budget / 2) {}
 
   std::int64_t number_of(std::string_view text) {
-    constexpr std::size_t kLongest = 300;
+    constexpr std::size_t kMaxLength = 300;
     std::string kept =
-        text.size() > kLongest ? std::string(text.substr(0, kLongest)) + "…" : std::string(text);
+        text.size() > kMaxLength ? std::string(text.substr(0, kMaxLength)) + "…" : std::string(text);
     if (const auto known = numbers_.find(kept); known != numbers_.end()) return known->second;
-    if (kept.size() + 4 > room_) return kLeftOut;
-    room_ -= kept.size() + 4;
+    if (kept.size() + 4 > bytes_left_) return kLeftOut;
+    bytes_left_ -= kept.size() + 4;
     texts_.push_back(kept);
     return numbers_[std::move(kept)] = std::ssize(texts_) - 1;
   }
 
   // Sizes that keep changing must not crowd out the names.
   std::int64_t number_of_note(const std::string& note) {
-    return room_ > kept_for_names_ || numbers_.contains(note) ? number_of(note) : 0;
+    return bytes_left_ > reserved_for_names_ || numbers_.contains(note) ? number_of(note) : 0;
   }
 
   [[nodiscard]] const std::vector<std::string>& texts() const { return texts_; }
@@ -48,8 +48,8 @@ class TextTable {
  private:
   static constexpr std::int64_t kLeftOut = 1;
 
-  std::size_t room_;
-  std::size_t kept_for_names_;
+  std::size_t bytes_left_;
+  std::size_t reserved_for_names_;
   std::vector<std::string> texts_{"", "(no room for this name)"};
   std::map<std::string, std::int64_t> numbers_{{"", 0}};
 };
@@ -57,10 +57,10 @@ class TextTable {
 // Writes lanes as rows of integers.
 class SliceWriter {
  public:
-  SliceWriter(const Run& run, const Timeline& timeline, const LevelOfDetail& grain, TextTable& texts)
+  SliceWriter(const Run& run, const Timeline& timeline, const LevelOfDetail& level, TextTable& texts)
       : run_(run),
         timeline_(timeline),
-        grain_(grain),
+        level_(level),
         texts_(texts),
         track_of_thread_(run.threads.size(), -1) {
     for (std::size_t number = 0; number < timeline.tracks.size(); ++number) {
@@ -95,7 +95,7 @@ class SliceWriter {
   Integers rows_of(const Lane& lane) {
     Integers rows;
     Nanos last_end = 0;
-    for (const SpanGroup& group : grain_.groups_of(lane)) {
+    for (const SpanGroup& group : level_.groups_of(lane)) {
       const Span& span = *group.typical;
       Details details{span.cpu_percent};
       if (group.count > 1) details.percent = std::lround(100 * share_of(group.covered, group.time.length()));
@@ -160,27 +160,27 @@ class SliceWriter {
 
   const Run& run_;
   const Timeline& timeline_;
-  const LevelOfDetail& grain_;
+  const LevelOfDetail& level_;
   TextTable& texts_;
   std::vector<std::int64_t> track_of_thread_;
   std::map<Index, std::int64_t> sites_;  // By stack.
 };
 
 // Returns how many it left out.
-std::size_t keep_fullest_tracks(Timeline& timeline, std::size_t most) {
-  if (timeline.tracks.size() <= most) return 0;
+std::size_t keep_largest_tracks(Timeline& timeline, std::size_t max_tracks) {
+  if (timeline.tracks.size() <= max_tracks) return 0;
   std::vector<std::size_t> counts;
   counts.reserve(timeline.tracks.size());
   for (const Track& track : timeline.tracks) counts.push_back(track.span_count());
   std::ranges::sort(counts, std::greater());
-  const std::size_t least = counts[most - 1];
-  auto ties = std::count(counts.begin(), counts.begin() + static_cast<std::ptrdiff_t>(most), least);
+  const std::size_t min_spans = counts[max_tracks - 1];
+  auto ties = std::count(counts.begin(), counts.begin() + static_cast<std::ptrdiff_t>(max_tracks), min_spans);
   return std::erase_if(timeline.tracks, [&](const Track& track) {
-    return track.span_count() < least || (track.span_count() == least && ties-- <= 0);
+    return track.span_count() < min_spans || (track.span_count() == min_spans && ties-- <= 0);
   });
 }
 
-LevelOfDetail grain_for(const Summary& summary, const Timeline& timeline, std::size_t most_slices) {
+LevelOfDetail level_of_detail_for(const Summary& summary, const Timeline& timeline, std::size_t max_slices) {
   std::vector<const Lane*> lanes;
   for (const Track& track : timeline.tracks) {
     if (!track.states.empty()) lanes.push_back(&track.states);
@@ -189,7 +189,7 @@ LevelOfDetail grain_for(const Summary& summary, const Timeline& timeline, std::s
   std::vector<Interval> evidence;
   for (const findings::Finding& finding : summary.findings)
     std::ranges::copy(moments_of(finding, summary.run), std::back_inserter(evidence));
-  return LevelOfDetail::to_fit(lanes, std::move(evidence), most_slices);
+  return LevelOfDetail::to_fit(lanes, std::move(evidence), max_slices);
 }
 
 Integers level_rows(const Levels& levels) {
@@ -212,27 +212,27 @@ Integers frame_rows(std::span<const ShownFrame> frames, std::size_t step) {
   return rows;
 }
 
-std::size_t share_of_room(std::size_t room, std::size_t sharers) {
-  return std::max<std::size_t>(room / sharers, 4);
+std::size_t budget_per_run(std::size_t budget, std::size_t run_count) {
+  return std::max<std::size_t>(budget / run_count, 4);
 }
 
-void add_timeline(JsonObject& json, const Summary& summary, std::size_t sharers,
+void add_timeline(JsonObject& json, const Summary& summary, std::size_t run_count,
                   std::vector<std::string>& reductions) {
   Timeline timeline(summary);
-  if (const std::size_t left_out = keep_fullest_tracks(timeline, share_of_room(kMaxTracks, sharers));
+  if (const std::size_t left_out = keep_largest_tracks(timeline, budget_per_run(kMaxTracks, run_count));
       left_out > 0)
     reductions.push_back(
         fmt::format("The timeline leaves out the {} with the least in them.", count_text(left_out, "row")));
-  const LevelOfDetail grain = grain_for(summary, timeline, share_of_room(kMaxSlices, sharers));
-  if (grain.width > 0) {
+  const LevelOfDetail level = level_of_detail_for(summary, timeline, budget_per_run(kMaxSlices, run_count));
+  if (level.width > 0) {
     reductions.push_back(
         fmt::format("The timeline is aggregated: what lies within {} is one block, except where a finding's "
                     "evidence begins. "
                     "The Perfetto format keeps every span.",
-                    time_text(grain.width)));
+                    time_text(level.width)));
   }
-  TextTable texts(share_of_room(kMaxTextBytes, sharers));
-  SliceWriter slices(summary.run, timeline, grain, texts);
+  TextTable texts(budget_per_run(kMaxTextBytes, run_count));
+  SliceWriter slices(summary.run, timeline, level, texts);
   json.set_objects("tracks",
                    objects_of(timeline.tracks, [&](const Track& track) { return slices.track_json(track); }));
   json.set_texts("texts", texts.texts());
@@ -244,9 +244,9 @@ void add_timeline(JsonObject& json, const Summary& summary, std::size_t sharers,
 
 }  // namespace
 
-JsonObject run_view_json(const Member& member, std::size_t sharers) {
+JsonObject run_view_json(const Member& member, std::size_t run_count) {
   const Summary& summary = member.summary;
-  const auto share = [sharers](std::size_t room) { return share_of_room(room, sharers); };
+  const auto share = [run_count](std::size_t budget) { return budget_per_run(budget, run_count); };
   JsonObject json(
       {{"label", member.label},
        {"program", imported_of(member.run) != nullptr ? member.file.substr(member.file.rfind('/') + 1)
@@ -254,15 +254,15 @@ JsonObject run_view_json(const Member& member, std::size_t sharers) {
        {"ending", ending_of(member.run)},
        {"offset", static_cast<std::uint64_t>(member.offset)},
        {"length", static_cast<std::uint64_t>(member.run.wall)},
-       {"peakTime", static_cast<std::uint64_t>(summary.subject.memory.held_peak.time)}});
+       {"peakTime", static_cast<std::uint64_t>(summary.context.memory.held_peak.time)}});
   std::vector<std::string> reductions;
 
-  add_timeline(json, summary, sharers, reductions);
+  add_timeline(json, summary, run_count, reductions);
 
-  const Levels held = levels_of(summary.subject.memory.held);
-  json.set_integers("held", level_rows(thinned(held, share(kMaxLevels))));
+  const Levels held = levels_of(summary.context.memory.held);
+  json.set_integers("held", level_rows(downsampled(held, share(kMaxLevels))));
   json.set_integers("needed",
-                    level_rows(thinned(levels_of(summary.subject.memory.needed), share(kMaxLevels))));
+                    level_rows(downsampled(levels_of(summary.context.memory.needed), share(kMaxLevels))));
   if (held.size() > share(kMaxLevels))
     reductions.emplace_back("Device memory is aggregated: each step shows its highest level.");
 

@@ -31,8 +31,8 @@ class RunExport {
     for (const Track& track : timeline_.tracks) write_track(track);
     // Free the timeline's spans before writing the memory counters, which lowers the peak memory use.
     timeline_.tracks.clear();
-    write_memory("Device memory", member_.summary.subject.memory.held);
-    write_memory("Device memory needed", member_.summary.subject.memory.needed);
+    write_memory("Device memory", member_.summary.context.memory.held);
+    write_memory("Device memory needed", member_.summary.context.memory.needed);
     for (const findings::Finding& finding : member_.summary.findings) write_finding(finding);
   }
 

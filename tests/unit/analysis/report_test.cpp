@@ -15,9 +15,9 @@ Lane lane_of_tiny_spans(Nanos count) {
 
 TEST(LevelOfDetail, KeepsApartWhatFits) {
   const Lane lane = lane_of_tiny_spans(100);
-  const LevelOfDetail grain = LevelOfDetail::to_fit(std::array{&lane}, {}, 100);
-  EXPECT_EQ(grain.width, 0);
-  EXPECT_EQ(grain.groups_of(lane).size(), 100U);
+  const LevelOfDetail detail = LevelOfDetail::to_fit(std::array{&lane}, {}, 100);
+  EXPECT_EQ(detail.width, 0);
+  EXPECT_EQ(detail.groups_of(lane).size(), 100U);
 }
 
 TEST(LevelOfDetail, LosesNoSpanAndSparesEvidenceAndLongSpans) {
@@ -45,7 +45,7 @@ TEST(LevelOfDetail, LosesNoSpanAndSparesEvidenceAndLongSpans) {
 TEST(LevelOfDetail, ThinnedLevelsKeepThePeakAndTheEnd) {
   Levels levels;
   for (Nanos i = 0; i < 10'000; ++i) levels.push_back({i, i == 4321 ? 99U : i % 2 == 0});
-  const Levels kept = thinned(levels, 50);
+  const Levels kept = downsampled(levels, 50);
   EXPECT_LE(kept.size(), 50U);
   EXPECT_EQ(std::ranges::max(kept, {}, &Level::bytes).bytes, 99U);
   EXPECT_EQ(kept.back().time, levels.back().time);
@@ -68,18 +68,18 @@ TEST(Page, HasBoundsForNamesAndTracksToo) {
   EXPECT_NE(page.find("leaves out the 11,840 rows"), std::string::npos);
 }
 
-TEST(FrameFigures, Percentiles) {
+TEST(FrameStatistics, Percentiles) {
   std::vector<model::ShownFrame> frames;
   for (Nanos i = 200; i > 0; --i) frames.push_back({.time = {0, i * kMillisecond}, .launches = 3});
-  FrameTally tally;
-  for (const model::ShownFrame& frame : frames) tally.add(frame);
-  const FrameFigures figures = tally.figures().value();
-  EXPECT_EQ(figures.median, 100 * kMillisecond);
-  EXPECT_EQ(figures.p99, 198 * kMillisecond);
-  EXPECT_EQ(figures.longest, 200 * kMillisecond);
-  EXPECT_NEAR(figures.per_second, 1000 / 100.5, 1e-6);
-  EXPECT_EQ(figures.launches, 3);
-  EXPECT_FALSE(FrameTally().figures());
+  FrameAccumulator accumulator;
+  for (const model::ShownFrame& frame : frames) accumulator.add(frame);
+  const FrameStatistics statistics = accumulator.statistics().value();
+  EXPECT_EQ(statistics.median, 100 * kMillisecond);
+  EXPECT_EQ(statistics.p99, 198 * kMillisecond);
+  EXPECT_EQ(statistics.longest, 200 * kMillisecond);
+  EXPECT_NEAR(statistics.per_second, 1000 / 100.5, 1e-6);
+  EXPECT_EQ(statistics.launches, 3);
+  EXPECT_FALSE(FrameAccumulator().statistics());
 }
 
 // One thread, whose one clFinish uses `cpu` of `waited`.
