@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::size_t kMaxNumberLength = 64;
 
-// What a number's signs say of the decimal mark: '.', ',', '?' if it could be either, or 0 if it has no
-// signs.
+// The decimal mark that a number's points and commas imply: '.', ',', '?' if it could be either, or 0 if it
+// has neither.
 char decimal_mark_of(std::string_view number) {
   const std::size_t last = number.find_last_of(".,");
   if (last == std::string_view::npos) return 0;
@@ -28,7 +28,7 @@ char decimal_mark_of(std::string_view number) {
 
 std::string_view bare_number(std::string_view cell) { return trimmed(cell, " %+'="); }
 
-// Drops the signs between groups of three digits. Nothing if one stands elsewhere.
+// Drops the thousands separators. Returns nothing if a separator is not followed by three digits.
 std::optional<std::string> ungrouped(std::string_view number, char decimal_mark) {
   std::string plain;
   for (std::size_t i = 0; i < number.size(); ++i) {
@@ -111,7 +111,7 @@ std::uint64_t Numbers::count(const Row& row, std::size_t column) {
   if (whole && number.find_first_not_of('0', point + 1) == std::string::npos) return *whole;
   const std::size_t exponent = number.find_first_of("eE");
   const double value = exponent != std::string::npos ? parse_real(number).value_or(-1) : -1;
-  // With an exponent it is exact only if it has all its digits.
+  // A number with an exponent is exact only if its mantissa has all the digits.
   const auto digits = std::ranges::count_if(number.substr(0, exponent), is_digit);
   if (value >= 0 && value == std::floor(value) && value < std::min(std::pow(10.0, digits), 1e15))
     return static_cast<std::uint64_t>(value);

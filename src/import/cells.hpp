@@ -1,3 +1,5 @@
+// Splits table rows into cells and reads their numbers, even after a spreadsheet has reformatted them.
+
 #pragma once
 
 #include <cstdint>
@@ -6,10 +8,9 @@
 
 #include "import/text.hpp"
 
-// Tables and their numbers, also after a trip through a spreadsheet.
 namespace backstall::imports {
 
-// One line's cells, less their quotes and the empty ones at its end.
+// One line's cells, without their quotes and without the empty cells at the line's end.
 class Row {
  public:
   // The delimiter is the line's first semicolon or tab outside quotes, or else a comma.
@@ -20,7 +21,7 @@ class Row {
     return i < cells_.size() ? cells_[i] : "";
   }
   [[nodiscard]] std::size_t line() const { return line_; }
-  // Then its decimal mark is a point, unless the file shows otherwise.
+  // In such a row the decimal mark is a point, unless the file shows otherwise.
   [[nodiscard]] bool is_comma_separated() const { return delimiter_ == ','; }
 
  private:
@@ -31,14 +32,14 @@ class Row {
   char delimiter_ = ',';
 };
 
-// Reads one file's numbers. "1.234" is two different ones, so it goes by those that can be read only one way.
-// Throws a LineError for a cell that is no such number, or is ambiguous.
+// Reads one file's numbers. "1.234" may mean 1234 or 1.234, so the decimal mark is learned from the file's
+// unambiguous numbers. Throws a LineError for a cell that is no such number, or is ambiguous.
 class Numbers {
  public:
   void learn_from(std::string_view cell);
 
   std::uint64_t count(const Row& row, std::size_t column);
-  // Not negative. A percent sign may follow.
+  // The number must not be negative. A percent sign may follow it.
   double real(const Row& row, std::size_t column);
 
  private:
@@ -48,7 +49,8 @@ class Numbers {
   bool decimal_commas_ = false;
 };
 
-// These two take a whole text of a program's own making, in which a comma or a point is the decimal mark.
+// These two parse a whole text that a program printed, without thousands separators. So a comma or a point is
+// the decimal mark.
 std::optional<std::uint64_t> parse_count(std::string_view text);
 std::optional<double> parse_real(std::string_view text);
 

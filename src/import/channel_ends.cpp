@@ -18,7 +18,7 @@ class EndPairing {
   EndPairing(const std::vector<UnpairedEnd>& ends, RunBuilder& builder)
       : ends_(ends), builder_(builder), graph_(builder.channel_graph()), taken_(ends.size()) {}
 
-  // A label that few ends have says more than one that many have.
+  // Rare labels are tried first, as they are better evidence than labels that many ends share.
   std::size_t pair_by_label() {
     std::map<std::pair<std::string, std::string>, Group> ends_by_label;
     for (std::size_t i = 0; i < ends_.size(); ++i) {

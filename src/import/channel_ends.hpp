@@ -1,3 +1,5 @@
+// Pairs the writing and reading ends of FPGA channels, for profiles that list each end by itself.
+
 #pragma once
 
 #include "import/run_builder.hpp"
@@ -17,8 +19,9 @@ struct UnpairedEnd {
 // The name of an instance, less the words that a compiler adds for one end.
 std::string channel_label_in(std::string_view instance);
 
-// Makes the run's channels of the ends: by a label that only two stages share, then by equal counts of items,
-// then as the last two. Says what it guessed and what is left. Returns how many it paired by label.
+// Pairs the ends into the run's channels: first by a label that only two stages share, then by equal counts
+// of items, and then the last two that are left. Adds a note for each guess, and a warning if ends remain.
+// Returns how many channels it paired by label.
 std::size_t pair_ends(const std::vector<UnpairedEnd>& ends, RunBuilder& builder);
 
 }  // namespace backstall::imports

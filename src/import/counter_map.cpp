@@ -16,7 +16,7 @@ constexpr std::size_t kMaxMapEntries = 200'000;
 
 std::string_view profiler_section_of(std::string_view bytes) {
   elf_version(EV_CURRENT);
-  // libelf only reads it.
+  // libelf takes a mutable pointer, but only reads the bytes.
   const std::unique_ptr<Elf, decltype(&elf_end)> elf(
       elf_memory(const_cast<char*>(bytes.data()), bytes.size()), &elf_end);
   GElf_Ehdr head;

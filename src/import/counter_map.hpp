@@ -1,3 +1,5 @@
+// Reads the counter map that Intel's FPGA compiler writes, which gives the counters in profile.mon a meaning.
+
 #pragma once
 
 #include <map>
@@ -6,7 +8,7 @@
 
 namespace backstall::imports {
 
-// Says what each counter in a row of Intel's profile.mon counts.
+// Tells what each counter in a row of Intel's profile.mon counts.
 struct CounterMap {
   // A load, a store, an end of a channel, or a kernel's clock.
   struct Instance {

@@ -47,7 +47,7 @@ class DarktableReader {
  private:
   using OpenTilings = std::map<std::string, LoggedTiling, std::less<>>;
 
-  // The logs of several sessions are put end to end.
+  // A file may hold several runs of darktable, whose clocks each start at 0. This puts them end to end.
   Nanos on_one_clock(Nanos stamp) {
     if (stamp + offset_ < last_time_ - kSecond) offset_ = last_time_;
     const Nanos time = std::min(stamp + offset_, kMaxTime);
@@ -164,7 +164,7 @@ class DarktableReader {
     end_tiling(line, name, *took, tiled);
   }
 
-  // Across a gap, the time may be another filter's.
+  // If the log has a gap since the tiling began, the time on this line may be another filter's.
   void end_tiling(const LogLine& line, std::string_view name, Took took, bool tiled) {
     auto open = open_.find(line.pipe());
     if (open == open_.end() && tiled) open = open_.find("");
@@ -236,7 +236,7 @@ class DarktableReader {
     (gives_stride ? tiling->stride : tiling->tile) = *size;
     if (gives_stride && tiling->image.area() == 0)
       tiling->image = extent_in(after(before.substr(0, before.rfind(' ')), ")")).value_or(plan::Extent());
-    // A cut may have taken digits from the last number.
+    // If the line is cut short, its last number may have lost digits.
     const std::optional<plan::Extent> good = extent_in(after(line.rest, "good "));
     const std::optional<std::uint64_t> overlap = leading_count(trimmed(after(line.rest, "overlap"), " ="));
     if (good && tiling->same_regions) tiling->stride = *good;
@@ -344,8 +344,8 @@ class DarktableReader {
   TotalsTable transfers_;
   OpenTilings open_;  // By pipeline, which older logs do not name.
   std::map<std::string, std::size_t> tiling_numbers_;
-  std::optional<std::pair<std::size_t, std::string>>
-      pending_fallback_;  // The fallback whose time is to come, and its pipeline.
+  // The fallback whose time on the CPU is still to be read, and its pipeline.
+  std::optional<std::pair<std::size_t, std::string>> pending_fallback_;
   std::string error_;
   std::size_t error_line_ = 0;
   std::size_t pending_fallback_line_ = 0;

@@ -14,7 +14,7 @@ std::size_t digits_at_start(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
 }
 
-// Takes a length from the front of `text`, after any of the signs.
+// Takes a length from the front of `text`, after skipping any of the given characters.
 std::optional<std::uint64_t> take_length(std::string_view& text, std::string_view signs) {
   text.remove_prefix(std::min(text.find_first_not_of(signs), text.size()));
   const std::optional<std::uint64_t> value = leading_count(text);
@@ -45,7 +45,7 @@ LogLine::LogLine(std::string_view line) : text(without_journal_prefix(line)) {
   tag = line.substr(open + 1, close - open - 1);
   rest = trimmed(line.substr(close + 1));
   title = trimmed(line.substr(0, open));
-  // Prose may run into the first line of an excerpt.
+  // In a pasted excerpt, other text may precede the first line.
   const std::string_view last_word = title.substr(title.rfind(' ') + 1);
   const bool time_is_last = !last_word.empty() && is_digit(last_word.front());
   const std::string_view stamp = time_is_last ? last_word : title.substr(0, title.find(' '));

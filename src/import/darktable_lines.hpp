@@ -1,8 +1,9 @@
+// Parses single lines of the log that darktable 3.8 to 5.x prints with -d opencl -d tiling -d perf.
+
 #pragma once
 
 #include "import/darktable_tiles.hpp"
 
-// The wording of the lines that darktable 3.8 to 5.x prints with -d opencl -d tiling -d perf.
 namespace backstall::imports {
 
 // "12.3456 [tag] rest", or "12.3456 title [pipe] rest" since 4.4.

@@ -55,7 +55,7 @@ GridAxis axis_of(const LoggedTiling& logged, const AxisView& view) {
   if (axis.tile == 0 && logged.overlap && axis.stride > 0) axis.tile = axis.stride + 2 * *logged.overlap;
   if (axis.stride == 0 || axis.stride > axis.tile || axis.image / axis.stride > kMaxTilesAcross) return axis;
   axis.halo = (axis.tile - axis.stride) / 2;
-  // More are announced, but none runs once one has reached the edge.
+  // darktable may announce more tiles, but runs none after one has reached the image's edge.
   for (std::uint64_t origin = 0; origin < axis.image; origin += axis.stride) {
     axis.lengths.push_back(std::min(axis.tile, axis.image - origin));
     if (origin + axis.tile >= axis.image) break;
@@ -101,7 +101,7 @@ void take_grid(const GridAxis& across, const GridAxis& down, model::Tiling& tili
   }
 }
 
-// From the pace of those tiles whose successor is in the log too.
+// Estimates the time from the pace of those tiles whose successor is in the log too.
 std::optional<Nanos> estimated_wall(const LoggedTiling& logged, const model::Tiling& tiling) {
   double seconds = 0;
   double area = 0;

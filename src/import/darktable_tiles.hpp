@@ -1,3 +1,5 @@
+// Reconstructs an image's tiling from the lines of a darktable log, which may be incomplete.
+
 #pragma once
 
 #include "import/run_builder.hpp"
@@ -11,7 +13,7 @@ struct LoggedTile {
   std::optional<Nanos> time;
 };
 
-// What a log says of one cutting of an image into tiles. What it does not say is empty or 0.
+// What a log says of one tiling of an image. What it does not say is empty or 0.
 struct LoggedTiling {
   std::string filter;
   std::size_t line = 0;
@@ -28,7 +30,7 @@ struct LoggedTiling {
   std::optional<Nanos> wall;
   bool failed = false;
 
-  // Whether a tile can be the next of this cutting, perhaps after a gap in the log.
+  // Whether a tile can be the next of this tiling, perhaps after a gap in the log.
   [[nodiscard]] bool continues_with(const LoggedTile& next) const;
 };
 

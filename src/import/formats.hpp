@@ -1,10 +1,11 @@
+// Declares the reader of each imported format. A reader takes decoded text, and throws std::runtime_error.
+
 #pragma once
 
 #include "import/cells.hpp"
 #include "import/counter_map.hpp"
 #include "model/run.hpp"
 
-// One file each. A reader takes decoded text, and throws std::runtime_error.
 namespace backstall::imports {
 
 bool is_mon_row(const Row& row);

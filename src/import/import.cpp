@@ -13,7 +13,7 @@
 namespace backstall::imports {
 namespace {
 
-// Prose before a document is no longer than this.
+// A JSON or XML document must begin within this many bytes of the start of its file.
 constexpr std::size_t kDocumentStart = 16 << 10;
 
 enum class ImportFormat : std::uint8_t { kIntelMon, kIntelJson, kVitis, kDarktable };
@@ -44,7 +44,7 @@ ImportFormat format_of(std::string_view text) {
   throw std::runtime_error("it is not a Backstall recording, an FPGA profile or a darktable log" + first);
 }
 
-// `find_map` is only asked for a profile.mon.
+// `find_map` is called only if the bytes are a profile.mon.
 template <class FindMap>
 model::Run read_any_format(std::string_view bytes, FindMap&& find_map) {
   std::string storage;

@@ -1,10 +1,11 @@
+// Loads other tools' profiles and logs as runs. A file's content decides its format, and not its name.
+// Failures throw std::runtime_error with the cause.
+
 #pragma once
 
 #include "model/run.hpp"
 #include "platform/file.hpp"
 
-// Other tools' profiles and logs, told apart by their content. Failures throw std::runtime_error with the
-// cause.
 namespace backstall::imports {
 
 // `counter_map` is the content of the .xml or .aocx that belongs to a profile.mon.
@@ -15,7 +16,7 @@ class ImportFiles {
  public:
   explicit ImportFiles(const std::vector<std::string>& paths);
 
-  // It is no run of its own.
+  // A counter map belongs to a profile.mon, and is not a run of its own.
   [[nodiscard]] bool is_counter_map(std::size_t file) const { return files_[file].is_map; }
   [[nodiscard]] bool is_foreign(std::size_t file) const { return static_cast<bool>(files_[file].content); }
   // A profile.mon takes the first counter map after it, or else the last before it.

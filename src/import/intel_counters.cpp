@@ -61,7 +61,7 @@ class CounterReading {
       throw LineError(misfit->first, "it " + misfit->second + "; is the map from another build?");
   }
 
-  // A launch lasts a little longer than its clock counts, so the highest rate is the nearest.
+  // A launch lasts a little longer than its clock counts, so the highest rate is the best estimate.
   bool find_clock() {
     for (const bool autorun : {false, true}) {
       for (const auto& [key, unit] : units_) {

@@ -1,3 +1,5 @@
+// Turns the counters of Intel's profile.mon into stages, channels and memory ports.
+
 #pragma once
 
 #include "import/counter_map.hpp"
@@ -16,7 +18,7 @@ struct CounterSums {
 };
 using CounterSumsByRow = std::map<std::pair<std::uint64_t, std::string>, CounterSums>;
 
-// Fills the run's pipeline. Throws if the map fits no row.
+// Fills the run's channel graph. Throws if the map fits no row.
 void add_counters(const CounterSumsByRow& rows, const CounterMap& map, const IntelTimeline& timeline,
                   RunBuilder& builder);
 

@@ -1,4 +1,4 @@
-// Intel's profile.json, in which every scalar is a string and an empty list is "".
+// Reads Intel's profile.json, in which every scalar is a string and an empty list is "".
 
 #include <fmt/core.h>
 
@@ -93,7 +93,7 @@ class IntelJsonReader {
   model::ChannelGraph& graph() { return builder_.channel_graph(); }
   static bool is_autorun(const json& kernel) { return text_in(kernel, "is_autorun") == "true"; }
 
-  // The parser keeps no lines, so a value is looked for after its key.
+  // The JSON parser keeps no line numbers, so this searches the text for the value after its key.
   [[noreturn]] void refuse(const char* key, const std::string& value, const char* cause) const {
     const std::size_t place = text_.find('"' + value + '"', text_.find(fmt::format("\"{}\"", key)));
     const std::string message = fmt::format("{} is {}, {}", key, excerpt(value), cause);

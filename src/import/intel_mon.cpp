@@ -1,5 +1,5 @@
-// Intel's profile.mon. A kernel's row is device,queue,name,start,end,[shared,]N,c1..cN; a transfer's stops at
-// the end.
+// Reads Intel's profile.mon. A kernel's row is device,queue,name,start,end,[shared,]N,c1..cN; a transfer's
+// stops at the end.
 
 #include <fmt/core.h>
 
@@ -70,7 +70,7 @@ void for_each_mon_row(std::string_view text, RunBuilder* complaints, Visit&& vis
       if (row.size() < 5) throw LineError(line.number, "it has fewer than five fields");
       parsed = parse_mon_row(row, numbers);
     } catch (const LineError& error) {
-      // A cut leaves fewer digits or fields, and nothing else.
+      // A row that was cut short can only lack digits or fields.
       const bool only_short = std::string_view(error.what()).find(": field ") == std::string_view::npos;
       if (!any || !(only_short || line.may_be_cut)) throw;
       failure = error;

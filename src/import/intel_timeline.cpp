@@ -92,7 +92,7 @@ std::optional<Nanos> IntelTimeline::duration_of(std::uint64_t device, std::strin
 }
 
 std::string readable_kernel_name(std::string_view name) {
-  // Substitutions can make a longer one grow without bound.
+  // Demangling a longer name could take unbounded memory, because of its substitutions.
   constexpr std::size_t kLongestMangled = 120;
   std::string mangled(name);
   if (!name.starts_with("_ZTS") || name.size() > kLongestMangled) return mangled;

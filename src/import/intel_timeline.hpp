@@ -1,3 +1,5 @@
+// Collects the launches and transfers that Intel's profile.mon and profile.json both list.
+
 #pragma once
 
 #include "import/run_builder.hpp"
@@ -11,13 +13,13 @@ class IntelTimeline {
   // A transfer's name starts with a dot. Entries with one start are snapshots of one launch; an end of 0 is
   // unknown.
   void add(std::uint64_t device, std::string_view name, std::uint64_t start, std::uint64_t end, bool autorun);
-  // Sets the run's wall time, totals and spans. The next two need that.
+  // Sets the run's wall time, totals and spans. Call it before the functions below.
   void add_to(RunBuilder& builder);
 
   [[nodiscard]] bool has_launch_within(std::uint64_t start, std::uint64_t end) const;
   // A stage's name tells its device, if there are several.
   [[nodiscard]] std::string device_suffix(std::uint64_t device) const;
-  // Of all the kernel's launches. Nothing if one never ended.
+  // The total time of the kernel's launches; nothing if one never ended.
   [[nodiscard]] std::optional<Nanos> duration_of(std::uint64_t device, std::string_view name) const;
 
  private:

@@ -9,7 +9,7 @@ constexpr std::size_t kMaxJsonBytes = 128 << 20;
 constexpr std::size_t kMaxJsonSigns = 5'000'000;
 constexpr std::size_t kMaxJsonDepth = 128;
 
-// Returns whether it was whole.
+// Returns whether the document was complete.
 bool end_at_last_closed_value(std::string& document) {
   std::string closers;
   std::size_t last_close = 0;

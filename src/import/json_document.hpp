@@ -1,3 +1,5 @@
+// Parses a JSON document that may be cut short, or pasted among other text.
+
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -6,8 +8,8 @@
 
 namespace backstall::imports {
 
-// The object in `text`, with any prose around it. Of one that is cut short, the lists and objects that are
-// whole. Refuses one that is too large or too deep.
+// Parses the object in `text`, and ignores any prose around it. If the object is cut short, its complete
+// lists and objects are kept. Throws if it is too large or too deep.
 nlohmann::json parse_json_document(std::string_view text, RunBuilder& builder);
 
 }  // namespace backstall::imports

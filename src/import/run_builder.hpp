@@ -1,3 +1,5 @@
+// What all importers share to fill a run: bounded sums, tables of names, warnings and timeline spans.
+
 #pragma once
 
 #include <map>
@@ -24,7 +26,7 @@ inline void add_count(std::uint64_t& sum, std::uint64_t more) {
   sum = std::min(sum + std::min(more, kMaxCount), kMaxCount);
 }
 
-// Numbers texts in the order of their coming. Throws if they are too many or too long.
+// Numbers names in the order in which they first appear. Throws if they are too many or too long.
 class NameTable {
  public:
   std::uint32_t number_of(std::string_view name);
@@ -51,7 +53,7 @@ class RunBuilder {
   void warn_of_cut(std::size_t line) { warn(line, "is cut short, and is left out"); }
 
   void add_span(std::string_view track, std::string_view name, Nanos start, Nanos end);
-  // The stage of that name, which is new the first time.
+  // The index of the stage of that name, which is added if it is new.
   std::size_t stage(const std::string& name, const std::string& kernel);
 
   // Sorts the tables, and starts the timeline at `origin`.

@@ -50,7 +50,7 @@ void undo_typography(std::string_view line, std::string& plain) {
        {"\u2212", "-"}});
   plain.clear();
   while (!line.empty()) {
-    // A terminal's colour.
+    // Skip an escape sequence that sets a terminal's colour.
     if (line.starts_with("\x1b[")) {
       line.remove_prefix(std::min(line.find_first_not_of("0123456789;", 2), line.size() - 1) + 1);
       continue;

@@ -1,22 +1,24 @@
+// Reads text as people save and paste it: in UTF-8 or UTF-16, and perhaps quoted in a forum post.
+
 #pragma once
 
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
-// Text as people save and paste it.
 namespace backstall::imports {
 
-// UTF-8 without a byte-order mark. It lies in `bytes`, or in `storage` if it was UTF-16.
+// Returns UTF-8 without a byte-order mark. The result points into `bytes`, or into `storage` if the input was
+// UTF-16.
 std::string_view decode(std::string_view bytes, std::string& storage);
 
 struct Line {
-  std::string_view text;  // Good until the next line is read.
+  std::string_view text;  // Valid until the next line is read.
   std::size_t number = 0;
-  bool may_be_cut = false;  // The file ends in it.
+  bool may_be_cut = false;  // The file ends in this line, without a line break.
 };
 
-// Gives the lines that are not blank, less a forum's quoting and typography.
+// Gives the lines that are not blank, without the quote marks and typographic characters that a forum adds.
 class Lines {
  public:
   explicit Lines(std::string_view text);
@@ -29,7 +31,8 @@ class Lines {
   std::string plain_;
 };
 
-// A JSON or XML document from its first `opening` on, less any quoting. Its lines keep their numbers.
+// A JSON or XML document from its first `opening` on, without a forum's quote marks. Its lines keep their
+// numbers.
 std::string unquoted_document(std::string_view text, std::string_view opening);
 
 std::size_t line_number_at(std::string_view text, std::size_t offset);

@@ -1,4 +1,5 @@
-// AMD Vitis' summary.csv: tables of a caption, a header and rows. They are known by their headers.
+// Reads AMD Vitis' summary.csv. Each of its tables has a caption, a header and rows, and is recognised by its
+// header.
 
 #include <fmt/core.h>
 
@@ -16,7 +17,7 @@ enum class VitisTable : std::uint8_t { kNone, kCalls, kKernels, kUnits, kStreams
 
 struct VitisLayout {
   VitisTable table;
-  // How the names of its columns begin. The first two tell the table.
+  // How the names of its columns begin. The first two identify the table.
   std::array<std::string_view, 9> columns;
 };
 
@@ -162,8 +163,8 @@ class VitisReader {
     graph_.stages[stage].window = milliseconds(3);
   }
 
-  // A monitor sits on a link. Stall is data that is not taken, starve a taker without data. A FIFO is called
-  // PIPE.
+  // Each row is one monitor on a stream. "Stall" is the time when the reader took no data, and "starve" the
+  // time when it had none to take. A FIFO is called PIPE.
   void read_stream(const std::string& device) {
     constexpr std::size_t kMaxStreams = 20'000;
     if (++streams_ > kMaxStreams) throw LineError(row_.line(), "there are more than 20,000 streams");
@@ -186,7 +187,7 @@ class VitisReader {
     if (!from_fifo && to_fifo) ends_.push_back({end_at(0, 8), true, device, {std::string(cell(2))}});
     if (from_fifo && !to_fifo) ends_.push_back({end_at(1, 7), false, device, {std::string(cell(3))}});
     if (from_fifo || to_fifo) return;
-    // A link with a monitor at each end has two rows.
+    // A stream with a monitor at each end has two rows.
     const auto [stream, is_new] = direct_streams_.try_emplace(
         fmt::format("{},{},{}", device, cell(0), cell(1)), graph_.channels.size());
     if (is_new) graph_.channels.push_back({.name = std::string(cell(2)), .writer = end_at(0, 8)});
@@ -216,7 +217,7 @@ class VitisReader {
     if (imported.kernels.empty()) imported.kernels = units_.take();
     if (pair_ends(ends_, builder_) > 0)
       builder_.note("The two ends of a stream through a FIFO were paired by their arguments' names.");
-    // A stream's shares are of its monitor's window, which need not be its unit's.
+    // A stream's percentages refer to its monitor's window, which may differ from its compute unit's.
     std::vector<bool> has_stream(graph_.stages.size());
     for (const model::Channel& channel : graph_.channels) {
       for (const auto& end : {channel.writer, channel.reader}) {

@@ -21,7 +21,7 @@ export function steerByPointer(canvas, viewport) {
     (event) => {
       const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
       const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
-      // Someone who scrolls past the timeline must not be caught in it.
+      // Someone who is scrolling the page past the timeline must not start to zoom it by accident.
       const passesBy = event.timeStamp - lastPageScroll < 250 || (viewport.showsAll && event.deltaY > 0);
       if (passesBy && !sideways && !event.ctrlKey) return;
       event.preventDefault();

@@ -15,7 +15,7 @@ const Column = {
 const COLUMNS = Object.keys(Column).length;
 
 /**
- * The first index below `size` that passes, where all later ones do too.
+ * A binary search for the first index below `size` that passes. All later indexes must pass too.
  * @param {number} size
  * @param {(index: number) => boolean} passes
  */
@@ -85,7 +85,9 @@ export class Lane {
    * @param {string} name
    */
   withoutPrefix(name) {
-    const prefix = this.#namePrefixes.find((each) => name.startsWith(each) && /[A-Z]/.test(name.charAt(each.length)));
+    const prefix = this.#namePrefixes.find(
+      (each) => name.startsWith(each) && /[A-Z]/.test(name.charAt(each.length)),
+    );
     return name.slice(prefix?.length ?? 0);
   }
 

@@ -95,7 +95,7 @@ export function fitted(pen, text, room) {
 }
 
 /**
- * Writes a text on a plate, so that it can be read on any ground.
+ * Writes a text on a filled rectangle, so that it can be read on any background.
  * @param {CanvasRenderingContext2D} pen
  * @param {string} text
  * @param {number} x Of its left end.

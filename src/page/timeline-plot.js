@@ -74,7 +74,11 @@ export class TimelinePlot {
     if (row.track.kind !== 'thread' || row.showsStates) return [];
     return this.#rows.all
       .filter((other) => other.callRows === row.callRows && other.track.kind === 'queue')
-      .flatMap((queue) => queue.lane.indexesEnqueuedAt(row.trackNumber, slice.begin).map((command) => ({row: queue, index: command})));
+      .flatMap((queue) =>
+        queue.lane
+          .indexesEnqueuedAt(row.trackNumber, slice.begin)
+          .map((command) => ({row: queue, index: command})),
+      );
   }
 
   /**
@@ -155,7 +159,8 @@ export class TimelinePlot {
     }
     for (const cluster of clusters) {
       const text = counted(cluster.count, 'command');
-      if (cluster.right - cluster.left > 7 * text.length) label(pen, row, cluster.activity, text, cluster.left);
+      if (cluster.right - cluster.left > 7 * text.length)
+        label(pen, row, cluster.activity, text, cluster.left);
     }
     return commands;
   }

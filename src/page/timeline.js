@@ -10,7 +10,7 @@ import {TimelinePlot} from '#page/timeline-plot.js';
 import {Rows} from '#page/timeline-rows.js';
 import {Viewport} from '#page/viewport.js';
 
-// A call of microseconds tells little without its neighbours.
+// Zooming to a finding shows at least this many nanoseconds, as a short call tells little without its neighbours.
 const MIN_CONTEXT = 400e3;
 
 export class Timeline {
@@ -102,7 +102,10 @@ export class Timeline {
     const box = el('input', {type: 'checkbox'});
     box.addEventListener('change', () => this.#layOut(box.checked));
     const {backgroundThreads} = this.#rows;
-    return backgroundThreads > 0 && el('label', 'key', box, `${counted(backgroundThreads, 'thread')} without calls`);
+    return (
+      backgroundThreads > 0 &&
+      el('label', 'key', box, `${counted(backgroundThreads, 'thread')} without calls`)
+    );
   }
 
   get isEmpty() {

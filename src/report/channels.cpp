@@ -107,7 +107,8 @@ class GraphDrawing {
   const ChannelGraph& graph_;
   Flow flow_;
   Screen& screen_;
-  std::vector<std::vector<std::size_t>> branches_;  // A channel hangs on its writer, if it has one.
+  std::vector<std::vector<std::size_t>>
+      branches_;  // By stage. A channel is drawn below its writer, if it has one.
   std::vector<bool> drawn_;
   std::size_t lines_ = 0;
 };

@@ -1,3 +1,5 @@
+// The part of a report that shows an FPGA design's stages, channels and memory ports.
+
 #pragma once
 
 #include "model/channels.hpp"
@@ -6,8 +8,8 @@
 
 namespace backstall::report {
 
-// Draws the stages with the channels that leave them, and lists the ports to memory. Nothing if there is
-// none.
+// Draws the stages with the channels that leave them, and lists the ports to memory. It writes nothing for
+// an empty graph.
 void write_channel_graph(const model::ChannelGraph& graph, Screen& screen);
 
 // Sets "pipeline", which is null if there is no stage.

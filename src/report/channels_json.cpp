@@ -1,3 +1,5 @@
+// Writes an FPGA design's stages, channels and memory ports as JSON.
+
 #include "findings/channel_facts.hpp"
 #include "model/channel_flow.hpp"
 #include "report/channels.hpp"

@@ -1,3 +1,5 @@
+// Statistics of the frames of a program that draws, as text and as JSON.
+
 #pragma once
 
 #include "model/frames.hpp"
@@ -5,14 +7,13 @@
 
 namespace backstall::report {
 
-// The frames of a program that swaps.
 struct FrameStatistics {
   std::uint64_t count = 0;
   double per_second = 0;
   Nanos median = 0;
   Nanos p99 = 0;
   Nanos longest = 0;
-  // Means, for one frame.
+  // The rest are means over the frames.
   Nanos device_time = 0;
   Nanos waited = 0;
   Nanos swap_time = 0;
@@ -20,11 +21,11 @@ struct FrameStatistics {
   std::uint64_t transferred_bytes = 0;
 };
 
-// Works out the figures from one frame at a time, and keeps only each frame's length.
+// Computes the statistics from one frame at a time, and keeps only each frame's length.
 class FrameAccumulator {
  public:
   void add(const model::ShownFrame& frame);
-  // Nothing if there is no frame.
+  // Returns nothing if no frame was added.
   std::optional<FrameStatistics> statistics();
 
  private:

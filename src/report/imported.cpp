@@ -58,7 +58,7 @@ void write_tiling(const Tiling& tiling, Screen& line) {
   if (tiling.times > 1) line.add(", " + count_text(tiling.times, "time") + " over");
 }
 
-// One bar a track, in which a cell is filled if anything ran in it.
+// Draws a bar for each track. A cell of the bar is filled if anything ran during its time.
 void write_imported_timeline(const Run& run, Screen& screen) {
   constexpr std::size_t kCells = 60;
   const Imported& imported = *imported_of(run);

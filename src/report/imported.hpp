@@ -1,12 +1,14 @@
+// The parts of a report on another tool's profile or log.
+
 #pragma once
 
 #include "model/imported.hpp"
 #include "text/json/json_writer.hpp"
 #include "text/screen.hpp"
 
-// The parts of a report on another tool's profile or log. The writers need `run.imported`.
 namespace backstall::report {
 
+// These two need a run that was imported.
 void write_imported_heading(const model::Run& run, Screen& screen);
 void write_imported_totals(const model::Run& run, Screen& screen);
 

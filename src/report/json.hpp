@@ -1,3 +1,5 @@
+// Writes a report as JSON.
+
 #pragma once
 
 #include "report/merged.hpp"
@@ -7,7 +9,7 @@ namespace backstall::report {
 
 inline constexpr std::uint64_t kSchema = 1;
 
-// As docs/report.schema.json describes it. The result refers to `merged`.
+// docs/report.schema.json describes the result, which must not outlive `merged`.
 JsonObject to_json(const Merged& merged);
 
 JsonObject finding_json(const findings::Finding& finding);

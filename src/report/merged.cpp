@@ -24,7 +24,8 @@ bool have_distinct_ranks(const std::deque<Member>& members) {
   });
 }
 
-// Runs that did not overlap are shown from one start, as hours may lie between them.
+// Sets each run's offset on the timeline. Runs that did not overlap all start at 0, as hours may lie between
+// them.
 void align(std::deque<Member>& members) {
   Nanos first_start = INT64_MAX;
   Nanos last_start = 0;
@@ -44,7 +45,8 @@ auto weight_of_saving(const findings::Saving& saves) {
   return std::pair(saves.wall.value_or(0) + saves.cpu.value_or(0) / 4, saves.bytes.value_or(0));
 }
 
-// Findings are the same if they have one id, one cause and one turn among such findings of their run.
+// Findings of different runs match if they have the same identity_of. If a run has several with one identity,
+// its first matches the other runs' first, and so on.
 std::vector<MergedFinding> merge_findings(const std::deque<Member>& members) {
   std::vector<MergedFinding> merged;
   std::map<std::pair<std::string, int>, std::size_t> known;

@@ -1,3 +1,5 @@
+// Combines the runs of one report, such as the ranks of a parallel job.
+
 #pragma once
 
 #include <deque>
@@ -25,29 +27,30 @@ struct Member {
   Nanos offset = 0;   // How long after the first run it began.
 };
 
-// What several runs have in common, told by the one where it weighs most.
+// A finding that one or more runs have. The report shows it as found in the run where it saves most.
 struct MergedFinding {
   const findings::Finding* finding = nullptr;
-  std::size_t member = 0;            // Whose finding that is.
-  std::vector<std::size_t> members;  // All that have it.
-  findings::Saving saves;            // Like the totals: CPU time adds up, and the rest is the largest.
+  std::size_t member = 0;            // The run that `finding` comes from.
+  std::vector<std::size_t> members;  // All runs that have such a finding.
+  findings::Saving saves;  // CPU time is the sum over the runs; wall time and bytes are the largest.
 };
 
-// The runs of one report, which are taken to have gone on side by side. Often there is just one.
+// The runs of one report, which are assumed to have run in parallel. Often there is just one.
 struct Merged {
   Merged(std::vector<Source> sources, findings::AdviceTables advice);
 
   [[nodiscard]] bool is_single() const { return members.size() == 1; }
   // "ranks 0-2 and 5", or the files' names.
   [[nodiscard]] std::string labels_of(const std::vector<std::size_t>& some) const;
-  // One sentence.
+  // A sentence that compares the slowest run with the fastest.
   [[nodiscard]] std::string slowest_text() const;
 
   std::deque<Member> members;  // By rank.
   Totals totals;
   std::vector<MergedFinding> findings;
   std::size_t slowest = 0;
-  // Ranks that wait for each other do. The slowest is then the one with the most GPU time.
+  // All runs took about as long, as ranks that wait for each other do. The slowest is then the one with the
+  // most GPU time.
   bool end_together = false;
   std::vector<std::string> warnings;
 };

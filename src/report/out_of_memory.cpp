@@ -13,7 +13,8 @@
 namespace backstall::report {
 namespace {
 
-// Nothing if a file is not a recording, or if there is too little memory even to read it piece by piece.
+// Returns nothing if a file is not a recording, or if there is too little memory even to read it piece by
+// piece.
 std::optional<std::uint64_t> unpacked_size_of(const std::vector<std::string>& files) {
   std::uint64_t bytes = 0;
   const auto count = [&](std::uint32_t /*process*/, const trace::Block& block, double /*done*/) {

@@ -1,3 +1,5 @@
+// Tells the user what to do when an analysis runs out of memory.
+
 #pragma once
 
 #include <functional>

@@ -13,7 +13,8 @@ namespace {
 using namespace model;
 using trace::Operation;
 
-// Where threads overlap, a moment counts for the first kind in this order.
+// Divides the wall time. When threads are in calls of different kinds at once, the time counts for the kind
+// that is listed first.
 std::vector<Part> wall_parts_of(const Run& run) {
   std::vector<Part> parts{{"waiting_s", "waiting"},
                           {"transferring_s", "copying"},

@@ -1,3 +1,5 @@
+// One run's findings, totals and notes, from which every format of the report is written.
+
 #pragma once
 
 #include "findings/finding.hpp"
@@ -14,11 +16,10 @@ struct Part {
   Nanos time = 0;
 };
 
-// Everything that a report shows, in whichever format.
 struct Summary : Totals {
   Summary(const model::Run& summarised, findings::AdviceTables advice);
 
-  // Some imported files do not tell it.
+  // Some imported files do not give the wall time.
   [[nodiscard]] std::optional<Nanos> known_wall() const {
     const model::Imported* imported = imported_of(run);
     return imported == nullptr || imported->has_wall ? std::optional(wall) : std::nullopt;
@@ -28,9 +29,9 @@ struct Summary : Totals {
   findings::AnalysisContext context;
   findings::Findings findings;
 
-  std::optional<Nanos> gpu_time;  // In calls, or with a device at work.
+  std::optional<Nanos> gpu_time;  // The time when a thread was in a call or a device was busy.
   std::uint64_t timed_commands = 0;
-  std::uint64_t work_commands = 0;  // All but markers and barriers.
+  std::uint64_t work_commands = 0;  // All commands but markers and barriers.
   std::vector<Part> wall_parts;
   std::vector<Part> cpu_parts;
   std::vector<Part> device_parts;

@@ -17,7 +17,7 @@ using Tone = Screen::Tone;
 
 constexpr std::size_t kFindingIndent = 3;
 constexpr std::size_t kLabelWidth = 9;
-// The rest get one line each, so that the report stays on one screen.
+// Further findings get one line each, so that the report stays on one screen.
 constexpr std::size_t kFindingsInFull = 4;
 constexpr std::size_t kMaxRows = 4;
 

@@ -1,3 +1,5 @@
+// Writes a report as text, for a terminal or a file.
+
 #pragma once
 
 #include "report/merged.hpp"

@@ -11,12 +11,13 @@ namespace {
 
 using namespace model;
 
-// As in the finding spin-wait: a busy thread that shares its core gets half of it, or a third.
+// A thread that uses this share of a core counts as busy, as in the finding spin-wait. The share is low
+// because a busy thread that shares its core gets only a half or a third of it.
 constexpr double kBusyShare = 0.3;
 
 class StateLane {
  public:
-  // `busy` is what the thread counts as if it kept a core busy.
+  // Adds a span of the activity `busy` if the thread kept a core busy, and otherwise one of sleep.
   void add(Interval time, Nanos cpu, Activity busy) {
     const double share = std::clamp(share_of(cpu, time.length()), 0.0, 1.0);
     add(time, share >= kBusyShare ? busy : Activity::kSleeping, share);
@@ -58,7 +59,7 @@ class StateTracer {
     const Interval wait{call.start, call.start + call.waited};
     if (call.cpu < 0 || call.cpu_clock < 0) {
       if (call.returned && call.waited == 0) return;
-      // A call that never returned is left to the samples.
+      // A call that never returned has no CPU time, so the thread's samples tell its state.
       if (!call.returned) return enter_unfinished(call, busy_wait);
       read_samples_up_to(call.start);
       if (last_) lane_.add({last_->time, call.start}, Activity::kWorking, 1);
@@ -124,7 +125,8 @@ bool is_named_as_spinning(const Summary& summary, const Thread& thread) {
 
 std::vector<Lane> thread_states(const Summary& summary) {
   const Run& run = summary.run;
-  // A thread that waits for a CPU device may be running its kernels; the finding can tell.
+  // A thread that waits for a CPU device may be running that device's kernels. Its CPU time counts as
+  // spinning only if the finding spin-wait says so.
   const bool all_waits_are_idle =
       std::ranges::all_of(run.devices, &Device::is_gpu) ||
       std::ranges::count(summary.findings, "spin-wait", &findings::Finding::id) > 0;

@@ -13,7 +13,8 @@ namespace {
 
 using namespace model;
 
-// More than a device runs at once. Past that, a span loses its part that overlaps.
+// This is more than a device runs at once. When all lanes are taken, the overlapping part of a span is cut
+// off.
 constexpr std::size_t kMaxLanes = 32;
 
 // Where each kind of name begins among a timeline's names.
@@ -58,7 +59,8 @@ Span span_of(const Run& run, const Command& command, const NameRanges& names) {
   if (command.transfer != kNone) activity = Activity::kTransfer;
   if (run.is_launch(command)) activity = Activity::kKernel;
   if (command.failed) activity = Activity::kFailed;
-  // The device's clock is not exact on the host's, and no command runs before it is enqueued.
+  // Device times are converted to the host's clock with some error, but no command runs before it is
+  // enqueued.
   const Nanos begin = std::max(command.start, call.start);
   return {.time = {begin, std::max(command.end, begin)},
           .name = command.kernel != kNone ? names.kernels + command.kernel : names.of(call.function),
@@ -73,7 +75,7 @@ void fill_queue_track(Track& track, Lane spans, const Run& run, bool in_order) {
     if (may_overlap) track.place(span);
     return may_overlap;
   });
-  // Of the rest, only estimates overlap.
+  // The remaining commands ran in order, so they overlap only where their times are estimates. Trim those.
   for (std::size_t i = 1; i < spans.size(); ++i)
     spans[i - 1].time.end = std::min(spans[i - 1].time.end, spans[i].time.begin);
   if (!spans.empty()) track.lanes.insert(track.lanes.begin(), std::move(spans));

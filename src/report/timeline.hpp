@@ -1,8 +1,9 @@
+// Lays a run out as tracks of spans, for the page and for Perfetto.
+
 #pragma once
 
 #include "report/summary.hpp"
 
-// A run as rows of spans, for the page and for Perfetto.
 namespace backstall::report {
 
 // The page's styles are in this order.
@@ -23,13 +24,13 @@ enum class Activity : std::uint8_t {
 struct Span {
   model::Interval time;
   model::Index name = 0;             // Into Timeline::names.
-  model::Index call = model::kNone;  // The call that it is, or that enqueued it.
+  model::Index call = model::kNone;  // The call itself, or the call that enqueued the command.
   Activity activity = Activity::kCall;
   std::uint8_t cpu_percent = 0;         // Only for a thread's state.
   model::Index command = model::kNone;  // Only on a queue's track.
 };
 
-// In order, and none overlaps another.
+// Spans in order of time, of which none overlaps another.
 using Lane = model::ReallocVector<Span>;
 
 struct Track {
@@ -43,7 +44,7 @@ struct Track {
   Lane states;  // Of a thread.
   std::vector<Lane> lanes;
 
-  // Into the first lane that has room. Spans must come in order of their beginnings.
+  // Puts the span into the first lane that has room. Spans must come in order of their beginnings.
   void place(Span span);
   [[nodiscard]] std::size_t span_count() const;
 };
@@ -70,7 +71,7 @@ inline std::vector<model::Interval> moments_of(const findings::Finding& finding,
   return finding.moments.empty() ? std::vector<model::Interval>{{0, run.wall}} : finding.moments;
 }
 
-// The bytes alive from each time on.
+// The bytes of device memory in use from `time` on.
 struct Level {
   Nanos time = 0;
   std::uint64_t bytes = 0;
@@ -78,7 +79,7 @@ struct Level {
 using Levels = model::ReallocVector<Level>;
 Levels levels_of(const plan::Lifetimes& lifetimes);
 
-// Its program, without the folder.
+// The name of the process's program, without its folder.
 std::string process_name(const model::Run& run, model::Index process);
 
 }  // namespace backstall::report

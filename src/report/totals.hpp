@@ -1,3 +1,5 @@
+// A run's totals by function, by kernel and by transfer, which can be added up over several runs.
+
 #pragma once
 
 #include "model/run.hpp"
@@ -42,18 +44,18 @@ struct Totals {
   std::optional<std::uint64_t> reachable_peak_bytes;
   std::uint64_t call_count = 0;
   bool device_times_sampled = false;
-  std::vector<CallTotals> calls;  // Longest first, as are the next.
+  std::vector<CallTotals> calls;  // These three lists are sorted by time, longest first.
   std::vector<KernelTotals> kernels;
   std::vector<TransferTotals> transfers;
 
-  // For a run that went on beside this one: times add up, but wall time and peaks are the larger of the two.
+  // Adds a run that ran in parallel. Times add up, but the wall time and the peaks are the larger of the two.
   void add_parallel(const Totals& other);
 };
 
 std::vector<CallTotals> call_totals_of(const model::Run& run);
 std::vector<TransferTotals> transfer_totals_of(const model::Run& run);
 
-// As JSON spells it.
+// The direction's name in the JSON report.
 const char* direction_name(trace::Transfer::Direction direction);
 
 }  // namespace backstall::report

@@ -1,8 +1,9 @@
+// The phrases that all formats of the report share.
+
 #pragma once
 
 #include "findings/finding.hpp"
 
-// Phrases that all formats share.
 namespace backstall::report {
 
 std::string joined(const std::vector<std::string>& texts, std::string_view separator);
@@ -11,10 +12,10 @@ std::string joined(const std::vector<std::string>& texts, std::string_view separ
 std::string program_name(const model::Run& run);
 // "A and B"; empty if there is none.
 std::string device_names(const model::Run& run);
-// "exit status 3"; empty if it ended well, or ran on.
+// "exit status 3"; empty if the program succeeded, or outlasted the recording.
 std::string ending_of(const model::Run& run);
 
-// "1,603"
+// A count with thousands separators: "1,603".
 std::string grouped(std::uint64_t count);
 // The name of the error that a call returned.
 std::string error_text(const trace::Status& status);

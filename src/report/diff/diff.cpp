@@ -11,7 +11,7 @@ namespace {
 using namespace model;
 using Unit = Change::Unit;
 
-// Sizes are exact. Times vary from run to run, so they must differ by 5% and by `least`.
+// Sizes are exact. Times vary from run to run, so they must differ by 5% and by `min_difference`.
 Verdict verdict_on(const Change& change, Nanos min_difference) {
   const auto& [before, after] = change.amount;
   if (!before || !after) return Verdict::kUnknown;
@@ -77,7 +77,8 @@ std::vector<TotalChange> total_changes(const Summary& before, const Summary& aft
   return totals;
 }
 
-// By the first of wall time, CPU time and bytes that differs. More to be saved is worse.
+// Compares wall time, CPU time and bytes in turn, and the first that differs decides. A larger possible
+// saving means more waste, which is worse.
 Verdict verdict_on(const findings::Saving& before, const findings::Saving& after, Nanos min_difference) {
   for (const Change& change :
        {Change{"", Unit::kTime, {before.wall, after.wall}}, Change{"", Unit::kTime, {before.cpu, after.cpu}},

@@ -1,3 +1,5 @@
+// Compares two runs, for `backstall diff`.
+
 #pragma once
 
 #include "report/merged.hpp"
@@ -16,8 +18,8 @@ struct Change {
   std::string name;
   Unit unit = Unit::kTime;
   std::array<std::optional<std::int64_t>, 2> amount;
-  std::array<std::optional<std::uint64_t>, 2> count{0,
-                                                    0};  // Of the calls, launches or objects that make it up.
+  // The number of calls, launches or objects that make up the amount.
+  std::array<std::optional<std::uint64_t>, 2> count{0, 0};
   Verdict verdict = Verdict::kUnknown;
 
   [[nodiscard]] std::int64_t size() const { return std::abs(amount[1].value_or(0) - amount[0].value_or(0)); }
@@ -30,7 +32,7 @@ struct FindingChange {
 };
 
 struct TotalChange : Change {
-  const char* key = "";  // In JSON.
+  const char* key = "";  // Its name in the JSON output.
 };
 
 // What changed from one run to another. Every pair holds the old and then the new.
@@ -40,7 +42,7 @@ struct Diff {
   std::array<const Member*, 2> runs;
   std::vector<TotalChange> totals;
   std::vector<FindingChange> findings;
-  // The largest change first.
+  // The next five lists have the largest change first.
   std::vector<Change> kernels;
   std::vector<Change> filters;  // Of a darktable log.
   std::vector<Change> calls;

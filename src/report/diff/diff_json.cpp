@@ -1,3 +1,5 @@
+// Writes the comparison of two runs as JSON.
+
 #include "report/diff/diff.hpp"
 #include "report/json.hpp"
 

@@ -1,3 +1,5 @@
+// Writes the comparison of two runs as text.
+
 #include <fmt/core.h>
 
 #include <utility>

@@ -1,3 +1,5 @@
+// The files of src/page/, which the build embeds in the program.
+
 #pragma once
 
 #include <span>
@@ -10,7 +12,6 @@ struct PageFile {
   std::string_view text;
 };
 
-// The files of src/page/, which the build puts into the program.
 std::span<const PageFile> page_files();
 
 }  // namespace backstall::report

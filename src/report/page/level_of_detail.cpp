@@ -58,7 +58,7 @@ LevelOfDetail LevelOfDetail::to_fit(std::span<const Lane* const> lanes, std::vec
     return groups <= max_groups;
   };
   if (fits()) return detail;
-  // 1, 2, 5, 10 and so on: figures that read well.
+  // The page states the width, so try round ones: 1, 2, 5, 10 and so on.
   for (Nanos power = kMicrosecond; power < INT64_MAX / 100; power *= 10) {
     for (const Nanos step : {1, 2, 5}) {
       detail.width = step * power;

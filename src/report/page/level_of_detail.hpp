@@ -1,3 +1,5 @@
+// Groups a timeline's short spans and downsamples memory levels, so that a long run fits into a page.
+
 #pragma once
 
 #include "report/timeline.hpp"
@@ -14,7 +16,7 @@ struct SpanGroup {
 
 // How coarse a timeline must be to fit into a page.
 struct LevelOfDetail {
-  // The finest that leaves at most `most_groups`, but for a few in each lane.
+  // The finest level that gives at most `max_groups` groups, plus a few for each lane.
   static LevelOfDetail to_fit(std::span<const Lane* const> lanes, std::vector<model::Interval> evidence,
                               std::size_t max_groups);
 
@@ -23,10 +25,10 @@ struct LevelOfDetail {
   Nanos width = 0;  // Spans that fit into this much time together make a group; 0 keeps all apart.
   // The spans around the start of each of these stay apart, so that zooming to a finding shows real calls.
   std::vector<model::Interval> evidence;
-  std::size_t ungrouped_count = 0;
+  std::size_t ungrouped_count = 0;  // How many spans of a lane stay apart at each of those starts.
 };
 
-// The highest level in each of at most `most` steps, so that no peak is lost.
+// Returns at most `max_levels` levels. Each step keeps its highest level, so that no peak is lost.
 Levels downsampled(const Levels& levels, std::size_t max_levels);
 
 }  // namespace backstall::report

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t kMaxReportBytes = 5'000'000;
 
-// The page's tables come from the JSON report, which gets less room until it fits.
+// The page's tables come from the JSON report, whose lists and texts are shortened until it fits.
 JsonObject report_that_fits(const Merged& merged, std::vector<std::string>& reductions) {
   JsonObject report = to_json(merged);
   std::size_t max_rows = 1 << 15;
@@ -58,7 +58,7 @@ JsonObject page_data(const Merged& merged) {
   return data;
 }
 
-// With no "<" in it, nothing can end the element that holds it.
+// Escapes every "<", so that no text from the run can end the script element that holds it.
 std::string script_text(const JsonObject& json) {
   std::string text;
   for (const char letter : json.compact_text()) {

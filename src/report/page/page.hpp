@@ -1,10 +1,12 @@
+// Writes a report as an HTML page.
+
 #pragma once
 
 #include "report/merged.hpp"
 
 namespace backstall::report {
 
-// One file that needs nothing else.
+// The page is one file that holds its scripts, styles and data.
 std::string to_html(const Merged& merged);
 
 }  // namespace backstall::report

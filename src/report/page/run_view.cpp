@@ -15,7 +15,7 @@ namespace {
 using namespace model;
 using Integers = std::vector<std::int64_t>;
 
-// A page's room. A slice takes 30 to 80 bytes.
+// The size limits of a whole page. A slice takes 30 to 80 bytes.
 constexpr std::size_t kMaxSlices = 120'000;
 constexpr std::size_t kMaxTracks = 160;
 constexpr std::size_t kMaxLevels = 20'000;
@@ -38,7 +38,8 @@ class TextTable {
     return numbers_[std::move(kept)] = std::ssize(texts_) - 1;
   }
 
-  // Sizes that keep changing must not crowd out the names.
+  // Notes hold sizes, so each may be different. They may use only half of the table, which leaves room for
+  // the names.
   std::int64_t number_of_note(const std::string& note) {
     return bytes_left_ > reserved_for_names_ || numbers_.contains(note) ? number_of(note) : 0;
   }
@@ -89,7 +90,7 @@ class SliceWriter {
     std::int64_t note = 0;
     std::int64_t place = 0;
     std::int64_t from_track = -1;
-    Nanos lead = 0;  // Since its enqueue.
+    Nanos lead = 0;  // From a command's enqueue to its start.
   };
 
   Integers rows_of(const Lane& lane) {
@@ -166,7 +167,7 @@ class SliceWriter {
   std::map<Index, std::int64_t> sites_;  // By stack.
 };
 
-// Returns how many it left out.
+// Keeps the tracks with the most spans, and returns how many it left out.
 std::size_t keep_largest_tracks(Timeline& timeline, std::size_t max_tracks) {
   if (timeline.tracks.size() <= max_tracks) return 0;
   std::vector<std::size_t> counts;
@@ -198,7 +199,7 @@ Integers level_rows(const Levels& levels) {
   return rows;
 }
 
-// The longest of every `step`, as those are the ones that people look for.
+// Keeps the longest of every `step` frames, as people look for the slow ones.
 Integers frame_rows(std::span<const ShownFrame> frames, std::size_t step) {
   Integers rows;
   for (std::size_t first = 0; first < frames.size(); first += step) {
