@@ -41,8 +41,8 @@ std::string_view profiler_section_of(std::string_view bytes) {
 }
 
 std::string attribute_of(const pugi::xml_node& node, const char* name) {
-  constexpr std::size_t kLongestValue = 1024;
-  return std::string(std::string_view(node.attribute(name).value()).substr(0, kLongestValue));
+  constexpr std::size_t kMaxValueLength = 1024;
+  return std::string(std::string_view(node.attribute(name).value()).substr(0, kMaxValueLength));
 }
 
 CounterMap::Instance instance_of(const pugi::xml_node& node) {

@@ -8,7 +8,7 @@ namespace backstall::imports {
 namespace {
 
 // No image is this long, and products of such lengths do not overflow.
-constexpr std::uint64_t kLongestSide = 1 << 24;
+constexpr std::uint64_t kMaxImageSide = 1 << 24;
 
 std::size_t digits_at_start(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
@@ -19,7 +19,7 @@ std::optional<std::uint64_t> take_length(std::string_view& text, std::string_vie
   text.remove_prefix(std::min(text.find_first_not_of(signs), text.size()));
   const std::optional<std::uint64_t> value = leading_count(text);
   text.remove_prefix(digits_at_start(text));
-  return value && *value <= kLongestSide ? value : std::nullopt;
+  return value && *value <= kMaxImageSide ? value : std::nullopt;
 }
 
 bool is_pipe_name(std::string_view name) {

@@ -93,9 +93,9 @@ std::optional<Nanos> IntelTimeline::duration_of(std::uint64_t device, std::strin
 
 std::string readable_kernel_name(std::string_view name) {
   // Demangling a longer name could take unbounded memory, because of its substitutions.
-  constexpr std::size_t kLongestMangled = 120;
+  constexpr std::size_t kMaxMangledLength = 120;
   std::string mangled(name);
-  if (!name.starts_with("_ZTS") || name.size() > kLongestMangled) return mangled;
+  if (!name.starts_with("_ZTS") || name.size() > kMaxMangledLength) return mangled;
   const std::unique_ptr<char, decltype(&std::free)> type(
       abi::__cxa_demangle(mangled.c_str() + 4, nullptr, nullptr, nullptr), &std::free);
   return type ? type.get() : mangled;
