@@ -116,8 +116,12 @@ class Damage(Case):
 
     def test_a_damaged_table_of_functions_costs_the_names_and_not_the_calls(self):
         whole = bytearray(FORMAT_2.read_bytes())
-        calls = sum(call["count"] for call in self.report_on(whole)["calls"])
-        whole[next(offset for offset, kind, _ in chunks_of(bytes(whole)) if kind == FUNCTIONS) + 90] ^= 0x11
+        named = self.report_on(whole)["calls"]
+        calls = sum(call["count"] for call in named)
+        first, second = (offset for offset, kind, _ in chunks_of(bytes(whole)) if kind == FUNCTIONS)
+        whole[first + 90] ^= 0x11
+        self.assertEqual(self.report_on(whole)["calls"], named)
+        whole[second + 90] ^= 0x11
         report = self.report_on(whole)
         self.assertIn("table of functions is damaged", " ".join(report["warnings"]))
         self.assertEqual([(call["name"], call["count"]) for call in report["calls"]], [("unknown function", calls)])
