@@ -2,6 +2,7 @@
 
 #include "report/diff/diff.hpp"
 
+#include "backends/registry/advice/tables.hpp"
 #include "cli/commands.hpp"
 #include "cli/print.hpp"
 #include "cli/sources.hpp"
@@ -18,8 +19,8 @@ void write_diff(const DiffOptions& options, const Sink& sink) {
   const auto load = [&](const std::string& file, double done_before) {
     return std::move(load_sources({file}, [&](double done) { bar->show(done_before + done / 2); }).at(0));
   };
-  const report::Member old_run(load(options.old_file, 0));
-  const report::Member new_run(load(options.new_file, 0.5));
+  const report::Member old_run(load(options.old_file, 0), backends::advice_tables());
+  const report::Member new_run(load(options.new_file, 0.5), backends::advice_tables());
   bar.reset();
   const report::Diff changes(old_run, new_run);
   if (options.format == Format::kJson) return to_json(changes).write(sink);

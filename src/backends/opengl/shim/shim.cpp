@@ -1,4 +1,4 @@
-// A shim, which the program loads in index of one of OpenGL's libraries. Each exported function is one jump,
+// A shim, which the program loads in place of one of OpenGL's libraries. Each exported function is one jump,
 // either to the real function or to Backstall's wrapper for it.
 
 #include <array>
