@@ -28,8 +28,9 @@ function(add_fuzz_unit name)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "${text}\n")
   add_custom_command(OUTPUT ${name}.o DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp DEPFILE ${name}.d
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${fuzz_compiler} -std=c++20 ${FUZZ_OPTIMISATION} -w -gline-tables-only
-            ${fuzz_flags} -D_GLIBCXX_ASSERTIONS -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}
-            -MD -MF ${name}.d -c ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp -o ${name}.o VERBATIM)
+            ${fuzz_flags} -D_GLIBCXX_ASSERTIONS -I${PROJECT_SOURCE_DIR}
+            "-I$<JOIN:$<TARGET_PROPERTY:platform,INCLUDE_DIRECTORIES>,;-I>"
+            -MD -MF ${name}.d -c ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp -o ${name}.o COMMAND_EXPAND_LISTS VERBATIM)
   set(fuzz_objects ${fuzz_objects} ${name}.o PARENT_SCOPE)
 endfunction()
 

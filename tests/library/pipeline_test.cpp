@@ -153,18 +153,18 @@ class SmallDevice {
     original = library::opencl_functions();
     announced_limit = announced;
     real_limit = real;
-    table().clCreateBuffer = [](cl_context context, cl_mem_flags flags, std::size_t size, void* host,
-                                cl_int* status) -> cl_mem {
+    table().clCreateBuffer =
+        +[](cl_context context, cl_mem_flags flags, std::size_t size, void* host, cl_int* status) -> cl_mem {
       if (size <= real_limit) return original.clCreateBuffer(context, flags, size, host, status);
       if (status != nullptr) *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
       return nullptr;
     };
-    table().clGetDeviceInfo = [](cl_device_id device, cl_device_info name, std::size_t room, void* value,
-                                 std::size_t* size) {
-      if (name != CL_DEVICE_MAX_MEM_ALLOC_SIZE)
-        return original.clGetDeviceInfo(device, name, room, value, size);
-      return opencl::api::Reply{room, value, size}.send(std::as_bytes(std::span(&announced_limit, 1)));
-    };
+    table().clGetDeviceInfo =
+        +[](cl_device_id device, cl_device_info name, std::size_t room, void* value, std::size_t* size) {
+          if (name != CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+            return original.clGetDeviceInfo(device, name, room, value, size);
+          return opencl::api::Reply{room, value, size}.send(std::as_bytes(std::span(&announced_limit, 1)));
+        };
   }
   ~SmallDevice() { table() = original; }
 

@@ -42,8 +42,7 @@ std::optional<ProcessImage> parse_process_status(std::string_view text) {
   const bool is_loaded = number_in_word(rest, kCodeStart) > 1;
   return ProcessImage{std::string(text.substr(name_start + 1, name_end - name_start - 1)),
                       is_loaded ? number_in_word(rest, kStackStart) : 0,
-                      (number_in_word(rest, kFlags) & kForkedWithoutExec) != 0,
-                      rest.starts_with('Z'),
+                      (number_in_word(rest, kFlags) & kForkedWithoutExec) != 0, rest.starts_with('Z'),
                       rest.starts_with('T')};
 }
 

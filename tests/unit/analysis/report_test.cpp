@@ -132,7 +132,7 @@ TEST(ThreadStates, AWaitSpinsOrSleepsByItsCpuTime) {
   for (const auto& [cpu, activity] :
        {std::pair(kSecond, Activity::kSpinning), std::pair(kMillisecond, Activity::kSleeping),
         std::pair(Nanos{-1}, Activity::kWaiting)}) {
-    const Member member(rank_that_waits(0, kSecond, kSecond, cpu));
+    const Member member(rank_that_waits(0, kSecond, kSecond, cpu), {});
     const Lane lane = thread_states(member.summary).at(0);
     ASSERT_EQ(lane.size(), 1U);
     EXPECT_EQ(lane.front().activity, activity);
@@ -178,7 +178,7 @@ Source graph_launch() {
 }
 
 TEST(CallWithSeveralCommands, CountsEachCommandAsWhatItIs) {
-  const json report = json::parse(to_json(Merged({graph_launch()})).text());
+  const json report = json::parse(to_json(Merged({graph_launch()}, {})).text());
   EXPECT_EQ(report["device_parts"], json({{"kernels_s", 0.005}, {"transfers_s", 0.001}, {"other_s", 0}}));
   EXPECT_EQ(report["device_busy_s"], 0.004);
   ASSERT_EQ(report["kernels"].size(), 2U);
@@ -189,7 +189,7 @@ TEST(CallWithSeveralCommands, CountsEachCommandAsWhatItIs) {
 }
 
 TEST(CallWithSeveralCommands, HasASpanForEachCommand) {
-  const Member member(graph_launch());
+  const Member member(graph_launch(), {});
   const Timeline timeline(member.summary);
   const Track& queue = timeline.tracks.back();
   EXPECT_EQ(queue.name, "Stream 1");
@@ -218,7 +218,7 @@ std::vector<std::string> slice_notes(const json& view, std::size_t track) {
 }
 
 TEST(CallWithSeveralCommands, ThePageDescribesEachCommandByItself) {
-  const json view = json::parse(run_view_json(Member(graph_launch()), 1).text());
+  const json view = json::parse(run_view_json(Member(graph_launch(), {}), 1).text());
   EXPECT_EQ(slice_notes(view, 0), std::vector<std::string>{"3 commands"});
   EXPECT_EQ(slice_notes(view, 1), (std::vector<std::string>{bytes_text(512) + ", pageable", "", ""}));
   EXPECT_EQ(view["namePrefixes"], json({"acme"}));
@@ -250,7 +250,7 @@ TEST(CallWithSeveralCommands, PerfettoHasAFlowToEachCommand) {
   constexpr std::uint32_t kStartsFlow = 47;
   constexpr std::uint32_t kEndsFlow = 48;
   using Flows = std::vector<std::vector<std::uint64_t>>;
-  const std::string exported = perfetto_of(Merged({graph_launch()}));
+  const std::string exported = perfetto_of(Merged({graph_launch()}, {}));
   EXPECT_EQ(flows_in(exported, kStartsFlow), (Flows{{1, 2, 3}}));
   EXPECT_EQ(flows_in(exported, kEndsFlow), (Flows{{1}, {2}, {3}}));
 }
@@ -299,7 +299,7 @@ TEST(MissingMeasure, IsNullInJsonWhileTheOthersStayZero) {
       {"/peak_host_bytes", SystemDescription::kPeakHostMemory}};
   for (const auto missing :
        {SystemDescription::kThreadCpu, SystemDescription::kPageFaults, SystemDescription::kPeakHostMemory}) {
-    const json report = json::parse(to_json(Merged({recorded_without(missing)})).text());
+    const json report = json::parse(to_json(Merged({recorded_without(missing)}, {})).text());
     for (const auto& [field, needed] : needs)
       EXPECT_EQ(report.at(json::json_pointer(field)), (needed & missing) != 0 ? json() : json(0))
           << field << " without " << missing;
@@ -308,7 +308,7 @@ TEST(MissingMeasure, IsNullInJsonWhileTheOthersStayZero) {
 }
 
 TEST(MissingMeasure, OfOneRunMakesTheSumUnknown) {
-  const Merged merged({recorded_without(0), recorded_without(SystemDescription::kPageFaults)});
+  const Merged merged({recorded_without(0), recorded_without(SystemDescription::kPageFaults)}, {});
   const json report = json::parse(to_json(merged).text());
   EXPECT_EQ(report["runs"][0]["calls"][0].at("page_faults"), 0);
   EXPECT_EQ(report["calls"][0].at("page_faults"), json());
@@ -316,7 +316,7 @@ TEST(MissingMeasure, OfOneRunMakesTheSumUnknown) {
 
 TEST(MissingMeasure, ThreadCpuIsLeftOutOfTheTextAndOfPerfetto) {
   for (const bool is_measured : {true, false}) {
-    const Merged merged({recorded_without(is_measured ? 0U : SystemDescription::kThreadCpu)});
+    const Merged merged({recorded_without(is_measured ? 0U : SystemDescription::kThreadCpu)}, {});
     Screen screen;
     write_text(merged, screen);
     EXPECT_EQ(screen.text().find(", CPU ") != std::string::npos, is_measured);
@@ -328,13 +328,13 @@ TEST(MissingMeasure, ThreadCpuIsLeftOutOfTheTextAndOfPerfetto) {
 
 TEST(MissingMeasure, AShortBusyWaitIsNotCalledSpinningIfItMayHaveSlept) {
   Source source = rank_that_waits(0, kSecond, kMicrosecond, kMicrosecond);
-  EXPECT_EQ(thread_states(Member(source).summary).at(0).front().activity, Activity::kSpinning);
+  EXPECT_EQ(thread_states(Member(source, {}).summary).at(0).front().activity, Activity::kSpinning);
   source.run.manifest.system.measures &= ~SystemDescription::kSleeps;
-  EXPECT_EQ(thread_states(Member(source).summary).at(0).front().activity, Activity::kWaiting);
+  EXPECT_EQ(thread_states(Member(source, {}).summary).at(0).front().activity, Activity::kWaiting);
 }
 
 std::string only_note(const model::Run& run) {
-  const Member member({"file", run});
+  const Member member({"file", run}, {});
   EXPECT_EQ(member.summary.notes.size(), 1U);
   return member.summary.notes.at(0);
 }
