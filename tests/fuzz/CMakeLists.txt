@@ -21,7 +21,7 @@ set(fuzz_objects "")
 
 # Compiles the sources that match, as one unit.
 function(add_fuzz_unit name)
-  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ REGEX "^[^/]")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   list(TRANSFORM sources REPLACE "(.+)" "#include \"\\1\"")
   list(JOIN sources "\n" text)
@@ -34,7 +34,7 @@ function(add_fuzz_unit name)
   set(fuzz_objects ${fuzz_objects} ${name}.o PARENT_SCOPE)
 endfunction()
 
-add_fuzz_unit(readers src/trace/*.cpp src/import/*.cpp)
+add_fuzz_unit(readers src/trace/*.cpp src/import/*.cpp ${PROJECT_BINARY_DIR}/src/trace/format1/functions.cpp)
 add_fuzz_unit(analysis src/model/*.cpp src/findings/*.cpp src/backends/registry/advice/*.cpp)
 add_fuzz_unit(reports src/report/*.cpp tests/fuzz/parsers.cpp)
 add_fuzz_unit(others src/text/*.cpp src/calibration/*.cpp src/backends/opencl/calibration/hand_overs_text.cpp
@@ -44,7 +44,7 @@ add_fuzz_unit(others src/text/*.cpp src/calibration/*.cpp src/backends/opencl/ca
               library/programs/isosurface/nrrd.cpp library/programs/isosurface/metaimage.cpp tests/fuzz/mutator.cpp)
 
 # What the parsers call, but is not worth instrumenting.
-set(plain_libraries page plan trace_format1 backends_registry backends_opencl_description backends_opengl_description
+set(plain_libraries page plan backends_registry backends_opencl_description backends_opengl_description
                     backends_opencl_api backends_opengl_api backends_opencl_advice backends_opengl_advice platform base)
 list(TRANSFORM plain_libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE plain_files)
 add_custom_command(OUTPUT ${fuzzer} DEPENDS ${fuzz_objects} ${plain_libraries}

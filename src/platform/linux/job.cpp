@@ -88,6 +88,8 @@ bool move_terminal(int from_group, int to_group) {
          tcsetpgrp(descriptor_of(terminal), to_group) == 0;
 }
 
+}  // namespace
+
 // Unlike SignalsBlocked, this also blocks the signals of faults, as anyone may send those to the launcher.
 class AllSignalsBlocked {
  public:
@@ -105,8 +107,6 @@ class AllSignalsBlocked {
  private:
   sigset_t before_{};
 };
-
-}  // namespace
 
 class Job::Supervisor {
  public:

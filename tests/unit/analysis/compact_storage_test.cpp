@@ -54,7 +54,7 @@ TEST(BusyTimes, AgreesWithCountingEachNanosecond) {
     const Interval work = some_time(static_cast<Nanos>(random()) % kLength, 40);
     run.calls_by_start.push_back(index);
     run.calls.push_back(
-        {.start = call.begin, .duration = call.length(), .operation = trace::Operation::kLaunch});
+        model::Call{.start = call.begin, .duration = call.length(), .operation = trace::Operation::kLaunch});
     run.commands.push_back({.start = work.begin, .end = work.end, .call = index});
     set.add(work);
     std::fill_n(busy.begin() + work.begin, work.length(), true);

@@ -103,11 +103,11 @@ Source rank_that_waits(std::uint32_t rank, Nanos wall, Nanos waited, Nanos cpu =
   run.manifest.started = (100 + rank) * kMillisecond;
   run.processes.resize(1);
   run.threads.resize(1);
-  run.calls = {{.duration = waited,
-                .cpu = cpu,
-                .cpu_clock = cpu,
-                .waited = waited,
-                .operation = trace::Operation::kWait}};
+  run.calls = {model::Call{.duration = waited,
+                           .cpu = cpu,
+                           .cpu_clock = cpu,
+                           .waited = waited,
+                           .operation = trace::Operation::kWait}};
   run.calls_by_start = {0};
   return {"file", std::move(run)};
 }
@@ -164,10 +164,10 @@ Source graph_launch() {
   run.queues.push_back({.device = 0});
   run.kernel_names = {"blur", "sharpen"};
   run.totals = {{}, {.count = 1, .wall = 8 * kMs}, {}};
-  run.calls = {{.duration = 8 * kMs,
-                .operation = trace::Operation::kLaunch,
-                .first_command = 0,
-                .function = kLaunchGraph}};
+  run.calls = {model::Call{.duration = 8 * kMs,
+                           .operation = trace::Operation::kLaunch,
+                           .first_command = 0,
+                           .function = kLaunchGraph}};
   run.calls_by_start = {0};
   run.commands = {
       {.start = 9 * kMs, .end = 10 * kMs, .timed = true, .queue = 0, .transfer = 0},

@@ -13,7 +13,6 @@
 #include "backends/opencl/api/info.hpp"
 
 namespace backstall::fake_opencl {
-namespace {
 
 namespace api = opencl::api;
 
@@ -54,6 +53,8 @@ struct Failure {
   int times = 0;
   int skip = 0;
 };
+
+namespace {
 
 template <class T>
 cl_int reply_with(const api::Reply& reply, T value) {

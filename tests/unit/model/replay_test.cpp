@@ -16,10 +16,10 @@ class RunBuilder {
 
   Index call(trace::Operation operation, Nanos start, Nanos end, Index thread = 0) {
     run.calls_by_start.push_back(static_cast<Index>(run.calls.size()));
-    run.calls.push_back({.start = start * kMillisecond,
-                         .duration = (end - start) * kMillisecond,
-                         .operation = operation,
-                         .thread = thread});
+    run.calls.push_back(model::Call{.start = start * kMillisecond,
+                                    .duration = (end - start) * kMillisecond,
+                                    .operation = operation,
+                                    .thread = thread});
     return run.calls_by_start.back();
   }
 
