@@ -13,7 +13,7 @@ from perfetto_trace import read_tracks
 from support import BACKSTALL, Case, example, ids, named, scenario
 
 IMPORTS = Path(__file__).resolve().parent / "fixtures/imports"
-SOURCES = Path(__file__).resolve().parent.parent / "src"
+FINDINGS_PAGE = Path(__file__).resolve().parent.parent / "docs/findings.md"
 
 
 class ReportCase(Case):
@@ -69,9 +69,9 @@ class Gate(ReportCase):
         self.assertEqual(self.backstall("report", "spins.bst", "--fail-on", "leak").stderr, "")
         self.backstall("report", "clean.bst", "--fail-on", "any")
 
-    def test_every_id_is_known_and_a_misspelt_one_is_refused(self):
+    def test_every_documented_id_is_known_and_a_misspelt_one_is_refused(self):
         self.save("run.bst", ["true"])
-        found = {each for path in SOURCES.rglob("*.cpp") for each in re.findall(r'\.id = "(.*?)"', path.read_text())}
+        found = re.findall(r"^## ([a-z-]+)$", FINDINGS_PAGE.read_text(), re.MULTILINE)
         self.assertIn("leak", found)
         self.assert_one_line(self.backstall("report", "run.bst", "--fail-on", ",".join(found)), "no GPU call")
         self.assert_one_line(self.backstall("report", "run.bst", "--fail-on", "spinwait", status=2), "spin-wait")
