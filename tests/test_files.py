@@ -145,5 +145,6 @@ class Damage(Case):
         self.refuses(FILE_HEADER + chunk(MANIFEST, b"[" + b"{}," * 3000000) + end, "more than 2,000,000 values")
 
     def test_from_a_newer_version(self):
-        self.refuses(FILE_HEADER[:8] + bytes([VERSION + 1]) + FORMAT_2.read_bytes()[9:], f"format version {VERSION + 1}")
+        newer = VERSION + 1
+        self.refuses(FILE_HEADER[:8] + bytes([newer]) + FORMAT_2.read_bytes()[9:], f"format version {newer}")
         self.refuses(FILE_HEADER + chunk(MANIFEST, b'{"format": %d}' % (VERSION + 1)), f"format version {VERSION + 1}")

@@ -21,15 +21,15 @@ std::string utf8_from_utf16(std::string_view bytes, bool big_endian) {
   constexpr std::size_t kMaxBytes = 256 << 20;
   if (bytes.size() > kMaxBytes) throw std::runtime_error("it is UTF-16 and larger than 256 MiB");
   // A file that was cut short may end in half a code unit, which is left out.
-  const std::size_t units = bytes.size() / 2;
+  bytes.remove_suffix(bytes.size() % 2);
   // This size is right for ASCII. For other text, the first conversion says which size the second needs.
-  std::string text(units, '\0');
+  std::string text(bytes.size() / 2, '\0');
   UErrorCode status = U_BUFFER_OVERFLOW_ERROR;
   while (status == U_BUFFER_OVERFLOW_ERROR) {
     status = U_ZERO_ERROR;
     text.resize(static_cast<std::size_t>(ucnv_convert(
         "UTF-8", big_endian ? "UTF-16BE" : "UTF-16LE", text.data(), static_cast<std::int32_t>(text.size()),
-        bytes.data(), static_cast<std::int32_t>(2 * units), &status)));
+        bytes.data(), static_cast<std::int32_t>(bytes.size()), &status)));
   }
   if (U_FAILURE(status))
     throw std::runtime_error(std::string("its UTF-16 cannot be converted: ") + u_errorName(status));

@@ -41,7 +41,8 @@ def with_few_places(manifest):
 
 def with_few_functions(table):
     apis = json.loads(table)["apis"]
-    return json.dumps({"apis": [api | {key: api[key][:3] for key in ("functions", "statuses")} for api in apis]}).encode()
+    shortened = [api | {key: api[key][:3] for key in ("functions", "statuses")} for api in apis]
+    return json.dumps({"apis": shortened}).encode()
 
 
 def imports():

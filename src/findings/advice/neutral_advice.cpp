@@ -2,6 +2,7 @@
 
 namespace backstall::findings {
 
+// NOLINTNEXTLINE(readability-function-size): the function is a table, with one entry for each cause.
 std::string_view neutral_advice(Cause cause) {
   // With no default label, the compiler reports a cause that has no advice.
   switch (cause) {

@@ -37,7 +37,7 @@ std::string join_path_lists(const std::string& first, const std::string& second)
 }
 
 std::filesystem::path cache_folder() {
-  if (const std::string cache = environment_variable("XDG_CACHE_HOME"); cache.starts_with('/')) return cache;
+  if (std::string cache = environment_variable("XDG_CACHE_HOME"); cache.starts_with('/')) return cache;
   const std::string home = environment_variable("HOME");
   return home.empty() ? home : home + "/.cache";
 }

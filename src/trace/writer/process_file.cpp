@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <tuple>
 
 #include "platform/caller_state.hpp"
 #include "platform/clock.hpp"
@@ -66,7 +67,8 @@ std::error_code ProcessFile::with_file(
       [this](std::error_code& error) { return open_blocks_file(spool_, error); }, work);
 }
 
-void ProcessFile::hold_open() { with_file(do_nothing); }
+// If this fails, so does the next use of the file, which reports the error.
+void ProcessFile::hold_open() { std::ignore = with_file(do_nothing); }
 
 std::error_code ProcessFile::map_extent(const platform::File& file, std::size_t size, Extent& extent) {
   const std::uint64_t end = std::atomic_ref(header_->bytes) += size;
