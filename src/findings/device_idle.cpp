@@ -81,7 +81,7 @@ class Rounds {
     const std::span<const Command> commands = run_.commands_of(call);
     // Reading the results back belongs to the round that made them.
     const bool reads_back =
-        run_.blocking_command_of(call) != kNone && round.host_time < kLongHostWork &&
+        round.wait != kNone && run_.blocking_command_of(call) != kNone && round.host_time < kLongHostWork &&
         std::ranges::all_of(commands, [&](const Command& command) {
           return command.transfer != kNone && !run_.transfers[command.transfer].is_upload();
         });

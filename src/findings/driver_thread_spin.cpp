@@ -38,7 +38,9 @@ Nanos time_with_work(const Run& run, Index process) {
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
     const bool is_in_process = run.process_of(call) == process;
+    bool is_untimed = false;
     for (; command != run.commands.end() && command->call == index; ++command) {
+      is_untimed = is_untimed || !command->timed;
       if (is_in_process) times.add(work_for(run, *command));
     }
     if (!is_in_process) continue;
@@ -50,8 +52,6 @@ Nanos time_with_work(const Run& run, Index process) {
     // An untimed command's times are only estimates. On a CPU device, assume that it kept the driver's
     // threads busy until the next wait returned.
     if (!has_cpu_device) continue;
-    const bool is_untimed =
-        !std::ranges::all_of(run.commands_of(call), [](const Command& each) -> bool { return each.timed; });
     if (is_untimed && first_unawaited < 0) first_unawaited = call.start;
     if (first_unawaited >= 0) times.add({first_unawaited, call.start});
     if (call.awaited == kNone) continue;

@@ -36,7 +36,7 @@ void find_failed_calls(const AnalysisContext& context, Findings& findings) {
     const Call& call = run.calls[index];
     if (run.failed(call) && failure_matters(run, call))
       groups[{call.function, run.status_of(call).code, false}].push_back(index);
-    if (call.operation != trace::Operation::kLaunch) continue;
+    if (run.command_errors.empty() || call.operation != trace::Operation::kLaunch) continue;
     for (const Command& command : run.commands_of(call)) {
       if (!command.failed) continue;
       ReallocVector<Index>& calls = groups[{call.function, run.error_of(run.index_of(command)).code, true}];

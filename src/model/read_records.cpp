@@ -106,8 +106,8 @@ class RecordReader {
   }
 
   // A call has only 16 bits for this index. Past that many different codes, the last one stands for the rest.
-  std::uint16_t status_index(const trace::ApiInfo& api, std::int32_t code) {
-    if (code == 0) return 0;
+  std::uint16_t status_index(trace::ApiId api_id, std::int32_t code) {
+    const trace::ApiInfo& api = run_.functions.api(api_id);
     if (const auto known = statuses_.find({api.id, code}); known != statuses_.end()) return known->second;
     if (run_.statuses.size() > UINT16_MAX) return UINT16_MAX;
     run_.statuses.push_back(api.status(code));
@@ -155,19 +155,21 @@ class RecordReader {
   }
 
   void call(const trace::Call& record, std::uint8_t depth) {
-    const Call call{.start = std::max<Nanos>(bounded(record.start), 0),
-                    .duration = std::max<Nanos>(bounded(record.duration), 0),
-                    .cpu = has_thread_cpu() ? bounded(record.cpu) : -1,
-                    .cpu_clock = has_thread_cpu() ? bounded(record.cpu_clock) : -1,
-                    .operation = run_.functions[record.function].operation,
-                    .returned = record.duration >= 0,
-                    .slept = record.sleeps > 0,
-                    .nested = depth > 0,
-                    .overhead = record.overhead,
-                    .thread = thread_index(thread_id_, *thread_),
-                    .stack = key(record.stack),
-                    .function = run_.functions.checked(record.function),
-                    .status = status_index(run_.functions.api_of(record.function), record.status)};
+    const trace::FunctionInfo& function = run_.functions[record.function];
+    const Call call{
+        .start = std::max<Nanos>(bounded(record.start), 0),
+        .duration = std::max<Nanos>(bounded(record.duration), 0),
+        .cpu = has_thread_cpu() ? bounded(record.cpu) : -1,
+        .cpu_clock = has_thread_cpu() ? bounded(record.cpu_clock) : -1,
+        .operation = function.operation,
+        .returned = record.duration >= 0,
+        .slept = record.sleeps > 0,
+        .nested = depth > 0,
+        .overhead = record.overhead,
+        .thread = thread_index(thread_id_, *thread_),
+        .stack = key(record.stack),
+        .function = run_.functions.checked(record.function),
+        .status = record.status != 0 ? status_index(function.api, record.status) : std::uint16_t{0}};
     FunctionTotals& totals = count(call.function, run_.failed(call), call.duration);
     if (call.cpu >= 0) {
       ++totals.cpu_measured;

@@ -12,14 +12,6 @@ std::optional<DeviceCalibration> Run::calibration_of(Index device) const {
   return found != manifest.calibration.end() ? parse_calibration(found->second) : std::nullopt;
 }
 
-Index Run::blocking_command_of(const Call& call) const {
-  Index last = kNone;
-  for (const Command& command : commands_of(call)) {
-    if (command.blocking) last = index_of(command);
-  }
-  return last;
-}
-
 FunctionTotals Run::totals_of(trace::FunctionInfo::Trait trait) const {
   FunctionTotals sum;
   for (std::size_t id = 0; id < totals.size(); ++id) {

@@ -301,8 +301,9 @@ struct Run {
   [[nodiscard]] std::span<const Command> commands_of(const Call& call) const {
     if (call.first_command == kNone) return {};
     const Command* first = &commands[call.first_command];
-    return {first, std::find_if(first, commands.end(),
-                                [&](const Command& each) { return each.call != first->call; })};
+    const Command* last = first + 1;
+    while (last != commands.end() && last->call == first->call) ++last;
+    return {first, last};
   }
   [[nodiscard]] bool has_several_commands(const Call& call) const {
     return call.first_command != kNone && call.first_command + 1 < commands.size() &&
@@ -313,7 +314,13 @@ struct Run {
     return calls[command.call].operation == trace::Operation::kLaunch && command.transfer == kNone;
   }
   // The last of its commands that the call waited for by the program's request; kNone if there is none.
-  [[nodiscard]] Index blocking_command_of(const Call& call) const;
+  [[nodiscard]] Index blocking_command_of(const Call& call) const {
+    Index last = kNone;
+    for (const Command& command : commands_of(call)) {
+      if (command.blocking) last = index_of(command);
+    }
+    return last;
+  }
 
   // Entries of these two may be kNone.
   [[nodiscard]] std::span<const Index> waits_of(const Command& command) const {

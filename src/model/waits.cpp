@@ -185,6 +185,8 @@ class HiddenWaits {
 void find_awaited_commands(Run& run, std::span<const NamedWait> waits) {
   std::vector<Index> last_to_end(run.queues.size(), kNone);
   std::vector<Index> last_on_device(run.devices.size(), kNone);
+  const bool has_device_waits =
+      std::ranges::any_of(waits, [](const NamedWait& wait) { return wait.device != kNone; });
   Index next_command = 0;
   for (const NamedWait& wait : waits) {
     Call& call = run.calls[wait.call];
@@ -199,7 +201,7 @@ void find_awaited_commands(Run& run, std::span<const NamedWait> waits) {
         continue;
       }
       last_to_end[command.queue] = later_of(run, last_to_end[command.queue], next_command);
-      if (const Index device = run.device_of(command); device != kNone)
+      if (const Index device = run.device_of(command); has_device_waits && device != kNone)
         last_on_device[device] = later_of(run, last_on_device[device], next_command);
     }
     call.awaited = wait.queue != kNone ? last_to_end[wait.queue] : kNone;
@@ -217,8 +219,8 @@ void measure_waits(Run& run) {
   for (Call& call : run.calls) {
     if (call.operation == Operation::kWait) {
       call.waited = call.duration;
-    } else if (is_plain_wait(run, call)) {
-      const Command& command = run.commands[run.blocking_command_of(call)];
+    } else if (const Index blocking = run.blocking_command_of(call); blocking != kNone) {
+      const Command& command = run.commands[blocking];
       const Nanos ready = run.ready_time(command);
       // The recorder guesses which commands an unordered one waits for. The guess was wrong if the call
       // returned before they ended.

@@ -96,8 +96,8 @@ struct Returned<void> {
 };
 
 template <class Result, class... Arguments>
-Returned<Result> invoke(const Entry<Result(Arguments...)>& function,
-                        std::type_identity_t<Arguments>... arguments) {
+[[gnu::always_inline]] inline Returned<Result> invoke(const Entry<Result(Arguments...)>& function,
+                                                      std::type_identity_t<Arguments>... arguments) {
   if constexpr (std::is_void_v<Result>) {
     function(arguments...);
     return {CL_SUCCESS};
