@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "import/formats.hpp"
+#include "model/imported.hpp"
 #include "trace/format/container.hpp"
 
 namespace backstall::imports {

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "model/channels.hpp"
 #include "model/unresolved_run.hpp"
 #include "trace/format/channel_records.hpp"
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "text/units.hpp"
+
 namespace backstall::report {
 
 using namespace model;
