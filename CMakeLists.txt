@@ -7,8 +7,6 @@ option(BACKSTALL_LIBRARY "Build the public library and its two programs" ON)
 optional_folder(backends/opencl/gl_sharing BACKSTALL_GL_SHARING "Build the fix that shares OpenGL objects with OpenCL")
 optional_folder(backends/opencl/fpga BACKSTALL_FPGA "Build the counting of channels in the FPGA emulator")
 option(BACKSTALL_UNITY "Compile each folder as one unit, which makes a full build several times quicker" ON)
-add_compile_definitions(BACKSTALL_LIBRARY=$<BOOL:${BACKSTALL_LIBRARY}> BACKSTALL_FPGA=$<BOOL:${BACKSTALL_FPGA}>
-                        BACKSTALL_GL_SHARING=$<BOOL:${BACKSTALL_GL_SHARING}>)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -23,7 +21,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # OpenCL's scalar types carry alignment attributes, which templates drop without harm.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-ignored-attributes -Wno-missing-field-initializers
+add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wno-ignored-attributes -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:--build-id)
 
