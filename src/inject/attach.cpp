@@ -83,7 +83,7 @@ const opencl::api::Table& build_opencl_layers(const opencl::api::Table& driver, 
       make_permanent<opencl::recording::TimingCollector>(stack.top(), reference_counting, objects);
   runtime::add_collector(collector);
   auto& forced_profiling = stack.push<opencl::recording::ForcedProfilingLayer>(
-      collector, [] { return runtime::ThreadLog::current() != nullptr; });
+      objects, collector, [] { return runtime::ThreadLog::current() != nullptr; });
   stack.push<opencl::recording::RecordingLayer>(forced_profiling, objects, kernel_arguments, collector);
   return stack.top();
 }

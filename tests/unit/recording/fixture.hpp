@@ -43,7 +43,7 @@ class RecordedStack : public testing::Test {
       stack.push<ReferenceCountingLayer>(kernel_arguments.next(), objects, ReferenceCountingLayer::Options{});
   TimingCollector collector{stack.top(), reference_counting, objects};
   ForcedProfilingLayer& forced_profiling =
-      stack.push<ForcedProfilingLayer>(collector, [] { return is_recording; });
+      stack.push<ForcedProfilingLayer>(objects, collector, [] { return is_recording; });
   RecordingLayer& recording =
       stack.push<RecordingLayer>(forced_profiling, objects, kernel_arguments, collector);
   const api::Table& cl = stack.top();

@@ -86,6 +86,21 @@ TEST_F(ForcedProfiling, ReleasesEndedEventsFirst) {
   EXPECT_EQ(released_before, 1U);
 }
 
+TEST_F(ForcedProfiling, PollsOnlyForAReleaseThatMayRunADestructorCallback) {
+  cl_mem parent = new_buffer();
+  cl.clSetMemObjectDestructorCallback(
+      parent, [](cl_mem, void*) {}, nullptr);
+  const cl_buffer_region region{0, 32};
+  cl_mem view = cl.clCreateSubBuffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr);
+  cl.clReleaseMemObject(parent);
+  launch();
+  driver.complete_all();
+  cl.clReleaseMemObject(new_buffer());
+  EXPECT_EQ(driver.count(Function::clReleaseEvent), 0U);
+  cl.clReleaseMemObject(view);
+  EXPECT_EQ(driver.count(Function::clReleaseEvent), 1U);
+}
+
 class Recording : public RecordedStack {
  protected:
   trace::Id id_of(const void* handle) const { return objects.lock().id_of(handle); }

@@ -6,6 +6,7 @@
 
 #include "backends/opencl/api/handle.hpp"
 #include "backends/opencl/api/info.hpp"
+#include "backends/opencl/recording/recorder.hpp"
 #include "runtime/runtime.hpp"
 
 namespace backstall::opencl::recording {
@@ -127,14 +128,30 @@ cl_int ForcedProfilingLayer::release_after_events(Object object) {
 cl_int ForcedProfilingLayer::set_destructor_callback(cl_mem memory, void (*callback)(cl_mem, void*),
                                                      void* data) {
   has_destructor_callbacks_ = true;
+  runtime::catch_all([&] {
+    const auto objects = objects_.lock();
+    if (auto* recorded = objects.find<RecordedMemory>(memory)) recorded->release_may_run_callback = true;
+  });
   return next().clSetMemObjectDestructorCallback(memory, callback, data);
 }
 
+bool ForcedProfilingLayer::release_may_run_callback(cl_mem memory) const {
+  if (!has_destructor_callbacks_) return false;
+  bool may_run_callback = true;
+  runtime::catch_all([&] {
+    const auto objects = objects_.lock();
+    if (const auto* recorded = objects.find<RecordedMemory>(memory))
+      may_run_callback = recorded->release_may_run_callback;
+  });
+  return may_run_callback;
+}
+
 // On Intel's CPU runtime 2026.2 an event keeps its command's buffers alive. A program can tell that only
-// by a destructor callback, so others are spared the cost. Test: ForcedProfiling.ReleasesEndedEventsFirst.
+// by a destructor callback, so other releases are spared the cost of polling.
+// Test: ForcedProfiling.ReleasesEndedEventsFirst.
 cl_int ForcedProfilingLayer::release_memory(cl_mem memory) {
-  return has_destructor_callbacks_ ? release_after_events<&api::Table::clReleaseMemObject>(memory)
-                                   : next().clReleaseMemObject(memory);
+  return release_may_run_callback(memory) ? release_after_events<&api::Table::clReleaseMemObject>(memory)
+                                          : next().clReleaseMemObject(memory);
 }
 
 cl_command_queue ForcedProfilingLayer::create_profiled_queue(CreateQueue create, cl_context context,
@@ -168,9 +185,9 @@ cl_command_queue ForcedProfilingLayer::create_profiled_queue(CreateQueue create,
   return queue;
 }
 
-ForcedProfilingLayer::ForcedProfilingLayer(api::Table& top, TimingCollector& collector,
-                                           bool (*is_recording)())
-    : Layer(top), collector_(collector), is_recording_(is_recording) {
+ForcedProfilingLayer::ForcedProfilingLayer(api::Table& top, runtime::ObjectTable& objects,
+                                           TimingCollector& collector, bool (*is_recording)())
+    : Layer(top), objects_(objects), collector_(collector), is_recording_(is_recording) {
   using api::Table;
   using Self = ForcedProfilingLayer;
   top.clCreateCommandQueue.bind<&Self::create_queue>(*this);

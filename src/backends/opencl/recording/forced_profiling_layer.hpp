@@ -12,6 +12,7 @@
 
 #include "backends/opencl/api/layer.hpp"
 #include "backends/opencl/recording/collector.hpp"
+#include "runtime/objects/object_table.hpp"
 #include "runtime/per_process.hpp"
 
 namespace backstall::opencl::recording {
@@ -21,7 +22,8 @@ class ForcedProfilingLayer : public api::Layer {
   using CreateQueue = api::Entry<decltype(::clCreateCommandQueueWithProperties)>;
 
   // A queue gets profiling only if `is_recording` returns true as the queue is created.
-  ForcedProfilingLayer(api::Table& top, TimingCollector& collector, bool (*is_recording)());
+  ForcedProfilingLayer(api::Table& top, runtime::ObjectTable& objects, TimingCollector& collector,
+                       bool (*is_recording)());
 
   // `create` is clCreateCommandQueueWithProperties, or the extension function of the same signature.
   cl_command_queue create_profiled_queue(CreateQueue create, cl_context context, cl_device_id device,
@@ -63,8 +65,10 @@ class ForcedProfilingLayer : public api::Layer {
   template <auto Release, class Object>
   cl_int release_after_events(Object object);
   cl_int set_destructor_callback(cl_mem memory, void (*callback)(cl_mem, void*), void* data);
+  [[nodiscard]] bool release_may_run_callback(cl_mem memory) const;
   cl_int release_memory(cl_mem memory);
 
+  runtime::ObjectTable& objects_;
   TimingCollector& collector_;
   bool (*is_recording_)();
   runtime::PerProcess<ForcedQueues> forced_;

@@ -102,7 +102,8 @@ void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, boo
                            .extent = {shape.extent[0], shape.extent[1], shape.extent[2]}};
   if (record.type == trace::Allocation::kPipe) record.flags = trace::Allocation::kUsesUnknown;
   if (parent != nullptr) record.parent = recorder.objects.lock().id_of(parent);
-  record.id = add(recorder, log, memory, ObjectKind::kMemory, RecordedMemory{shape});
+  record.id = add(recorder, log, memory, ObjectKind::kMemory,
+                  RecordedMemory{.shape = shape, .release_may_run_callback = parent != nullptr});
   log.write(record);
   if (host.address == 0 || (flags & CL_MEM_COPY_HOST_PTR) == 0) return;
   const api::Transfer upload{

@@ -24,6 +24,8 @@ struct RecordedKernel {
 };
 struct RecordedMemory {
   api::MemoryShape shape;
+  // It has a destructor callback, or it is a view, whose release can end a parent that has one.
+  bool release_may_run_callback = false;
 };
 
 // The object table's lock guards this too, so that each step of a call takes only one lock.
