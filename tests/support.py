@@ -166,10 +166,12 @@ class Case(unittest.TestCase):
         driver = (self.folder / "vendors/only.icd").read_text(), self.environment.get("TEST_DRIVER")
         if driver not in self.device_keys:
             self.run_command(self.recorder() + scenario("launches", 1, 0))
+            name = self.report()["devices"][0]["name"].encode()
             content = b"".join(content for _, _, content in chunks_of(self.recording.read_bytes()))
             self.recording.unlink()
-            # A key is the device's name and a hash.
-            self.device_keys[driver] = re.search(rb"[A-Za-z][A-Za-z0-9-]{9,39}-\d{12,20}", content)[0].decode()
+            # A key is the start of the device's name, made fit for a file name, and a hash.
+            start = re.sub(rb"[^A-Za-z0-9]", b"-", name[:40])
+            self.device_keys[driver] = re.search(start + rb"-\d{12,20}", content)[0].decode()
         path = Path(self.environment["XDG_CACHE_HOME"], "backstall", self.device_keys[driver] + ".txt")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("".join(f"{name}={value}\n" for name, value in (DEFAULT_CALIBRATION | changes).items()))

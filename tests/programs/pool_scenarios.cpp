@@ -66,9 +66,10 @@ SCENARIO(remakes_with) {
   if (difference == "view")
     keeper.reset(clCreateSubBuffer(first.get(), 0, CL_BUFFER_CREATE_TYPE_REGION, &part, nullptr));
   if (difference == "reference" && clRetainMemObject(first.get()) == CL_SUCCESS) keeper.reset(first.get());
+  static std::atomic<bool> destroyed{false};
   if (difference == "callback")
     check(clSetMemObjectDestructorCallback(
-        first.get(), [](cl_mem, void*) { say("destroyed", 1); }, nullptr));
+        first.get(), [](cl_mem, void*) { destroyed = true; }, nullptr));
   if (difference == "mapping")
     clEnqueueMapBuffer(session.queue(), first.get(), CL_TRUE, CL_MAP_READ, 0, 16, 0, nullptr, nullptr,
                        nullptr);
@@ -77,6 +78,11 @@ SCENARIO(remakes_with) {
   if (difference == "nothing" || difference == "callback")
     pause_until([&] { return info<cl_uint>(clGetMemObjectInfo, first.get(), CL_MEM_REFERENCE_COUNT) == 1; });
   first.reset();
+  if (difference == "callback") {
+    // PoCL 7 runs the callback on a thread of its own, after the release has returned.
+    pause_until([] { return destroyed.load(); });
+    say("destroyed", destroyed ? 1 : 0);
+  }
 
   Buffer second;
   if (difference == "format") {
