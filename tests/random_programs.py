@@ -28,6 +28,9 @@ def differences(first, count, environment=None):
         return [f"plain: ended with {plain[-2:]}"]
     with tempfile.TemporaryDirectory() as folder:
         outcomes = {name: lines_under(launcher) for name, launcher in launchers(f"{folder}/run.bst").items()}
+    # A program whose results vary without Backstall says nothing about Backstall. Some do so on Mesa's Clover.
+    if any(lines != plain for lines in outcomes.values()) and lines_under([]) != plain:
+        return ["plain: two runs differ"]
     return [f"{name}: {[line for line in lines if line not in plain]}"
             for name, lines in outcomes.items() if lines != plain]
 
