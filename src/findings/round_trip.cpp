@@ -6,6 +6,7 @@
 
 #include "findings/rules.hpp"
 #include "findings/transfer_facts.hpp"
+#include "findings/upload_provenance.hpp"
 
 namespace backstall::findings {
 
@@ -16,6 +17,7 @@ void find_round_trips(const AnalysisContext& context, Findings& findings) {
   ReallocVector<Index> transfers;
   CallSiteWeights places;
   Nanos time = 0;
+  std::uint64_t proven = 0;
   std::uint64_t bytes = 0;
   std::uint64_t bytes_between_apis = 0;
   Diagnosis diagnosis{Cause::kRoundTripWithinApi};
@@ -23,6 +25,7 @@ void find_round_trips(const AnalysisContext& context, Findings& findings) {
   const trace::ApiInfo* graphics = nullptr;
   for (const Provenance& provenance : trace_uploads(run)) {
     if (provenance.download == kNone) continue;
+    proven += provenance.is_proven ? 1 : 0;
     for (const Index index : {provenance.download, provenance.upload}) {
       const Transfer& transfer = run.transfers[index];
       transfers.push_back(index);
@@ -48,13 +51,17 @@ void find_round_trips(const AnalysisContext& context, Findings& findings) {
                  compute->name,
                  {{"compute_api", compute->name}, {"graphics_api", graphics->name}}};
   }
+  const std::uint64_t trips = transfers.size() / 2;
   findings.push_back({
-      .title = fmt::format("{} went to the host and came back unchanged, in {} that took {}",
-                           bytes_text(bytes), count_text(transfers.size() / 2, "trip"), time_text(time)),
+      .title =
+          fmt::format("{} went to the host and came back unchanged, in {} that took {}{}", bytes_text(bytes),
+                      count_text(trips, "trip"), time_text(time), proofs_text(proven, trips)),
       .diagnoses = {std::move(diagnosis)},
       .where = places.heaviest(run),
       .moments = places.moments(),
-      .evidence = {{"count", transfers.size() / 2},
+      .evidence = {{"count", trips},
+                   {"proven", proven},
+                   {"inferred", trips - proven},
                    {"bytes", bytes},
                    {"bytes_between_apis", bytes_between_apis},
                    {"copy_s", to_seconds(time)}},

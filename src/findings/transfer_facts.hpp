@@ -1,4 +1,4 @@
-// What several rules need to know about transfers: their device, their time, and where their bytes came from.
+// What several rules need to know about transfers: their device and their time.
 
 #pragma once
 
@@ -23,15 +23,5 @@ inline bool is_large_and_pageable(const model::Transfer& transfer) {
 void scale_transfer(const model::Run& run, const model::Transfer& transfer, double factor,
                     model::WhatIf& changes);
 void remove_transfer(const model::Run& run, const model::Transfer& transfer, model::WhatIf& changes);
-
-// What the hashes prove about an upload.
-struct Provenance {
-  model::Index upload = 0;
-  // The download that brought these very bytes from the device, if no other upload has sent them back since.
-  model::Index download = model::kNone;
-  bool repeats = false;         // These very bytes were uploaded to this device before.
-  bool looks_repeated = false;  // It has no full hash, but its sample equals that of an earlier upload.
-};
-model::ReallocVector<Provenance> trace_uploads(const model::Run& run);
 
 }  // namespace backstall::findings

@@ -84,7 +84,8 @@ const opencl::api::Table& build_opencl_layers(const opencl::api::Table& driver, 
   runtime::add_collector(collector);
   auto& forced_profiling = stack.push<opencl::recording::ForcedProfilingLayer>(
       objects, collector, [] { return runtime::ThreadLog::current() != nullptr; });
-  stack.push<opencl::recording::RecordingLayer>(forced_profiling, objects, kernel_arguments, collector);
+  stack.push<opencl::recording::RecordingLayer>(forced_profiling, objects, reference_counting,
+                                                kernel_arguments, collector);
   return stack.top();
 }
 

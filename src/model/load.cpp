@@ -4,20 +4,14 @@
 
 #include "model/plausibility.hpp"
 #include "model/unresolved_run.hpp"
-#include "text/units.hpp"
 
 namespace backstall::model {
 namespace {
 
-// Settles the run's length, the time of the calls that were not timed, and that of those which never
-// returned.
+// Settles the run's length, and the time of the calls that never returned.
 void complete_times(Run& run) {
   run.wall = std::max<Nanos>(bounded(run.manifest.wall.value_or(0)), 0);
   for (const Process& process : run.processes) run.wall = std::max(run.wall, process.last_seen);
-  for (FunctionTotals& totals : run.totals) {
-    totals.wall =
-        bounded(scaled(totals.wall, std::min(share_of(totals.count, totals.count - totals.untimed), 64.0)));
-  }
   for (Call& call : run.calls) {
     if (call.returned) continue;
     call.duration = bounded(run.processes[run.process_of(call)].last_seen - call.start);
@@ -35,6 +29,7 @@ Run load_run(const trace::Recording& recording, const std::function<void(double)
   });
   Run& run = unresolved.run;
   warn_of_missing_parts(run, unresolved.losses);
+  unresolved.sampled_calls.estimate(run);
   complete_times(run);
   resolve_references(unresolved);
   add_waits_between_queues(run);

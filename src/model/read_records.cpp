@@ -17,8 +17,9 @@ using trace::RecordView;
 constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 48;
 // Calls that are nested more deeply count as this deep.
 constexpr std::size_t kMaxDepth = 7;
-// About what recording a quick call costs the program.
+// About what recording a quick call, or a repeated one, costs the program.
 constexpr std::uint32_t kQuickCallOverhead = 40;
+constexpr std::uint32_t kRepeatedCallOverhead = 80;
 
 class RecordReader {
  public:
@@ -40,6 +41,7 @@ class RecordReader {
       }
     });
     seen_at(quick_time_);
+    add_unfinished_untimed_calls();
   }
 
   void finish_process() {
@@ -58,6 +60,10 @@ class RecordReader {
     // Where this is set, the thread's commands and transfers belong to the call with that correlation id.
     std::array<std::optional<std::uint64_t>, kMaxDepth + 1> correlation{};
     Index latest_full_call = kNone;
+    // What a RepeatedCall copies.
+    trace::Call latest_record{};
+    Index latest_command = kNone;
+    Index latest_transfer = kNone;
   };
   struct CorrelatedWork {
     Index index;
@@ -132,16 +138,26 @@ class RecordReader {
     totals.count += record.returned;
     totals.untimed += record.returned;
     totals.failures += record.failures;
-    if (record.entered > record.returned) unfinished_quick_call(record.function, depth);
+    unresolved_.sampled_calls.add_untimed_calls(run_.functions.checked(record.function));
+    if (record.entered > record.returned) unfinished_untimed_.emplace_back(record.function, depth);
+  }
+
+  // The place of a counter's record says nothing of when its last call began.
+  void add_unfinished_untimed_calls() {
+    for (const auto& [function, depth] : std::exchange(unfinished_untimed_, {})) {
+      if (thread_->latest_full_call != kNone)
+        quick_time_ = std::max(quick_time_, run_.calls[thread_->latest_full_call].end());
+      unfinished_quick_call(function, depth);
+    }
   }
 
   void quick_call(const trace::QuickCall& record, std::uint8_t depth) {
     quick_time_ += record.gap;
-    if (record.duration == trace::QuickCall::kUnfinished)
+    if (record.duration == trace::ShortDuration::kUnfinished)
       return unfinished_quick_call(record.function, depth);
-    constexpr std::uint32_t kLong = trace::QuickCall::kInMilliseconds;
-    count(record.function, record.failed != 0,
-          record.duration < kLong ? record.duration : (record.duration - kLong) * kMillisecond);
+    const Nanos duration = trace::ShortDuration::decode(record.duration);
+    count(record.function, record.failed != 0, duration);
+    unresolved_.sampled_calls.add_quick_call(run_.functions.checked(record.function), duration);
     set_latest_call(depth, kNone);
     if (thread_->latest_full_call != kNone) {
       std::uint32_t& overhead = run_.calls[thread_->latest_full_call].overhead;
@@ -154,12 +170,17 @@ class RecordReader {
     return run_.can_measure(platform::SystemDescription::kThreadCpu);
   }
 
+  [[nodiscard]] Nanos cpu_of(const trace::Call& record) const {
+    if (!has_thread_cpu()) return -1;
+    return record.cpu == trace::Call::kNotSampled ? record.cpu : bounded(record.cpu);
+  }
+
   void call(const trace::Call& record, std::uint8_t depth) {
     const trace::FunctionInfo& function = run_.functions[record.function];
     const Call call{
         .start = std::max<Nanos>(bounded(record.start), 0),
         .duration = std::max<Nanos>(bounded(record.duration), 0),
-        .cpu = has_thread_cpu() ? bounded(record.cpu) : -1,
+        .cpu = cpu_of(record),
         .cpu_clock = has_thread_cpu() ? bounded(record.cpu_clock) : -1,
         .operation = function.operation,
         .returned = record.duration >= 0,
@@ -175,12 +196,54 @@ class RecordReader {
       ++totals.cpu_measured;
       totals.cpu = bounded(totals.cpu + call.cpu);
       totals.page_faults += record.page_faults;
+      unresolved_.sampled_calls.add_measured_call(call, record.page_faults);
     }
+    thread_->latest_record = record;
+    thread_->latest_command = thread_->latest_transfer = kNone;
     thread_->latest_full_call = static_cast<Index>(run_.calls.size());
     set_latest_call(depth, thread_->latest_full_call);
     thread_->page_faults[level_of(depth)] = record.page_faults;
     run_.calls.push_back(call);
     seen_at(call.end());
+  }
+
+  void repeated_call(const trace::RepeatedCall& repeat, std::uint8_t depth) {
+    // A longer list is not copied whole, as a forged file could fill the memory with the copies.
+    constexpr std::uint16_t kMaxReferences = 16;
+    const Index first_command = thread_->latest_command;
+    const Index first_transfer = thread_->latest_transfer;
+    if (first_command == kNone || first_transfer == kNone) return;
+    const trace::Call& first = thread_->latest_record;
+    const bool returned = repeat.duration != trace::ShortDuration::kUnfinished;
+    call({.function = first.function,
+          .start = repeat.start,
+          .duration = returned ? trace::ShortDuration::decode(repeat.duration) : trace::Call::kUnknown,
+          .cpu = returned && first.cpu != trace::Call::kUnknown ? trace::Call::kNotSampled
+                                                                : trace::Call::kUnknown,
+          .cpu_clock = trace::Call::kUnknown,
+          .stack = repeat.stack,
+          .overhead = kRepeatedCallOverhead},
+         depth);
+    if (!returned) return;
+
+    Command command = run_.commands[first_command];
+    command.call = thread_->latest_full_call;
+    command.previous = processes_.new_key(repeat.command);
+    command.wait_count = std::min(command.wait_count, kMaxReferences);
+    command.use_count = std::min(command.use_count, kMaxReferences);
+    const Index list = std::exchange(command.first_reference, static_cast<Index>(run_.references.size()));
+    for (Index i = 0; i < Index{command.wait_count} + command.use_count; ++i)
+      run_.references.push_back(Index{run_.references[list + i]});
+    run_.commands.push_back(command);
+
+    Transfer transfer = run_.transfers[first_transfer];
+    transfer.call = command.call;
+    transfer.command = command.previous;
+    transfer.page_faults = 0;
+    transfer.host.address = repeat.host_address;
+    run_.transfers.push_back(transfer);
+    thread_->latest_command = first_command;
+    thread_->latest_transfer = first_transfer;
   }
 
   Index append_references(trace::Tail tail, std::size_t max_count) {
@@ -265,10 +328,14 @@ class RecordReader {
     const auto commands = static_cast<Index>(run_.commands.size());
     const auto transfers = static_cast<Index>(run_.transfers.size());
     view.header.kind == Kind::kCommand ? command(view, call) : transfer(view, call);
-    if (correlation && run_.commands.size() > commands)
-      correlated_commands_.push_back({commands, *correlation});
-    if (correlation && run_.transfers.size() > transfers)
-      correlated_transfers_.push_back({transfers, *correlation});
+    if (run_.commands.size() > commands) {
+      thread_->latest_command = commands;
+      if (correlation) correlated_commands_.push_back({commands, *correlation});
+    }
+    if (run_.transfers.size() > transfers) {
+      thread_->latest_transfer = transfers;
+      if (correlation) correlated_transfers_.push_back({transfers, *correlation});
+    }
   }
 
   // Other records that belong to a call which is in the model.
@@ -310,6 +377,7 @@ class RecordReader {
     const Index call_index = thread_->latest_call[level_of(view.header.depth)];
     switch (view.header.kind) {
       case Kind::kCall: return call(view.as<trace::Call>(), view.header.depth);
+      case Kind::kRepeatedCall: return repeated_call(view.as<trace::RepeatedCall>(), view.header.depth);
       case Kind::kUntimedCalls: return untimed_calls(view.as<trace::UntimedCalls>(), view.header.depth);
       case Kind::kCommand:
       case Kind::kTransfer: return work(view, call_index);
@@ -366,6 +434,7 @@ class RecordReader {
   std::uint32_t thread_id_ = 0;
   ThreadState* thread_ = nullptr;
   Nanos quick_time_ = 0;
+  std::vector<std::pair<trace::FunctionId, std::uint8_t>> unfinished_untimed_;  // With their depths.
   std::unordered_map<std::string, Index> kernel_names_;
   std::map<GlobalSize, Index> global_sizes_;
   std::map<std::pair<trace::ApiId, std::int32_t>, std::uint16_t> statuses_;

@@ -21,6 +21,7 @@ FunctionTotals Run::totals_of(trace::FunctionInfo::Trait trait) const {
            sum.failures + each.failures,
            sum.untimed + each.untimed,
            sum.cpu_measured + each.cpu_measured,
+           sum.cpu_estimated + each.cpu_estimated,
            sum.page_faults + each.page_faults,
            bounded(sum.wall + each.wall),
            bounded(sum.cpu + each.cpu)};

@@ -91,7 +91,7 @@ struct Queue {
 struct Call {
   Nanos start = 0;
   Nanos duration = 0;  // Up to the end of its process, if it never returned.
-  Nanos cpu = -1;      // -1 where it was not measured, as for the next.
+  Nanos cpu = -1;      // Measured or estimated, and otherwise -1, as is the next.
   Nanos cpu_clock = -1;
   Nanos waited : 56 = 0;  // The part of it that was a wait for earlier commands.
   trace::Operation operation : 4 = trace::Operation::kQuick;
@@ -219,8 +219,9 @@ struct FreeMemory {
 struct FunctionTotals {
   std::uint64_t count = 0;
   std::uint64_t failures = 0;
-  std::uint64_t untimed = 0;       // Their wall time is estimated from the others'.
-  std::uint64_t cpu_measured = 0;  // Calls.
+  std::uint64_t untimed = 0;        // Their wall time is estimated from the others'.
+  std::uint64_t cpu_measured = 0;   // Calls.
+  std::uint64_t cpu_estimated = 0;  // Calls whose CPU time and page faults are estimated from those.
   std::uint64_t page_faults = 0;
   Nanos wall = 0;
   Nanos cpu = 0;

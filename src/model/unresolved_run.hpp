@@ -7,6 +7,7 @@
 #include "model/counted_channels.hpp"
 #include "model/plausibility.hpp"
 #include "model/run.hpp"
+#include "model/sampled_calls.hpp"
 #include "trace/recording.hpp"
 
 namespace backstall::model {
@@ -62,6 +63,7 @@ struct UnresolvedRun {
   ReallocVector<NamedWait> waits;
   ReallocVector<trace::Digest> digests;
   CountedChannels channels;
+  SampledCalls sampled_calls;
   ReallocVector<Key> labelled;  // For each of the run's labels, the allocation that it names.
 };
 

@@ -17,7 +17,7 @@ void prefer_huge_pages(std::span<std::byte> range);
 // Makes the range's pages present and writable. Its contents stay as they are.
 void prefault(std::span<std::byte> range);
 
-// Copies from memory that another thread may have unmapped. False if any of it is gone.
-bool copy_if_mapped(std::span<std::byte> destination, const std::byte* source);
+// Fills `destination` from up to 1,024 ranges that another thread may have unmapped. False if any is gone.
+bool copy_if_mapped(std::span<std::byte> destination, std::span<const std::span<const std::byte>> sources);
 
 }  // namespace backstall::platform

@@ -37,6 +37,7 @@ Fields call_fields(const CallTotals& totals) {
           {"page_faults", measured && totals.has_page_faults ? Value(totals.page_faults) : Value()},
           {"timed_count", totals.count - totals.untimed},
           {"cpu_measured_count", totals.cpu_measured},
+          {"cpu_estimated_count", totals.cpu_estimated},
           {"failures", totals.failures}};
 }
 
@@ -127,6 +128,7 @@ JsonObject run_json(const Member& member) {
   const Summary& summary = member.summary;
   JsonObject json = totals_json(summary, objects_of(summary.findings, finding_json));
   json.set("gpu_s", seconds_or_null(summary.gpu_time));
+  json.set("recording_cost_s", seconds_or_null(summary.recording_cost));
   json.set_object("wall_parts", parts_json(summary.wall_parts, true));
   json.set_object("cpu_parts",
                   parts_json(summary.cpu_parts, run.can_measure(platform::SystemDescription::kThreadCpu)));

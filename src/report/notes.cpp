@@ -29,7 +29,22 @@ std::string no_calls_note(const Run& run) {
       recorded_api_names(run), examples.empty() ? "" : " such as " + examples);
 }
 
+std::uint64_t calls_with_estimated_cpu(const Run& run) {
+  std::uint64_t count = 0;
+  for (const FunctionTotals& totals : run.totals) count += totals.cpu_estimated;
+  return count;
+}
+
 }  // namespace
+
+std::string cost_note(const Summary& summary) {
+  const Nanos cost = summary.recording_cost.value_or(0);
+  const double slowdown = share_of(cost, summary.wall - cost);
+  if (slowdown <= 0.1) return {};
+  return fmt::format(
+      "Recording made this run about {} longer: it took {} of the {}. Predicted savings leave that out.",
+      percent_text(slowdown), time_text(cost), time_text(summary.wall));
+}
 
 std::vector<std::string> notes_on(const Summary& summary) {
   const Run& run = summary.run;
@@ -50,6 +65,11 @@ std::vector<std::string> notes_on(const Summary& summary) {
         "Recording turns profiling on in every queue, and {} then waits for each command before it starts "
         "the next. The program may run faster without Backstall, and its device be idle for less time.",
         serialised->platform));
+  }
+  if (std::string cost = cost_note(summary); !cost.empty()) notes.push_back(std::move(cost));
+  if (const std::uint64_t estimated = calls_with_estimated_cpu(run); estimated > 0) {
+    notes.push_back("CPU times are sampled: those of " + count_text(estimated, "short call") +
+                    " are estimated from similar calls.");
   }
   if (summary.device_times_sampled) {
     notes.push_back("Device times are sampled: " + count_text(summary.timed_commands, "command") +

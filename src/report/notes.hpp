@@ -11,6 +11,9 @@ namespace backstall::report {
 
 std::vector<std::string> notes_on(const Summary& summary);
 
+// Empty unless recording made the run more than 10% longer.
+std::string cost_note(const Summary& summary);
+
 // What to tell the user of a run that found no driver. It starts in lower case and has no full stop.
 std::string no_driver_message(const model::Run& run);
 

@@ -18,7 +18,12 @@ namespace {
 std::optional<std::uint64_t> unpacked_size_of(const std::vector<std::string>& files) {
   std::uint64_t bytes = 0;
   const auto count = [&](std::uint32_t /*process*/, const trace::Block& block, double /*done*/) {
-    bytes += sizeof block.header + block.for_each_record([](const trace::RecordView&) {});
+    bytes += sizeof block.header;
+    block.for_each_record([&](const trace::RecordView& record) {
+      const bool is_repeat = record.header.kind == trace::Kind::kRepeatedCall;
+      bytes += is_repeat ? sizeof(trace::Call) + sizeof(trace::Command) + sizeof(trace::Transfer)
+                         : record.header.size;
+    });
   };
   try {
     for (const std::string& file : files) std::ignore = trace::open_recording(file)->for_each_block(count);

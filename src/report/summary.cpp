@@ -5,6 +5,7 @@
 
 #include "findings/analyse.hpp"
 #include "model/intervals.hpp"
+#include "model/recording_cost.hpp"
 #include "report/notes.hpp"
 
 namespace backstall::report {
@@ -121,6 +122,7 @@ Summary::Summary(const Run& summarised, findings::AdviceTables advice)
   const Imported* imported = imported_of(run);
   gpu_time = imported != nullptr ? imported->device_busy : context.device_busy.total_with_calls();
   call_count = run.call_count();
+  if (call_count > 0) recording_cost = model::recording_cost(run);
   calls = call_totals_of(run);
   transfers = transfer_totals_of(run);
   if (call_count > 0) {

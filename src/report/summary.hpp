@@ -29,7 +29,8 @@ struct Summary : Totals {
   findings::AnalysisContext context;
   findings::Findings findings;
 
-  std::optional<Nanos> gpu_time;  // The time when a thread was in a call or a device was busy.
+  std::optional<Nanos> gpu_time;        // The time when a thread was in a call or a device was busy.
+  std::optional<Nanos> recording_cost;  // How much of the wall time is due to recording; an estimate.
   std::uint64_t timed_commands = 0;
   std::uint64_t work_commands = 0;  // All commands but markers and barriers.
   std::vector<Part> wall_parts;

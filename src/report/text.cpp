@@ -7,6 +7,7 @@
 
 #include "report/channels.hpp"
 #include "report/imported.hpp"
+#include "report/notes.hpp"
 #include "report/wording.hpp"
 
 namespace backstall::report {
@@ -118,7 +119,9 @@ void write_tables(const Totals& summary, Screen& screen) {
     const CallTotals& totals = summary.calls[i];
     row("Calls", i, totals.name, count_text(totals.count, "call"),
         fmt::format("{:>8}{}", time_text(totals.wall),
-                    totals.cpu_measured == totals.count ? ", CPU " + time_text(totals.cpu) : ""));
+                    totals.cpu_measured + totals.cpu_estimated == totals.count
+                        ? ", CPU " + time_text(totals.cpu)
+                        : ""));
   }
   for (std::size_t i = 0; i < std::min(summary.kernels.size(), kMaxRows); ++i) {
     const KernelTotals& kernel = summary.kernels[i];
@@ -260,6 +263,8 @@ void write_text(const Merged& merged, Screen& screen) {
       screen.line().add("In " + member.label + ":");
       write_channel_graph(channel_graph_of(member.run), screen);
     }
+    if (const std::string cost = cost_note(member.summary); !cost.empty())
+      screen.line("Note", kLabelWidth).add(member.label + ": " + cost);
     if (member.summary.call_count > 0) continue;
     for (const std::string& note : member.summary.notes)
       screen.line("Note", kLabelWidth).add(member.label + ": " + note);

@@ -43,6 +43,7 @@ void CallTotals::add(const CallTotals& other) {
   failures += other.failures;
   untimed += other.untimed;
   cpu_measured += other.cpu_measured;
+  cpu_estimated += other.cpu_estimated;
   page_faults += other.page_faults;
   has_page_faults = has_page_faults && other.has_page_faults;
   wall += other.wall;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdint>
+#include <vector>
 
 namespace backstall::platform {
 namespace {
@@ -42,10 +43,13 @@ void prefault(std::span<std::byte> range) {
   madvise(first, static_cast<std::size_t>(range.data() - first) + range.size(), MADV_POPULATE_WRITE);
 }
 
-bool copy_if_mapped(std::span<std::byte> destination, const std::byte* source) {
+bool copy_if_mapped(std::span<std::byte> destination, std::span<const std::span<const std::byte>> sources) {
   const iovec to{destination.data(), destination.size()};
-  const iovec from{const_cast<std::byte*>(source), destination.size()};
-  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == static_cast<ssize_t>(destination.size());
+  std::vector<iovec> from;
+  from.reserve(sources.size());
+  for (const auto source : sources) from.push_back({const_cast<std::byte*>(source.data()), source.size()});
+  return process_vm_readv(getpid(), &to, 1, from.data(), from.size(), 0) ==
+         static_cast<ssize_t>(destination.size());
 }
 
 }  // namespace backstall::platform

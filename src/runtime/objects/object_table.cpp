@@ -79,6 +79,13 @@ ReleaseResult ObjectTable::Locked::release(const void* handle, ObjectKind kind) 
   return result;
 }
 
+bool ObjectTable::Locked::release_unless_last(const void* handle, ObjectKind kind) const {
+  ObjectEntry* object = counted(handle, kind);
+  if (object == nullptr || object->extra_references_ == 0) return false;
+  --object->extra_references_;
+  return true;
+}
+
 void ObjectTable::Locked::retain_own(const void* handle, ObjectKind kind) const {
   ObjectEntry* object = counted(handle, kind);
   if (object != nullptr) ++object->own_references_;

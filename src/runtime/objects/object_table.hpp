@@ -16,7 +16,7 @@
 namespace backstall::runtime {
 
 // A retain or release that names a handle of another kind is an invalid call, and is not counted.
-enum class ObjectKind : std::uint8_t { kContext, kQueue, kMemory, kKernel, kEvent, kOther };
+enum class ObjectKind : std::uint8_t { kContext, kQueue, kMemory, kKernel, kEvent, kProgram, kOther };
 
 // When a layer's state leaves the table.
 enum class StateLifetime : std::uint8_t {
@@ -137,6 +137,8 @@ class ObjectTable {
     // The program's references.
     void retain(const void* handle, ObjectKind kind) const;
     [[nodiscard]] ReleaseResult release(const void* handle, ObjectKind kind) const;
+    // Does what `release` does if the program has another reference, and otherwise returns false.
+    [[nodiscard]] bool release_unless_last(const void* handle, ObjectKind kind) const;
     // Backstall's own references. They keep the layers' state alive, but not the object's id.
     void retain_own(const void* handle, ObjectKind kind) const;
     [[nodiscard]] ReleaseResult release_own(const void* handle, ObjectKind kind) const;

@@ -9,12 +9,10 @@
 namespace backstall::runtime {
 namespace {
 
-constexpr Nanos kSlowCall = 50 * kMicrosecond;
-constexpr Nanos kUsageStaysFresh = 100 * kMicrosecond;
-
 void read_usage(ThreadLog& log) {
+  const Nanos began = log.now();
   log.usage = platform::current_thread_usage();
-  log.usage_read_at = log.now();
+  log.sampling.cpu.note_reading(began, log.now());
 }
 
 template <class Field = std::uint32_t>
@@ -27,11 +25,14 @@ Field saturated(std::int64_t value) {
 void CallRecord::start() {
   constexpr Nanos kUnknown = trace::Call::kUnknown;
   log_.enter_call();
-  Id stack = 0;
-  if (pace_ == Pace::kMayBeSlow) catch_all([&] { stack = record_stack(log_); });
-  if (pace_ == Pace::kMayBeSlow || entered_ - log_.usage_read_at > kUsageStaysFresh) read_usage(log_);
+  number_ = ++log_.call_records;
+  CpuSampling& sampling = log_.sampling.cpu;
+  const bool may_be_slow = pace_ == Pace::kMayBeSlow;
+  const Id stack = may_be_slow ? record_stack(log_, function_, Walk::kWithinBudget) : 0;
+  measures_cpu_ = may_be_slow && sampling.admit_call(function_, entered_);
+  if (measures_cpu_ || sampling.is_stale(entered_)) read_usage(log_);
   before_ = log_.usage;
-  before_read_at_ = log_.usage_read_at;
+  before_read_at_ = sampling.read_at();
   record_ = log_.writer.append(
       trace::Call{{}, function_, 0, entered_, kUnknown, kUnknown, kUnknown, 0, 0, stack, 0}, log_.depth - 1);
   if (record_ != nullptr) record_->start = log_.now();
@@ -44,19 +45,30 @@ void CallRecord::finish(int status) {
   const Nanos duration = std::max<Nanos>(end - record_->start, 0);
   record_->status = status;
   record_->duration = duration;
-  if (pace_ == Pace::kSeldomSlow && duration < kSlowCall && status == 0) return;
-  read_usage(log_);
-  // An older reading gives a lower bound: the thread cannot have used more CPU than time before the call.
-  const Nanos cpu = log_.usage.cpu - before_.cpu - (record_->start - before_read_at_);
-  record_->cpu = std::clamp<Nanos>(cpu, 0, duration);
-  record_->cpu_clock = log_.usage.cpu;
-  record_->page_faults = saturated(log_.usage.page_faults - before_.page_faults);
-  record_->sleeps = saturated<std::uint16_t>(log_.usage.sleeps - before_.sleeps);
-  add_stack();
+  if (measures_cpu_ || log_.sampling.cpu.admit_afterwards(record_->start, duration)) {
+    read_usage(log_);
+    // An older reading gives a lower bound: the thread cannot have used more CPU than time before the call.
+    const Nanos cpu = log_.usage.cpu - before_.cpu - (record_->start - before_read_at_);
+    record_->cpu = std::clamp<Nanos>(cpu, 0, duration);
+    record_->cpu_clock = log_.usage.cpu;
+    record_->page_faults = saturated(log_.usage.page_faults - before_.page_faults);
+    record_->sleeps = saturated<std::uint16_t>(log_.usage.sleeps - before_.sleeps);
+  } else if (pace_ == Pace::kMayBeSlow || duration >= kSlowCall) {
+    record_->cpu = trace::Call::kNotSampled;
+  }
+  if (record_->stack == 0 && (duration >= kSlowCall || status != 0)) {
+    const bool matters = duration >= kMillisecond || status != 0;
+    record_->stack = record_stack(log_, function_, matters ? Walk::kAlways : Walk::kWithinBudget);
+  }
 }
 
 void CallRecord::add_stack() {
-  if (record_ != nullptr && record_->stack == 0) catch_all([&] { record_->stack = record_stack(log_); });
+  if (record_ != nullptr && record_->stack == 0)
+    record_->stack = record_stack(log_, function_, Walk::kWithinBudget);
+}
+
+void CallRecord::sample_stack() {
+  if (log_.sampling.stacks.admit_look_up(entered_)) add_stack();
 }
 
 CallRecord::~CallRecord() {

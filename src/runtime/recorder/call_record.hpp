@@ -11,25 +11,63 @@ namespace backstall::runtime {
 
 class QuickCallRecord {
  public:
-  QuickCallRecord(ThreadLog& log, trace::FunctionId function) : log_(log), start_(log.now()) {
+  // With kSampled the call may be only counted, so no other record may belong to it.
+  enum class Timing { kAlways, kSampled };
+
+  QuickCallRecord(ThreadLog& log, trace::FunctionId function, Timing timing) : log_(log) {
     log.enter_call();
-    record_ = log.writer.begin_quick_call(function, start_, log.depth - 1);
+    if (timing == Timing::kSampled && !log.sampling.quick_calls.admit(function)) {
+      counter_ = log.writer.untimed_calls(function, log.depth - 1);
+      if (counter_ != nullptr) ++counter_->entered;
+    } else {
+      start_ = log.now();
+      record_ = log.writer.begin_quick_call(function, start_, log.depth - 1);
+    }
   }
 
   void finish(int status) {
-    const Nanos duration = std::max<Nanos>(log_.now() - start_, 0);
     log_.leave_call();
-    if (record_ == nullptr) return;
-    constexpr std::uint32_t kLong = trace::QuickCall::kInMilliseconds;
-    record_->failed = status != 0 ? 1 : 0;
-    record_->duration =
-        static_cast<std::uint32_t>(duration < kLong ? duration : kLong | duration / kMillisecond);
+    if (counter_ != nullptr) {
+      ++counter_->returned;
+      if (status != 0) ++counter_->failures;
+    } else if (record_ != nullptr) {
+      const Nanos end = log_.now();
+      record_->failed = status != 0 ? 1 : 0;
+      record_->duration = trace::ShortDuration::encode(end - start_);
+      log_.sampling.quick_calls.note_timed(end, log_.process.quick_call_cost);
+    }
   }
 
  private:
   ThreadLog& log_;
-  Nanos start_;
-  trace::QuickCall* record_;
+  Nanos start_ = 0;
+  trace::QuickCall* record_ = nullptr;
+  trace::UntimedCalls* counter_ = nullptr;
+};
+
+// Records a small transfer as a copy of the thread's latest CallRecord; see trace::RepeatedCall.
+class RepeatedCallRecord {
+ public:
+  RepeatedCallRecord(ThreadLog& log, Id stack, Nanos start, std::uint64_t host_address) : log_(log) {
+    log.enter_call();
+    record_ = log.writer.append(
+        trace::RepeatedCall{
+            {}, log.process.new_id(), stack, trace::ShortDuration::kUnfinished, start, host_address},
+        log.depth - 1);
+  }
+
+  // Returns the call's duration.
+  Nanos finish() {
+    log_.leave_call();
+    if (record_ == nullptr) return 0;
+    const Nanos duration = log_.now() - record_->start;
+    record_->duration = trace::ShortDuration::encode(duration);
+    return duration;
+  }
+
+ private:
+  ThreadLog& log_;
+  trace::RepeatedCall* record_;
 };
 
 class CallRecord {
@@ -47,8 +85,14 @@ class CallRecord {
   void start();
   void finish(int status);
   void add_stack();
+  // Adds the stack if the budget has room for it.
+  void sample_stack();
 
   [[nodiscard]] Nanos entered() const { return entered_; }
+  // Its stack's id, or 0.
+  [[nodiscard]] Id stack() const { return record_ != nullptr ? record_->stack : 0; }
+  // Whether it was written, and no call inside it has been written since.
+  [[nodiscard]] bool is_latest() const { return record_ != nullptr && number_ == log_.call_records; }
 
   // The start and the end of the driver's part of the call. Call it after `finish`.
   [[nodiscard]] std::pair<Nanos, Nanos> span() const {
@@ -60,7 +104,9 @@ class CallRecord {
   ThreadLog& log_;
   trace::FunctionId function_;
   Pace pace_;
+  bool measures_cpu_ = false;
   Nanos entered_;
+  std::uint64_t number_ = 0;
   platform::ThreadUsage before_;
   Nanos before_read_at_ = 0;
   trace::Call* record_ = nullptr;

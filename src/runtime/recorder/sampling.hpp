@@ -1,16 +1,125 @@
-// Decides which commands are timed and which get a stack. Timing a command costs a GPU driver about 8
-// microseconds, as much as an empty launch does, and a stack walk costs about 2. So short commands get them
-// only now and then.
+// Decides which calls and commands get the measurements that cost time: CPU clocks, stacks, the times of
+// quick calls, and device times. It reads no clock itself; its callers tell it the time and what the work
+// cost.
 
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
 
 #include "base/time.hpp"
+#include "runtime/recorder/budget.hpp"
+#include "trace/format/functions.hpp"
 
 namespace backstall::runtime {
+
+// A call that takes this long may have waited for the device.
+inline constexpr Nanos kSlowCall = 50 * kMicrosecond;
+
+// Admits the first calls of each function, so that a rare function is not lost among frequent ones.
+template <std::uint16_t kCount>
+class FirstCalls {
+ public:
+  bool admit(trace::FunctionId function) {
+    std::uint16_t& seen = seen_[function % seen_.size()];
+    if (seen == kCount) return false;
+    ++seen;
+    return true;
+  }
+
+ private:
+  std::array<std::uint16_t, trace::kMaxFunctions> seen_{};
+};
+
+// Decides when a thread reads its CPU clock. That is a system call, which takes from 0.2 to several
+// microseconds, depending on the host.
+class CpuSampling {
+ public:
+  // Whether to read the clock before a call that may be slow, and so also after it.
+  bool admit_call(trace::FunctionId function, Nanos now) {
+    return first_.admit(function) || is_stale(now) || admit_readings(2, now);
+  }
+
+  // Whether the latest reading is too old to tell the CPU time of a call that turns out to be slow.
+  [[nodiscard]] bool is_stale(Nanos now) const { return now - read_at_ > 2 * long_call(); }
+
+  // Whether to read the clock after a call that had no reading of its own before it.
+  bool admit_afterwards(Nanos start, Nanos duration) {
+    if (duration >= long_call()) return true;
+    return duration >= kSlowCall && start - read_at_ <= 2 * duration && admit_readings(1, start + duration);
+  }
+
+  void note_reading(Nanos began, Nanos ended) {
+    cost_.learn(ended - began);
+    read_at_ = ended;
+  }
+  [[nodiscard]] Nanos read_at() const { return read_at_; }
+
+ private:
+  // A reading costs such a call at most 2%.
+  [[nodiscard]] Nanos long_call() const { return std::max(kSlowCall, 50 * cost_.get()); }
+
+  bool admit_readings(Nanos count, Nanos now) {
+    if (!budget_.admit(now)) return false;
+    budget_.spend(count * cost_.get());
+    return true;
+  }
+
+  FirstCalls<16> first_;
+  Budget budget_{200, 2 * kMillisecond};
+  RunningCost cost_;
+  Nanos read_at_ = -kSecond;
+};
+
+// Decides which quick calls are timed. Reading the clock twice takes longer than most of them do.
+class QuickCallSampling {
+ public:
+  bool admit(trace::FunctionId function) {
+    if (first_.admit(function) || to_skip_ == 0) return true;
+    --to_skip_;
+    return false;
+  }
+
+  // A call that is not timed reads no clock, so each timed one decides how many to skip after it.
+  void note_timed(Nanos now, Nanos cost) {
+    constexpr Nanos kMaxSkipped = 60;
+    if (to_skip_ > 0) return;
+    if (!budget_.admit(now)) to_skip_ = 1 + budget_.random_below(kMaxSkipped);
+    budget_.spend(cost);
+  }
+
+ private:
+  FirstCalls<1000> first_;
+  Budget budget_{200, 200 * kMicrosecond};
+  Nanos to_skip_ = 0;
+};
+
+// Decides which transfers are sampled, where reading their bytes takes a system call.
+class TransferSampling {
+ public:
+  // An upload follows the decision on the download before it, so that a round trip is sampled whole.
+  bool admit(bool is_upload, std::uint64_t bytes, Nanos now) {
+    if (is_upload && bytes == download_bytes_) {
+      download_bytes_ = 0;
+      return download_admitted_;
+    }
+    const bool admitted = budget_.admit(now);
+    if (!is_upload) {
+      download_bytes_ = bytes;
+      download_admitted_ = admitted;
+    }
+    return admitted;
+  }
+  void note_sample(Nanos cost) { budget_.spend(cost_.learn(cost)); }
+
+ private:
+  Budget budget_{100, 10 * kMillisecond};
+  RunningCost cost_;
+  std::uint64_t download_bytes_ = 0;
+  bool download_admitted_ = false;
+};
 
 // What is known of the commands of one kernel, or of one function.
 struct CommandHistory {
@@ -23,30 +132,64 @@ struct CommandHistory {
     recent_duration.store(before == 0 ? duration : before + (duration - before) / 4,
                           std::memory_order_relaxed);
   }
+
+  // Counts a command in one of the two counters, and tells whether it is among the first few.
+  static bool is_among_first(std::uint32_t& counter) {
+    constexpr std::uint32_t kFirst = 8;
+    if (counter == kFirst) return false;
+    ++counter;
+    return true;
+  }
 };
 
-// A token bucket. It admits the first few commands of each kind, and after those one per interval. Unused
-// intervals are saved up for a burst.
-class SampleBudget {
+// Decides which commands are timed on the device.
+class TimingBudget {
  public:
-  static constexpr Nanos kInterval = 500 * kMicrosecond;
+  // The device's part of the cost of timing a command, which the host cannot measure. On an NVIDIA H200,
+  // timing adds about 8 microseconds to a launch, the host's part included.
+  static constexpr Nanos kDeviceCost = 4 * kMicrosecond;
+  static constexpr Nanos kAlwaysTimed = 500 * kMicrosecond;
 
-  bool admit(std::uint32_t& admitted_of_kind, Nanos now) {
-    if (admitted_of_kind < kAlwaysFirst) {
-      ++admitted_of_kind;
-      return true;
-    }
-    const Nanos spent_until = std::max(spent_until_, now - kBurst * kInterval) + kInterval;
-    if (spent_until > now) return false;
-    spent_until_ = spent_until;
+  bool admit(CommandHistory& history, Nanos now, Nanos cost) {
+    if (history.recent_duration.load(std::memory_order_relaxed) >= kAlwaysTimed) return true;
+    if (CommandHistory::is_among_first(history.times_timed)) return true;
+    if (!budget_.admit(now)) return false;
+    budget_.spend(cost);
     return true;
   }
 
  private:
-  static constexpr Nanos kBurst = 64;
-  static constexpr std::uint32_t kAlwaysFirst = 8;
+  Budget budget_{64, 2 * kMillisecond};
+};
 
-  Nanos spent_until_ = -kBurst * kInterval;
+// Decides when a thread looks up its stack among those that it knows, and when it walks a new one.
+class StackSampling {
+ public:
+  // For a launch, which needs no stack of its own, as long as some launches from its call site have one.
+  bool admit_look_up(Nanos now) {
+    // About what a look-up takes. Timing one would double that.
+    constexpr Nanos kLookUpCost = 50;
+    if (!look_ups_.admit(now)) return false;
+    look_ups_.spend(kLookUpCost);
+    return true;
+  }
+
+  bool admit_walk(trace::FunctionId function, Nanos now) {
+    return first_.admit(function) || walks_.admit(now);
+  }
+  void note_walk(Nanos cost) { walks_.spend(std::min(cost, kMillisecond)); }
+
+ private:
+  FirstCalls<8> first_;
+  Budget look_ups_{500, 100 * kMicrosecond};
+  Budget walks_{100, 40 * kMillisecond};
+};
+
+struct ThreadSampling {
+  CpuSampling cpu;
+  QuickCallSampling quick_calls;
+  StackSampling stacks;
+  TransferSampling transfers;
 };
 
 }  // namespace backstall::runtime

@@ -62,14 +62,19 @@ Id id_of(ThreadLog& log, std::span<const std::uintptr_t> addresses) {
 
 }  // namespace
 
-Id record_stack(ThreadLog& log) {
+Id record_stack(ThreadLog& log, trace::FunctionId function, Walk walk) noexcept {
   const void* floor = __builtin_frame_address(0);
-  for (const auto& [walk, id] : log.recent_stacks) {
-    if (walk.still_holds(floor)) return id;
-  }
-  auto& [walk, id] = log.recent_stacks.at(log.stacks_walked++ % log.recent_stacks.size());
-  walk = platform::StackWalk::from(floor);
-  return id = id_of(log, walk.addresses());
+  if (const std::optional<Id> known = log.stacks.find(floor)) return *known;
+  const Nanos began = log.now();
+  if (walk == Walk::kWithinBudget && !log.sampling.stacks.admit_walk(function, began)) return 0;
+  Id id = 0;
+  catch_all([&] {
+    const platform::StackWalk stack = platform::StackWalk::from(floor);
+    id = id_of(log, stack.addresses());
+    log.stacks.add(floor, stack, id);
+  });
+  log.sampling.stacks.note_walk(log.now() - began);
+  return id;
 }
 
 }  // namespace backstall::runtime

@@ -6,7 +6,10 @@
 
 namespace backstall::runtime {
 
-// The id of the calling thread's stack, without our own frames. Writes it down if it is new.
-Id record_stack(ThreadLog& log);
+// What to do about a stack that the thread does not know yet.
+enum class Walk { kAlways, kWithinBudget };
+
+// The id of the calling thread's stack, without our own frames, or 0. Writes it down if it is new.
+Id record_stack(ThreadLog& log, trace::FunctionId function, Walk walk) noexcept;
 
 }  // namespace backstall::runtime

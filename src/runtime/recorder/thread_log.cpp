@@ -9,11 +9,28 @@ namespace {
 
 bool attached_as_layer = false;
 
+// Where the processor's counter cannot be used, reading the clock may be a system call.
+Nanos cost_of_reading(const platform::RunClock& clock) {
+  constexpr int kReadings = 8;
+  Nanos least = kSecond;
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    const Nanos began = clock.now();
+    Nanos ended = began;
+    for (int reading = 0; reading < kReadings; ++reading) ended = clock.now();
+    least = std::min(least, (ended - began) / kReadings);
+  }
+  return least;
+}
+
 }  // namespace
 
 void set_attached_as_layer(bool as_layer) { attached_as_layer = as_layer; }
 
-ProcessLog::ProcessLog() : clock(settings().clock), file(settings().spool, attached_as_layer) {
+ProcessLog::ProcessLog()
+    : clock(settings().clock),
+      file(settings().spool, attached_as_layer),
+      // Two readings, and about as much as one more for the record.
+      quick_call_cost(3 * cost_of_reading(clock)) {
   if (settings().duration > 0 && clock.now() > settings().duration) file.stop(trace::StopCause::kTimeIsUp);
 }
 

@@ -7,8 +7,9 @@
 #include <mutex>
 
 #include "platform/clock.hpp"
-#include "platform/stack.hpp"
 #include "platform/thread_usage.hpp"
+#include "runtime/recorder/sampling.hpp"
+#include "runtime/recorder/stack_cache.hpp"
 #include "runtime/runtime.hpp"
 #include "trace/writer/writer.hpp"
 
@@ -46,12 +47,11 @@ struct ThreadLog {
   ProcessLog& process;
   trace::Writer writer;
   std::uint8_t depth = 0;
-  platform::ThreadUsage usage;
-  Nanos usage_read_at = -kSecond;
+  std::uint64_t call_records = 0;  // How many CallRecords the thread has started.
+  platform::ThreadUsage usage;     // The latest reading.
   std::vector<Id> scratch_ids;
-  std::array<std::pair<platform::StackWalk, Id>, 32> recent_stacks;
-  std::size_t stacks_walked = 0;
-  std::uint64_t arguments_set = 0;
+  StackCache stacks;
+  ThreadSampling sampling;
 
  private:
   static ThreadLog* create() noexcept;
@@ -69,6 +69,7 @@ struct ProcessLog {
 
   platform::RunClock clock;
   trace::ProcessFile file;
+  Nanos quick_call_cost;  // What it costs to time a quick call, rather than only count it.
   std::atomic<Id> last_id{0};
   std::mutex threads_mutex;
   std::list<ThreadLog> threads;

@@ -46,6 +46,7 @@ enum class Kind : std::uint8_t {
   kProblem,
   kCorrelation,
   kCorrelatedWork,
+  kRepeatedCall,
 };
 
 // Why a process's recording ended before the process did. A reader takes an unknown value for kOther.
@@ -81,19 +82,32 @@ struct BlockHeader {
   Nanos time;
 };
 
+// A duration in 32 bits: nanoseconds, or milliseconds if the top bit is set.
+struct ShortDuration {
+  static constexpr std::uint32_t kUnfinished = UINT32_MAX;
+  static constexpr std::uint32_t kInMilliseconds = 1U << 31;
+
+  static constexpr std::uint32_t encode(Nanos duration) {
+    return static_cast<std::uint32_t>(duration < kInMilliseconds ? std::max<Nanos>(duration, 0)
+                                                                 : kInMilliseconds | duration / kMillisecond);
+  }
+  static constexpr Nanos decode(std::uint32_t duration) {
+    return duration < kInMilliseconds ? duration : (duration - kInMilliseconds) * kMillisecond;
+  }
+};
+
 // A call that neither blocks nor allocates. Reports only count these.
 struct QuickCall {
   static constexpr Kind kKind = Kind::kQuickCall;
-  static constexpr std::uint32_t kUnfinished = UINT32_MAX;
-  static constexpr std::uint32_t kInMilliseconds = 1U << 31;
   Header header;
   FunctionId function;
   std::uint16_t failed;    // Any value but 0 means that it failed.
   std::uint32_t gap;       // From the start of the block's previous quick call, or from the block's time.
-  std::uint32_t duration;  // In nanoseconds, unless it has the kInMilliseconds bit.
+  std::uint32_t duration;  // A ShortDuration.
 };
 
-// Quick calls of one function in a row. The recorder raises the counters in place, and reads no clock.
+// Quick calls of one function, made between here and the end of the block. The recorder raises the counters
+// in place, and reads no clock.
 struct UntimedCalls {
   static constexpr Kind kKind = Kind::kUntimedCalls;
   Header header;
@@ -106,6 +120,8 @@ struct UntimedCalls {
 struct Call {
   static constexpr Kind kKind = Kind::kCall;
   static constexpr Nanos kUnknown = -1;
+  // For `cpu`: the recorder's budget left it out, and it is to be estimated from similar calls.
+  static constexpr Nanos kNotSampled = -2;
   Header header;
   FunctionId function;
   std::uint16_t sleeps;  // How often the thread gave up its core, saturated.
@@ -117,6 +133,18 @@ struct Call {
   std::int32_t status;  // The API's own code. The table of functions gives its name and its class.
   Id stack;
   std::uint32_t overhead;  // Backstall's own time around the call.
+};
+
+// A successful call that equals its thread's latest Call, and has an equal Command and Transfer, but for
+// these fields. It stands for all three records, in a sixth of their size.
+struct RepeatedCall {
+  static constexpr Kind kKind = Kind::kRepeatedCall;
+  Header header;
+  Id command;
+  Id stack;
+  std::uint32_t duration;  // A ShortDuration.
+  Nanos start;
+  std::uint64_t host_address;
 };
 
 // Says that the Command and Transfer records which follow on this thread belong to the call that has the same

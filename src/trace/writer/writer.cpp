@@ -25,7 +25,7 @@ void Writer::close_block() {
   if (block_ == nullptr) return;
   const auto used = static_cast<std::uint32_t>(extent_.next - reinterpret_cast<std::byte*>(block_));
   __atomic_store_n(&std::exchange(block_, nullptr)->size, used, __ATOMIC_RELEASE);
-  untimed_ = nullptr;
+  untimed_ = {};
 }
 
 void Writer::finish() {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cstring>
@@ -68,16 +69,18 @@ class Writer {
     }
     const Nanos gap = std::max<Nanos>(start - last_quick_start_, 0);
     last_quick_start_ += gap;
-    return append(QuickCall{{}, function, 0, static_cast<std::uint32_t>(gap), QuickCall::kUnfinished}, depth);
+    return append(QuickCall{{}, function, 0, static_cast<std::uint32_t>(gap), ShortDuration::kUnfinished},
+                  depth);
   }
 
-  // The latest record, if it counts calls of this function; otherwise a new one.
+  // The block's counter for this function. A new one is started before a field could overflow.
   UntimedCalls* untimed_calls(FunctionId function, std::uint8_t depth) {
-    if (untimed_ != nullptr && reinterpret_cast<std::byte*>(untimed_ + 1) == extent_.next &&
-        untimed_->function == function) {
-      return untimed_;
+    UntimedCalls*& counter = untimed_[function % untimed_.size()];
+    if (counter == nullptr || counter->function != function || counter->header.depth != depth ||
+        counter->entered == UINT32_MAX || counter->failures == UINT16_MAX) {
+      counter = append(UntimedCalls{{}, function, 0, 0, 0}, depth);
     }
-    return untimed_ = append(UntimedCalls{{}, function, 0, 0, 0}, depth);
+    return counter;
   }
 
   // Call this only while no call is open on this thread, as an open call still amends its record.
@@ -102,7 +105,7 @@ class Writer {
   Extent extent_;
   BlockHeader* block_ = nullptr;
   Nanos last_quick_start_ = 0;
-  UntimedCalls* untimed_ = nullptr;
+  std::array<UntimedCalls*, 128> untimed_{};
   bool is_new_ = true;
   // Once a record is lost, the rest of its call's records are dropped too. Otherwise a reader would give them
   // to the call before.

@@ -45,7 +45,7 @@ class RecordedStack : public testing::Test {
   ForcedProfilingLayer& forced_profiling =
       stack.push<ForcedProfilingLayer>(objects, collector, [] { return is_recording; });
   RecordingLayer& recording =
-      stack.push<RecordingLayer>(forced_profiling, objects, kernel_arguments, collector);
+      stack.push<RecordingLayer>(forced_profiling, objects, reference_counting, kernel_arguments, collector);
   const api::Table& cl = stack.top();
 
   cl_context context = cl.clCreateContext(nullptr, 0, nullptr, nullptr, nullptr, nullptr);

@@ -15,7 +15,8 @@ constinit thread_local trace::Id released_id = 0;
 
 template <auto Retain, ObjectKind kKind, class Handle>
 cl_int ReferenceCountingLayer::retain(Handle handle) const {
-  if (objects_.has_entered(kKind)) runtime::catch_all([&] { objects_.lock().retain(handle, kKind); });
+  // Nothing here throws, which spares this frequent call the cost of `catch_all`.
+  if (objects_.has_entered(kKind)) objects_.lock().retain(handle, kKind);
   return (driver_.*Retain)(handle);
 }
 
@@ -47,6 +48,11 @@ ReferenceCountingLayer::ReferenceCountingLayer(api::Table& top, const api::Table
   if (options.counts_events)
     count<&Table::clRetainEvent, &Table::clReleaseEvent, ObjectKind::kEvent, cl_event>(top);
   count<&Table::clRetainKernel, &Table::clReleaseKernel, ObjectKind::kKernel, cl_kernel>(top);
+  count<&Table::clRetainProgram, &Table::clReleaseProgram, ObjectKind::kProgram, cl_program>(top);
+}
+
+bool ReferenceCountingLayer::count_release_unless_last(const void* handle, ObjectKind kind) const {
+  return objects_.has_entered(kind) && objects_.lock().release_unless_last(handle, kind);
 }
 
 trace::Id ReferenceCountingLayer::take_released_id() { return std::exchange(released_id, 0); }

@@ -12,8 +12,8 @@ namespace backstall::opencl {
 // Of two threads that release at once, exactly one makes the last release.
 class ReferenceCountingLayer : public api::Layer {
  public:
-  // Contexts, queues, memory objects and kernels are always counted. Events are released often, and so are
-  // counted only where some layer needs it.
+  // Contexts, queues, memory objects, kernels and programs are always counted. Events are released often, and
+  // so are counted only where some layer needs it.
   struct Options {
     bool counts_events = true;
   };
@@ -21,6 +21,11 @@ class ReferenceCountingLayer : public api::Layer {
   // `driver` is the table below the lowest layer that uses `objects`.
   ReferenceCountingLayer(api::Table& top, const api::Table& driver, runtime::ObjectTable& objects,
                          Options options);
+
+  // A shortcut for a layer above this one. If the release of `handle` is not the program's last, this counts
+  // it and returns true. The caller must then pass the release straight to `driver()`.
+  [[nodiscard]] bool count_release_unless_last(const void* handle, runtime::ObjectKind kind) const;
+  [[nodiscard]] const api::Table& driver() const { return driver_; }
 
   // For a layer above this one, after a release has returned: the id of the object whose last reference the
   // program gave up in that call, or 0.

@@ -85,6 +85,7 @@ void TimingCollector::poll(Scan scan) {
   std::unordered_set<trace::Id> busy_queues;
   state.count -= std::erase_if(state.pending, [&](const TimedCommand& command) {
     if (busy_queues.contains(command.queue)) return false;
+    const Nanos began = platform::monotonic_time();
     const cl_int status = api::execution_status(driver_, command.event);
     if (status > CL_COMPLETE) {
       if (scan == Scan::kUpToFirstPending) busy_queues.insert(command.queue);
@@ -92,6 +93,7 @@ void TimingCollector::poll(Scan scan) {
     }
     write_timing(driver_, command, status);
     reference_counting_.release_own_event(command.event);
+    cost_.learn(platform::monotonic_time() - began);
     return true;
   });
 }

@@ -41,6 +41,8 @@ class TimingCollector final : public runtime::Collector {
   [[nodiscard]] bool retain(cl_event event) const {
     return reference_counting_.retain_own_event(event) == CL_SUCCESS;
   }
+  // What it has lately cost to read one command's times and release its event.
+  [[nodiscard]] Nanos cost() const { return cost_.get(); }
   // Takes over one reference to the command's event.
   void add(const TimedCommand& command);
 
@@ -70,6 +72,7 @@ class TimingCollector final : public runtime::Collector {
   const ReferenceCountingLayer& reference_counting_;
   const runtime::ObjectTable& objects_;
   runtime::PerProcess<State> state_;
+  runtime::RunningCost cost_;
 };
 
 }  // namespace backstall::opencl::recording

@@ -37,12 +37,13 @@ CommandRecord::CommandRecord(Recorder& recorder, runtime::ThreadLog& log, const 
       }
     }
     if (!recorder.collector.has_room()) return;
-    // An event that the program asked for costs nothing extra, so its command is always timed.
-    timed_ = enqueue.event != nullptr;
     // Giving clEnqueueMarker an event could turn an error into success.
-    if (timed_ || api::operation_of(enqueue.function) == trace::Operation::kOrder) return;
-    timed_ = history_->recent_duration.load(std::memory_order_relaxed) >= runtime::SampleBudget::kInterval ||
-             state.timing_budget.admit(history_->times_timed, now);
+    if (enqueue.event == nullptr && api::operation_of(enqueue.function) == trace::Operation::kOrder) return;
+    // An event that the program asked for only has to be read.
+    const Nanos event_cost = runtime::TimingBudget::kDeviceCost +
+                             std::max<Nanos>(state.timed_launch.get() - state.untimed_launch.get(), 0);
+    timed_ = state.timing_budget.admit(
+        *history_, now, recorder.collector.cost() + (enqueue.event == nullptr ? event_cost : 0));
   });
 }
 
@@ -62,7 +63,7 @@ void CommandRecord::write(runtime::CallRecord& call) {
       recorder_.kernel_arguments.arguments_of(enqueue_.kernel).value_or(std::span<const cl_mem>());
   std::vector<trace::Id>& ids = log_.scratch_ids;
   ids.clear();
-  bool wants_stack = false;
+  bool is_among_first = false;
   {
     const auto objects = recorder_.objects.lock();
     append_event_ids(ids, objects, enqueue_.wait_list.span());
@@ -75,12 +76,16 @@ void CommandRecord::write(runtime::CallRecord& call) {
     enqueue_.memory.for_each(use);
     std::ranges::for_each(arguments, use);
     if (enqueue_.event != nullptr) objects.set_id(event, runtime::ObjectKind::kEvent, record_.id);
-    wants_stack = recorder_.state->stack_budget.admit(history_->stacks_taken, call.entered());
+    is_among_first = runtime::CommandHistory::is_among_first(history_->stacks_taken);
   }
   record_.use_count = static_cast<std::uint16_t>(ids.size() - record_.wait_count);
   log_.write(record_, std::as_bytes(std::span(ids)));
   if (timed_) recorder_.collector.add({event, record_.id, record_.queue, history_});
-  if (wants_stack) call.add_stack();
+  is_among_first ? call.add_stack() : call.sample_stack();
+  if (enqueue_.kernel != nullptr && enqueue_.event == nullptr) {
+    const auto [start, end] = call.span();
+    (timed_ ? recorder_.state->timed_launch : recorder_.state->untimed_launch).learn(end - start);
+  }
 }
 
 void note_wait(const Recorder& recorder, runtime::ThreadLog& log, cl_command_queue queue,

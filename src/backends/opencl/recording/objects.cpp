@@ -90,8 +90,13 @@ void note_sync(Recorder& recorder, runtime::ThreadLog& log, const void* handle, 
   log.write(trace::Sync{{}, add(recorder, log, handle, kind), type, 0});
 }
 
+void note_counted(Recorder& recorder, const void* handle, ObjectKind kind) {
+  recorder.objects.lock().attach(handle, kind, CountedOnly{},
+                                 runtime::StateLifetime::kUntilProgramsLastRelease);
+}
+
 void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, bool foreign,
-                 const HostRegion& host) {
+                 const HostRegion& host, trace::Id stack) {
   const api::MemoryShape shape = api::shape_of(recorder.driver, memory);
   const auto flags = api::info<cl_mem_flags>(recorder.driver.clGetMemObjectInfo, CL_MEM_FLAGS, memory);
   auto* parent = api::info<cl_mem>(recorder.driver.clGetMemObjectInfo, CL_MEM_ASSOCIATED_MEMOBJECT, memory);
@@ -114,7 +119,7 @@ void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, boo
       .region = shape.extent,
       .host_row_pitch = host.row_pitch,
       .host_slice_pitch = host.slice_pitch};
-  note_transfer(recorder, log, {.owner = record.id, .blocking = true}, upload);
+  note_transfer(recorder, log, {.origin = {record.id, stack}, .blocking = true}, upload);
 }
 
 void note_pointer(Recorder& recorder, runtime::ThreadLog& log, const void* pointer, std::size_t size,

@@ -12,9 +12,11 @@ namespace backstall::opencl::recording {
 void note_queue(Recorder& recorder, runtime::ThreadLog& log, cl_command_queue queue);
 void note_kernel(Recorder& recorder, runtime::ThreadLog& log, cl_kernel kernel);
 void note_sync(Recorder& recorder, runtime::ThreadLog& log, const void* handle, trace::Sync::Type type);
-// `host` is what it was filled from, if anything.
+// For a context or a program.
+void note_counted(Recorder& recorder, const void* handle, runtime::ObjectKind kind);
+// `host` is what it was filled from, if anything, and `stack` is that of the call.
 void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, bool foreign,
-                 const HostRegion& host);
+                 const HostRegion& host, trace::Id stack);
 void note_pointer(Recorder& recorder, runtime::ThreadLog& log, const void* pointer, std::size_t size,
                   trace::MemoryKind kind);
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 #include "backends/opencl/api/handle.hpp"
 #include "backends/opencl/objects/reference_counting_layer.hpp"
@@ -48,7 +49,8 @@ trace::Id before_call([[maybe_unused]] Recorder& recorder, [[maybe_unused]] Argu
 }
 
 template <Function F, class... Arguments>
-void note_new_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, Arguments... arguments) {
+void note_new_memory(Recorder& recorder, runtime::ThreadLog& log, trace::Id stack, cl_mem memory,
+                     Arguments... arguments) {
   HostRegion host{.address = reinterpret_cast<std::uintptr_t>(api::argument<void*>(arguments...))};
   if (const auto* description = api::argument<const cl_image_desc*>(arguments...)) {
     host.row_pitch = description->image_row_pitch;
@@ -59,16 +61,21 @@ void note_new_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory,
     host.row_pitch = api::nth<6>(arguments...);
     host.slice_pitch = api::nth<7>(arguments...);
   }
-  note_memory(recorder, log, memory, api::name_of(F).starts_with("clCreateFrom"), host);
+  note_memory(recorder, log, memory, api::name_of(F).starts_with("clCreateFrom"), host, stack);
 }
 
 template <Function F, class Result, class... Arguments>
 void note_created([[maybe_unused]] Recorder& recorder, [[maybe_unused]] runtime::ThreadLog& log,
-                  [[maybe_unused]] Result object, [[maybe_unused]] Arguments... arguments) {
+                  [[maybe_unused]] trace::Id stack, [[maybe_unused]] Result object,
+                  [[maybe_unused]] Arguments... arguments) {
   if constexpr (std::is_same_v<Result, cl_mem>) {
-    note_new_memory<F>(recorder, log, object, arguments...);
+    note_new_memory<F>(recorder, log, stack, object, arguments...);
   } else if constexpr (std::is_same_v<Result, cl_command_queue>) {
     note_queue(recorder, log, object);
+  } else if constexpr (std::is_same_v<Result, cl_context>) {
+    note_counted(recorder, object, runtime::ObjectKind::kContext);
+  } else if constexpr (std::is_same_v<Result, cl_program>) {
+    note_counted(recorder, object, runtime::ObjectKind::kProgram);
   } else if constexpr (std::is_same_v<Result, cl_kernel>) {
     note_kernel(recorder, log, object);
   } else if constexpr (std::is_same_v<Result, cl_event>) {
@@ -84,8 +91,9 @@ void note_created([[maybe_unused]] Recorder& recorder, [[maybe_unused]] runtime:
 }
 
 template <Function F, class Result, class... Arguments>
-void after_call([[maybe_unused]] Recorder& recorder, runtime::ThreadLog& log, trace::Id released,
-                const api::Returned<Result>& returned, [[maybe_unused]] Arguments... arguments) {
+void after_call([[maybe_unused]] Recorder& recorder, runtime::ThreadLog& log,
+                [[maybe_unused]] trace::Id stack, trace::Id released, const api::Returned<Result>& returned,
+                [[maybe_unused]] Arguments... arguments) {
   if constexpr (kIsCountedRelease<F>) released = ReferenceCountingLayer::take_released_id();
   if (released != 0) log.write(trace::Released{{}, released});
   if constexpr (api::operation_of(F) == Operation::kSetup)
@@ -97,7 +105,7 @@ void after_call([[maybe_unused]] Recorder& recorder, runtime::ThreadLog& log, tr
   } else if (returned.status != CL_SUCCESS) {
     return;
   } else if constexpr (std::is_pointer_v<Result>) {
-    if (returned.value != nullptr) note_created<F>(recorder, log, returned.value, arguments...);
+    if (returned.value != nullptr) note_created<F>(recorder, log, stack, returned.value, arguments...);
   } else if constexpr (F == Function::clRetainSemaphoreKHR) {
     recorder.objects.lock().retain(arguments..., runtime::ObjectKind::kOther);
   } else if constexpr (api::operation_of(F) == Operation::kWait) {
@@ -112,15 +120,16 @@ void after_call([[maybe_unused]] Recorder& recorder, runtime::ThreadLog& log, tr
 
 template <Function F, class Result, class... Arguments>
 void after_enqueue([[maybe_unused]] Recorder& recorder, [[maybe_unused]] runtime::ThreadLog& log,
-                   [[maybe_unused]] const CommandRecord& command, [[maybe_unused]] Result result,
-                   [[maybe_unused]] Arguments... arguments) {
+                   [[maybe_unused]] const CommandRecord& command, [[maybe_unused]] trace::Id stack,
+                   [[maybe_unused]] Result result, [[maybe_unused]] Arguments... arguments) {
   [[maybe_unused]] cl_mem memory = api::argument<cl_mem>(arguments...);
   if constexpr (api::operation_of(F) == Operation::kTransfer) {
     if (const std::optional<api::Transfer> transfer = api::transfer_of<F>(arguments...)) {
       const bool has_wait_list = api::list_of<cl_event>(arguments...).count > 0;
-      note_transfer(recorder, log,
-                    {command.id(), command.queue(), api::is_blocking<F>(arguments...), has_wait_list},
-                    *transfer);
+      note_transfer(
+          recorder, log,
+          {{command.id(), stack}, command.queue(), api::is_blocking<F>(arguments...), has_wait_list},
+          *transfer);
     }
   } else if constexpr (std::is_pointer_v<Result>) {
     note_map(recorder, log, command.id(), memory,
@@ -165,7 +174,7 @@ Result recorded_enqueue(Recorder& recorder, runtime::ThreadLog& log,
   if (returned.status != CL_SUCCESS) return returned.value;
   runtime::catch_all([&] {
     command.write(call);
-    after_enqueue<F>(recorder, log, command, returned.value, arguments...);
+    after_enqueue<F>(recorder, log, command, call.stack(), returned.value, arguments...);
   });
   return returned.value;
 }
@@ -192,33 +201,42 @@ Result recorded_other(Recorder& recorder, runtime::ThreadLog& log,
   call.start();
   const api::Returned<Result> returned = api::invoke(real, arguments...);
   call.finish(returned.status);
-  runtime::catch_all([&] { after_call<F>(recorder, log, released, returned, arguments...); });
+  runtime::catch_all([&] { after_call<F>(recorder, log, call.stack(), released, returned, arguments...); });
   return returned.get();
-}
-
-// Reading the clock twice takes longer than setting an argument does. After a thread's first thousand,
-// all are counted and one in 31 is timed.
-template <Function F>
-bool goes_untimed([[maybe_unused]] runtime::ThreadLog& log) {
-  if constexpr (api::name_of(F).starts_with("clSetKernelArg")) {
-    ++log.arguments_set;
-    return log.arguments_set > 1000 && log.arguments_set % 31 != 0;
-  }
-  return false;
 }
 
 template <Function F, class Result, class... Arguments>
-Result recorded_untimed(runtime::ThreadLog& log, const api::Entry<Result(Arguments...)>& real,
-                        Arguments... arguments) {
-  trace::UntimedCalls* calls = log.writer.untimed_calls(api::id_of(F), log.depth);
-  if (calls == nullptr) return real(arguments...);
-  ++calls->entered;
-  ++log.depth;
+Result recorded_quick(Recorder& recorder, runtime::ThreadLog& log,
+                      const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
+  using Timing = runtime::QuickCallRecord::Timing;
+  constexpr bool kTracksAnObject =
+      std::is_pointer_v<Result> || kIsOneOf<F, Function::clReleaseEvent, Function::clRetainSemaphoreKHR>;
+  [[maybe_unused]] trace::Id released = 0;
+  if constexpr (kTracksAnObject) released = before_call<F>(recorder, arguments...);
+  runtime::QuickCallRecord call(log, api::id_of(F), kTracksAnObject ? Timing::kAlways : Timing::kSampled);
   const api::Returned<Result> returned = api::invoke(real, arguments...);
-  --log.depth;
-  ++calls->returned;
-  if (returned.status != CL_SUCCESS) ++calls->failures;
+  call.finish(returned.status);
+  if constexpr (kTracksAnObject)
+    runtime::catch_all([&] { after_call<F>(recorder, log, 0, released, returned, arguments...); });
   return returned.get();
+}
+
+// The kind of object, and the entry in a table, of each release that is slow only if it is the last.
+template <Function F>
+constexpr auto release_of() {
+  using api::Table;
+  using runtime::ObjectKind;
+  if constexpr (F == Function::clReleaseContext) {
+    return std::pair(ObjectKind::kContext, &Table::clReleaseContext);
+  } else if constexpr (F == Function::clReleaseCommandQueue) {
+    return std::pair(ObjectKind::kQueue, &Table::clReleaseCommandQueue);
+  } else if constexpr (F == Function::clReleaseMemObject) {
+    return std::pair(ObjectKind::kMemory, &Table::clReleaseMemObject);
+  } else if constexpr (F == Function::clReleaseKernel) {
+    return std::pair(ObjectKind::kKernel, &Table::clReleaseKernel);
+  } else if constexpr (F == Function::clReleaseProgram) {
+    return std::pair(ObjectKind::kProgram, &Table::clReleaseProgram);
+  }
 }
 
 template <Function F, class Result, class... Arguments>
@@ -226,18 +244,19 @@ Result recorded_call(Recorder& recorder, const api::Entry<Result(Arguments...)>&
                      Arguments... arguments) {
   runtime::ThreadLog* log = runtime::ThreadLog::current();
   if (log == nullptr) return real(arguments...);
+  if constexpr (!std::is_void_v<decltype(release_of<F>())>) {
+    // C++ wrappers retain and release an object whenever they copy its handle.
+    const auto [kind, release] = release_of<F>();
+    const ReferenceCountingLayer& counting = recorder.reference_counting;
+    if (counting.count_release_unless_last(arguments..., kind))
+      return recorded_quick<F>(recorder, *log, counting.driver().*release, arguments...);
+  }
   if constexpr (trace::enqueues(api::operation_of(F))) {
     return recorded_enqueue<F>(recorder, *log, real, arguments...);
   } else if constexpr (api::operation_of(F) != Operation::kQuick) {
     return recorded_other<F>(recorder, *log, real, arguments...);
   } else {
-    if (goes_untimed<F>(*log)) return recorded_untimed<F>(*log, real, arguments...);
-    const trace::Id released = before_call<F>(recorder, arguments...);
-    runtime::QuickCallRecord call(*log, api::id_of(F));
-    const api::Returned<Result> returned = api::invoke(real, arguments...);
-    call.finish(returned.status);
-    runtime::catch_all([&] { after_call<F>(recorder, *log, released, returned, arguments...); });
-    return returned.get();
+    return recorded_quick<F>(recorder, *log, real, arguments...);
   }
 }
 

@@ -22,6 +22,8 @@ namespace backstall::opencl::recording {
 struct RecordedKernel {
   runtime::CommandHistory* history;
 };
+// Contexts and programs are in the table only so that their references are counted.
+struct CountedOnly {};
 struct RecordedMemory {
   api::MemoryShape shape;
   // It has a destructor callback, or it is a view, whose release can end a parent that has one.
@@ -35,14 +37,17 @@ struct RecorderState {
   std::array<runtime::CommandHistory, api::kFunctionCount> function_histories;
   runtime::HostRanges mapped_memory;
   runtime::HostRanges shared_memory;  // SVM and USM, which kernels may write at any time.
-  runtime::SampleBudget timing_budget;
-  runtime::SampleBudget stack_budget;
+  runtime::TimingBudget timing_budget;
+  // How long a launch call takes without an event, and with one of the recorder's. These need no lock.
+  runtime::RunningCost untimed_launch;
+  runtime::RunningCost timed_launch;
 };
 
 struct Recorder {
   // For the recorder's own queries. It is below ForcedProfilingLayer, and so gives the driver's true answers.
   const api::Table& driver;
   runtime::ObjectTable& objects;
+  const ReferenceCountingLayer& reference_counting;
   const KernelArgumentsLayer& kernel_arguments;
   TimingCollector& collector;
   runtime::PerProcess<RecorderState> state{};

@@ -37,11 +37,12 @@ Result RecordingLayer::call(const api::Entry<Result(Arguments...)>& real, Argume
 }
 
 RecordingLayer::RecordingLayer(api::Table& top, ForcedProfilingLayer& forced_profiling,
-                               runtime::ObjectTable& objects, const KernelArgumentsLayer& kernel_arguments,
-                               TimingCollector& collector)
+                               runtime::ObjectTable& objects,
+                               const ReferenceCountingLayer& reference_counting,
+                               const KernelArgumentsLayer& kernel_arguments, TimingCollector& collector)
     : Layer(top),
       forced_profiling_(forced_profiling),
-      recorder_{forced_profiling.next(), objects, kernel_arguments, collector} {
+      recorder_{forced_profiling.next(), objects, reference_counting, kernel_arguments, collector} {
   api::intercept(top, *this);
 }
 

@@ -8,10 +8,11 @@
 
 namespace backstall::opencl::recording {
 
-// Push it directly on `forced_profiling`. A ReferenceCountingLayer over `objects` must be below both.
+// Push it directly on `forced_profiling`. `reference_counting` must be directly below that.
 class RecordingLayer : public api::Layer {
  public:
   RecordingLayer(api::Table& top, ForcedProfilingLayer& forced_profiling, runtime::ObjectTable& objects,
+                 const ReferenceCountingLayer& reference_counting,
                  const KernelArgumentsLayer& kernel_arguments, TimingCollector& collector);
 
   static constexpr bool intercepts(api::Function /*function*/) { return true; }

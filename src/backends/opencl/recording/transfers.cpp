@@ -5,7 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "runtime/recorder/digests.hpp"
 #include "runtime/recorder/transfer_record.hpp"
 
 namespace backstall::opencl::recording {
@@ -13,6 +12,7 @@ namespace {
 
 struct PendingRead {
   trace::Id command = 0;
+  trace::Id stack = 0;
   trace::Id queue = 0;
   HostRegion destination;
 };
@@ -46,7 +46,7 @@ void note_transfer(Recorder& recorder, runtime::ThreadLog& log, const TransferCa
   if (!ends || ends->host.bytes() == 0) return;
   const HostRegion& host = ends->host;
   trace::Transfer record = runtime::transfer_record(
-      call.owner, transfer.to_device ? trace::Transfer::kToDevice : trace::Transfer::kToHost, host);
+      call.origin.owner, transfer.to_device ? trace::Transfer::kToDevice : trace::Transfer::kToHost, host);
   record.memory = ends->memory;
   record.pinned = ends->is_shared || ends->is_mapped ? 1 : 0;
   record.element_size = static_cast<std::uint16_t>(ends->element_size);
@@ -59,11 +59,12 @@ void note_transfer(Recorder& recorder, runtime::ThreadLog& log, const TransferCa
   if (transfer.to_device) {
     // If the write waits for events, the program may still be about to fill its source.
     if (call.blocking || !call.has_wait_list)
-      runtime::digest_transfer(log, call.owner, record.direction, host, runtime::Access::kDirect);
+      runtime::digest_transfer(log, call.origin, record.direction, host, runtime::Access::kDirect);
   } else if (call.blocking) {
-    runtime::digest_transfer(log, call.owner, record.direction, host, runtime::Access::kDirect);
+    runtime::digest_transfer(log, call.origin, record.direction, host, runtime::Access::kDirect);
   } else {
-    *std::ranges::min_element(pending_reads, {}, &PendingRead::command) = {call.owner, call.queue, host};
+    *std::ranges::min_element(pending_reads, {}, &PendingRead::command) = {
+        call.origin.owner, call.origin.stack, call.queue, host};
   }
 }
 
@@ -111,8 +112,8 @@ void note_reads_done(runtime::ThreadLog& log, trace::Id queue, std::span<const t
     if ((queue == 0 || read.queue != queue) && std::ranges::find(events, read.command) == events.end())
       continue;
     // A callback or another thread may have freed the destination by now.
-    runtime::digest_transfer(log, std::exchange(read.command, 0), trace::Transfer::kToHost, read.destination,
-                             runtime::Access::kChecked);
+    runtime::digest_transfer(log, {std::exchange(read.command, 0), read.stack}, trace::Transfer::kToHost,
+                             read.destination, runtime::Access::kChecked);
   }
 }
 

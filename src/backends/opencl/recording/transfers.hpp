@@ -7,12 +7,13 @@
 
 #include "backends/opencl/api/transfer.hpp"
 #include "backends/opencl/recording/recorder.hpp"
+#include "runtime/recorder/digests.hpp"
 #include "runtime/recorder/thread_log.hpp"
 
 namespace backstall::opencl::recording {
 
 struct TransferCall {
-  trace::Id owner = 0;
+  runtime::TransferOrigin origin;
   trace::Id queue = 0;
   bool blocking = false;
   bool has_wait_list = false;

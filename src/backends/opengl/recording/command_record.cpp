@@ -40,12 +40,10 @@ CommandRecord::CommandRecord(const RecordedCall& recorded, Nanos now)
   }
   list_uses(recorded.context, recorded.call, state.uses);
   if (on_host_ || !can_be_timed(recorded.call)) return;
-  if (history_->recent_duration.load(std::memory_order_relaxed) < runtime::SampleBudget::kInterval &&
-      !state.timing_budget.admit(history_->times_timed, now)) {
+  if (!state.timing_budget.admit(*history_, now, runtime::TimingBudget::kDeviceCost + state.timers.cost()))
     return;
-  }
   state.timers.collect_if_overdue(recorded.log, recorded.context, now);
-  if (state.timers.begin(recorded.context)) record_.flags = trace::Command::kTimed;
+  if (state.timers.begin(recorded.log, recorded.context)) record_.flags = trace::Command::kTimed;
 }
 
 void CommandRecord::end_timing(const runtime::CallRecord& call_record) {
@@ -95,13 +93,14 @@ void CommandRecord::write(runtime::CallRecord& call_record, Word result) {
   if (reads_back(recorded_.context.bindings, call)) record_.flags |= trace::Command::kBlocking;
   if (call.effect == Effect::kFence && result != 0) record_.flags |= trace::Command::kHasEvent;
   recorded_.log.write(record_, std::as_bytes(std::span(ids).subspan(1 - record_.wait_count)));
-  if (on_host_) {
-    note_host_transfer(recorded_, record_.id, result);
-  } else {
+  // Hashes are compared by call site, so a transfer needs its stack.
+  const bool is_among_first = runtime::CommandHistory::is_among_first(history_->stacks_taken);
+  on_host_ || is_among_first ? call_record.add_stack() : call_record.sample_stack();
+  if (!on_host_) {
     recorded_.state.last_work = record_.id;
+  } else if (const auto transfer = note_host_transfer(recorded_, {record_.id, call_record.stack()}, result)) {
+    recorded_.state.repeated_transfers.remember(recorded_.log, call, call_record, *transfer);
   }
-  if (recorded_.state.stack_budget.admit(history_->stacks_taken, call_record.entered()))
-    call_record.add_stack();
 }
 
 }  // namespace backstall::opengl::recording

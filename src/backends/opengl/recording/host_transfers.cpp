@@ -23,25 +23,28 @@ Target target_of(const RecordedCall& recorded, Object object) {
   });
 }
 
-void note_buffer_transfer(const RecordedCall& recorded, trace::Transfer::Direction direction,
-                          trace::Id command, Word address) {
+std::optional<HostTransfer> note_buffer_transfer(const RecordedCall& recorded,
+                                                 trace::Transfer::Direction direction,
+                                                 runtime::TransferOrigin origin, Word address) {
   const Call& call = recorded.call;
   const Target target = target_of(recorded, recorded.context.bindings.buffer_of(call));
   const std::uint64_t size =
       direction == trace::Transfer::kUnmap ? 0 : call.size(Parameter::kSize, target.extent[0]);
   // The driver has refused a range that is too long.
-  if (target.memory != 0 && call.size(Parameter::kOffset) + size > target.extent[0]) return;
+  if (target.memory != 0 && call.size(Parameter::kOffset) + size > target.extent[0]) return std::nullopt;
   const HostRegion host{address, size, 1, 1, size, size};
-  trace::Transfer record = runtime::transfer_record(command, direction, host);
+  trace::Transfer record = runtime::transfer_record(origin.owner, direction, host);
   record.memory = target.memory;
   record.pinned = direction == trace::Transfer::kMap ? 1 : 0;
   record.device_origin[0] = call.size(Parameter::kOffset);
   recorded.log.write(record);
-  runtime::digest_transfer(recorded.log, command, direction, host, runtime::Access::kChecked);
+  runtime::digest_transfer(recorded.log, origin, direction, host, runtime::Access::kChecked);
+  return HostTransfer{host, target.memory != 0 ? target.extent[0] - size : UINT64_MAX};
 }
 
-void note_image_transfer(const RecordedCall& recorded, trace::Transfer::Direction direction,
-                         trace::Id command) {
+std::optional<HostTransfer> note_image_transfer(const RecordedCall& recorded,
+                                                trace::Transfer::Direction direction,
+                                                runtime::TransferOrigin origin) {
   const Call& call = recorded.call;
   const Bindings& bindings = recorded.context.bindings;
   Target target =
@@ -56,12 +59,13 @@ void note_image_transfer(const RecordedCall& recorded, trace::Transfer::Directio
       call.has(Parameter::kImageSize)
           ? HostRegion::flat(call.pointer(Parameter::kData), call.size(Parameter::kImageSize))
           : store.region(call.get(Parameter::kData), pixel_bytes, target.extent);
-  if (host.bytes() == 0) return;
-  trace::Transfer record = runtime::transfer_record(command, direction, host);
+  if (host.bytes() == 0) return std::nullopt;
+  trace::Transfer record = runtime::transfer_record(origin.owner, direction, host);
   record.memory = target.memory;
   record.element_size = static_cast<std::uint16_t>(std::max<std::uint64_t>(pixel_bytes, 1));
   recorded.log.write(record);
-  runtime::digest_transfer(recorded.log, command, direction, host, runtime::Access::kChecked);
+  runtime::digest_transfer(recorded.log, origin, direction, host, runtime::Access::kChecked);
+  return HostTransfer{host};
 }
 
 }  // namespace
@@ -82,20 +86,21 @@ bool touches_host_memory(const Bindings& bindings, const Call& call) {
   }
 }
 
-void note_host_transfer(const RecordedCall& recorded, trace::Id command, Word result) {
+std::optional<HostTransfer> note_host_transfer(const RecordedCall& recorded, runtime::TransferOrigin origin,
+                                               Word result) {
   const Word data = recorded.call.get(Parameter::kData);
   switch (recorded.call.effect) {
     case Effect::kMap:
-      if (result != 0) note_buffer_transfer(recorded, trace::Transfer::kMap, command, result);
-      return;
-    case Effect::kUnmap: return note_buffer_transfer(recorded, trace::Transfer::kUnmap, command, 0);
+      if (result == 0) return std::nullopt;
+      return note_buffer_transfer(recorded, trace::Transfer::kMap, origin, result);
+    case Effect::kUnmap: return note_buffer_transfer(recorded, trace::Transfer::kUnmap, origin, 0);
     case Effect::kStoreBuffer:
     case Effect::kWriteBuffer:
-      return note_buffer_transfer(recorded, trace::Transfer::kToDevice, command, data);
-    case Effect::kReadBuffer: return note_buffer_transfer(recorded, trace::Transfer::kToHost, command, data);
+      return note_buffer_transfer(recorded, trace::Transfer::kToDevice, origin, data);
+    case Effect::kReadBuffer: return note_buffer_transfer(recorded, trace::Transfer::kToHost, origin, data);
     case Effect::kStoreLevel:
-    case Effect::kWriteTexture: return note_image_transfer(recorded, trace::Transfer::kToDevice, command);
-    default: return note_image_transfer(recorded, trace::Transfer::kToHost, command);
+    case Effect::kWriteTexture: return note_image_transfer(recorded, trace::Transfer::kToDevice, origin);
+    default: return note_image_transfer(recorded, trace::Transfer::kToHost, origin);
   }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends/opengl/recording/recording_state.hpp"
+#include "runtime/recorder/digests.hpp"
 
 namespace backstall::opengl::recording {
 
@@ -10,6 +11,7 @@ namespace backstall::opengl::recording {
 bool touches_host_memory(const Bindings& bindings, const Call& call);
 
 // Call it after such a call, once its command has been written.
-void note_host_transfer(const RecordedCall& recorded, trace::Id command, Word result);
+std::optional<HostTransfer> note_host_transfer(const RecordedCall& recorded, runtime::TransferOrigin origin,
+                                               Word result);
 
 }  // namespace backstall::opengl::recording

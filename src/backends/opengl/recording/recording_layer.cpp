@@ -17,6 +17,7 @@ namespace backstall::opengl::recording {
 namespace {
 
 using trace::Operation;
+using Timing = runtime::QuickCallRecord::Timing;
 
 struct Renderers {
   std::mutex mutex;
@@ -94,6 +95,13 @@ void before_call(const RecordedCall& recorded) {
     case Effect::kDeleteTextures: read_free_memory(recorded); break;
     default: break;
   }
+}
+
+// Whether `after_quick_call` has anything to do.
+bool has_records(Effect effect) {
+  return effect == Effect::kDeleteFence || effect == Effect::kAwaitFence ||
+         effect == Effect::kCreateTextures || effect == Effect::kLabel || effect == Effect::kDeleteProgram ||
+         effect == Effect::kPushGroup || effect == Effect::kPopGroup;
 }
 
 void after_quick_call(const RecordedCall& recorded, Word result) {
@@ -206,6 +214,14 @@ Word RecordingLayer::handle(Context* context, const Call& call) {
   if (log == nullptr && context != nullptr && context->recording)
     context->recording.as<ContextState>().timers.stop(*context);
   if (log == nullptr) return forward(context, call);
+  if (context != nullptr && context->recording) {
+    if (auto repeat = context->recording.as<ContextState>().repeated_transfers.begin(*log, call)) {
+      const Word result = forward(context, call);
+      if (repeat->finish() >= runtime::kSlowCall)
+        context->recording.as<ContextState>().repeated_transfers.forget();
+      return result;
+    }
+  }
   if (context != nullptr) {
     runtime::catch_all([&] {
       before_call(
@@ -219,7 +235,7 @@ Word RecordingLayer::handle(Context* context, const Call& call) {
   if (call.effect == Effect::kAskError) {
     const Word error = forward(context, call);
     if (error != GL_OUT_OF_MEMORY) {
-      runtime::QuickCallRecord(*log, api::id_of(call.function)).finish(0);
+      runtime::QuickCallRecord(*log, api::id_of(call.function), Timing::kSampled).finish(0);
       return error;
     }
     runtime::CallRecord record(*log, api::id_of(call.function), runtime::CallRecord::Pace::kMayBeSlow);
@@ -227,10 +243,12 @@ Word RecordingLayer::handle(Context* context, const Call& call) {
     record.finish(api::kGlOutOfMemory);
     return error;
   }
-  runtime::QuickCallRecord record(*log, api::id_of(call.function));
+  const bool writes_more = recorded && has_records(call.effect);
+  runtime::QuickCallRecord record(*log, api::id_of(call.function),
+                                  writes_more ? Timing::kAlways : Timing::kSampled);
   const Word result = forward(context, call);
   record.finish(0);
-  if (recorded) runtime::catch_all([&] { after_quick_call(*recorded, result); });
+  if (writes_more) runtime::catch_all([&] { after_quick_call(*recorded, result); });
   return result;
 }
 

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "backends/opengl/recording/repeated_transfers.hpp"
 #include "backends/opengl/recording/timer_queries.hpp"
 #include "backends/opengl/state/context.hpp"
 
@@ -48,8 +49,8 @@ struct ContextState {
   trace::Id queue = 0;
   trace::Id last_work = 0;
   TimerQueries timers;
-  runtime::SampleBudget timing_budget;
-  runtime::SampleBudget stack_budget;
+  runtime::TimingBudget timing_budget;
+  RepeatedTransfers repeated_transfers;
   std::unordered_map<api::Function, runtime::CommandHistory> function_histories;
 
   std::unordered_map<std::string, Kernel> kernels;

@@ -13,7 +13,7 @@ constexpr Nanos kCalibrateEvery = 250 * kMillisecond;
 
 }  // namespace
 
-bool TimerQueries::begin(const Context& context) {
+bool TimerQueries::begin(const runtime::ThreadLog& log, const Context& context) {
   const Driver& driver = *context.driver;
   if (driver.query_counter == nullptr || stopped_ || pending_.size() == kMaxTimedInFlight ||
       !context.allows_own_calls()) {
@@ -26,7 +26,9 @@ bool TimerQueries::begin(const Context& context) {
   }
   pending_.push_back({{free_.end()[-1], free_.end()[-2]}});
   free_.resize(free_.size() - 2);
+  const Nanos began = log.now();
   driver.query_counter(pending_.back().queries[0], GL_TIMESTAMP);
+  query_cost_.learn(log.now() - began);
   return true;
 }
 
@@ -65,8 +67,10 @@ void TimerQueries::collect(runtime::ThreadLog& log, const Context& context) {
        pending_.pop_front()) {
     if (collected_at_ - calibrated_at_ > kCalibrateEvery) calibrate_clock(log, driver);
     const Pending& done = pending_.front();
+    const Nanos began = log.now();
     Nanos start = static_cast<Nanos>(ask(done.queries[0], GL_QUERY_RESULT)) - device_minus_host_;
     Nanos end = static_cast<Nanos>(ask(done.queries[1], GL_QUERY_RESULT)) - device_minus_host_;
+    reading_cost_.learn(log.now() - began);
     if (done.ran_in_call.second > 0) std::tie(start, end) = done.ran_in_call;
     free_.insert(free_.end(), done.queries.begin(), done.queries.end());
     if (start <= 0 || end < start) continue;
@@ -88,7 +92,9 @@ void TimerQueries::stop_if_own_name(const Context& context, Name name) {
 void TimerQueries::stop(const Context& context) {
   if (all_.empty() || context.bindings.in_primitive || !context.is_current()) return;
   context.driver->delete_queries(static_cast<GLsizei>(all_.size()), all_.data());
-  *this = {};
+  all_.clear();
+  free_.clear();
+  pending_.clear();
   stopped_ = true;
 }
 

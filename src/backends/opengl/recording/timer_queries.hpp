@@ -18,11 +18,14 @@ namespace backstall::opengl::recording {
 class TimerQueries {
  public:
   // False if this command cannot be timed. Otherwise `end` must follow it.
-  bool begin(const Context& context);
+  bool begin(const runtime::ThreadLog& log, const Context& context);
   // If the driver did the work inside the call, `ran_in_call` is the call's start and end. Otherwise it is
   // zero.
   void end(const Context& context, trace::Id command, runtime::CommandHistory& history,
            std::pair<Nanos, Nanos> ran_in_call);
+
+  // What the two queries of a command, and reading them, have lately cost the host.
+  [[nodiscard]] Nanos cost() const { return 2 * query_cost_.get() + reading_cost_.get(); }
 
   // Writes the times of the commands that have ended.
   void collect(runtime::ThreadLog& log, const Context& context);
@@ -51,6 +54,8 @@ class TimerQueries {
   Nanos calibrated_at_ = -kSecond;
   Nanos collected_at_ = 0;
   bool stopped_ = false;
+  runtime::RunningCost query_cost_;
+  runtime::RunningCost reading_cost_;
 };
 
 }  // namespace backstall::opengl::recording

@@ -14,6 +14,8 @@ Word LayerStack::enter(const Call& call) {
   const Word result = top_->handle(context, call);
   // A call that manages contexts may have destroyed this one.
   if (context == nullptr || manages_contexts(call.effect)) return result;
+  // A transfer binds nothing, and a small one takes less time than Backstall's own steps.
+  if (api::operation_of(call.function) == trace::Operation::kTransfer) return result;
   runtime::catch_all([&] {
     context->bindings.update(call);
     if (call.effect == Effect::kChangeProgram || call.effect == Effect::kDeleteProgram)
