@@ -50,7 +50,12 @@ void update_own_info(Change&& change) {
 }
 
 ThreadOrigin own_origin() {
-  if (self.origin != ThreadOrigin::kUnknown) return self.origin;
+  // The main thread's origin stays unknown, so this is on the path of its every call.
+  if (self.origin != ThreadOrigin::kUnknown ||
+      (exists_in_process<Registry>() &&
+       self.checked_at_version == per_process<Registry>().version.load(std::memory_order_relaxed))) {
+    return self.origin;
+  }
   catch_all([] {
     const std::uint32_t version = per_process<Registry>().version.load(std::memory_order_relaxed);
     if (std::exchange(self.checked_at_version, version) != version) {

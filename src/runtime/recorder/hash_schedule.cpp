@@ -15,63 +15,84 @@ void HashSchedule::Site::count_candidate() {
   tries = 2;
 }
 
-// All hashes together may take 100 ms and 2% of the run, which limits a program with many call sites.
-bool HashSchedule::admit_check(Site& site, bool completes_it, Nanos now) const {
-  if (!site.check_is_open || spent_ > 100 * kMillisecond + now / 50) return false;
-  if (completes_it) {
-    site.check_is_open = false;
-    return true;
-  }
-  if (site.tries == 0) return false;
-  --site.tries;
-  return true;
+void HashSchedule::Site::count_hashes(int count) {
+  hashes = static_cast<std::uint8_t>(std::min(hashes + count, 3));
+  if (tries > 0) --tries;
+}
+
+// The program's start-up earns no time, as that would be spent at once when its first transfers come.
+Nanos HashSchedule::time_since_first(Nanos now) {
+  if (!first_transfer_) first_transfer_ = now;
+  return now - *first_transfer_;
+}
+
+Nanos HashSchedule::cost_of(std::uint64_t bytes) const {
+  constexpr double kGuessedNanosPerByte = 0.15;
+  return scaled(static_cast<Nanos>(bytes),
+                bytes_hashed_ > 0 ? static_cast<double>(spent_) / static_cast<double>(bytes_hashed_)
+                                  : kGuessedNanosPerByte);
+}
+
+bool HashSchedule::affords_check(std::uint64_t bytes, bool is_free, Nanos now) {
+  // Even free hashes have a limit, for a program with many call sites.
+  return is_free ? spent_ < 100 * kMillisecond + time_since_first(now) / 40
+                 : spent_ + cost_of(bytes) < 10 * kMillisecond + time_since_first(now) / 40;
 }
 
 // The time for a hash is saved up first. One that is not urgent leaves enough for two that are, so that a
 // frequent content cannot keep a rarer one from ever being checked.
 bool HashSchedule::admit_extra(std::uint64_t bytes, bool is_urgent, Nanos now) {
-  constexpr Nanos kParts = 200;
-  constexpr double kGuessedNanosPerByte = 0.2;
-  const double nanos_per_byte = bytes_hashed_ > 0
-                                    ? static_cast<double>(spent_) / static_cast<double>(bytes_hashed_)
-                                    : kGuessedNanosPerByte;
-  const Nanos price = scaled(static_cast<Nanos>(bytes), nanos_per_byte * kParts);
-  const Nanos paid_until = std::max(extras_paid_until_, now - kSecond - 3 * price);
-  if (paid_until + (is_urgent ? price : 3 * price) > now) return false;
+  const Nanos time = time_since_first(now);
+  const Nanos price = 200 * cost_of(bytes);
+  const Nanos paid_until = std::max(extras_paid_until_, time - kSecond - 3 * price);
+  if (paid_until + (is_urgent ? price : 3 * price) > time) return false;
   extras_paid_until_ = paid_until + price;
   return true;
 }
 
-// Whether an upload of this content needs a hash, to be compared with that of its download.
-bool HashSchedule::ends_round_trip(Content& content) {
-  if (content.download_site == 0) return false;
-  Site& source = sites_[std::exchange(content.download_site, 0)];
-  source.comes_back = true;
-  if (content.download_hashed) source.check_is_open = false;
-  return content.download_hashed;
-}
-
 bool HashSchedule::admit_upload(const Transfer& upload, Nanos now) {
+  time_since_first(now);
   Content& content = contents_[upload.sample];
-  bool admitted = ends_round_trip(content);
-  Site& site = sites_[upload.site];
   const bool looks_repeated = std::exchange(content.uploaded, true);
+  if (content.download_site != 0) {
+    // The upload ends a round trip, and is hashed if its download was.
+    Site& source = sites_[std::exchange(content.download_site, 0)];
+    source.comes_back = true;
+    if (content.download_hashed) source.check_is_open = false;
+    return content.download_hashed;
+  }
+  Site& site = sites_[upload.site];
   if (looks_repeated) site.count_candidate();
-  admitted = admit_check(site, content.hashed_uploads > 0, now) || admitted ||
-             (looks_repeated && admit_extra(upload.bytes, content.hashed_uploads < 2, now));
-  if (admitted && content.hashed_uploads < 2) ++content.hashed_uploads;
-  return admitted;
+  const bool completes_check = content.hashed_uploads > 0;
+  // One repeat is no pattern, and may be a warm-up. The third hash comes late, in case the data begins to
+  // change.
+  const bool is_free = site.hashes < 2 ? site.candidates >= 2 : site.hashes < 3 && site.candidates >= 16;
+  if (site.check_is_open && (completes_check || site.tries > 0) &&
+      affords_check(upload.bytes, is_free, now)) {
+    site.count_hashes(1);
+    site.check_is_open = !completes_check;
+  } else if (!looks_repeated || !admit_extra(upload.bytes, content.hashed_uploads < 2, now)) {
+    return false;
+  }
+  if (content.hashed_uploads < 2) ++content.hashed_uploads;
+  return true;
 }
 
 bool HashSchedule::admit_download(const Transfer& download, Nanos now) {
-  Site& site = sites_[download.site];
-  if (site.comes_back) site.count_candidate();
+  time_since_first(now);
   Content& content = contents_[download.sample];
   content.download_site = download.site;
+  content.download_hashed = false;
+  Site& site = sites_[download.site];
+  if (!site.comes_back) return false;
+  site.count_candidate();
   // The upload will be hashed too.
-  content.download_hashed =
-      site.comes_back && (admit_check(site, false, now) || admit_extra(2 * download.bytes, false, now));
-  return content.download_hashed;
+  const std::uint64_t bytes = 2 * download.bytes;
+  if (site.check_is_open && site.tries > 0 && affords_check(bytes, site.hashes == 0, now)) {
+    site.count_hashes(2);
+    return content.download_hashed = true;
+  }
+  return content.download_hashed = admit_extra(bytes, false, now);
 }
 
 void HashSchedule::note_hash(std::uint64_t bytes, Nanos cost) {

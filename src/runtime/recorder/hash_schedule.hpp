@@ -5,14 +5,15 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "base/time.hpp"
 
 namespace backstall::runtime {
 
-// A call site gets a check at its 1st, 4th, 16th (and so on) transfer that looks repeated. A check is two
-// full hashes of transfers with the same sample. Further transfers are hashed while that takes under 0.5% of
-// the run.
+// A check is two full hashes of transfers that have the same sample. One falls due at a call site's 1st, 4th,
+// 16th (and so on) transfer that looks repeated, and waits until hashing has taken under 2.5% of the time. A
+// site's first three hashes do not wait. Another 0.5% of the time goes to extra hashes at any site.
 class HashSchedule {
  public:
   struct Transfer {
@@ -31,10 +32,12 @@ class HashSchedule {
     std::uint64_t key = 0;
     std::uint32_t candidates = 0;  // Its transfers that looked repeated.
     std::uint8_t tries = 0;        // How many first hashes the open check may still take.
+    std::uint8_t hashes = 0;       // That its checks have taken, up to 3.
     bool check_is_open = false;
     bool comes_back = false;  // One of its downloads has been uploaded again.
 
     void count_candidate();
+    void count_hashes(int count);
   };
   // All transfers with one sample.
   struct Content {
@@ -60,12 +63,14 @@ class HashSchedule {
     std::array<Entry, 4096> entries_{};
   };
 
-  bool ends_round_trip(Content& content);
-  bool admit_check(Site& site, bool completes_it, Nanos now) const;
+  Nanos time_since_first(Nanos now);
+  [[nodiscard]] Nanos cost_of(std::uint64_t bytes) const;
+  bool affords_check(std::uint64_t bytes, bool is_free, Nanos now);
   bool admit_extra(std::uint64_t bytes, bool is_urgent, Nanos now);
 
   Table<Site> sites_;
   Table<Content> contents_;
+  std::optional<Nanos> first_transfer_;
   Nanos spent_ = 0;
   std::uint64_t bytes_hashed_ = 0;
   Nanos extras_paid_until_ = -kSecond;
