@@ -67,7 +67,7 @@ std::vector<std::string> notes_on(const Summary& summary) {
         serialised->platform));
   }
   if (std::string cost = cost_note(summary); !cost.empty()) notes.push_back(std::move(cost));
-  if (const std::uint64_t estimated = calls_with_estimated_cpu(run); estimated > 0) {
+  if (const std::uint64_t estimated = calls_with_estimated_cpu(run); estimated >= 100) {
     notes.push_back("CPU times are sampled: those of " + count_text(estimated, "short call") +
                     " are estimated from similar calls.");
   }

@@ -58,6 +58,7 @@ void run_recorder_thread(RecorderThread& recorder) {
         platform::run_without_forks([] { sample_process(); });
         next_sample = now + kSampleEvery;
       }
+      platform::run_without_forks([] { per_process<ProcessLog>().file.prepare_extent(); });
       for_each_collector([&](Collector& collector) { outstanding = collector.collect() || outstanding; });
       if (time_is_up) process.file.stop(trace::StopCause::kTimeIsUp);
     });

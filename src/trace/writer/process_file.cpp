@@ -19,6 +19,8 @@ namespace {
 // This error stands for the run's own size limit. No file operation that is used here gives it.
 constexpr std::errc kSizeLimitError = std::errc::value_too_large;
 
+constexpr std::size_t kLargeExtent = 16 * kExtentUnit;
+
 platform::File open_blocks_file(const SpoolAddress& spool, std::error_code& error) {
   const std::filesystem::path folder = spool.folder;
   platform::File file = platform::File::open_to_update(folder / kBlocksFile, error);
@@ -79,6 +81,7 @@ std::error_code ProcessFile::map_extent(const platform::File& file, std::size_t 
   std::error_code error;
   extent.mapping = platform::Mapping::extend_file(file, end - size, size, error);
   if (error) return error;
+  extent.offset = end - size;
   auto* header = reinterpret_cast<ExtentHeader*>(extent.mapping.bytes().data());
   *header = {0, static_cast<std::uint32_t>(size), number_, 0};
   __atomic_store_n(&header->magic, ExtentHeader::kMagic, __ATOMIC_RELEASE);
@@ -142,18 +145,41 @@ bool ProcessFile::resume() noexcept try {
 std::size_t ProcessFile::largest_extent() const {
   constexpr std::uint64_t kAmpleLimit = std::uint64_t{1} << 30;
   const bool has_ample_room = state_ == State::kOpen && std::atomic_ref(header_->max_bytes) >= kAmpleLimit;
-  return (has_ample_room ? 16 : 4) * kExtentUnit;
+  return has_ample_room ? kLargeExtent : 4 * kExtentUnit;
 }
 
-Extent ProcessFile::new_extent(std::size_t size) {
+Extent ProcessFile::make_extent(std::size_t size, std::error_code& error) {
   Extent extent;
-  if (state_ != State::kOpen) return extent;
-  const std::error_code error =
-      with_file([&](const platform::File& file) { return map_extent(file, size, extent); });
-  if (error) fail(error);
+  error = with_file([&](const platform::File& file) { return map_extent(file, size, extent); });
   // One call is cheaper than a fault for every page.
   if (!error) platform::prefault(extent.mapping.bytes());
   return extent;
+}
+
+Extent ProcessFile::new_extent(std::size_t size, std::uint64_t after) {
+  if (state_ != State::kOpen) return {};
+  if (size == kLargeExtent) {
+    const std::lock_guard lock(mutex_);
+    wants_prepared_ = true;
+    // One that lies too early is dropped, as it would keep a later one from being prepared.
+    if (Extent prepared = std::exchange(prepared_, {}); prepared.offset > after) return prepared;
+  }
+  std::error_code error;
+  Extent extent = make_extent(size, error);
+  if (error) fail(error);
+  return extent;
+}
+
+void ProcessFile::prepare_extent() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (state_ != State::kOpen || !std::exchange(wants_prepared_, false) || prepared_.mapping) return;
+  }
+  // An error is left to the thread that needs the room, which may never come.
+  std::error_code ignored;
+  Extent extent = make_extent(kLargeExtent, ignored);
+  const std::lock_guard lock(mutex_);
+  prepared_ = std::move(extent);
 }
 
 void ProcessFile::keep_spare(Extent extent) {

@@ -25,6 +25,7 @@ struct Extent {
 
   platform::Mapping mapping;
   std::byte* next = nullptr;
+  std::uint64_t offset = 0;  // In the file.
 };
 
 // One process's part of the spool, handed out to its threads in extents.
@@ -39,8 +40,11 @@ class ProcessFile {
   }
 
   [[nodiscard]] std::size_t largest_extent() const;
-  // Empty if the recording has stopped or paused.
-  Extent new_extent(std::size_t size);
+  // It lies behind the offset `after`, and is empty if the recording has stopped or paused.
+  Extent new_extent(std::size_t size, std::uint64_t after);
+  // For a background thread. Once the process fills large extents, this keeps one ready, which spares the
+  // program's thread about a nanosecond for each byte that it records.
+  void prepare_extent();
   // A thread that ends leaves the rest of its extent to one that starts.
   void keep_spare(Extent extent);
   Extent take_spare();
@@ -55,6 +59,7 @@ class ProcessFile {
   enum class State { kOpen, kPaused, kStopped };
 
   bool start();
+  Extent make_extent(std::size_t size, std::error_code& error);
   bool resume() noexcept;
   void fail(std::error_code error);
   std::error_code with_file(const std::function<std::error_code(const platform::File&)>& work) const;
@@ -74,6 +79,8 @@ class ProcessFile {
   Extent first_extent_;
   BlockHeader* first_block_ = nullptr;
   std::vector<Extent> spares_;
+  Extent prepared_;
+  bool wants_prepared_ = false;
 };
 
 }  // namespace backstall::trace

@@ -47,8 +47,8 @@ bool Writer::open_block(std::size_t needed, Nanos time) noexcept {
       std::size_t size = std::clamp(extent_.mapping.bytes().size() * 2, kExtentUnit, file_.largest_extent());
       if (size < needed + sizeof(ExtentHeader)) size *= 2;
       if (extent_.mapping) full_extents_.push_back(std::move(extent_.mapping));
-      extent_ = {};
-      extent_ = file_.new_extent(size);
+      const std::uint64_t offset = std::exchange(extent_, {}).offset;
+      extent_ = file_.new_extent(size, offset);
     }
   } catch (const std::bad_alloc&) {
     file_.stop(StopCause::kOutOfMemory);

@@ -53,6 +53,8 @@ class Writer {
     tail = tail.first(std::min(tail.size(), kMaxRecordBytes - sizeof record));
     const std::size_t size = record_size<Record>(tail.size());
     if (!make_room(size)) return nullptr;
+    // A store that misses the cache stalls the next lock that the program's thread takes.
+    __builtin_prefetch(extent_.next + std::min(size + 192, extent_.room()), 1);
     return put_record(std::exchange(extent_.next, extent_.next + size), record, depth, tail);
   }
 

@@ -20,6 +20,23 @@ void append_event_ids(std::vector<trace::Id>& ids, const runtime::ObjectTable::L
   }
 }
 
+void append_memory_id(std::vector<trace::Id>& ids, const runtime::ObjectTable::Locked& objects,
+                      cl_mem memory) {
+  const runtime::ObjectEntry* object = memory != nullptr ? objects.entry(memory) : nullptr;
+  if (object != nullptr && object->state<RecordedMemory>() != nullptr && ids.size() < 2 * kMaxListLength)
+    ids.push_back(object->id());
+}
+
+// Most launches have the arguments of the launch before, and comparing them is quicker than looking them up.
+void update_memory_ids(RecordedKernel& kernel, const runtime::ObjectTable::Locked& objects,
+                       std::span<const cl_mem> arguments, std::uint64_t memory_changes) {
+  if (kernel.memory_changes == memory_changes && std::ranges::equal(arguments, kernel.arguments)) return;
+  kernel.memory_changes = memory_changes;
+  kernel.arguments.assign(arguments.begin(), arguments.end());
+  kernel.memory_ids.clear();
+  for (cl_mem memory : arguments) append_memory_id(kernel.memory_ids, objects, memory);
+}
+
 }  // namespace
 
 CommandRecord::CommandRecord(Recorder& recorder, runtime::ThreadLog& log, const Enqueue& enqueue,
@@ -68,13 +85,12 @@ void CommandRecord::write(runtime::CallRecord& call) {
     const auto objects = recorder_.objects.lock();
     append_event_ids(ids, objects, enqueue_.wait_list.span());
     record_.wait_count = static_cast<std::uint16_t>(ids.size());
-    const auto use = [&](cl_mem memory) {
-      const runtime::ObjectEntry* object = memory != nullptr ? objects.entry(memory) : nullptr;
-      if (object != nullptr && object->state<RecordedMemory>() != nullptr && ids.size() < 2 * kMaxListLength)
-        ids.push_back(object->id());
-    };
-    enqueue_.memory.for_each(use);
-    std::ranges::for_each(arguments, use);
+    enqueue_.memory.for_each([&](cl_mem memory) { append_memory_id(ids, objects, memory); });
+    if (auto* kernel = objects.find<RecordedKernel>(enqueue_.kernel)) {
+      update_memory_ids(*kernel, objects, arguments, recorder_.state->memory_changes);
+      ids.insert(ids.end(), kernel->memory_ids.begin(), kernel->memory_ids.end());
+      ids.resize(std::min(ids.size(), 2 * kMaxListLength));
+    }
     if (enqueue_.event != nullptr) objects.set_id(event, runtime::ObjectKind::kEvent, record_.id);
     is_among_first = runtime::CommandHistory::is_among_first(history_->stacks_taken);
   }

@@ -109,6 +109,7 @@ void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, boo
   if (parent != nullptr) record.parent = recorder.objects.lock().id_of(parent);
   record.id = add(recorder, log, memory, ObjectKind::kMemory,
                   RecordedMemory{.shape = shape, .release_may_run_callback = parent != nullptr});
+  ++recorder.state->memory_changes;
   log.write(record);
   if (host.address == 0 || (flags & CL_MEM_COPY_HOST_PTR) == 0) return;
   const api::Transfer upload{

@@ -96,6 +96,7 @@ void after_call([[maybe_unused]] Recorder& recorder, runtime::ThreadLog& log,
                 [[maybe_unused]] Arguments... arguments) {
   if constexpr (kIsCountedRelease<F>) released = ReferenceCountingLayer::take_released_id();
   if (released != 0) log.write(trace::Released{{}, released});
+  if (F == Function::clReleaseMemObject && released != 0) ++recorder.state->memory_changes;
   if constexpr (api::operation_of(F) == Operation::kSetup)
     runtime::start_recorder(std::is_same_v<Result, cl_command_queue>);
   if constexpr (api::operation_of(F) == Operation::kBuild) {

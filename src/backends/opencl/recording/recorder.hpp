@@ -3,8 +3,10 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "backends/opencl/api/table.hpp"
 #include "backends/opencl/api/transfer.hpp"
@@ -21,6 +23,11 @@ namespace backstall::opencl::recording {
 // and an event's id is that of its command.
 struct RecordedKernel {
   runtime::CommandHistory* history;
+  // Its arguments at its latest launch, and the ids of the memory objects among them. They hold for as long
+  // as `memory_changes` stays the same.
+  std::vector<cl_mem> arguments;
+  std::vector<trace::Id> memory_ids;
+  std::uint64_t memory_changes = 0;
 };
 // Contexts and programs are in the table only so that their references are counted.
 struct CountedOnly {};
@@ -38,6 +45,7 @@ struct RecorderState {
   runtime::HostRanges mapped_memory;
   runtime::HostRanges shared_memory;  // SVM and USM, which kernels may write at any time.
   runtime::TimingBudget timing_budget;
+  std::atomic<std::uint64_t> memory_changes{0};  // Rises when a memory object has been made or released.
   // How long a launch call takes without an event, and with one of the recorder's. These need no lock.
   runtime::RunningCost untimed_launch;
   runtime::RunningCost timed_launch;
