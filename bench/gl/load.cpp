@@ -3,7 +3,9 @@
 //   bench-gl describe                      the renderer, and the shader's steps in a millisecond
 //   bench-gl finish|fence|read ROUNDS STEPS   one dispatch and that wait, each round
 //   bench-gl dispatches ROUNDS COUNT       COUNT empty dispatches with their barriers, then glFinish
+//   bench-gl pixels ROUNDS COUNT           COUNT calls of glReadPixels, each for one pixel
 
+#include <stdexcept>
 #include <string>
 
 #include "gl/support/gl_context.hpp"
@@ -47,6 +49,22 @@ void describe_renderer(const GlContext& gl) {
   std::printf("{\"name\": \"%s\", \"steps_per_ms\": %.1f}\n", gl.renderer().c_str(), kSteps / seconds / 1000);
 }
 
+void read_pixels(int rounds, int count) {
+  constexpr int kSide = 256;
+  constexpr GLuint kWhite = 0xffffffff;
+  const GlObject texture = gl_texture_2d(GL_RGBA8, kSide, kSide);
+  const GlObject framebuffer = gl_framebuffer(texture);
+  glClearColor(1, 1, 1, 1);
+  glClear(GL_COLOR_BUFFER_BIT);
+  time_rounds(rounds, 1, [&](int) {
+    for (int each = 0; each < count; ++each) {
+      GLuint pixel = 0;
+      glReadPixels(each % kSide, each / kSide % kSide, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, &pixel);
+      if (pixel != kWhite) throw std::runtime_error("glReadPixels gave a wrong pixel");
+    }
+  });
+}
+
 void run_load() {
   const GlContext gl({.platform = Platform::kEgl});
   const GlObject program = gl_program({{GL_COMPUTE_SHADER, R"(
@@ -64,6 +82,7 @@ void run_load() {
   const std::string& load = words.at(0);
   if (load == "describe") return describe_renderer(gl);
   const int amount = std::stoi(words.at(2));
+  if (load == "pixels") return read_pixels(std::stoi(words.at(1)), amount);
   time_rounds(std::stoi(words.at(1)), 12, [&](int) {
     for (int each = 0; each < (load == "dispatches" ? amount : 1); ++each)
       dispatch_steps(load == "dispatches" ? 0 : amount);
