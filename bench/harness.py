@@ -16,6 +16,7 @@ Json = dict[str, Any]
 @dataclass
 class Finished:
     output: bytes
+    errors: bytes
     wall_s: float
     cpu_s: float
     peak_bytes: int
@@ -33,6 +34,10 @@ class Bench:
     scratch: Path
     runs: int
     environment: dict[str, str] = field(default_factory=dict)
+    # The real programs to measure, where a section has several. An empty list selects them all.
+    programs: list[str] = field(default_factory=list)
+    # The folder that gets the last recording of each real program.
+    keep: Path | None = None
 
     @property
     def recording(self) -> Path:
@@ -62,7 +67,7 @@ class Bench:
             if status != 0:
                 message = errors.read().decode(errors="replace")[-500:].rstrip()
                 raise RuntimeError(f"{' '.join(command)} failed: {message}")
-            return Finished(output.read(), wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+            return Finished(output.read(), errors.read(), wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
     def report(self) -> Json:
         return self.run(self.backstall("report", str(self.recording), "--format", "json")).json()
@@ -82,6 +87,16 @@ class Bench:
             return lambda: self.run(launcher + load).json()
         return self.in_turn(variant([]), *map(variant, launchers))
 
+    def measure_programs(self, measurements: dict[str, Callable[[], None]]) -> None:
+        """Measures the selected programs. One that is not installed does not keep the others from being measured."""
+        for name, measure in measurements.items():
+            if self.programs and name not in self.programs:
+                continue
+            try:
+                measure()
+            except RuntimeError as error:
+                print(f"  {name} could not be measured: {error}", flush=True)
+
 
 def show(what: str, baseline: str, figure: str, target: str = "", met: bool | None = None) -> None:
     verdict = "" if met is None else ("met" if met else "MISSED")
@@ -91,6 +106,18 @@ def show(what: str, baseline: str, figure: str, target: str = "", met: bool | No
 def show_at_most(what: str, baseline: float | None, figure: float, limit: float | None, unit: str) -> None:
     show(what, "" if baseline is None else f"{baseline:.4g}{unit}", f"{figure:.4g}{unit}",
          "" if limit is None else f"<= {limit:g}{unit}", None if limit is None else figure <= limit)
+
+
+def show_ratio(what: str, plain_s: float, measured_s: float, limit: float | None) -> None:
+    ratio = measured_s / plain_s
+    show(what, f"{plain_s:.3f} s", f"{measured_s:.3f} s, {ratio:.2f}x", "" if limit is None else f"<= {limit:g}x",
+         None if limit is None else ratio <= limit)
+
+
+def show_speed_up(what: str, plain_s: float, measured_s: float, target: float) -> None:
+    speed_up = plain_s / measured_s
+    show(f"{what}: speed-up", f"{plain_s:.3f} s", f"{measured_s:.3f} s, {speed_up:.2f}x", f">= {target:g}x",
+         speed_up >= target)
 
 
 def show_slowdown(what: str, plain_s: float, measured_s: float, limit_percent: float | None) -> None:

@@ -1,6 +1,6 @@
 """Benchmarks of `waits` and of the recorder on OpenGL, under EGL."""
 
-from harness import Bench, show, show_at_most, show_slowdown
+from harness import Bench, show, show_at_most, show_ratio, show_slowdown
 
 
 def opengl(bench: Bench) -> None:
@@ -19,3 +19,12 @@ def opengl(bench: Bench) -> None:
     ratio = recorded["each_s"] / plain["each_s"]
     show("Recording 1,000 small dispatches", f"{plain['each_s'] * 1000:.3g} ms", f"{ratio:.2f}x", "<= 1.25x",
          ratio <= 1.25)
+
+
+def read_pixels(bench: Bench) -> None:
+    """On llvmpipe such a call is so cheap that the recorder's cost for each call shows in full."""
+    rounds = 40
+    load = [str(bench.bin / "bench-gl"), "pixels", str(rounds), "65536"]
+    plain, recorded = (rounds * each["each_s"] * each["cpu_share"]
+                       for each in bench.load_in_turn(load, bench.recorder()))
+    show_ratio("One-pixel glReadPixels, recorded: CPU time", plain, recorded, 1.5)

@@ -1,15 +1,13 @@
-"""Benchmarks on real programs, which the scripts in the workloads folder set up and start."""
+"""Benchmarks on a tiled export in darktable, which workloads/darktable.sh sets up."""
 
 import hashlib
 import re
 import shutil
 import subprocess
-from pathlib import Path
-from typing import Callable
 
-from harness import Bench, Json, show, show_at_most, show_slowdown
+from harness import Bench, Json, show, show_at_most, show_ratio, show_slowdown, show_speed_up
+from workload import WORKLOADS
 
-WORKLOADS = Path(__file__).resolve().parent / "workloads"
 WAITS_AND_RELEASES = ("clWaitForEvents", "clFinish", "clReleaseMemObject")
 
 
@@ -58,11 +56,8 @@ def darktable(bench: Bench) -> None:
     plain, fixed, recorded, sleeping = bench.in_turn(
         lambda: program.export([]), lambda: program.export(bench.fixer()), program.record,
         lambda: program.record("--fix=waits"))
-    speed_up = plain["pipeline_s"] / fixed["pipeline_s"]
-    show("Pixel pipeline, fixed", f"{plain['pipeline_s']:.3f} s", f"{fixed['pipeline_s']:.3f} s, {speed_up:.2f}x",
-         ">= 1.7x", speed_up >= 1.7)
-    share = fixed["cpu_s"] / plain["cpu_s"]
-    show("The process's CPU time, fixed", f"{plain['cpu_s']:.2f} s", f"{share:.2f}x", "<= 0.9x", share <= 0.9)
+    show_speed_up("Pixel pipeline, fixed", plain["pipeline_s"], fixed["pipeline_s"], 1.9)
+    show_ratio("The process's CPU time, fixed", plain["cpu_s"], fixed["cpu_s"], 0.9)
     show_at_most("CPU time in waits and releases, with waits", recorded["waits_cpu_s"], sleeping["waits_cpu_s"],
                  0.06, " s")
     show_slowdown("Recording: the pixel pipeline", plain["pipeline_s"], recorded["pipeline_s"], 2)
@@ -75,30 +70,3 @@ def darktable(bench: Bench) -> None:
         plain_peak, fixed_peak = program.device_peak_mebibytes([]), program.device_peak_mebibytes(bench.fixer())
         show_at_most("The device's peak, fixed", plain_peak, fixed_peak, plain_peak, " MiB")
     show("Different outputs among all these runs", "", str(len(program.outputs)), "1", len(program.outputs) == 1)
-
-
-def workloads(bench: Bench) -> None:
-    """Where the fixes have nothing to gain, they must cost nothing."""
-    def timed(launcher: list[str], name: str) -> Callable[[], Json]:
-        return lambda: {"wall_s": bench.run([str(WORKLOADS / "others.sh"), name, *launcher]).wall_s}
-
-    def compare(name: str, plain: Callable[[], Json], fixed: Callable[[], Json]) -> None:
-        first, with_fixes, again = (each["wall_s"] for each in bench.in_turn(plain, fixed, plain))
-        show_slowdown(f"{name}, fixed", (first + again) / 2, with_fixes, 2)
-        show_slowdown("  the noise: plain against plain", first, again, None)
-
-    def compare_other(name: str) -> None:
-        timed([], name)()
-        compare(name, timed([], name), timed(bench.fixer(), name))
-
-    def compare_darktable(name: str) -> None:
-        program = Darktable(bench, "small")
-        compare(name, lambda: program.export([]), lambda: program.export(bench.fixer()))
-
-    # One program that is not installed must not keep the others from being measured.
-    for name, measure in (("ffmpeg", compare_other), ("hashcat", compare_other), ("clpeak", compare_other),
-                          ("pyopencl", compare_other), ("darktable small", compare_darktable)):
-        try:
-            measure(name)
-        except RuntimeError as error:
-            print(f"  {name} could not be measured: {error}")

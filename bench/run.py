@@ -9,7 +9,10 @@ from typing import Callable
 import imports
 import library
 import micro
+import opencv
 import opengl
+import openmm
+import overhead
 import page
 import predictions
 import programs
@@ -17,13 +20,17 @@ import sharing
 from harness import Bench, show
 
 ROOT = Path(__file__).resolve().parent.parent
-EPILOG = "For a darktable that is not on PATH, set DARKTABLE_ROOT to the folder that holds usr/bin/darktable-cli."
+EPILOG = """For a darktable that is not on PATH, set DARKTABLE_ROOT to the folder that holds usr/bin/darktable-cli.
+For an OpenMM that is not Debian's, set OPENMM_ROOT to the folder that holds its include and lib."""
+PROGRAMS = ["opencv-video", "opencv-photo", "openmm-small", "openmm-large", "ffmpeg", "hashcat", "pyopencl", "clblast",
+            "clpeak", "darktable"]
 Section = Callable[[Bench], None]
 SECTIONS: dict[str, list[Section]] = {
     "gpu": [micro.waits, micro.launches, micro.transfers, micro.pool, predictions.predictions, programs.darktable,
+            opencv.opencv, openmm.openmm, overhead.overhead,
             opengl.opengl, sharing.native_sharing, sharing.provided_sharing, library.diffusion, library.isosurface],
-    "cpu": [micro.calls, micro.queues, micro.analysis, predictions.predictions, programs.workloads, page.page,
-            imports.imports],
+    "cpu": [micro.calls, micro.queues, micro.analysis, predictions.predictions, overhead.workloads, page.page,
+            opengl.read_pixels, imports.imports],
 }
 
 
@@ -31,9 +38,13 @@ def parse_arguments() -> argparse.Namespace:
     names = sorted({section.__name__ for sections in SECTIONS.values() for section in sections})
     parser = argparse.ArgumentParser(description=__doc__, epilog=EPILOG)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=[],
+                        help="the programs to measure in the sections opencv, openmm, overhead and workloads")
     parser.add_argument("--devices", nargs="+", choices=list(SECTIONS), default=list(SECTIONS))
     parser.add_argument("--runs", type=int, default=5, help="runs of each variant, of which the median counts")
     parser.add_argument("--bin", type=Path, default=ROOT / "build/bin", help="the folder with the built programs")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER",
+                        help="where to keep each program's last recording from opencv, openmm and overhead")
     return parser.parse_args()
 
 
@@ -59,11 +70,15 @@ def measure_device(bench: Bench, kind: str, only: list[str]) -> None:
 def main() -> None:
     arguments = parse_arguments()
     # The benchmarks run in a scratch folder, where a relative path would not work.
-    if root := os.environ.get("DARKTABLE_ROOT"):
-        os.environ["DARKTABLE_ROOT"] = os.path.abspath(root)
+    for variable in ("DARKTABLE_ROOT", "OPENMM_ROOT"):
+        if root := os.environ.get(variable):
+            os.environ[variable] = os.path.abspath(root)
+    if arguments.keep:
+        arguments.keep.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         def bench_with(**environment: str) -> Bench:
-            return Bench(arguments.bin.resolve(), Path(scratch), arguments.runs, environment)
+            return Bench(arguments.bin.resolve(), Path(scratch), arguments.runs, environment, arguments.programs,
+                         arguments.keep)
 
         bench = bench_with()
         doctor = bench.run(bench.backstall("doctor"))

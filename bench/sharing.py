@@ -14,7 +14,7 @@ def native_sharing(bench: Bench) -> None:
         print("  skipped, as GLX needs a display")
         return
     plain, fixed = bench.load_in_turn(hand_overs(bench, "glx", "pixels", 60, 60), bench.fixer())
-    show_at_most("A pixel buffer, 60 times a second: CPU", 100 * plain["cpu_share"], 100 * fixed["cpu_share"], 4, "%")
+    show_at_most("A pixel buffer, 60 times a second: CPU", 100 * plain["cpu_share"], 100 * fixed["cpu_share"], 3, "%")
     plain, fixed = bench.load_in_turn(hand_overs(bench, "glx", "textures", 1000, 0), bench.fixer())
     show_slowdown("Two textures in a tight loop: time", plain["each_s"], fixed["each_s"], 5)
 

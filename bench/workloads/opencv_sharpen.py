@@ -6,11 +6,10 @@ Prints the loop's wall time, its CPU time and a hash of the last frame. Needs py
 Without a GPU, set OPENCV_OPENCL_DEVICE=:CPU:0.
 """
 
-import hashlib
 import sys
-import time
 from typing import Any
 
+from loop_timer import time_loop
 from required_modules import require_module
 
 # Height, width and number of frames.
@@ -24,6 +23,8 @@ def main() -> None:
     cv2 = require_module("cv2", "apt-get install python3-opencv")
     np = require_module("numpy", "apt-get install python3-numpy")
     cv2.ocl.setUseOpenCL(True)
+    if not cv2.ocl.useOpenCL():
+        sys.exit("OpenCV finds no GPU; to use a CPU device, set OPENCV_OPENCL_DEVICE=:CPU:0")
     image = np.random.default_rng(0).integers(0, 255, (height, width, 3), dtype=np.uint8)
 
     def sharpen(frame: int) -> Any:
@@ -31,12 +32,7 @@ def main() -> None:
         source = cv2.UMat(image)
         return cv2.addWeighted(source, 1.5, cv2.GaussianBlur(source, (7, 7), 0), -0.5, 0).get()
 
-    result = sharpen(0)
-    wall, cpu = time.monotonic(), time.process_time()
-    for frame in range(frames):
-        result = sharpen(frame)
-    wall, cpu = time.monotonic() - wall, time.process_time() - cpu
-    print(f"{cv2.ocl.Device.getDefault().name()}: {wall:.3f} s, CPU {cpu:.3f} s", hashlib.md5(result).hexdigest())
+    time_loop(cv2.ocl.Device.getDefault().name(), frames, sharpen)
 
 
 if __name__ == "__main__":

@@ -2,16 +2,9 @@
 //
 //   openmm_fluid PLUGIN_FOLDER SIDE STEPS
 //
-// The small case is 28 8000 (21,952 atoms). The large case is 60 2500 (216,000 atoms), whose energy varies in
-// its last digit from run to run. CMake does not build this file, as it needs OpenMM. On Debian:
-//
-//   apt-get install libopenmm-dev libopenmm-plugins
-//   c++ -std=c++17 -O2 openmm_fluid.cpp -lOpenMM -o openmm_fluid
-//   ./openmm_fluid /usr/lib/x86_64-linux-gnu/openmm/plugins 28 8000
-//
-// With conda-forge's openmm, link with -lOpenMM -Wl,-rpath,'$ORIGIN' -Wl,--allow-shlib-undefined. To run that
-// build without the environment, put its libOpenMM.so, libstdc++.so.6 and libgcc_s.so.1 beside the program,
-// and its libOpenMMOpenCL.so in the plugin folder.
+// Prints the steps' wall time, their CPU time and the final energy. With 216,000 atoms, the energy varies in
+// its last digit from run to run. CMake does not build this file, as it needs OpenMM; openmm.sh builds and
+// runs it.
 
 #include <OpenMM.h>
 

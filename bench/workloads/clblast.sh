@@ -1,0 +1,11 @@
+#!/bin/bash
+# Runs clblast_layers.py on platform 0, with a Python that has PyOpenCL.
+#
+#   clblast.sh small|full [LAUNCHER...]
+set -euo pipefail
+# shellcheck source=bench/workloads/common.sh
+source "$(dirname "$0")/common.sh"
+
+(($# > 0)) || fail "usage: clblast.sh small|full [LAUNCHER...]"
+python=$(python_with pyopencl python3-pyopencl)
+PYOPENCL_CTX=0 exec "${@:2}" "$python" "$(dirname "$0")/clblast_layers.py" "$1"
