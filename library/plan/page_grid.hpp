@@ -47,6 +47,14 @@ class PageGrid {
     for (const std::uint32_t plane : pass.writes) visit(window(plane, strip.top, strip.bottom, true));
   }
 
+  // Visits each page of those windows, with its window and its index in the plane.
+  template <class Visitor>
+  void for_each_page(const Strip& strip, Visitor&& visit) const {
+    for_each_window(strip, [&](const PageWindow& window) {
+      for (std::uint32_t page = window.first; page < window.end; ++page) visit(window, page);
+    });
+  }
+
   // The most pages that are between their first and last use at one time.
   [[nodiscard]] std::uint32_t max_live_pages(std::span<const Strip> strips) const;
   // The most pages that one launch uses. A page counts once for each argument that uses it.

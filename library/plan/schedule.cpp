@@ -2,7 +2,9 @@
 
 #include <bit>
 #include <numeric>
+#include <set>
 
+#include "library/plan/cost_model.hpp"
 #include "library/plan/pager.hpp"
 
 namespace backstall::plan {
@@ -32,13 +34,6 @@ std::vector<std::uint32_t> strip_heights(const PassGraph& graph) {
   return heights;
 }
 
-// The cost in bytes transferred. A command takes about as long as the transfer of 256 KiB.
-std::uint64_t cost_of(const Schedule& schedule) {
-  constexpr std::uint64_t kCommand = 256 << 10;
-  return schedule.bytes_of(schedule.uploads) + schedule.bytes_of(schedule.downloads) +
-         kCommand * (schedule.uploads.size() + schedule.launches.size() + schedule.downloads.size());
-}
-
 class ScheduleSearch {
  public:
   ScheduleSearch(const PassGraph& graph, std::uint64_t budget, std::uint64_t max_allocation)
@@ -63,31 +58,53 @@ class ScheduleSearch {
         best = &stages;
       }
       if (fewest > slots(grid)) continue;
-      if (auto schedule = attempt(*best, rows)) return schedule;
+      if (auto schedule = attempt(*best, rows, 0)) return schedule;
     }
     return std::nullopt;
   }
 
+  // Takes the schedule with the least predicted time. Shorter strips move less but take longer to plan, so
+  // the search ends once it has cost a set share of that time. Its cost is counted in page uses and not on a
+  // clock, so that the same graph and budget always give the same schedule.
   [[nodiscard]] std::optional<Schedule> with_spills() const {
+    constexpr double kPlanningSecondsPerUse = 40e-9;
+    constexpr double kMaxPlanningShare = 1.0 / 16;
+    constexpr double kTransitShare = 1.0 / 16;
     std::optional<Schedule> best;
+    double best_seconds = 0;
+    double planning_seconds = 0;
+    const auto consider = [&](const StageEnds& stages, std::uint32_t rows, double transit_share) {
+      std::optional<Schedule> schedule = attempt(stages, rows, transit_share);
+      if (!schedule) return;
+      planning_seconds += kPlanningSecondsPerUse * static_cast<double>(schedule->table.size());
+      const double seconds = predicted_seconds(*schedule);
+      if (best && seconds >= best_seconds) return;
+      best = std::move(schedule);
+      best_seconds = seconds;
+    };
     // Every third height is about half of the one before.
     for (std::size_t index = 0; index < heights_.size(); index += 3) {
       const std::uint32_t rows = heights_[index];
-      std::vector<StageEnds> choices = candidate_stages_;
-      choices.push_back(stages_within(graph_, rows, budget_));
-      bool improved = false;
-      for (const StageEnds& stages : choices) {
-        std::optional<Schedule> schedule = attempt(stages, rows);
-        if (!schedule || (best && cost_of(*schedule) >= cost_of(*best))) continue;
-        improved = !best || cost_of(*schedule) < cost_of(*best) / 16 * 15 || improved;
-        best = std::move(schedule);
-      }
-      if (best && !improved) break;
+      if (best && planning_seconds > kMaxPlanningShare * best_seconds) break;
+      for (const StageEnds& stages : stages_for_spilling(rows)) consider(stages, rows, kTransitShare);
     }
-    return best ? std::move(best) : attempt(stage_for_each_pass(graph_), heights_.back());
+    if (!best) return attempt(stage_for_each_pass(graph_), heights_.back(), kTransitShare);
+    const StageEnds stages = best->stages;
+    for (const double transit_share : {kTransitShare * 2.5, kTransitShare / 2.5})
+      consider(stages, best->strip_rows, transit_share);
+    return best;
   }
 
  private:
+  // The rows that a stage reads should leave room for pages in transit and for some that wait. How much room
+  // is best depends on the graph.
+  [[nodiscard]] std::set<StageEnds> stages_for_spilling(std::uint32_t rows) const {
+    std::set<StageEnds> choices(candidate_stages_.begin(), candidate_stages_.end());
+    for (const std::uint64_t eighths : {7U, 5U})
+      choices.insert(stages_within(graph_, rows, budget_ / 8 * eighths));
+    return choices;
+  }
+
   [[nodiscard]] PageGrid grid_for(std::uint32_t strip_rows) const {
     return {graph_, std::max(min_strip_rows(graph_), std::bit_floor(strip_rows / 8))};
   }
@@ -98,7 +115,9 @@ class ScheduleSearch {
     return (budget_ - std::min(budget_ / 1024, kMaxTableBytes)) / grid.page_bytes();
   }
 
-  [[nodiscard]] std::optional<Schedule> attempt(const StageEnds& stages, std::uint32_t rows) const {
+  // `transit_share` is the share of the slots that is kept for pages in transit.
+  [[nodiscard]] std::optional<Schedule> attempt(const StageEnds& stages, std::uint32_t rows,
+                                                double transit_share) const {
     const PageGrid grid = grid_for(rows);
     const std::vector<Strip> strips = order_strips(graph_, stages, rows);
     const std::uint64_t in_use = grid.max_launch_pages(strips);
@@ -114,10 +133,13 @@ class ScheduleSearch {
     const std::uint64_t total = std::min(allowed, banks == 1 ? wanted : wanted + wanted / 4);
 
     Schedule schedule{.grid = grid, .stages = stages, .strip_rows = rows};
-    if (!place_pages(schedule, strips, {banks, std::min(total / banks, bank_slots), spare}) &&
-        !place_pages(schedule, strips, {1, std::min(allowed, bank_slots), spare})) {
+    const PageUses uses(grid, strips);
+    const auto place = [&](std::uint64_t bank_count, std::uint64_t slots_each) {
+      const auto in_transit = static_cast<std::uint64_t>(transit_share * static_cast<double>(slots_each));
+      return place_pages(schedule, strips, uses, {bank_count, slots_each, in_transit});
+    };
+    if (!place(banks, std::min(total / banks, bank_slots)) && !place(1, std::min(allowed, bank_slots)))
       return std::nullopt;
-    }
     schedule.table_capacity =
         std::min<std::uint64_t>({schedule.table.size(), (budget_ - schedule.device_bytes()) / kEntryBytes,
                                  max_bank_bytes_ / kEntryBytes});

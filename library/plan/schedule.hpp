@@ -68,9 +68,9 @@ struct Schedule {
 
 std::uint64_t least_budget(const PassGraph& graph);
 
-// Keeps all pages on the device if any strip height allows that, and otherwise spills as little as it can to
-// the host. Returns nothing if the budget or the maximum allocation is too small for any schedule. The graph
-// must outlive the result.
+// Keeps all pages on the device if any strip height allows that, and otherwise spills to the host in the way
+// that is predicted to be fastest. Returns nothing if the budget or the maximum allocation is too small for
+// any schedule. The graph must outlive the result.
 std::optional<Schedule> best_schedule(const PassGraph& graph, std::uint64_t budget,
                                       std::uint64_t max_allocation);
 

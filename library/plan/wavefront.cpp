@@ -1,6 +1,7 @@
 #include "library/plan/wavefront.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <numeric>
 
@@ -9,47 +10,29 @@ namespace {
 
 std::uint32_t pass_count(const PassGraph& graph) { return static_cast<std::uint32_t>(graph.passes.size()); }
 
-// As passes are added to a stage, tracks how many rows each lags behind the first.
-class StageLags {
- public:
-  explicit StageLags(const PassGraph& graph) : graph_(graph) {}
-
-  std::int64_t add(const PassShape& pass) {
+// How many rows each of the passes [first, end) lags behind the start of their stage.
+std::vector<std::int64_t> lags_in_stage(const PassGraph& graph, std::uint32_t first, std::uint32_t end) {
+  std::vector<std::int64_t> lags;
+  std::map<std::uint32_t, std::int64_t> lag_of_plane;
+  for (std::uint32_t pass = first; pass < end; ++pass) {
     std::int64_t lag = 0;
-    for (const PlaneRead& read : pass.reads) {
-      const auto window = windows_.find(read.plane);
-      if (window != windows_.end() && window->second.written_here)
-        lag = std::max(lag, window->second.newest + read.reach);
+    for (const PlaneRead& read : graph.passes[pass].reads) {
+      const auto written = lag_of_plane.find(read.plane);
+      if (written != lag_of_plane.end()) lag = std::max(lag, written->second + read.reach);
     }
-    for (const PlaneRead& read : pass.reads) {
-      Window& window = windows_.try_emplace(read.plane, Window{lag, lag, false}).first->second;
-      window.newest = std::min(window.newest, lag - read.reach);
-      window.oldest = std::max(window.oldest, lag + read.reach);
-    }
-    for (const std::uint32_t plane : pass.writes) windows_[plane] = {lag, lag, true};
-    return lag;
+    for (const std::uint32_t plane : graph.passes[pass].writes) lag_of_plane[plane] = lag;
+    lags.push_back(lag);
   }
+  return lags;
+}
 
-  [[nodiscard]] std::uint64_t carried_bytes(std::uint32_t strip_rows) const {
-    std::uint64_t bytes = 0;
-    for (const auto& [plane, window] : windows_) {
-      const auto rows = static_cast<std::uint64_t>(window.oldest - window.newest + strip_rows);
-      bytes += std::min<std::uint64_t>(rows, graph_.height) * graph_.planes[plane].row_bytes;
-    }
-    return bytes;
-  }
-
- private:
-  // The lags of the first and the last row that the stage needs of a plane at one time.
-  struct Window {
-    std::int64_t newest = 0;
-    std::int64_t oldest = 0;
-    bool written_here = false;
-  };
-
-  const PassGraph& graph_;
-  std::map<std::uint32_t, Window> windows_;
-};
+// The bytes that a pass reads for one strip.
+std::uint64_t window_bytes(const PassGraph& graph, const PassShape& pass, std::uint32_t strip_rows) {
+  std::uint64_t bytes = 0;
+  for (const PlaneRead& read : pass.reads)
+    bytes += std::min(strip_rows + 2 * read.reach, graph.height) * graph.planes[read.plane].row_bytes;
+  return bytes;
+}
 
 // For each pass, the bytes for each row of the planes that are written by then and read later.
 std::vector<std::int64_t> waiting_bytes(const PassGraph& graph) {
@@ -92,15 +75,27 @@ StageEnds stages_at_least_live_data(const PassGraph& graph) {
 }
 
 StageEnds stages_within(const PassGraph& graph, std::uint32_t strip_rows, std::uint64_t bytes) {
-  StageEnds ends;
-  for (std::uint32_t end = 0; end < pass_count(graph); ends.push_back(end)) {
-    StageLags lags(graph);
-    lags.add(graph.passes[end++]);
-    for (; end < pass_count(graph); ++end) {
-      lags.add(graph.passes[end]);
-      if (lags.carried_bytes(strip_rows) > bytes) break;
-    }
+  // A shortest path, by dynamic programming: costs[end] is the least sum for stages that cover [0, end).
+  const std::vector<std::int64_t> waiting = waiting_bytes(graph);
+  std::vector<std::int64_t> costs{0};
+  std::vector<std::uint32_t> stage_start{0};
+  // The passes at which the current stage could begin, in order of position and of cost.
+  std::deque<std::uint32_t> starts;
+  std::uint32_t earliest = 0;
+  std::uint64_t windows = 0;
+  for (std::uint32_t pass = 0; pass < pass_count(graph); ++pass) {
+    while (!starts.empty() && costs[starts.back()] >= costs[pass]) starts.pop_back();
+    starts.push_back(pass);
+    windows += window_bytes(graph, graph.passes[pass], strip_rows);
+    for (; windows > bytes && earliest < pass; ++earliest)
+      windows -= window_bytes(graph, graph.passes[earliest], strip_rows);
+    while (starts.front() < earliest) starts.pop_front();
+    stage_start.push_back(starts.front());
+    costs.push_back(costs[starts.front()] + waiting[pass]);
   }
+  StageEnds ends;
+  for (std::uint32_t end = pass_count(graph); end > 0; end = stage_start[end]) ends.push_back(end);
+  std::ranges::reverse(ends);
   return ends;
 }
 
@@ -108,20 +103,27 @@ std::vector<Strip> order_strips(const PassGraph& graph, const StageEnds& stages,
   std::vector<Strip> strips;
   std::uint32_t first = 0;
   for (const std::uint32_t end : stages) {
-    StageLags lags(graph);
-    std::vector<std::pair<std::int64_t, Strip>> steps;
-    for (std::uint32_t pass = first; pass < end; ++pass) {
-      const std::int64_t lag = lags.add(graph.passes[pass]);
-      std::int64_t step = lag / strip_rows;
-      for (std::uint32_t top = 0; top < graph.height; ++step) {
-        const auto bottom =
-            static_cast<std::uint32_t>(std::min<std::int64_t>((step + 1) * strip_rows - lag, graph.height));
-        steps.emplace_back(step, Strip{pass, top, bottom});
-        top = bottom;
+    const std::vector<std::int64_t> lags = lags_in_stage(graph, first, end);
+    const auto for_each_strip = [&](const auto& visit) {
+      for (std::uint32_t pass = first; pass < end; ++pass) {
+        const std::int64_t lag = lags[pass - first];
+        std::int64_t step = lag / strip_rows;
+        for (std::uint32_t top = 0; top < graph.height; ++step) {
+          const auto bottom =
+              static_cast<std::uint32_t>(std::min<std::int64_t>((step + 1) * strip_rows - lag, graph.height));
+          visit(static_cast<std::size_t>(step), Strip{pass, top, bottom});
+          top = bottom;
+        }
       }
-    }
-    std::ranges::stable_sort(steps, {}, &std::pair<std::int64_t, Strip>::first);
-    for (const auto& step : steps) strips.push_back(step.second);
+    };
+    // A counting sort by step, which keeps the order of the passes within a step.
+    std::vector<std::size_t> starts(
+        static_cast<std::size_t>((std::ranges::max(lags) + graph.height) / strip_rows) + 2, 0);
+    starts.front() = strips.size();
+    for_each_strip([&](std::size_t step, const Strip&) { ++starts[step + 1]; });
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    strips.resize(starts.back());
+    for_each_strip([&](std::size_t step, const Strip& strip) { strips[starts[step]++] = strip; });
     first = end;
   }
   return strips;

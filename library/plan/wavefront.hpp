@@ -46,7 +46,8 @@ StageEnds one_stage(const PassGraph& graph);
 StageEnds stage_for_each_pass(const PassGraph& graph);
 // Ends a stage wherever the least data waits for later passes.
 StageEnds stages_at_least_live_data(const PassGraph& graph);
-// Makes each stage as long as possible while the rows that its passes keep on the device fit in `bytes`.
+// Of the stages whose passes together read at most `bytes` for one strip, takes those at whose ends the least
+// data waits, in sum.
 StageEnds stages_within(const PassGraph& graph, std::uint32_t strip_rows, std::uint64_t bytes);
 
 std::vector<Strip> order_strips(const PassGraph& graph, const StageEnds& stages, std::uint32_t strip_rows);

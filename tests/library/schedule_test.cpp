@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "library/plan/cost_model.hpp"
 #include "random.hpp"
 
 namespace backstall::library_tests {
@@ -137,6 +138,34 @@ PassGraph linear_graph(std::uint32_t height, std::uint32_t passes, std::uint32_t
   return graph;
 }
 
+// Each round goes down a pyramid of `levels` with doubling reaches, and up again. Every level leaves a plane
+// that waits for the way up.
+PassGraph pyramid_graph(std::uint32_t height, std::uint32_t levels, std::uint32_t rounds) {
+  constexpr std::uint64_t kRowBytes = 1 << 16;
+  PassGraph graph{height, {{kRowBytes, PlaneRole::kInput}}, {}};
+  const auto add_plane = [&] {
+    graph.planes.push_back({kRowBytes});
+    return static_cast<std::uint32_t>(graph.planes.size() - 1);
+  };
+  std::uint32_t image = 0;
+  for (std::uint32_t round = 0; round < rounds; ++round) {
+    std::vector<std::uint32_t> skipped;
+    for (std::uint32_t level = 0; level < levels; ++level) {
+      skipped.push_back(add_plane());
+      graph.passes.push_back({{{image, 2U << level}}, {skipped.back(), add_plane()}});
+      image = graph.passes.back().writes.back();
+    }
+    for (std::uint32_t level = levels; level-- > 0;) {
+      graph.passes.push_back({{{image, 1U << level}, {skipped[level], 1U << level}}, {add_plane()}});
+      image = graph.passes.back().writes.back();
+    }
+  }
+  graph.planes.back().role = PlaneRole::kOutput;
+  return graph;
+}
+
+std::uint64_t image_bytes(const PassGraph& graph) { return graph.height * graph.planes[0].row_bytes; }
+
 TEST(Schedule, RandomGraphsGetEachRowOnceWithinTheBudget) {
   unsigned spilling = 0;
   unsigned banked = 0;
@@ -162,7 +191,7 @@ TEST(Schedule, RandomGraphsGetEachRowOnceWithinTheBudget) {
 
 TEST(Schedule, ShortReachesStreamThroughAFractionOfOneImage) {
   const PassGraph graph = linear_graph(4096, 20, 3);
-  const std::uint64_t image = graph.height * graph.planes[0].row_bytes;
+  const std::uint64_t image = image_bytes(graph);
   const Schedule schedule = best_schedule(graph, image / 4, UINT64_MAX).value();
   EXPECT_EQ(schedule.bytes_of(schedule.uploads), image);
   EXPECT_EQ(schedule.bytes_of(schedule.downloads), image);
@@ -172,6 +201,55 @@ TEST(Schedule, IntermediatesShareMemoryEvenWhenThereIsPlenty) {
   const PassGraph graph = linear_graph(4096, 40, 1000);
   const Schedule schedule = best_schedule(graph, UINT64_MAX, UINT64_MAX).value();
   EXPECT_LT(schedule.device_bytes(), 3 * graph.planes[0].row_bytes * graph.height);
+}
+
+TEST(Schedule, ALongChainMovesOneImageBetweenStages) {
+  // The reaches add up to four images, so a budget of one image needs about five stages.
+  const PassGraph graph = linear_graph(4096, 64, 128);
+  const Schedule schedule = best_schedule(graph, image_bytes(graph), UINT64_MAX).value();
+  EXPECT_LE(schedule.bytes_of(schedule.uploads), 7 * image_bytes(graph));
+  EXPECT_LE(schedule.bytes_of(schedule.downloads), 7 * image_bytes(graph));
+  EXPECT_LE(schedule.spill_bytes, image_bytes(graph) * 9 / 8);
+}
+
+TEST(Schedule, StagesEndWhereLittleDataWaits) {
+  // Three passes fit in a stage, but a stage that long would end inside a pyramid.
+  const PassGraph graph = pyramid_graph(4096, 1, 4);
+  const std::uint64_t round_bytes = (3 * 32 + 8) * graph.planes[0].row_bytes;
+  EXPECT_EQ(stages_within(graph, 32, round_bytes * 3 / 2), (StageEnds{2, 4, 6, 8}));
+  EXPECT_EQ(stages_within(graph, 32, 1), stage_for_each_pass(graph));
+  EXPECT_EQ(stages_within(graph, 32, 4 * round_bytes), one_stage(graph));
+}
+
+TEST(Schedule, PyramidsMoveOnlyThePlanesThatWaitAndLessWithMoreMemory) {
+  constexpr std::uint32_t kLevels = 9;
+  constexpr std::uint32_t kRounds = 4;
+  const PassGraph graph = pyramid_graph(3000, kLevels, kRounds);
+  const std::uint64_t image = image_bytes(graph);
+  // At worst, every waiting plane and each round's result go to the host once.
+  std::uint64_t limit = kRounds * (kLevels + 1) * image;
+  for (const std::uint64_t images : {2U, 3U, 4U, 5U}) {
+    SCOPED_TRACE(images);
+    const Schedule schedule = best_schedule(graph, images * image, UINT64_MAX).value();
+    EXPECT_LE(schedule.device_bytes(), images * image);
+    EXPECT_LT(schedule.bytes_of(schedule.uploads), limit);
+    EXPECT_LT(schedule.bytes_of(schedule.downloads), limit);
+    // The host holds only what the device cannot, and not whole planes.
+    EXPECT_LT(schedule.spill_bytes + schedule.device_bytes(), 8 * image);
+    limit = schedule.bytes_of(schedule.uploads);
+  }
+}
+
+TEST(Schedule, TheCostModelCountsWaitingAsWellAsBytes) {
+  const PassGraph graph = linear_graph(4096, 5, 3);
+  Schedule overlapping = best_schedule(graph, UINT64_MAX, UINT64_MAX).value();
+  // Nothing may wait for the downloads if they are to come last.
+  for (PageTransfer& upload : overlapping.uploads) upload.after.downloads = 0;
+  for (PagedLaunch& launch : overlapping.launches) launch.after.downloads = 0;
+  Schedule serial = overlapping;
+  for (PageTransfer& download : serial.downloads)
+    download.after.launches = static_cast<std::uint32_t>(serial.launches.size());
+  EXPECT_GT(predicted_seconds(serial), 1.2 * predicted_seconds(overlapping));
 }
 
 TEST(Schedule, TransfersCanOverlapTheLaunches) {
