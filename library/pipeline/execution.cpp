@@ -1,5 +1,8 @@
 #include "library/pipeline/execution.hpp"
 
+#include <bit>
+#include <cmath>
+
 #include "backends/opencl/device/pinned_memory.hpp"
 #include "library/common/size_text.hpp"
 #include "library/pipeline/launcher.hpp"
@@ -28,6 +31,26 @@ std::unique_ptr<std::byte[]> allocate_spill(std::uint64_t bytes) {
     throw Error("cannot allocate " + size_text(bytes) + " of host memory for what the budget does not hold");
   platform::prefer_huge_pages({spill.get(), bytes});
   return spill;
+}
+
+constexpr std::size_t kRingChunks = 32;
+
+// The calling thread spends some tens of microseconds on each chunk, which limits the rate of small ones. But
+// pinning the ring takes about half a millisecond for each MiB, so large chunks pay only if much is moved.
+// The sum of the two costs is least when the size grows with the square root of the traffic.
+std::size_t chunk_bytes_for(const plan::Schedule& schedule) {
+  constexpr double kMinBytes = 1 << 20;
+  constexpr double kMaxBytes = 4 << 20;
+  // Making every chunk of the ring this much larger takes as long as handling one chunk.
+  constexpr double kBreakEvenBytes = 1 << 10;
+  const auto moved =
+      static_cast<double>(schedule.bytes_of(schedule.uploads) + schedule.bytes_of(schedule.downloads));
+  const auto wanted = std::bit_floor(
+      static_cast<std::uint64_t>(std::clamp(std::sqrt(moved * kBreakEvenBytes), kMinBytes, kMaxBytes)));
+  // A page is divided into equal chunks.
+  const std::uint64_t page = schedule.grid.page_bytes();
+  const std::uint64_t chunks = std::max<std::uint64_t>((page + wanted / 2) / wanted, 1);
+  return (page / plan::kPageAlignment + chunks - 1) / chunks * plan::kPageAlignment;
 }
 
 // The staging memory for transfers. It is pinned if the driver can pin that much, and ordinary memory
@@ -61,8 +84,8 @@ class Execution {
         banks_(allocate_banks(schedule, queue)),
         table_(queue.allocate(schedule.table_capacity * sizeof(cl_uint))),
         spill_(allocate_spill(schedule.spill_bytes)),
-        chunk_bytes_(std::min<std::size_t>(schedule.grid.page_bytes(), policies::kStagingChunkBytes)),
-        ring_(queue, policies::kStagingRingBytes / policies::kStagingChunkBytes * chunk_bytes_),
+        chunk_bytes_(chunk_bytes_for(schedule)),
+        ring_(queue, kRingChunks * chunk_bytes_),
         copy_threads_(policies::ThreadPool::suitable_size()),
         uploads_(TransferStream::Direction::kUpload, endpoints(), upload_queue_, copy_threads_, ring_.half(0),
                  chunk_bytes_),

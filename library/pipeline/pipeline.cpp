@@ -1,18 +1,27 @@
 // The public Pipeline class: it plans a schedule, runs it, and plans again if an allocation fails.
 
+#include <utility>
+
 #include "library/common/size_text.hpp"
 #include "library/pipeline/definition.hpp"
 #include "library/pipeline/execution.hpp"
+#include "library/plan/cost_model.hpp"
 
 namespace backstall {
-namespace {
-
-using library::size_text;
+namespace library::pipeline {
 
 struct DeviceLimits {
   std::uint64_t budget;
   std::uint64_t max_allocation;
+
+  bool operator==(const DeviceLimits&) const = default;
 };
+
+}  // namespace library::pipeline
+namespace {
+
+using library::size_text;
+using library::pipeline::DeviceLimits;
 
 DeviceLimits limits_of(const library::OrderedQueue& queue, std::uint64_t budget) {
   return {std::min<std::uint64_t>(budget, queue.device_info<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE)),
@@ -47,6 +56,21 @@ std::string describe_stages(const library::pipeline::Definition& definition, con
 
 struct __attribute__((visibility("hidden"))) Pipeline::State {
   library::pipeline::Definition definition;
+  // The schedule of the last estimate, and the limits that it was made for. Adding a plane or a pass discards
+  // it.
+  std::optional<plan::Schedule> schedule = {};
+  DeviceLimits planned_for = {};
+
+  plan::Schedule take_schedule(std::uint64_t budget, const DeviceLimits& limits) {
+    std::optional<plan::Schedule> kept = std::exchange(schedule, std::nullopt);
+    return kept && planned_for == limits ? std::move(*kept)
+                                         : first_schedule(definition.graph(), budget, limits);
+  }
+
+  library::pipeline::Definition& edit() {
+    schedule.reset();
+    return definition;
+  }
 };
 
 Pipeline::Pipeline(std::size_t width, std::size_t height)
@@ -56,18 +80,18 @@ Pipeline& Pipeline::operator=(Pipeline&& other) noexcept = default;
 Pipeline::~Pipeline() = default;
 
 Plane Pipeline::input(const void* pixels, std::size_t pixel_bytes, std::size_t row_pitch) {
-  return state_->definition.add_plane(plan::PlaneRole::kInput, pixels, pixel_bytes, row_pitch);
+  return state_->edit().add_plane(plan::PlaneRole::kInput, pixels, pixel_bytes, row_pitch);
 }
 
 Plane Pipeline::output(void* pixels, std::size_t pixel_bytes, std::size_t row_pitch) {
-  return state_->definition.add_plane(plan::PlaneRole::kOutput, pixels, pixel_bytes, row_pitch);
+  return state_->edit().add_plane(plan::PlaneRole::kOutput, pixels, pixel_bytes, row_pitch);
 }
 
 Plane Pipeline::intermediate(std::size_t pixel_bytes) {
-  return state_->definition.add_plane(plan::PlaneRole::kIntermediate, nullptr, pixel_bytes, 0);
+  return state_->edit().add_plane(plan::PlaneRole::kIntermediate, nullptr, pixel_bytes, 0);
 }
 
-void Pipeline::add(Pass pass) { state_->definition.add_pass(std::move(pass)); }
+void Pipeline::add(Pass pass) { state_->edit().add_pass(std::move(pass)); }
 
 std::uint64_t Pipeline::least_budget() const { return plan::least_budget(state_->definition.graph()); }
 
@@ -95,11 +119,22 @@ std::string Pipeline::describe_plan(cl_command_queue queue, std::uint64_t budget
   return text + describe_stages(state_->definition, schedule.stages);
 }
 
+Estimate Pipeline::estimate(cl_command_queue queue, std::uint64_t budget) {
+  const DeviceLimits limits = limits_of(library::OrderedQueue(queue), budget);
+  const plan::Schedule& schedule = state_->schedule.emplace(state_->take_schedule(budget, limits));
+  state_->planned_for = limits;
+  return {.device_bytes = schedule.device_bytes(),
+          .spill_bytes = schedule.spill_bytes,
+          .uploaded_bytes = schedule.bytes_of(schedule.uploads),
+          .downloaded_bytes = schedule.bytes_of(schedule.downloads),
+          .model_seconds = plan::predicted_seconds(schedule)};
+}
+
 RunResult Pipeline::run(cl_command_queue queue, const RunOptions& options) {
   const plan::PassGraph& graph = state_->definition.graph();
   const library::OrderedQueue ordered(queue);
   const DeviceLimits limits = limits_of(ordered, options.budget);
-  std::optional<plan::Schedule> schedule = first_schedule(graph, options.budget, limits);
+  std::optional<plan::Schedule> schedule = state_->take_schedule(options.budget, limits);
   // Inputs are never overwritten, so a run can always begin again.
   for (unsigned failures = 0;; ++failures) {
     try {

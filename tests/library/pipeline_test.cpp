@@ -263,6 +263,41 @@ TEST(Pipeline, ItReportsProgressAndRunsAgainAfterBeingCancelled) {
   EXPECT_NE(plan.find("Launches        " + std::to_string(whole.launches) + ","), std::string::npos) << plan;
 }
 
+TEST(Pipeline, AnEstimateTellsWhatTheRunMoves) {
+  Random random(1);
+  RandomPipeline sample(random, 100, 600);
+  const std::uint64_t least = sample.pipeline().least_budget();
+  const Estimate roomy = sample.pipeline().estimate(usual_queue());
+  const Estimate tight = sample.pipeline().estimate(usual_queue(), least);
+  EXPECT_EQ(roomy.spill_bytes, 0U);
+  EXPECT_GT(tight.model_seconds, roomy.model_seconds);
+  // The first run has another budget than the last estimate, so it must not take that estimate's plan.
+  for (const auto& [budget, estimate] : {std::pair{kNoBudget, roomy}, std::pair{least, tight}}) {
+    const RunResult result = sample.pipeline().run(usual_queue(), {budget});
+    sample.expect_untiled_result(result);
+    EXPECT_EQ(result.device_bytes, estimate.device_bytes);
+    EXPECT_EQ(result.spill_bytes, estimate.spill_bytes);
+    EXPECT_EQ(result.uploaded_bytes, estimate.uploaded_bytes);
+    EXPECT_EQ(result.downloaded_bytes, estimate.downloaded_bytes);
+    EXPECT_EQ(sample.pipeline().estimate(usual_queue(), least).device_bytes, tight.device_bytes);
+  }
+  EXPECT_THROW(static_cast<void>(sample.pipeline().estimate(usual_queue(), least - 1)), BudgetTooSmall);
+}
+
+TEST(Pipeline, APassAddedAfterAnEstimateIsRun) {
+  std::array<std::array<std::uint8_t, 16>, 3> pixels{};
+  Pipeline pipeline(4, 4);
+  const Plane in = pipeline.input(pixels[0].data(), 1);
+  for (std::size_t passes = 1; passes <= 2; ++passes) {
+    pipeline.add({mixers().kernels[0].get(),
+                  {{in}},
+                  {pipeline.output(pixels.at(passes).data(), 1)},
+                  {std::array{1, 0}, 1}});
+    EXPECT_EQ(pipeline.estimate(usual_queue()).downloaded_bytes, passes * 16);
+  }
+  EXPECT_EQ(pipeline.run(usual_queue()).computed_rows, 8U);
+}
+
 TEST(Pipeline, MistakesAreNamed) {
   std::array<std::uint8_t, 64> pixels{};
   cl_kernel kernel = mixers().kernels[0].get();

@@ -90,6 +90,17 @@ struct RunResult {
   unsigned failed_allocations = 0;  // Each led to a smaller plan.
 };
 
+// What a run would take.
+struct Estimate {
+  std::uint64_t device_bytes = 0;
+  std::uint64_t spill_bytes = 0;
+  std::uint64_t uploaded_bytes = 0;
+  std::uint64_t downloaded_bytes = 0;
+  // The time on a model of a GPU whose kernels are limited by memory bandwidth. Use it to compare budgets, or
+  // two pipelines that give the same result; it is no forecast for your device.
+  double model_seconds = 0;
+};
+
 // A sequence of passes over images of one size. It runs within a memory budget, and computes no pixel twice.
 class BACKSTALL_API Pipeline {
  public:
@@ -111,6 +122,8 @@ class BACKSTALL_API Pipeline {
   [[nodiscard]] std::uint64_t least_budget() const;
   // What run() would do on the queue's device, as text for people.
   [[nodiscard]] std::string describe_plan(cl_command_queue queue, std::uint64_t budget = kNoBudget) const;
+  // Plans a run without starting it. A run with the same budget then reuses the plan.
+  [[nodiscard]] Estimate estimate(cl_command_queue queue, std::uint64_t budget = kNoBudget);
   // Runs the kernels in `queue`. However it ends, none of its work is left running, and its memory is freed.
   RunResult run(cl_command_queue queue, const RunOptions& options = {});
 
