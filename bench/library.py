@@ -112,8 +112,11 @@ def diffusion(bench: Bench) -> None:
         show_kernel(kernel["name"], 3 * 16 * WIDTH * HEIGHT * SCALES * ITERATIONS, kernel["device_s"], bandwidth)
 
     tight = record(bench, command(1405, result))
-    show_at_most("In 1405 MiB, while recorded", None, tight["stats"]["wall_s"], None, " s")
-    show_at_most("Its work", None, tight["stats"]["work_ratio"], 1.05, "x")
+    small, = bench.in_turn(lambda: numbers(bench.run(command(1405, nowhere)).json()))
+    show_at_most("In 1405 MiB", None, small["wall_s"], 3, " s")
+    show_at_most("Its CPU time", None, small["cpu_s"], None, " s")
+    show_at_most("Its uploads and downloads", None, small["moved_bytes"] / MIB, None, " MiB")
+    show_at_most("Its work", None, small["work_ratio"], 1.05, "x")
     show_at_most("Its peak, by Backstall", None, tight["peak_device_bytes"] / MIB, 1405, " MiB")
     same = digest(result) == expected
     show("Its bits", "", "the same" if same else "others", "the same", same)

@@ -40,6 +40,24 @@ class Diffuse(ProgramCase):
             self.assertEqual(self.stats["work_ratio"], 1)
         self.assertRegex(self.run_command(self.command(*job, "--plan")).stdout, r"Passes +20\n(.*\n)*Least budget")
 
+    def test_a_tight_budget_takes_one_channel_at_a_time_and_moves_little(self):
+        width, height = 1024, 600
+        image_bytes = 16 * width * height
+        budget = 2 * image_bytes
+        # The channels differ, and alpha has a negative zero, whose sign the filter drops.
+        rows = [[(x % 7 / 7, (x + y) % 11 / 11, y % 5 / 5, -0. if x == y else .5) for x in range(width)]
+                for y in range(15)]
+        job = ("in", images.tiff(rows * (height // 15), "f"), "out.tif", "--iterations", 4, "--scales", 7)
+        roomy = self.convert(*job)
+        self.assertEqual(self.stats["moved_bytes"], 2 * image_bytes)
+        self.assertTrue(self.convert(*job, "--budget", budget) == roomy)
+        self.assertLessEqual(self.stats["device_bytes"], budget)
+        # Whole pixels would move about 50 images.
+        self.assertLess(self.stats["moved_bytes"], 16 * image_bytes)
+        self.assertEqual(self.stats["work_ratio"], 1)
+        for options, channels in ((), "together"), (("--budget", budget), "one at a time"):
+            self.assertRegex(self.run_command(self.command(*job, "--plan", *options)).stdout, f"Channels +{channels}")
+
     def test_backstall_finds_waste_only_in_the_naive_mode(self):
         self.set_calibration()
         budget = 14 << 20

@@ -3,7 +3,21 @@
 // Without contraction, the result has the same bits however the compiler arranges the surrounding code.
 #pragma OPENCL FP_CONTRACT OFF
 
+// The planes hold either whole pixels, or one colour channel. The arithmetic of a channel is the same in both.
+#ifdef SINGLE_CHANNEL
+typedef float Pixel;
+typedef float Colour;
+#define COLOUR_OF(pixel) (pixel)
+#define WITH_ZERO_ALPHA(colour) (colour)
+#define COMB_TOOTH 32
+#else
+typedef float4 Pixel;
+typedef float3 Colour;
+#define COLOUR_OF(pixel) (pixel).xyz
+#define WITH_ZERO_ALPHA(colour) (float4)(colour, 0)
 #define COMB_TOOTH 16
+#endif
+
 #define DIVIDE native_divide
 
 // The column of a work-item. At a wide spacing a work-group takes a comb of short runs, one spacing apart, so
@@ -17,7 +31,7 @@ int column_of(int item, int spacing, int teeth) {
   return (run - comb * teeth) * spacing + comb * COMB_TOOTH + (uint)item % COMB_TOOTH;
 }
 
-float4 spline(float4 far_before, float4 before, float4 centre, float4 after, float4 far_after) {
+Pixel spline(Pixel far_before, Pixel before, Pixel centre, Pixel after, Pixel far_after) {
   return fma(6.0f, centre, fma(4.0f, before + after, far_before + far_after));
 }
 
@@ -25,40 +39,39 @@ float4 spline(float4 far_before, float4 before, float4 centre, float4 after, flo
 
 // Splits an image into its B-spline blur and the detail that remains. All of alpha goes into the detail, so
 // merging restores it exactly.
-kernel void split(BACKSTALL_STRIP, BACKSTALL_INPUT(float4, image), BACKSTALL_OUTPUT(float4, coarse),
-                  BACKSTALL_OUTPUT(float4, detail), int spacing, int teeth) {
+kernel void split(BACKSTALL_STRIP, BACKSTALL_INPUT(Pixel, image), BACKSTALL_OUTPUT(Pixel, coarse),
+                  BACKSTALL_OUTPUT(Pixel, detail), int spacing, int teeth) {
   const int x = column_of(get_global_id(0), spacing, teeth), y = get_global_id(1);
   if (!BACKSTALL_INSIDE(x, y)) return;
   const int last = BACKSTALL_WIDTH - 1;
   const int x0 = max(x - 2 * spacing, 0), x1 = max(x - spacing, 0);
   const int x3 = min(x + spacing, last), x4 = min(x + 2 * spacing, last);
-  global const float4* middle = BACKSTALL_ROW(image, y);
-  float4 blur = spline(ROW_SPLINE(BACKSTALL_ROW(image, y - 2 * spacing)), ROW_SPLINE(BACKSTALL_ROW(image, y - spacing)),
+  global const Pixel* middle = BACKSTALL_ROW(image, y);
+  Pixel blur = spline(ROW_SPLINE(BACKSTALL_ROW(image, y - 2 * spacing)), ROW_SPLINE(BACKSTALL_ROW(image, y - spacing)),
                        ROW_SPLINE(middle), ROW_SPLINE(BACKSTALL_ROW(image, y + spacing)),
                        ROW_SPLINE(BACKSTALL_ROW(image, y + 2 * spacing))) * (1.0f / 256);
-  blur.w = 0;
+  blur = WITH_ZERO_ALPHA(COLOUR_OF(blur));
   BACKSTALL_ROW(coarse, y)[x] = blur;
   BACKSTALL_ROW(detail, y)[x] = middle[x] - blur;
 }
 
 typedef struct {
-  float4 centre;
+  Pixel centre;
   // The flow of a diffusion that is free along edges, and fades across edges steeper than `edge`.
-  float3 flow;
-  float3 energy;  // The mean square.
+  Colour flow;
+  Colour energy;  // The mean square.
 } Neighbourhood;
 
-Neighbourhood look_around(global const float4* above, global const float4* middle, global const float4* below,
+Neighbourhood look_around(global const Pixel* above, global const Pixel* middle, global const Pixel* below,
                           int left, int x, int right, float edge_squared) {
   Neighbourhood around;
   around.centre = middle[x];
-  const float4 nw4 = above[left], n4 = above[x], ne4 = above[right], w4 = middle[left], e4 = middle[right];
-  const float4 sw4 = below[left], s4 = below[x], se4 = below[right];
-  const float3 nw = nw4.xyz, n = n4.xyz, ne = ne4.xyz, w = w4.xyz, c = around.centre.xyz, e = e4.xyz;
-  const float3 sw = sw4.xyz, s = s4.xyz, se = se4.xyz;
-  const float3 dx = 0.5f * (e - w), dy = 0.5f * (s - n);
-  const float3 dxx = fma(-2.0f, c, e + w), dyy = fma(-2.0f, c, s + n), twice_dxy = 0.5f * ((nw + se) - (ne + sw));
-  const float3 across = fma(dx * dx, dxx, fma(dx * dy, twice_dxy, dy * dy * dyy));
+  const Colour nw = COLOUR_OF(above[left]), n = COLOUR_OF(above[x]), ne = COLOUR_OF(above[right]);
+  const Colour w = COLOUR_OF(middle[left]), c = COLOUR_OF(around.centre), e = COLOUR_OF(middle[right]);
+  const Colour sw = COLOUR_OF(below[left]), s = COLOUR_OF(below[x]), se = COLOUR_OF(below[right]);
+  const Colour dx = 0.5f * (e - w), dy = 0.5f * (s - n);
+  const Colour dxx = fma(-2.0f, c, e + w), dyy = fma(-2.0f, c, s + n), twice_dxy = 0.5f * ((nw + se) - (ne + sw));
+  const Colour across = fma(dx * dx, dxx, fma(dx * dy, twice_dxy, dy * dy * dyy));
   around.flow = dxx + dyy - DIVIDE(across, fma(dx, dx, fma(dy, dy, edge_squared)));
   around.energy = fma(nw, nw, fma(n, n, fma(ne, ne, fma(w, w, fma(c, c, fma(e, e, fma(sw, sw, fma(s, s, se * se)))))))) *
                   (1.0f / 9);
@@ -66,8 +79,8 @@ Neighbourhood look_around(global const float4* above, global const float4* middl
 }
 
 // Adds a scale's detail back, with one step of diffusion on each of the two parts.
-kernel void merge(BACKSTALL_STRIP, BACKSTALL_INPUT(float4, coarse), BACKSTALL_INPUT(float4, detail),
-                  BACKSTALL_OUTPUT(float4, image), int spacing, int teeth, float coarse_speed, float detail_speed,
+kernel void merge(BACKSTALL_STRIP, BACKSTALL_INPUT(Pixel, coarse), BACKSTALL_INPUT(Pixel, detail),
+                  BACKSTALL_OUTPUT(Pixel, image), int spacing, int teeth, float coarse_speed, float detail_speed,
                   float edge_squared) {
   const int x = column_of(get_global_id(0), spacing, teeth), y = get_global_id(1);
   if (!BACKSTALL_INSIDE(x, y)) return;
@@ -77,6 +90,6 @@ kernel void merge(BACKSTALL_STRIP, BACKSTALL_INPUT(float4, coarse), BACKSTALL_IN
   const Neighbourhood high = look_around(BACKSTALL_ROW(detail, y - spacing), BACKSTALL_ROW(detail, y),
                                          BACKSTALL_ROW(detail, y + spacing), left, x, right, edge_squared);
   // Strong detail damps the step, so that backward diffusion does not make halos.
-  const float3 step = DIVIDE(fma(coarse_speed, low.flow, detail_speed * high.flow) * edge_squared, edge_squared + high.energy);
-  BACKSTALL_ROW(image, y)[x] = low.centre + high.centre + (float4)(step, 0);
+  const Colour step = DIVIDE(fma(coarse_speed, low.flow, detail_speed * high.flow) * edge_squared, edge_squared + high.energy);
+  BACKSTALL_ROW(image, y)[x] = low.centre + high.centre + WITH_ZERO_ALPHA(step);
 }

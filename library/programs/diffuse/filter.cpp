@@ -14,39 +14,10 @@ constexpr const char* kKernelSource =
 #include "diffuse.cl.inc"
     ;
 
-Pipeline pipeline_for(const Kernels& kernels, const Settings& settings, const Image& input, Image& output) {
-  Pipeline pipeline(input.width(), input.height());
-  const auto add = [&](KernelLaunch step, const std::vector<Plane>& from, std::vector<Plane> to) {
-    std::vector<Input> inputs;
-    inputs.reserve(from.size());
-    for (const Plane plane : from) inputs.push_back({plane, step.reach});
-    pipeline.add(
-        {step.kernel, inputs, std::move(to), std::move(step.arguments), step.work_group, step.items_per_row});
-  };
-  Plane image = pipeline.input(input.row(0).data(), sizeof(Pixel));
-  for (int iteration = 1; iteration <= settings.iterations; ++iteration) {
-    std::vector<Plane> details;
-    for (int scale = 0; scale < settings.scales; ++scale) {
-      const Plane coarse = pipeline.intermediate(sizeof(Pixel));
-      details.push_back(pipeline.intermediate(sizeof(Pixel)));
-      add(kernels.split(scale, input.width()), {image}, {coarse, details.back()});
-      image = coarse;
-    }
-    for (int scale = settings.scales - 1; scale >= 0; --scale, details.pop_back()) {
-      const Plane finer = scale == 0 && iteration == settings.iterations
-                              ? pipeline.output(output.row(0).data(), sizeof(Pixel))
-                              : pipeline.intermediate(sizeof(Pixel));
-      add(kernels.merge(scale, input.width(), settings), {image, details.back()}, {finer});
-      image = finer;
-    }
-  }
-  return pipeline;
-}
-
 }  // namespace
 
-Kernels::Kernels(const Device& device, const char* prelude)
-    : program_(device.build(std::string(prelude) + kKernelSource)),
+Kernels::Kernels(const Device& device, const std::string& prelude)
+    : program_(device.build(prelude + kKernelSource)),
       split_(device.kernel(program_, "split")),
       merge_(device.kernel(program_, "merge")) {
   const auto most = [&](const opencl::api::Kernel& kernel) {
@@ -87,27 +58,6 @@ RunStats timed(const std::function<RunStats()>& work) {
   run_stats.seconds = to_seconds(platform::monotonic_time() - start);
   run_stats.cpu_seconds = to_seconds(platform::process_cpu_time() - cpu_start);
   return run_stats;
-}
-
-std::string describe_plan(const Device& device, const Settings& settings, const Image& input, Image& output) {
-  return pipeline_for(Kernels(device, kernel_prelude()), settings, input, output)
-      .describe_plan(device.queue(), settings.budget);
-}
-
-RunStats diffuse(const Device& device, const Settings& settings, const Image& input, Image& output,
-                 const programs::Progress& progress) {
-  const Kernels kernels(device, kernel_prelude());
-  return timed([&] {
-    const auto report = [&](double done) {
-      progress(done);
-      return true;
-    };
-    const RunResult result =
-        pipeline_for(kernels, settings, input, output).run(device.queue(), {settings.budget, report});
-    const double rows = 2.0 * settings.scales * settings.iterations * static_cast<double>(input.height());
-    return RunStats{.work_ratio = static_cast<double>(result.computed_rows) / rows,
-                    .device_bytes = result.device_bytes};
-  });
 }
 
 }  // namespace backstall::diffuse

@@ -33,7 +33,7 @@ struct KernelLaunch {
 // The two kernels, built after a prelude that tells them where rows are.
 class Kernels {
  public:
-  Kernels(const Device& device, const char* prelude);
+  Kernels(const Device& device, const std::string& prelude);
 
   [[nodiscard]] KernelLaunch split(int scale, std::size_t width) const;
   [[nodiscard]] KernelLaunch merge(int scale, std::size_t width, const Settings& settings) const;
@@ -53,6 +53,7 @@ struct RunStats {
   double cpu_seconds = 0;
   double work_ratio = 0;
   std::uint64_t device_bytes = 0;
+  std::uint64_t moved_bytes = 0;  // Uploads and downloads.
 };
 
 std::string describe_plan(const Device& device, const Settings& settings, const Image& input, Image& output);

@@ -87,7 +87,8 @@ void filter_file(const Request& request, const std::string& path) {
                           {"wall_s", run_stats.seconds},
                           {"cpu_s", run_stats.cpu_seconds},
                           {"work_ratio", run_stats.work_ratio},
-                          {"device_bytes", run_stats.device_bytes}});
+                          {"device_bytes", run_stats.device_bytes},
+                          {"moved_bytes", run_stats.moved_bytes}});
   fmt::print("{}", stats.text());
 }
 

@@ -163,18 +163,20 @@ RunStats diffuse_naively(const Device& device, const Settings& settings, const I
     const std::vector<Interval> down = cut_axis(input.height(), tile.height);
     const auto tiles = static_cast<double>(across.size() * down.size());
     double finished = 0;
-    double area = 0;
+    std::uint64_t area = 0;
     for (const Interval& rows : down) {
       for (const Interval& columns : across) {
         TileFilter(device, kernels, settings, columns, rows).run(input, output, [&](double done) {
           progress((finished + done) / tiles);
         });
         ++finished;
-        area += static_cast<double>((columns.end - columns.begin) * (rows.end - rows.begin));
+        area += (columns.end - columns.begin) * (rows.end - rows.begin);
       }
     }
-    return RunStats{.work_ratio = area / static_cast<double>(input.width() * input.height()),
-                    .device_bytes = tile.area() * pixel_bytes};
+    const std::uint64_t pixels = input.width() * input.height();
+    return RunStats{.work_ratio = static_cast<double>(area) / static_cast<double>(pixels),
+                    .device_bytes = tile.area() * pixel_bytes,
+                    .moved_bytes = (area + pixels) * sizeof(Pixel)};
   });
 }
 
