@@ -58,8 +58,8 @@ class CpuSampling {
   [[nodiscard]] Nanos read_at() const { return read_at_; }
 
  private:
-  // A reading costs such a call at most 2%.
-  [[nodiscard]] Nanos long_call() const { return std::max(kSlowCall, 50 * cost_.get()); }
+  // A reading costs such a call at most 1%.
+  [[nodiscard]] Nanos long_call() const { return std::max(2 * kSlowCall, 100 * cost_.get()); }
 
   bool admit_readings(Nanos count, Nanos now) {
     if (!budget_.admit(now)) return false;
@@ -92,7 +92,7 @@ class QuickCallSampling {
 
  private:
   FirstCalls<1000> first_;
-  Budget budget_{200, 200 * kMicrosecond};
+  Budget budget_{500, 200 * kMicrosecond};
   Nanos to_skip_ = 0;
 };
 
@@ -168,7 +168,7 @@ class StackSampling {
   // For a launch, which needs no stack of its own, as long as some launches from its call site have one.
   bool admit_look_up(Nanos now) {
     // About what a look-up takes. Timing one would double that.
-    constexpr Nanos kLookUpCost = 50;
+    constexpr Nanos kLookUpCost = 200;
     if (!look_ups_.admit(now)) return false;
     look_ups_.spend(kLookUpCost);
     return true;
@@ -181,7 +181,7 @@ class StackSampling {
 
  private:
   FirstCalls<8> first_;
-  Budget look_ups_{500, 100 * kMicrosecond};
+  Budget look_ups_{500, 400 * kMicrosecond};
   Budget walks_{100, 40 * kMillisecond};
 };
 

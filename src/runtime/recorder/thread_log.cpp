@@ -34,7 +34,8 @@ ProcessLog::ProcessLog()
   if (settings().duration > 0 && clock.now() > settings().duration) file.stop(trace::StopCause::kTimeIsUp);
 }
 
-ThreadLog::ThreadLog(ProcessLog& owner) : process(owner), writer(owner.file, owner.clock, this_thread_id()) {}
+ThreadLog::ThreadLog(ProcessLog& owner)
+    : process(owner), thread(this_thread_id()), writer(owner.file, owner.clock, thread) {}
 
 ThreadLog* ThreadLog::create() noexcept {
   static const platform::ThreadExitHook kExitHook([](void* /*log*/) { destroy(); });

@@ -45,6 +45,7 @@ struct ThreadLog {
   void leave_call() { --depth; }
 
   ProcessLog& process;
+  platform::ThreadId thread;
   trace::Writer writer;
   std::uint8_t depth = 0;
   std::uint64_t call_records = 0;  // How many CallRecords the thread has started.

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "backends/opencl/recording/profiling_switch.hpp"
 #include "backends/opencl/recording/transfers.hpp"
 
 namespace backstall::opencl::recording {
@@ -43,25 +44,43 @@ CommandRecord::CommandRecord(Recorder& recorder, runtime::ThreadLog& log, const 
                              Nanos now) noexcept
     : recorder_(recorder), log_(log), enqueue_(enqueue) {
   runtime::catch_all([&] {
-    RecorderState& state = *recorder.state;
-    history_ = &state.function_histories.at(static_cast<std::size_t>(enqueue.function));
-    const auto objects = recorder.objects.lock();
-    record_.queue = objects.id_of(enqueue.queue);
-    if (const runtime::ObjectEntry* entry = objects.entry(enqueue.kernel)) {
-      if (const auto* kernel = entry->state<RecordedKernel>()) {
-        record_.kernel = entry->id();
-        history_ = kernel->history;
-      }
+    const std::optional<bool> profiling = look_up(now);
+    // This goes past the fixes, which would take it for the program's change of the queue.
+    if (profiling) {
+      recorder.reference_counting.driver().clSetCommandQueueProperty(
+          enqueue.queue, CL_QUEUE_PROFILING_ENABLE, *profiling ? CL_TRUE : CL_FALSE, nullptr);
     }
-    if (!recorder.collector.has_room()) return;
-    // Giving clEnqueueMarker an event could turn an error into success.
-    if (enqueue.event == nullptr && api::operation_of(enqueue.function) == trace::Operation::kOrder) return;
-    // An event that the program asked for only has to be read.
-    const Nanos event_cost = runtime::TimingBudget::kDeviceCost +
-                             std::max<Nanos>(state.timed_launch.get() - state.untimed_launch.get(), 0);
-    timed_ = state.timing_budget.admit(
-        *history_, now, recorder.collector.cost() + (enqueue.event == nullptr ? event_cost : 0));
   });
+}
+
+std::optional<bool> CommandRecord::look_up(Nanos now) {
+  history_ = &recorder_.state->function_histories.at(static_cast<std::size_t>(enqueue_.function));
+  const auto objects = recorder_.objects.lock();
+  if (const runtime::ObjectEntry* entry = objects.entry(enqueue_.kernel)) {
+    if (const auto* kernel = entry->state<RecordedKernel>()) {
+      record_.kernel = entry->id();
+      history_ = kernel->history;
+    }
+  }
+  timed_ = admit_timing(now);
+  const runtime::ObjectEntry* queue = objects.entry(enqueue_.queue);
+  if (queue == nullptr) return std::nullopt;
+  record_.queue = queue->id();
+  auto* profiling = queue->state<ProfilingSwitch>();
+  return profiling != nullptr ? profiling->before_command(timed_, log_.thread) : std::nullopt;
+}
+
+bool CommandRecord::admit_timing(Nanos now) const {
+  if (!recorder_.collector.has_room()) return false;
+  // Giving clEnqueueMarker an event could turn an error into success.
+  if (enqueue_.event == nullptr && api::operation_of(enqueue_.function) == trace::Operation::kOrder)
+    return false;
+  RecorderState& state = *recorder_.state;
+  Nanos cost = runtime::TimingBudget::kDeviceCost + recorder_.collector.cost();
+  // An event that the program asked for is made in any case.
+  if (enqueue_.event == nullptr)
+    cost += std::max<Nanos>(state.timed_launch.get() - state.untimed_launch.get(), 0);
+  return state.timing_budget.admit(*history_, now, cost);
 }
 
 void CommandRecord::write(runtime::CallRecord& call) {

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <optional>
+
 #include "backends/opencl/api/arguments.hpp"
 #include "backends/opencl/recording/recorder.hpp"
 #include "runtime/recorder/call_record.hpp"
@@ -36,6 +38,11 @@ class CommandRecord {
   [[nodiscard]] trace::Id queue() const { return record_.queue; }
 
  private:
+  // Finds the queue and the kernel, and sets `timed_`. Returns what to set the queue's profiling to.
+  std::optional<bool> look_up(Nanos now);
+  // The object table's lock must be held.
+  [[nodiscard]] bool admit_timing(Nanos now) const;
+
   Recorder& recorder_;
   runtime::ThreadLog& log_;
   const Enqueue& enqueue_;

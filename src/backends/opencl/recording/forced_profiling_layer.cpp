@@ -6,6 +6,7 @@
 
 #include "backends/opencl/api/handle.hpp"
 #include "backends/opencl/api/info.hpp"
+#include "backends/opencl/recording/profiling_switch.hpp"
 #include "backends/opencl/recording/recorder.hpp"
 #include "runtime/runtime.hpp"
 
@@ -58,7 +59,12 @@ cl_command_queue ForcedProfilingLayer::create_queue_with_properties(cl_context c
 
 cl_int ForcedProfilingLayer::set_queue_property(cl_command_queue queue, cl_command_queue_properties flags,
                                                 cl_bool enable, cl_command_queue_properties* old_flags) {
-  const bool was_forced = request_for(queue).has_value();
+  const bool was_forced = is_forced(queue);
+  // From now on the queue's properties are the program's to change.
+  std::optional<ProfilingSwitch> profiling;
+  runtime::catch_all([&] { profiling = objects_.lock().detach<ProfilingSwitch>(queue); });
+  if (profiling && !profiling->is_on())
+    next().clSetCommandQueueProperty(queue, CL_QUEUE_PROFILING_ENABLE, CL_TRUE, nullptr);
   const cl_int status = next().clSetCommandQueueProperty(queue, flags, enable, old_flags);
   if (status != CL_SUCCESS || !was_forced) return status;
   if (old_flags != nullptr) *old_flags &= ~cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE};

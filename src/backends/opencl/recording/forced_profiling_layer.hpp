@@ -29,6 +29,9 @@ class ForcedProfilingLayer : public api::Layer {
   cl_command_queue create_profiled_queue(CreateQueue create, cl_context context, cl_device_id device,
                                          const cl_queue_properties* properties, cl_int* error);
 
+  // Whether the queue profiles only for Backstall's sake.
+  [[nodiscard]] bool is_forced(cl_command_queue queue) const { return request_for(queue).has_value(); }
+
  private:
   using Properties = std::vector<cl_queue_properties>;
 

@@ -1,11 +1,13 @@
 #include "backends/opencl/recording/objects.hpp"
 
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 
 #include "backends/opencl/api/info.hpp"
 #include "backends/opencl/device/identity.hpp"
 #include "backends/opencl/launch/environment.hpp"
+#include "backends/opencl/recording/profiling_switch.hpp"
 #include "backends/opencl/recording/transfers.hpp"
 #include "settings/settings.hpp"
 
@@ -32,13 +34,21 @@ std::uint16_t traits_of(const device::Identity& identity) {
   return traits;
 }
 
-trace::Id device_id(Recorder& recorder, runtime::ThreadLog& log, cl_device_id device) {
+// clSetCommandQueueProperty is from OpenCL 1.0. Most drivers leave its entry null, which the loader then
+// calls. It has been tried only with NVIDIA's driver 580.
+bool can_switch_profiling(cl_device_id device, const device::Identity& identity) {
+  return identity.platform == "NVIDIA CUDA" &&
+         std::strtol(identity.driver_version.c_str(), nullptr, 10) >= 580 &&
+         (*reinterpret_cast<const api::Dispatch* const*>(device))->clSetCommandQueueProperty != nullptr;
+}
+
+RecordedDevice note_device(Recorder& recorder, runtime::ThreadLog& log, cl_device_id device) {
   trace::Id id = 0;
   {
     const auto lock = recorder.objects.lock();
-    trace::Id& known = recorder.state->devices[device];
-    if (known != 0) return known;
-    id = known = log.process.new_id();
+    RecordedDevice& known = recorder.state->devices[device];
+    if (known.id != 0) return known;
+    id = known.id = log.process.new_id();
   }
   const device::Identity identity =
       device::identify(recorder.driver, device, launch::user_layers(settings()));
@@ -48,7 +58,8 @@ trace::Id device_id(Recorder& recorder, runtime::ThreadLog& log, cl_device_id de
                                 .compute_units = identity.compute_units,
                                 .memory_bytes = identity.memory_bytes},
                   {identity.name, identity.platform, identity.driver_version, identity.key});
-  return id;
+  const auto lock = recorder.objects.lock();
+  return recorder.state->devices[device] = {id, can_switch_profiling(device, identity)};
 }
 
 trace::Allocation::Type type_of(const api::MemoryShape& shape) {
@@ -64,15 +75,16 @@ trace::MemoryKind kind_of(cl_mem_flags flags) {
 }  // namespace
 
 void note_queue(Recorder& recorder, runtime::ThreadLog& log, cl_command_queue queue) {
-  const trace::Id device = device_id(
+  const RecordedDevice device = note_device(
       recorder, log, api::info<cl_device_id>(recorder.driver.clGetCommandQueueInfo, CL_QUEUE_DEVICE, queue));
   const auto properties = api::info<cl_command_queue_properties>(recorder.driver.clGetCommandQueueInfo,
                                                                  CL_QUEUE_PROPERTIES, queue);
   const bool out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
-  log.write(trace::Queue{{},
-                         add(recorder, log, queue, ObjectKind::kQueue),
-                         device,
-                         out_of_order ? trace::Queue::kOutOfOrder : 0U});
+  const bool switches =
+      device.can_switch_profiling && !out_of_order && recorder.forced_profiling.is_forced(queue);
+  const trace::Id id = switches ? add(recorder, log, queue, ObjectKind::kQueue, ProfilingSwitch())
+                                : add(recorder, log, queue, ObjectKind::kQueue);
+  log.write(trace::Queue{{}, id, device.id, out_of_order ? trace::Queue::kOutOfOrder : 0U});
 }
 
 void note_kernel(Recorder& recorder, runtime::ThreadLog& log, cl_kernel kernel) {

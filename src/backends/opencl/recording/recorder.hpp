@@ -11,6 +11,7 @@
 #include "backends/opencl/api/table.hpp"
 #include "backends/opencl/api/transfer.hpp"
 #include "backends/opencl/recording/collector.hpp"
+#include "backends/opencl/recording/forced_profiling_layer.hpp"
 #include "backends/opencl/tracking/kernel_arguments_layer.hpp"
 #include "runtime/host_ranges.hpp"
 #include "runtime/objects/object_table.hpp"
@@ -19,7 +20,7 @@
 
 namespace backstall::opencl::recording {
 
-// The recorder's states in the object table. Queues, events, semaphores and pointers have only an id there,
+// The recorder's states in the object table. Events, semaphores and pointers have only an id there,
 // and an event's id is that of its command.
 struct RecordedKernel {
   runtime::CommandHistory* history;
@@ -31,6 +32,10 @@ struct RecordedKernel {
 };
 // Contexts and programs are in the table only so that their references are counted.
 struct CountedOnly {};
+struct RecordedDevice {
+  trace::Id id = 0;
+  bool can_switch_profiling = false;
+};
 struct RecordedMemory {
   api::MemoryShape shape;
   // It has a destructor callback, or it is a view, whose release can end a parent that has one.
@@ -39,7 +44,7 @@ struct RecordedMemory {
 
 // The object table's lock guards this too, so that each step of a call takes only one lock.
 struct RecorderState {
-  std::unordered_map<cl_device_id, trace::Id> devices;
+  std::unordered_map<cl_device_id, RecordedDevice> devices;
   std::unordered_map<std::string, runtime::CommandHistory> kernel_histories;  // By the kernel's name.
   std::array<runtime::CommandHistory, api::kFunctionCount> function_histories;
   runtime::HostRanges mapped_memory;
@@ -56,6 +61,7 @@ struct Recorder {
   const api::Table& driver;
   runtime::ObjectTable& objects;
   const ReferenceCountingLayer& reference_counting;
+  const ForcedProfilingLayer& forced_profiling;
   const KernelArgumentsLayer& kernel_arguments;
   TimingCollector& collector;
   runtime::PerProcess<RecorderState> state{};

@@ -40,9 +40,9 @@ RecordingLayer::RecordingLayer(api::Table& top, ForcedProfilingLayer& forced_pro
                                runtime::ObjectTable& objects,
                                const ReferenceCountingLayer& reference_counting,
                                const KernelArgumentsLayer& kernel_arguments, TimingCollector& collector)
-    : Layer(top),
-      forced_profiling_(forced_profiling),
-      recorder_{forced_profiling.next(), objects, reference_counting, kernel_arguments, collector} {
+    : Layer(top), forced_profiling_(forced_profiling), recorder_{forced_profiling.next(), objects,
+                                                                 reference_counting,      forced_profiling,
+                                                                 kernel_arguments,        collector} {
   api::intercept(top, *this);
 }
 
