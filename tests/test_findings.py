@@ -71,14 +71,21 @@ class ExamplePairs(Case):
         [cached] = figures.iterdir()
         self.assertRegex(cached.read_text(), r"pinned_write_bytes_per_s=[1-9]")
 
+    def assert_proven_or_inferred(self, finding, count):
+        evidence = finding["evidence"]
+        self.assertEqual((evidence["count"], evidence["proven"] + evidence["inferred"]), (count, count))
+        self.assertGreater(evidence["proven"], 0)
+        self.assertIn(f"{evidence['proven']} proven by hashes, the rest inferred", finding["title"])
+
     def test_repeated_upload(self):
         self.set_calibration()
-        self.assertGreater(self.pair("repeated-upload")["evidence"]["count"], 30)
-        self.assertNotIn("repeated-upload", ids(self.record(scenario("nearly_repeated_uploads"))))
+        self.assert_proven_or_inferred(self.pair("repeated-upload"), 39)
+        for name in ("nearly_repeated_uploads", "uploads_change_after_a_warm_up"):
+            self.assertNotIn("repeated-upload", ids(self.record(scenario(name))))
 
     def test_round_trip(self):
         self.set_calibration()
-        self.assertGreater(self.pair("round-trip")["evidence"]["count"], 20)
+        self.assert_proven_or_inferred(self.pair("round-trip"), 30)
         self.finding(self.record(scenario("trips", "same")), "round-trip")
         self.assertNotIn("round-trip", ids(self.record(scenario("trips", "changed"))))
 

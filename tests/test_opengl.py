@@ -93,6 +93,15 @@ class Recording(GlCase):
                 self.assertEqual(kernel["count"], 30)
                 self.assertGreaterEqual(kernel["device_s"], 0.145)
 
+    def test_runs_of_small_transfers_keep_their_counts_bytes_and_call_sites(self):
+        report = self.record(gl_scenario("small_reads"))
+        self.assertEqual(said(self.last.stdout)["errors"], 100)
+        reads = named(report["calls"], "glGetBufferSubData")
+        self.assertEqual((reads["count"], reads["cpu_measured_count"] + reads["cpu_estimated_count"]), (9400, 9400))
+        self.assertEqual(named(report["calls"], "glGetError")["count"], 6400)
+        rows = [(row["count"], row["bytes"]) for row in report["transfers"] if row["direction"] == "to-host"]
+        self.assertEqual(sorted(rows), [(3000, 1500 * 4 + 1500 * 8), (6300, 6300 * 4)])
+
     def test_names_come_from_labels_and_groups(self):
         report = self.record(gl_scenario("names"))
         counts = {kernel["name"].rstrip("0123456789)"): kernel["count"] for kernel in report["kernels"]}

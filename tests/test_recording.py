@@ -35,6 +35,26 @@ class WhatIsRecorded(Case):
         self.assertTrue(report["device_times_sampled"])
         self.assertIn("sampled", self.last.stderr)
 
+    def test_only_an_objects_last_release_is_recorded_in_full(self):
+        report = self.record(scenario("copies_handles", 5000))
+        for kind in ("Context", "CommandQueue", "MemObject", "Program", "Kernel"):
+            with self.subTest(kind):
+                release = named(report["calls"], "clRelease" + kind)
+                last_releases = release["count"] - 5000
+                self.assertEqual(named(report["calls"], "clRetain" + kind)["count"], 5000)
+                self.assertIn(last_releases, (1, 2))
+                self.assertEqual(release["cpu_measured_count"], last_releases)
+        self.assertEqual(report["findings"], [])
+
+    def test_busy_queues_keep_their_results_counts_and_bytes(self):
+        report = self.same_with(ALL_FIXES, scenario("busy_queues", 2000))
+        self.assertEqual(named(report["kernels"], "add")["count"], 20000)
+        reads = named(report["calls"], "clEnqueueReadBuffer")
+        self.assertEqual((reads["count"], reads["cpu_measured_count"] + reads["cpu_estimated_count"]), (2000, 2000))
+        self.assertEqual(sum(row["bytes"] for row in report["transfers"] if row["direction"] == "to-host"), 4 * 2000)
+        self.assertGreater(report["recording_cost_s"], 0)
+        self.assertLess(report["recording_cost_s"], report["wall_s"])
+
     def test_threads_forks_and_children_share_one_recording(self):
         report = self.record(scenario("family"))
         self.assertEqual(said(self.last.stdout)["child"], 0)

@@ -19,7 +19,7 @@ constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 48;
 constexpr std::size_t kMaxDepth = 7;
 // About what recording a quick call, or a repeated one, costs the program.
 constexpr std::uint32_t kQuickCallOverhead = 40;
-constexpr std::uint32_t kRepeatedCallOverhead = 80;
+constexpr std::uint32_t kRepeatedCallOverhead = 100;
 
 class RecordReader {
  public:

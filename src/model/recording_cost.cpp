@@ -1,26 +1,35 @@
 #include "model/recording_cost.hpp"
 
 #include <algorithm>
-
-#include "model/plausibility.hpp"
-#include "model/replay.hpp"
+#include <vector>
 
 namespace backstall::model {
 
 Nanos recording_cost(const Run& run) {
-  // About what it takes to count a call without timing it.
-  constexpr Nanos kUntimedCallCost = 15;
-  Nanos in_calls = 0;
-  for (const Call& call : run.calls) in_calls += call.overhead;
-  Nanos cost = in_calls;
-  // A replay takes long, and could only lower a figure that is already too small to matter.
-  if (in_calls > run.wall / 50) {
-    const WhatIf unchanged(run);
-    cost = std::clamp<Nanos>(unchanged.replay(WhatIf::Overhead::kKept).end - unchanged.replay().end, 0, cost);
+  // What the recorder cannot time: the layers below it, counting a call without the clock, and the work of
+  // the driver for a timed command. These are about right on x86-64 servers of 2023.
+  constexpr Nanos kLayersCost = 100;
+  constexpr Nanos kUntimedCallCost = 30;
+  constexpr Nanos kTimingCost = 4 * kMicrosecond;
+  std::vector<Nanos> by_thread(run.threads.size());
+  for (const Call& call : run.calls) {
+    if (!call.nested) by_thread[call.thread] += call.overhead + kLayersCost;
   }
-  for (const FunctionTotals& totals : run.totals)
-    cost = bounded(cost + scaled(kUntimedCallCost, static_cast<double>(totals.untimed)));
-  return std::min(cost, run.wall - run.wall / 100);
+  for (const Command& command : run.commands) {
+    if (command.timed) by_thread[run.calls[command.call].thread] += kTimingCost;
+  }
+  Nanos most = 0;
+  Nanos all = 0;
+  for (const Nanos cost : by_thread) {
+    most = std::max(most, cost);
+    all += cost;
+  }
+  // Untimed calls are not kept by thread, so that thread gets the share of them that it has of the rest.
+  double untimed = 0;
+  for (const FunctionTotals& totals : run.totals) untimed += static_cast<double>(totals.untimed);
+  if (all > 0)
+    most += scaled(kUntimedCallCost, untimed * static_cast<double>(most) / static_cast<double>(all));
+  return std::min(most, run.wall - run.wall / 100);
 }
 
 }  // namespace backstall::model

@@ -6,8 +6,9 @@
 
 namespace backstall::model {
 
-// It is below the run's wall time. The recorder's work counts only where it delayed the program, and so not
-// where the program would have waited for the device in any case.
+// Backstall's time on the thread where it took most. The run grew by less if that thread would have waited
+// for the device in any case. A replay cannot tell that: it takes the device to work while the host enqueues,
+// but many drivers hold the work back until a flush.
 Nanos recording_cost(const Run& run);
 
 }  // namespace backstall::model

@@ -31,9 +31,8 @@ Nanos usual_gap_between_commands(const Run& run) {
 
 class Replay {
  public:
-  Replay(const WhatIf& changes, WhatIf::Overhead overhead)
+  explicit Replay(const WhatIf& changes)
       : changes_(changes),
-        keeps_overhead_(overhead == WhatIf::Overhead::kKept),
         run_(changes.run_),
         threads_(run_.threads.size()),
         ends_(run_.commands.size(), 0),
@@ -88,7 +87,7 @@ class Replay {
     const bool worked = last.cpu_clock >= 0 && call.cpu_clock >= 0 &&
                         call.cpu_clock - call.cpu - last.cpu_clock > pause * 3 / 4;
     if (pause >= kLongPause && frontier_ > last.end() && !worked) return std::max(following, thread.new_end);
-    const Nanos work = std::max<Nanos>(pause - (keeps_overhead_ ? 0 : last.overhead), 0);
+    const Nanos work = std::max<Nanos>(pause - last.overhead, 0);
     const Nanos done_early = std::min(work, thread.credit);
     thread.credit -= done_early;
     return thread.new_end + work - done_early;
@@ -163,7 +162,6 @@ class Replay {
   }
 
   const WhatIf& changes_;
-  bool keeps_overhead_;
   const Run& run_;
   std::vector<ThreadState> threads_;
   std::vector<Nanos> ends_;
@@ -181,6 +179,6 @@ void WhatIf::remove_call(Index call) {
   for (const Command& command : run_.commands_of(run_.calls[call])) scale_command(run_.index_of(command), 0);
 }
 
-WhatIf::Outcome WhatIf::replay(Overhead overhead) const { return Replay(*this, overhead).run(); }
+WhatIf::Outcome WhatIf::replay() const { return Replay(*this).run(); }
 
 }  // namespace backstall::model

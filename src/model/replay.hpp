@@ -34,9 +34,9 @@ class WhatIf {
     Nanos end = 0;  // Of the last call.
     Nanos cpu = 0;  // Within calls.
   };
-  enum class Overhead { kLeftOut, kKept };  // Backstall's own time.
   // Plays the run again along its dependencies, so that only the critical path decides the end.
-  [[nodiscard]] Outcome replay(Overhead overhead = Overhead::kLeftOut) const;
+  // Backstall's own time is left out.
+  [[nodiscard]] Outcome replay() const;
 
  private:
   friend class Replay;

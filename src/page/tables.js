@@ -37,7 +37,7 @@ function kernelTable(kernels) {
 function callTable(calls) {
   /** @param {Totals['calls'][0]} call */
   const cpuText = (call) =>
-    `${call.cpu_s !== null && call.cpu_measured_count !== call.count ? '≥\u00a0' : ''}${seconds(call.cpu_s)}`;
+    `${call.cpu_s !== null && (call.cpu_measured_count ?? 0) + (call.cpu_estimated_count ?? 0) !== call.count ? '≥\u00a0' : ''}${seconds(call.cpu_s)}`;
   return section(
     'Calls',
     'CPU time is measured only for calls that can block or allocate.',

@@ -28,6 +28,7 @@ interface Totals {
     wall_s: number;
     cpu_s: Figure;
     cpu_measured_count?: number;
+    cpu_estimated_count?: number;
     failures?: number;
   }[];
   kernels: {name: string; count: Figure; device_s: Figure; timed_count?: number}[];

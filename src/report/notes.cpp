@@ -40,10 +40,11 @@ std::uint64_t calls_with_estimated_cpu(const Run& run) {
 std::string cost_note(const Summary& summary) {
   const Nanos cost = summary.recording_cost.value_or(0);
   const double slowdown = share_of(cost, summary.wall - cost);
-  if (slowdown <= 0.1) return {};
+  if (slowdown <= 0.1 || cost < 10 * kMillisecond) return {};
   return fmt::format(
-      "Recording made this run about {} longer: it took {} of the {}. Predicted savings leave that out.",
-      percent_text(slowdown), time_text(cost), time_text(summary.wall));
+      "Recording took about {} of this run's {}, which can have made it {} longer. Predicted savings leave "
+      "that out.",
+      time_text(cost), time_text(summary.wall), percent_text(slowdown));
 }
 
 std::vector<std::string> notes_on(const Summary& summary) {

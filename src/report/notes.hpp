@@ -11,7 +11,7 @@ namespace backstall::report {
 
 std::vector<std::string> notes_on(const Summary& summary);
 
-// Empty unless recording made the run more than 10% longer.
+// Empty unless recording made the run more than 10% longer, and took at least 10 ms.
 std::string cost_note(const Summary& summary);
 
 // What to tell the user of a run that found no driver. It starts in lower case and has no full stop.

@@ -292,6 +292,22 @@ void egl_errors() {
   say("after a call of EGL", eglGetError());
 }
 
+// Reads a buffer in small pieces, from two places. Of each 64 reads at the first, the driver refuses one.
+void small_reads() {
+  const Counting counting;
+  const GlObject buffer = bound_counter(63 * sizeof(GLuint));
+  std::array<GLuint, 64> words{};
+  int errors = 0;
+  for (std::size_t i = 0; i < 6400; ++i) {
+    glGetBufferSubData(GL_SHADER_STORAGE_BUFFER, static_cast<GLintptr>(i % 64 * sizeof(GLuint)),
+                       sizeof(GLuint), &words.at(i % 64));
+    errors += glGetError() != GL_NO_ERROR ? 1 : 0;
+  }
+  for (int i = 0; i < 3000; ++i)
+    glGetBufferSubData(GL_SHADER_STORAGE_BUFFER, 0, i % 100 < 50 ? 4 : 8, words.data());
+  say("errors", errors);
+}
+
 void bad_shader() {
   const GlContext gl({.platform = Platform::kEgl});
   try {
@@ -315,6 +331,7 @@ int main(int count, char** words) {
                                                     {"held", held},
                                                     {"from_opencl", from_opencl},
                                                     {"hands_over", hands_over},
+                                                    {"small_reads", small_reads},
                                                     {"bad_shader", bad_shader},
                                                     {"egl_errors", egl_errors}};
   if (count < 2 || !scenarios.contains(words[1])) return 2;

@@ -69,6 +69,17 @@ SCENARIO(nearly_repeated_uploads) {
   }
 }
 
+// Like nearly_repeated_uploads, but the first few uploads are equal.
+SCENARIO(uploads_change_after_a_warm_up) {
+  std::vector<char> host = pattern(16 * kMebibyte);
+  const Buffer data = session.buffer(host.size());
+  for (char round = 0; round < 40; ++round) {
+    host[12345] = std::max<char>(round, 2);
+    check(clEnqueueWriteBuffer(session.queue(), data.get(), CL_TRUE, 0, host.size(), host.data(), 0, nullptr,
+                               nullptr));
+  }
+}
+
 // trips same|changed: reads without blocking, waits, and uploads the result.
 SCENARIO(trips) {
   std::vector<char> host = pattern(16 * kMebibyte);

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
@@ -22,6 +23,57 @@ void launch(Session& session, std::size_t count, double milliseconds = 0) {
 
 // launches COUNT MICROSECONDS
 SCENARIO(launches) { launch(session, number(0), static_cast<double>(number(1)) / 1000); }
+
+// As C++ wrappers do whenever they copy a handle.
+SCENARIO(copies_handles) {
+  const Buffer data = session.buffer(sizeof(float));
+  const auto program = session.build("kernel void nothing() {}");
+  const Owned<cl_kernel> kernel(clCreateKernel(program.get(), "nothing", nullptr));
+  for (std::size_t i = 0; i < number(0); ++i) {
+    check(clRetainContext(session.context()) | clRetainCommandQueue(session.queue()) |
+          clRetainMemObject(data.get()) | clRetainProgram(program.get()) | clRetainKernel(kernel.get()));
+    check(clReleaseContext(session.context()) | clReleaseCommandQueue(session.queue()) |
+          clReleaseMemObject(data.get()) | clReleaseProgram(program.get()) | clReleaseKernel(kernel.get()));
+  }
+}
+
+// busy_queues ROUNDS: small commands on two queues that wait for each other, too many to time them all.
+// Another thread polls one of their events meanwhile.
+SCENARIO(busy_queues) {
+  const auto add =
+      session.kernel("kernel void add(global uint* sum, uint n) { *sum = *sum * 3 + n; }", "add");
+  const auto second_queue = session.new_queue();
+  cl_uint sum = 1;
+  const Buffer data = session.buffer(sizeof sum, CL_MEM_COPY_HOST_PTR, &sum);
+  std::atomic<cl_event> polled{nullptr};
+  const std::jthread poller([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      const Event event(polled.exchange(nullptr));
+      cl_event handle = event.get();
+      if (event) clWaitForEvents(1, &handle);
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+  });
+  Event last;
+  for (cl_uint round = 0; round < number(0); ++round) {
+    cl_command_queue queue = round % 2 == 0 ? session.queue() : second_queue.get();
+    cl_event event = last.get();
+    if (last) check(clEnqueueBarrierWithWaitList(queue, 1, &event, nullptr));
+    for (cl_uint i = 0; i < 10; ++i) {
+      const std::size_t one = 1;
+      set_arguments(add.get(), data.get(), round + i);
+      check(clEnqueueNDRangeKernel(queue, add.get(), 1, nullptr, &one, nullptr, 0, nullptr, nullptr));
+    }
+    check(clEnqueueReadBuffer(queue, data.get(), round % 10 == 0 ? CL_TRUE : CL_FALSE, 0, sizeof sum, &sum, 0,
+                              nullptr, &event));
+    check(clFlush(queue) | clRetainEvent(event));
+    last.reset(event);
+    const Event not_polled(polled.exchange(event));
+  }
+  check(clFinish(session.queue()) | clFinish(second_queue.get()));
+  const Event not_polled(polled.exchange(nullptr));
+  say("sum", sum);
+}
 
 // Launches kernels, and prints the CPU time that the system counted for the other threads meanwhile.
 SCENARIO(launches_and_counts_cpu) {

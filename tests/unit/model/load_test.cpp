@@ -9,6 +9,7 @@
 #include "model/frames.hpp"
 #include "model/memory.hpp"
 #include "model/notes.hpp"
+#include "model/recording_cost.hpp"
 #include "model/replay.hpp"
 
 namespace backstall::model {
@@ -213,6 +214,91 @@ TEST(Notes, AStaticProgramThatWasRecordedAfterAllIsNotListed) {
       (std::vector<std::string>{
           "The recording lacks any GPU calls of tool: Backstall cannot record a static one.",
           "The recording lacks any GPU calls of a, b, c, d and 1 more: Backstall cannot record these."}));
+}
+
+// Times are in microseconds.
+trace::Call wait_of(Nanos start, Nanos duration, Nanos cpu, Nanos cpu_clock) {
+  return {.function = kSynchronise,
+          .start = start * kMicrosecond,
+          .duration = duration * kMicrosecond,
+          .cpu = cpu >= 0 ? cpu * kMicrosecond : cpu,
+          .cpu_clock = cpu_clock >= 0 ? cpu_clock * kMicrosecond : cpu_clock};
+}
+
+TEST(Load, ACallsCpuTimeIsEstimatedFromCallsOfItsOwnLength) {
+  constexpr Nanos kNotSampled = trace::Call::kNotSampled;
+  MadeUpRecording recording;
+  recording.write(wait_of(0, 20, 20, 20));
+  recording.write(wait_of(120, 30, kNotSampled, -1));
+  recording.write(wait_of(250, 4000, kNotSampled, -1));
+  recording.write(wait_of(4350, 5000, 50, 290));
+  recording.write(wait_of(9400, 20, trace::Call::kUnknown, -1));
+  const model::Run run = load_run(recording);
+  EXPECT_EQ(run.calls[1].cpu, 30 * kMicrosecond);
+  EXPECT_EQ(run.calls[2].cpu, 40 * kMicrosecond);
+  EXPECT_EQ(run.calls[4].cpu, -1);
+  // The thread's clock leaves 150 microseconds for the three pauses of 100.
+  EXPECT_EQ(run.calls[1].cpu_clock, 100 * kMicrosecond);
+  EXPECT_EQ(run.calls[2].cpu_clock, 190 * kMicrosecond);
+  const FunctionTotals& totals = run.totals[kSynchronise];
+  EXPECT_EQ(totals.cpu_measured, 2U);
+  EXPECT_EQ(totals.cpu_estimated, 2U);
+  EXPECT_EQ(totals.cpu, 140 * kMicrosecond);
+}
+
+TEST(Load, UntimedCallsAreNotEstimatedFromAFunctionsSlowFirstOrFullCalls) {
+  MadeUpRecording recording;
+  recording.write(trace::QuickCall{.function = kPoll, .duration = kMillisecond});
+  recording.write(trace::UntimedCalls{.function = kPoll, .entered = 1000, .returned = 1000});
+  recording.write(trace::QuickCall{.function = kPoll, .duration = 50});
+  recording.call(kPoll, 10, 80);
+  const FunctionTotals totals = load_run(recording).totals[kPoll];
+  EXPECT_EQ(totals.count, 1003U);
+  EXPECT_EQ(totals.wall, 71 * kMillisecond + Nanos{1001} * 50);
+}
+
+TEST(Load, AnUntimedCallThatNeverReturnedBeginsAfterItsThreadsOtherCalls) {
+  MadeUpRecording recording;
+  recording.write(trace::UntimedCalls{.function = kPoll, .entered = 3, .returned = 2});
+  recording.call(kSynchronise, 10, 80);
+  const model::Run run = load_run(recording);
+  ASSERT_EQ(run.calls.size(), 2U);
+  EXPECT_FALSE(run.calls[1].returned);
+  EXPECT_EQ(run.calls[1].start, 80 * kMillisecond);
+}
+
+TEST(Load, ARepeatedCallGetsItsOwnCommandAndTransfer) {
+  MadeUpRecording recording;
+  recording.write(trace::RepeatedCall{.command = 99, .duration = 1});  // It has no call to repeat.
+  recording.write(trace::Call{.function = kLaunchGraph, .start = 100, .duration = 50, .cpu = 50});
+  recording.write(trace::Command{.id = kCommand, .queue = kFirstQueue, .flags = trace::Command::kBlocking});
+  recording.write(
+      trace::Transfer{.owner = kCommand, .host_address = 8, .row_bytes = 4, .rows = 1, .slices = 1});
+  recording.write(
+      trace::RepeatedCall{.command = kCommand + 1, .duration = 40, .start = 200, .host_address = 12});
+  recording.write(
+      trace::RepeatedCall{.command = kCommand + 2, .duration = 60, .start = 300, .host_address = 16});
+  recording.write(trace::RepeatedCall{.duration = trace::ShortDuration::kUnfinished, .start = 400});
+  const model::Run run = load_run(recording);
+  ASSERT_EQ(run.calls.size(), 4U);
+  ASSERT_EQ(run.transfers.size(), 3U);
+  EXPECT_EQ(run.calls[2].end(), 360);
+  EXPECT_EQ(run.calls[2].cpu, 60);
+  EXPECT_EQ(run.blocking_command_of(run.calls[2]), 2U);
+  EXPECT_EQ(run.commands[2].transfer, 2U);
+  EXPECT_EQ(run.transfers[2].host.address, 16U);
+  EXPECT_EQ(run.transfers[2].host.bytes(), 4U);
+  EXPECT_FALSE(run.calls[3].returned);
+}
+
+TEST(Load, RecordingCostsWhatItTookOnTheThreadWhereItTookMost) {
+  MadeUpRecording recording;
+  for (const std::uint32_t milliseconds : {30, 50}) {
+    recording.start_thread();
+    recording.write(trace::Call{.function = kPoll, .overhead = milliseconds * 1'000'000});
+    recording.write(trace::Call{.function = kPoll, .overhead = milliseconds * 1'000'000});
+  }
+  EXPECT_NEAR(to_seconds(recording_cost(load_run(recording))), 0.1, 0.001);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <array>
 #include <thread>
 
+#include "backends/opencl/recording/profiling_switch.hpp"
 #include "unit/recording/fixture.hpp"
 
 namespace backstall::opencl::recording {
@@ -117,6 +118,55 @@ TEST_F(Recording, AnObjectKeepsItsIdUntilTheProgramsLastRelease) {
   EXPECT_EQ(objects.lock().entry(buffer), nullptr);
   ASSERT_EQ(new_buffer(), buffer);
   EXPECT_GT(id_of(buffer), id);
+}
+
+TEST_F(Recording, AReleaseThatIsNotTheLastReachesTheDriverAndPollsNothing) {
+  launch();
+  driver.complete_all();
+  cl.clRetainCommandQueue(queue);
+  cl.clRetainContext(context);
+  const std::uint64_t full_records = runtime::ThreadLog::current()->call_records;
+  cl.clReleaseCommandQueue(queue);
+  cl.clReleaseContext(context);
+  EXPECT_EQ(runtime::ThreadLog::current()->call_records, full_records);
+  EXPECT_EQ(driver.count(Function::clGetEventInfo), 0U);
+  EXPECT_EQ(driver.references(queue), 1U);
+  EXPECT_EQ(driver.references(context), 1U);
+  cl.clReleaseCommandQueue(queue);
+  EXPECT_EQ(runtime::ThreadLog::current()->call_records, full_records + 1);
+  EXPECT_EQ(driver.count(Function::clReleaseEvent), 1U);
+}
+
+TEST_F(Recording, ALaunchUsesTheObjectThatHasItsArgumentsHandleNow) {
+  const auto uses = [&] {
+    launch();
+    return objects.lock().find<RecordedKernel>(kernel)->memory_ids;
+  };
+  cl_mem buffer = new_buffer();
+  set_argument(0, buffer);
+  EXPECT_EQ(uses(), std::vector{id_of(buffer)});
+  cl.clFinish(queue);
+  cl.clReleaseMemObject(buffer);
+  ASSERT_EQ(new_buffer(), buffer);
+  EXPECT_EQ(uses(), std::vector{id_of(buffer)});
+}
+
+TEST(ProfilingSwitch, FollowsTheTimedCommandsOnceAQueueIsBusy) {
+  ProfilingSwitch profiling;
+  for (int i = 1; i < 1000; ++i) ASSERT_EQ(profiling.before_command(i % 64 == 39, 1), std::nullopt);
+  ASSERT_EQ(profiling.before_command(true, 1), std::nullopt);
+  for (int i = 0; i < 63; ++i) ASSERT_EQ(profiling.before_command(false, 1), std::nullopt);
+  EXPECT_EQ(profiling.before_command(false, 1), false);
+  EXPECT_EQ(profiling.before_command(false, 1), std::nullopt);
+  EXPECT_EQ(profiling.before_command(true, 1), true);
+  EXPECT_EQ(profiling.before_command(false, 1), false);
+}
+
+TEST(ProfilingSwitch, StaysOnOnceASecondThreadHasUsedTheQueue) {
+  ProfilingSwitch profiling;
+  for (int i = 0; i < 64; ++i) profiling.before_command(false, 1);
+  EXPECT_EQ(profiling.before_command(false, 2), true);
+  for (int i = 0; i < 1000; ++i) ASSERT_EQ(profiling.before_command(false, 2), std::nullopt);
 }
 
 TEST_F(Recording, AnEventOutlivesItsIdUntilItsTimesAreRead) {

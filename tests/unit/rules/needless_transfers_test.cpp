@@ -121,14 +121,92 @@ TEST(RepeatedUpload, NeedsTheSameBytesOnTheSameDevice) {
   EXPECT_FALSE(kRepeatedUpload.fires(devices));
 }
 
-TEST(RepeatedUpload, OnlyMentionsUploadsThatWereNotHashed) {
-  const Copy sampled{.time = 10 * kMs, .content = 1, .hashed = false};
-  EXPECT_FALSE(kRepeatedUpload.fires(uploaded(4, sampled)));
-  RunBuilder run = uploaded(3, kTenMsCopy);
-  const Finding found = kRepeatedUpload.finding(run.upload(run.allocate(kMiB), sampled));
-  EXPECT_EQ(found.integer("unchecked"), 1U);
-  EXPECT_EQ(found.saved_wall, 20 * kMs);
-  EXPECT_TRUE(mentions(found.title, "1 more look alike but were not checked"));
+constexpr Copy sampled_copy(std::uint64_t content) {
+  return {.time = 10 * kMs, .content = content, .hashed = false};
+}
+// It has the sample of `content`, but other bytes.
+constexpr Copy look_alike(std::uint64_t content, std::uint64_t variant) {
+  return {.time = 10 * kMs, .content = content, .variant = variant};
+}
+constexpr Copy kUnsampledCopy{.time = 10 * kMs};
+
+RunBuilder uploads_of(std::initializer_list<std::pair<int, Copy>> runs) {
+  RunBuilder run;
+  const Memory buffer = run.allocate(kMiB);
+  for (const auto& [times, copy] : runs) {
+    for (int i = 0; i < times; ++i) run.upload(buffer, copy);
+  }
+  return run;
+}
+
+TEST(RepeatedUpload, InfersTheRepeatsOfAContentFromOneProof) {
+  EXPECT_FALSE(kRepeatedUpload.fires(uploads_of({{9, sampled_copy(1)}, {1, kTenMsCopy}})));
+  const Finding found =
+      kRepeatedUpload.finding(uploads_of({{1, sampled_copy(1)}, {2, kTenMsCopy}, {7, sampled_copy(1)}}));
+  EXPECT_EQ(found.integer("count"), 9U);
+  EXPECT_EQ(found.integer("proven"), 1U);
+  EXPECT_EQ(found.integer("inferred"), 8U);
+  EXPECT_EQ(found.saved_wall, 90 * kMs);
+  EXPECT_TRUE(mentions(found.title, "1 proven by hashes, the rest inferred"));
+  EXPECT_FALSE(mentions(kRepeatedUpload.finding(uploaded(3, kTenMsCopy)).title, "inferred"));
+}
+
+TEST(RepeatedUpload, InfersNothingOfAContentWhoseHashesOnceDiffered) {
+  EXPECT_FALSE(
+      kRepeatedUpload.fires(uploads_of({{2, kTenMsCopy}, {9, sampled_copy(1)}, {1, look_alike(1, 1)}})));
+}
+
+TEST(RepeatedUpload, InfersOtherContentsOnlyAtASiteWithTwoProvenAndNoneRefuted) {
+  const Copy second = look_alike(2, 0);
+  const Finding one_proven = kRepeatedUpload.finding(uploads_of({{3, kTenMsCopy}, {4, sampled_copy(3)}}));
+  EXPECT_EQ(one_proven.integer("count"), 2U);
+  EXPECT_EQ(one_proven.integer("unchecked"), 3U);
+  EXPECT_TRUE(mentions(one_proven.title, "3 more look alike but were not checked"));
+  const RunBuilder two_proven = uploads_of({{2, kTenMsCopy}, {2, second}, {4, sampled_copy(3)}});
+  EXPECT_EQ(kRepeatedUpload.finding(two_proven).integer("inferred"), 3U);
+  const RunBuilder refuted = uploads_of(
+      {{2, kTenMsCopy}, {2, second}, {4, sampled_copy(3)}, {1, look_alike(4, 1)}, {1, look_alike(4, 2)}});
+  EXPECT_EQ(kRepeatedUpload.finding(refuted).integer("inferred"), 0U);
+}
+
+TEST(RepeatedUpload, InfersUploadsWithoutASampleIfNearlyAllOthersRepeat) {
+  const auto count_with = [](int repeated, int new_ones) {
+    RunBuilder run = uploads_of({{repeated, kTenMsCopy}, {100, kUnsampledCopy}});
+    for (int i = 0; i < new_ones; ++i) run.upload(run.allocate(kMiB), sampled_copy(2 + i));
+    return kRepeatedUpload.finding(run).integer("count");
+  };
+  EXPECT_EQ(count_with(32, 0), 131U);
+  EXPECT_EQ(count_with(31, 0), 30U);
+  EXPECT_EQ(count_with(32, 1), 31U);
+}
+
+RunBuilder trips_of(std::initializer_list<std::tuple<int, Copy, Copy>> runs) {
+  RunBuilder run;
+  const Memory buffer = run.allocate(kMiB);
+  for (const auto& [times, read, write] : runs) {
+    for (int i = 0; i < times; ++i) run.download(buffer, read).upload(buffer, write);
+  }
+  return run;
+}
+
+TEST(RoundTrip, InfersTheTripsOfACallSiteUnlessOneWasChanged) {
+  const std::tuple proven(1, kTenMsCopy, kTenMsCopy);
+  const std::tuple sampled(5, sampled_copy(2), sampled_copy(2));
+  const Finding found =
+      kRoundTrip.finding(trips_of({sampled, proven, {1, sampled_copy(3), sampled_copy(4)}}));
+  EXPECT_EQ(found.integer("count"), 6U);
+  EXPECT_EQ(found.integer("proven"), 1U);
+  EXPECT_EQ(found.integer("inferred"), 5U);
+  EXPECT_TRUE(mentions(found.title, "1 proven by hashes, the rest inferred"));
+  EXPECT_FALSE(kRepeatedUpload.fires(trips_of({sampled, proven})));
+  const RunBuilder changed = trips_of({sampled, proven, {1, look_alike(3, 1), look_alike(3, 2)}});
+  EXPECT_EQ(kRoundTrip.finding(changed).integer("count"), 1U);
+}
+
+TEST(RoundTrip, InfersTripsWithoutASampleIfNearlyAllOthersAreTrips) {
+  const std::tuple unsampled(10, kUnsampledCopy, kUnsampledCopy);
+  EXPECT_EQ(kRoundTrip.finding(trips_of({{32, kTenMsCopy, kTenMsCopy}, unsampled})).integer("count"), 42U);
+  EXPECT_EQ(kRoundTrip.finding(trips_of({{31, kTenMsCopy, kTenMsCopy}, unsampled})).integer("count"), 31U);
 }
 
 TEST(RepeatedUpload, CountsObjectsThatAreFilledAtCreation) {

@@ -245,8 +245,8 @@ struct RunBuilder::State {
                           .host_row_pitch = pitch,
                           .host_slice_pitch = pitch * host.rows});
     if (copy.content != 0)
-      write(
-          trace::Digest{.owner = owner, .sample = copy.content, .full = {copy.hashed ? copy.content : 0, 0}});
+      write(trace::Digest{
+          .owner = owner, .sample = copy.content, .full = {copy.hashed ? copy.content : 0, copy.variant}});
   }
 
   // An OpenGL transfer waits only for its object, not for the queue. OpenGL has no blocking upload either.

@@ -95,6 +95,7 @@ struct Copy {
   Nanos time = 10 * kUs;  // Without the wait for earlier work.
   CopyMode mode = CopyMode::kBlocking;
   std::uint64_t content = 0;  // Equal numbers mean equal bytes. 0 means that no sample was taken.
+  std::uint64_t variant = 0;  // Copies that differ only in this have equal samples, but other bytes.
   bool hashed = true;         // If false, the content is known only by its sample.
   bool pinned = false;
   std::uint32_t page_faults = 0;
