@@ -1,6 +1,7 @@
 """Under each fault the program keeps its output and its exit status, and the recording says what it lacks."""
 
 import json
+import re
 import shutil
 import subprocess
 import unittest

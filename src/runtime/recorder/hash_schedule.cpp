@@ -16,7 +16,7 @@ void HashSchedule::Site::count_candidate() {
 }
 
 void HashSchedule::Site::count_hashes(int count) {
-  hashes = static_cast<std::uint8_t>(std::min(hashes + count, 3));
+  hashes = static_cast<std::uint8_t>(std::min(hashes + count, candidates < kLateCandidate ? 2 : 3));
   if (tries > 0) --tries;
 }
 
@@ -35,8 +35,8 @@ Nanos HashSchedule::cost_of(std::uint64_t bytes) const {
 
 bool HashSchedule::affords_check(std::uint64_t bytes, bool is_free, Nanos now) {
   // Even free hashes have a limit, for a program with many call sites.
-  return is_free ? spent_ < 100 * kMillisecond + time_since_first(now) / 40
-                 : spent_ + cost_of(bytes) < 10 * kMillisecond + time_since_first(now) / 40;
+  return is_free ? spent_ < 100 * kMillisecond + time_since_first(now) / 50
+                 : spent_ + cost_of(bytes) < 5 * kMillisecond + time_since_first(now) / 50;
 }
 
 // The time for a hash is saved up first. One that is not urgent leaves enough for two that are, so that a
@@ -64,11 +64,12 @@ bool HashSchedule::admit_upload(const Transfer& upload, Nanos now) {
   Site& site = sites_[upload.site];
   if (looks_repeated) site.count_candidate();
   const bool completes_check = content.hashed_uploads > 0;
+  const bool may_try = site.tries == 1 || (site.tries > 1 && looks_repeated);
   // One repeat is no pattern, and may be a warm-up. The third hash comes late, in case the data begins to
   // change.
-  const bool is_free = site.hashes < 2 ? site.candidates >= 2 : site.hashes < 3 && site.candidates >= 16;
-  if (site.check_is_open && (completes_check || site.tries > 0) &&
-      affords_check(upload.bytes, is_free, now)) {
+  const bool is_free =
+      site.hashes < 2 ? site.candidates >= 2 : site.hashes < 3 && site.candidates >= kLateCandidate;
+  if (site.check_is_open && (completes_check || may_try) && affords_check(upload.bytes, is_free, now)) {
     site.count_hashes(1);
     site.check_is_open = !completes_check;
   } else if (!looks_repeated || !admit_extra(upload.bytes, content.hashed_uploads < 2, now)) {

@@ -12,8 +12,9 @@
 namespace backstall::runtime {
 
 // A check is two full hashes of transfers that have the same sample. One falls due at a call site's 1st, 4th,
-// 16th (and so on) transfer that looks repeated, and waits until hashing has taken under 2.5% of the time. A
-// site's first three hashes do not wait. Another 0.5% of the time goes to extra hashes at any site.
+// 16th (and so on) transfer that looks repeated, and waits until hashing has taken under 2% of the time. A
+// site's first check does not wait, nor does one later hash of a repeat. Up to 0.5% of the time goes to extra
+// hashes.
 class HashSchedule {
  public:
   struct Transfer {
@@ -28,11 +29,13 @@ class HashSchedule {
   void note_hash(std::uint64_t bytes, Nanos cost);
 
  private:
+  static constexpr std::uint32_t kLateCandidate = 16;
+
   struct Site {
     std::uint64_t key = 0;
     std::uint32_t candidates = 0;  // Its transfers that looked repeated.
     std::uint8_t tries = 0;        // How many first hashes the open check may still take.
-    std::uint8_t hashes = 0;       // That its checks have taken, up to 3.
+    std::uint8_t hashes = 0;       // Of its checks: up to 2 before the late candidate, and then 3.
     bool check_is_open = false;
     bool comes_back = false;  // One of its downloads has been uploaded again.
 
@@ -73,7 +76,7 @@ class HashSchedule {
   std::optional<Nanos> first_transfer_;
   Nanos spent_ = 0;
   std::uint64_t bytes_hashed_ = 0;
-  Nanos extras_paid_until_ = -kSecond;
+  Nanos extras_paid_until_ = -200 * kMillisecond;
 };
 
 }  // namespace backstall::runtime

@@ -353,6 +353,18 @@ TEST(Notes, NameTheApisOfTheRecording) {
   EXPECT_TRUE(only_note(run).starts_with("The program asked about Acme or Zenith but"));
 }
 
+TEST(Notes, SayIfRecordingCostOverATenth) {
+  const auto note_with = [](std::uint32_t milliseconds) {
+    Source source = rank_that_waits(0, 1100 * kMillisecond, 0);
+    source.run.totals = {{.count = 1}};
+    source.run.calls[0].overhead = milliseconds * 1'000'000;
+    return cost_note(Member(source, {}).summary);
+  };
+  EXPECT_EQ(note_with(99), "");
+  EXPECT_TRUE(note_with(220).starts_with(
+      "Recording took about 220 ms of this run's 1.10 s, which can have made it 25% longer."));
+}
+
 TEST(Notes, QuoteTheApiThatFoundNoDriver) {
   model::Run run = rank_that_waits(0, kSecond, 0).run;
   run.functions = invented_api();

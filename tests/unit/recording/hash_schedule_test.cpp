@@ -52,6 +52,13 @@ TEST_F(Hashing, ProvesALargeRepeatEarlyAndAgainLater) {
   EXPECT_EQ(hashed, (std::vector{3, 4, 17}));
 }
 
+TEST_F(Hashing, HasALateHashEvenIfEarlyOnesUsedUpTheTime) {
+  bytes = 10'000'000;
+  for (int number = 1; number < 17; ++number) upload(1);
+  EXPECT_EQ(hashes[1], 3);
+  EXPECT_TRUE(upload(1));
+}
+
 TEST_F(Hashing, KeepsCheckingALongRunWithinItsShare) {
   bytes = 1'000'000;
   const Nanos start = now;

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "backends/opencl/recording/profiling_switch.hpp"
+#include "runtime/recorder/thread_log.hpp"
 #include "unit/recording/fixture.hpp"
 
 namespace backstall::opencl::recording {
@@ -153,20 +154,25 @@ TEST_F(Recording, ALaunchUsesTheObjectThatHasItsArgumentsHandleNow) {
 
 TEST(ProfilingSwitch, FollowsTheTimedCommandsOnceAQueueIsBusy) {
   ProfilingSwitch profiling;
-  for (int i = 1; i < 1000; ++i) ASSERT_EQ(profiling.before_command(i % 64 == 39, 1), std::nullopt);
-  ASSERT_EQ(profiling.before_command(true, 1), std::nullopt);
-  for (int i = 0; i < 63; ++i) ASSERT_EQ(profiling.before_command(false, 1), std::nullopt);
-  EXPECT_EQ(profiling.before_command(false, 1), false);
-  EXPECT_EQ(profiling.before_command(false, 1), std::nullopt);
-  EXPECT_EQ(profiling.before_command(true, 1), true);
-  EXPECT_EQ(profiling.before_command(false, 1), false);
+  for (int i = 1; i < 1000; ++i) ASSERT_EQ(profiling.before_command(i % 64 == 39, false, 1), std::nullopt);
+  ASSERT_EQ(profiling.before_command(true, false, 1), std::nullopt);
+  for (int i = 0; i < 63; ++i) ASSERT_EQ(profiling.before_command(false, false, 1), std::nullopt);
+  EXPECT_EQ(profiling.before_command(false, false, 1), false);
+  EXPECT_EQ(profiling.before_command(false, false, 1), std::nullopt);
+  EXPECT_EQ(profiling.before_command(true, false, 1), true);
+  EXPECT_EQ(profiling.before_command(false, false, 1), false);
+}
+
+TEST(ProfilingSwitch, StaysOnForLaunchesAlone) {
+  ProfilingSwitch profiling;
+  for (int i = 0; i < 1000; ++i) ASSERT_EQ(profiling.before_command(false, true, 1), std::nullopt);
 }
 
 TEST(ProfilingSwitch, StaysOnOnceASecondThreadHasUsedTheQueue) {
   ProfilingSwitch profiling;
-  for (int i = 0; i < 64; ++i) profiling.before_command(false, 1);
-  EXPECT_EQ(profiling.before_command(false, 2), true);
-  for (int i = 0; i < 1000; ++i) ASSERT_EQ(profiling.before_command(false, 2), std::nullopt);
+  for (int i = 0; i < 64; ++i) profiling.before_command(false, false, 1);
+  EXPECT_EQ(profiling.before_command(false, false, 2), true);
+  for (int i = 0; i < 1000; ++i) ASSERT_EQ(profiling.before_command(false, false, 2), std::nullopt);
 }
 
 TEST_F(Recording, AnEventOutlivesItsIdUntilItsTimesAreRead) {

@@ -67,7 +67,8 @@ std::optional<bool> CommandRecord::look_up(Nanos now) {
   if (queue == nullptr) return std::nullopt;
   record_.queue = queue->id();
   auto* profiling = queue->state<ProfilingSwitch>();
-  return profiling != nullptr ? profiling->before_command(timed_, log_.thread) : std::nullopt;
+  const bool is_bare_launch = enqueue_.kernel != nullptr && enqueue_.event == nullptr;
+  return profiling != nullptr ? profiling->before_command(timed_, is_bare_launch, log_.thread) : std::nullopt;
 }
 
 bool CommandRecord::admit_timing(Nanos now) const {

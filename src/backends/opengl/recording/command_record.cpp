@@ -43,7 +43,7 @@ CommandRecord::CommandRecord(const RecordedCall& recorded, Nanos now)
   if (!state.timing_budget.admit(*history_, now, runtime::TimingBudget::kDeviceCost + state.timers.cost()))
     return;
   state.timers.collect_if_overdue(recorded.log, recorded.context, now);
-  if (state.timers.begin(recorded.log, recorded.context)) record_.flags = trace::Command::kTimed;
+  if (state.timers.begin(recorded.context)) record_.flags = trace::Command::kTimed;
 }
 
 void CommandRecord::end_timing(const runtime::CallRecord& call_record) {

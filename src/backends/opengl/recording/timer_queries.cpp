@@ -4,6 +4,8 @@
 #include <limits>
 #include <tuple>
 
+#include "platform/clock.hpp"
+
 namespace backstall::opengl::recording {
 namespace {
 
@@ -13,7 +15,7 @@ constexpr Nanos kCalibrateEvery = 250 * kMillisecond;
 
 }  // namespace
 
-bool TimerQueries::begin(const runtime::ThreadLog& log, const Context& context) {
+bool TimerQueries::begin(const Context& context) {
   const Driver& driver = *context.driver;
   if (driver.query_counter == nullptr || stopped_ || pending_.size() == kMaxTimedInFlight ||
       !context.allows_own_calls()) {
@@ -26,9 +28,9 @@ bool TimerQueries::begin(const runtime::ThreadLog& log, const Context& context) 
   }
   pending_.push_back({{free_.end()[-1], free_.end()[-2]}});
   free_.resize(free_.size() - 2);
-  const Nanos began = log.now();
+  const Nanos began = platform::monotonic_time();
   driver.query_counter(pending_.back().queries[0], GL_TIMESTAMP);
-  query_cost_.learn(log.now() - began);
+  query_cost_.learn(platform::monotonic_time() - began);
   return true;
 }
 

@@ -18,7 +18,7 @@ namespace backstall::opengl::recording {
 class TimerQueries {
  public:
   // False if this command cannot be timed. Otherwise `end` must follow it.
-  bool begin(const runtime::ThreadLog& log, const Context& context);
+  bool begin(const Context& context);
   // If the driver did the work inside the call, `ran_in_call` is the call's start and end. Otherwise it is
   // zero.
   void end(const Context& context, trace::Id command, runtime::CommandHistory& history,
