@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "model/process_reader.hpp"
+#include "model/repeated_calls.hpp"
 #include "model/unresolved_run.hpp"
 
 namespace backstall::model {
@@ -41,6 +42,7 @@ class RecordReader {
       }
     });
     seen_at(quick_time_);
+    add_repeats(std::nullopt);
     add_unfinished_untimed_calls();
   }
 
@@ -130,6 +132,7 @@ class RecordReader {
 
   void unfinished_quick_call(trace::FunctionId function, std::uint8_t depth) {
     constexpr Nanos kUnknown = trace::Call::kUnknown;
+    add_repeats(std::nullopt);
     call({{}, function, 0, quick_time_, kUnknown, kUnknown, kUnknown, 0, 0, 0, 0}, depth);
   }
 
@@ -207,28 +210,29 @@ class RecordReader {
     seen_at(call.end());
   }
 
-  void repeated_call(const trace::RepeatedCall& repeat, std::uint8_t depth) {
+  // Adds a copy of the thread's latest call, with its command and its transfer.
+  void repeat(const Repeat& each) {
     // A longer list is not copied whole, as a forged file could fill the memory with the copies.
-    constexpr std::uint16_t kMaxReferences = 16;
+    constexpr std::uint16_t kMaxReferences = 4;
     const Index first_command = thread_->latest_command;
     const Index first_transfer = thread_->latest_transfer;
     if (first_command == kNone || first_transfer == kNone) return;
     const trace::Call& first = thread_->latest_record;
-    const bool returned = repeat.duration != trace::ShortDuration::kUnfinished;
+    const bool has_cpu = each.duration >= 0 && first.cpu != trace::Call::kUnknown;
     call({.function = first.function,
-          .start = repeat.start,
-          .duration = returned ? trace::ShortDuration::decode(repeat.duration) : trace::Call::kUnknown,
-          .cpu = returned && first.cpu != trace::Call::kUnknown ? trace::Call::kNotSampled
-                                                                : trace::Call::kUnknown,
+          .start = each.start,
+          .duration = each.duration,
+          .cpu = has_cpu ? trace::Call::kNotSampled : trace::Call::kUnknown,
           .cpu_clock = trace::Call::kUnknown,
-          .stack = repeat.stack,
-          .overhead = kRepeatedCallOverhead},
-         depth);
-    if (!returned) return;
+          .stack = each.stack,
+          .overhead = each.is_timed ? kRepeatedCallOverhead : 0},
+         each.depth);
+    if (each.duration < 0) return;
+    run_.totals[run_.calls.back().function].untimed += each.is_timed ? 0 : 1;
 
     Command command = run_.commands[first_command];
     command.call = thread_->latest_full_call;
-    command.previous = processes_.new_key(repeat.command);
+    command.previous = 0;  // It has no key.
     command.wait_count = std::min(command.wait_count, kMaxReferences);
     command.use_count = std::min(command.use_count, kMaxReferences);
     const Index list = std::exchange(command.first_reference, static_cast<Index>(run_.references.size()));
@@ -238,12 +242,19 @@ class RecordReader {
 
     Transfer transfer = run_.transfers[first_transfer];
     transfer.call = command.call;
-    transfer.command = command.previous;
+    transfer.command = 0;
     transfer.page_faults = 0;
-    transfer.host.address = repeat.host_address;
+    transfer.host.address = each.host_address;
     run_.transfers.push_back(transfer);
     thread_->latest_command = first_command;
     thread_->latest_transfer = first_transfer;
+  }
+
+  // The untimed calls of a RepeatedCall can be placed only once the start of the next call is known.
+  void add_repeats(std::optional<Nanos> next_start) {
+    if (!pending_repeat_) return;
+    for_each_repeat(*std::exchange(pending_repeat_, std::nullopt), next_start,
+                    [this](const Repeat& each) { repeat(each); });
   }
 
   Index append_references(trace::Tail tail, std::size_t max_count) {
@@ -376,8 +387,13 @@ class RecordReader {
   void other(const RecordView& view) {
     const Index call_index = thread_->latest_call[level_of(view.header.depth)];
     switch (view.header.kind) {
-      case Kind::kCall: return call(view.as<trace::Call>(), view.header.depth);
-      case Kind::kRepeatedCall: return repeated_call(view.as<trace::RepeatedCall>(), view.header.depth);
+      case Kind::kCall:
+        add_repeats(view.as<trace::Call>().start);
+        return call(view.as<trace::Call>(), view.header.depth);
+      case Kind::kRepeatedCall:
+        add_repeats(view.as<trace::RepeatedCall>().start);
+        pending_repeat_ = view.as<trace::RepeatedCall>();
+        return;
       case Kind::kUntimedCalls: return untimed_calls(view.as<trace::UntimedCalls>(), view.header.depth);
       case Kind::kCommand:
       case Kind::kTransfer: return work(view, call_index);
@@ -434,6 +450,7 @@ class RecordReader {
   std::uint32_t thread_id_ = 0;
   ThreadState* thread_ = nullptr;
   Nanos quick_time_ = 0;
+  std::optional<trace::RepeatedCall> pending_repeat_;
   std::vector<std::pair<trace::FunctionId, std::uint8_t>> unfinished_untimed_;  // With their depths.
   std::unordered_map<std::string, Index> kernel_names_;
   std::map<GlobalSize, Index> global_sizes_;

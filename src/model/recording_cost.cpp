@@ -6,14 +6,16 @@
 namespace backstall::model {
 
 Nanos recording_cost(const Run& run) {
-  // What the recorder cannot time: the layers below it, counting a call without the clock, and the work of
-  // the driver for a timed command. These are about right on x86-64 servers of 2023.
+  // What the recorder cannot time: the layers below it, counting a call without the clock, and the driver's work
+  // for a timed command. These were fitted to plain and recorded runs on NVIDIA H100 and H200 hosts.
   constexpr Nanos kLayersCost = 100;
   constexpr Nanos kUntimedCallCost = 30;
   constexpr Nanos kTimingCost = 4 * kMicrosecond;
   std::vector<Nanos> by_thread(run.threads.size());
   for (const Call& call : run.calls) {
-    if (!call.nested) by_thread[call.thread] += call.overhead + kLayersCost;
+    // The recorder also pushes some of the program's data out of the cache.
+    const Nanos cache_misses = std::min<Nanos>(call.overhead, kMicrosecond) / 4;
+    if (!call.nested) by_thread[call.thread] += call.overhead + cache_misses + kLayersCost;
   }
   for (const Command& command : run.commands) {
     if (command.timed) by_thread[run.calls[command.call].thread] += kTimingCost;

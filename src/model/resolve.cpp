@@ -125,7 +125,9 @@ void resolve_transfers(UnresolvedRun& unresolved, const Directory& directory) {
       transfer.sample = digest->sample;
       transfer.hash = digest->full;
     }
-    directory.resolve(transfer.command, UnresolvedRun::Kind::kCommand);
+    // The command of a repeated call has no key.
+    transfer.command = transfer.command != 0 ? directory.find(transfer.command, UnresolvedRun::Kind::kCommand)
+                                             : run.calls[transfer.call].first_command;
     directory.resolve(transfer.allocation, UnresolvedRun::Kind::kAllocation);
     if (transfer.command != kNone) {
       run.commands[transfer.command].transfer = index;

@@ -20,9 +20,11 @@ std::optional<std::uint64_t> unpacked_size_of(const std::vector<std::string>& fi
   const auto count = [&](std::uint32_t /*process*/, const trace::Block& block, double /*done*/) {
     bytes += sizeof block.header;
     block.for_each_record([&](const trace::RecordView& record) {
-      const bool is_repeat = record.header.kind == trace::Kind::kRepeatedCall;
-      bytes += is_repeat ? sizeof(trace::Call) + sizeof(trace::Command) + sizeof(trace::Transfer)
-                         : record.header.size;
+      constexpr std::size_t kFullSize =
+          sizeof(trace::Call) + sizeof(trace::Command) + sizeof(trace::Transfer);
+      bytes += record.header.kind == trace::Kind::kRepeatedCall
+                   ? kFullSize * (1U + record.as<trace::RepeatedCall>().followers_entered)
+                   : record.header.size;
     });
   };
   try {

@@ -26,6 +26,7 @@ void CallRecord::start() {
   constexpr Nanos kUnknown = trace::Call::kUnknown;
   log_.enter_call();
   number_ = ++log_.call_records;
+  log_.writer.forget_repeat();
   CpuSampling& sampling = log_.sampling.cpu;
   const bool may_be_slow = pace_ == Pace::kMayBeSlow;
   const Id stack = may_be_slow ? record_stack(log_, function_, Walk::kWithinBudget) : 0;
@@ -68,7 +69,10 @@ void CallRecord::add_stack() {
 }
 
 void CallRecord::sample_stack() {
-  if (log_.sampling.stacks.admit_look_up(entered_)) add_stack();
+  if (!log_.sampling.stacks.admit_look_up(entered_)) return;
+  const Nanos began = log_.now();
+  add_stack();
+  log_.sampling.stacks.note_look_up(log_.now() - began);
 }
 
 CallRecord::~CallRecord() {

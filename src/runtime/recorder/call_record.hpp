@@ -45,31 +45,6 @@ class QuickCallRecord {
   trace::UntimedCalls* counter_ = nullptr;
 };
 
-// Records a small transfer as a copy of the thread's latest CallRecord; see trace::RepeatedCall.
-class RepeatedCallRecord {
- public:
-  RepeatedCallRecord(ThreadLog& log, Id stack, Nanos start, std::uint64_t host_address) : log_(log) {
-    log.enter_call();
-    record_ = log.writer.append(
-        trace::RepeatedCall{
-            {}, log.process.new_id(), stack, trace::ShortDuration::kUnfinished, start, host_address},
-        log.depth - 1);
-  }
-
-  // Returns the call's duration.
-  Nanos finish() {
-    log_.leave_call();
-    if (record_ == nullptr) return 0;
-    const Nanos duration = log_.now() - record_->start;
-    record_->duration = trace::ShortDuration::encode(duration);
-    return duration;
-  }
-
- private:
-  ThreadLog& log_;
-  trace::RepeatedCall* record_;
-};
-
 class CallRecord {
  public:
   // A call that is seldom slow gets its CPU time and its stack only when it was slow.

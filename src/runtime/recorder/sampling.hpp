@@ -166,13 +166,8 @@ class TimingBudget {
 class StackSampling {
  public:
   // For a launch, which needs no stack of its own, as long as some launches from its call site have one.
-  bool admit_look_up(Nanos now) {
-    // About what a look-up takes. Timing one would double that.
-    constexpr Nanos kLookUpCost = 200;
-    if (!look_ups_.admit(now)) return false;
-    look_ups_.spend(kLookUpCost);
-    return true;
-  }
+  bool admit_look_up(Nanos now) { return look_ups_.admit(now); }
+  void note_look_up(Nanos cost) { look_ups_.spend(look_up_cost_.learn(cost)); }
 
   bool admit_walk(trace::FunctionId function, Nanos now) {
     return first_.admit(function) || walks_.admit(now);
@@ -181,7 +176,8 @@ class StackSampling {
 
  private:
   FirstCalls<8> first_;
-  Budget look_ups_{500, 400 * kMicrosecond};
+  Budget look_ups_{500, kMillisecond};
+  RunningCost look_up_cost_;
   Budget walks_{100, 40 * kMillisecond};
 };
 

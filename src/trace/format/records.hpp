@@ -136,13 +136,17 @@ struct Call {
 };
 
 // A successful call that equals its thread's latest Call, and has an equal Command and Transfer, but for
-// these fields. It stands for all three records, in a sixth of their size.
+// these fields. It also counts the calls that follow it untimed, each with the same stack and a host address
+// that is `step` bytes further on. The recorder raises those counters in place.
 struct RepeatedCall {
   static constexpr Kind kKind = Kind::kRepeatedCall;
+  static constexpr std::uint8_t kMaxFollowers = 63;
   Header header;
-  Id command;
   Id stack;
   std::uint32_t duration;  // A ShortDuration.
+  std::int16_t step;
+  std::uint8_t followers_entered;
+  std::uint8_t followers_returned;
   Nanos start;
   std::uint64_t host_address;
 };

@@ -26,6 +26,7 @@ void Writer::close_block() {
   const auto used = static_cast<std::uint32_t>(extent_.next - reinterpret_cast<std::byte*>(block_));
   __atomic_store_n(&std::exchange(block_, nullptr)->size, used, __ATOMIC_RELEASE);
   untimed_ = {};
+  latest_repeat_ = nullptr;
 }
 
 void Writer::finish() {

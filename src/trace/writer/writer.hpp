@@ -85,6 +85,13 @@ class Writer {
     return counter;
   }
 
+  RepeatedCall* begin_repeated_call(const RepeatedCall& record, std::uint8_t depth) {
+    return latest_repeat_ = append(record, depth);
+  }
+  // Null once its block is closed.
+  [[nodiscard]] RepeatedCall* latest_repeat() const { return latest_repeat_; }
+  void forget_repeat() { latest_repeat_ = nullptr; }
+
   // Call this only while no call is open on this thread, as an open call still amends its record.
   void drop_full_extents() {
     lost_a_record_ = false;
@@ -108,6 +115,7 @@ class Writer {
   BlockHeader* block_ = nullptr;
   Nanos last_quick_start_ = 0;
   std::array<UntimedCalls*, 128> untimed_{};
+  RepeatedCall* latest_repeat_ = nullptr;
   bool is_new_ = true;
   // Once a record is lost, the rest of its call's records are dropped too. Otherwise a reader would give them
   // to the call before.

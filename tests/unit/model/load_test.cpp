@@ -267,17 +267,19 @@ TEST(Load, AnUntimedCallThatNeverReturnedBeginsAfterItsThreadsOtherCalls) {
   EXPECT_EQ(run.calls[1].start, 80 * kMillisecond);
 }
 
-TEST(Load, ARepeatedCallGetsItsOwnCommandAndTransfer) {
-  MadeUpRecording recording;
-  recording.write(trace::RepeatedCall{.command = 99, .duration = 1});  // It has no call to repeat.
+void write_a_transfer(MadeUpRecording& recording) {
+  recording.write(trace::RepeatedCall{.duration = 1});  // It has no call to repeat.
   recording.write(trace::Call{.function = kLaunchGraph, .start = 100, .duration = 50, .cpu = 50});
   recording.write(trace::Command{.id = kCommand, .queue = kFirstQueue, .flags = trace::Command::kBlocking});
   recording.write(
       trace::Transfer{.owner = kCommand, .host_address = 8, .row_bytes = 4, .rows = 1, .slices = 1});
-  recording.write(
-      trace::RepeatedCall{.command = kCommand + 1, .duration = 40, .start = 200, .host_address = 12});
-  recording.write(
-      trace::RepeatedCall{.command = kCommand + 2, .duration = 60, .start = 300, .host_address = 16});
+}
+
+TEST(Load, ARepeatedCallGetsItsOwnCommandAndTransfer) {
+  MadeUpRecording recording;
+  write_a_transfer(recording);
+  recording.write(trace::RepeatedCall{.duration = 40, .start = 200, .host_address = 12});
+  recording.write(trace::RepeatedCall{.duration = 60, .start = 300, .host_address = 16});
   recording.write(trace::RepeatedCall{.duration = trace::ShortDuration::kUnfinished, .start = 400});
   const model::Run run = load_run(recording);
   ASSERT_EQ(run.calls.size(), 4U);
@@ -289,6 +291,21 @@ TEST(Load, ARepeatedCallGetsItsOwnCommandAndTransfer) {
   EXPECT_EQ(run.transfers[2].host.address, 16U);
   EXPECT_EQ(run.transfers[2].host.bytes(), 4U);
   EXPECT_FALSE(run.calls[3].returned);
+}
+
+TEST(Load, UntimedRepeatsFitBeforeTheNextCall) {
+  MadeUpRecording recording;
+  write_a_transfer(recording);
+  recording.write(trace::RepeatedCall{{}, 0, 40, -4, 3, 3, 200, 1000});
+  recording.write(trace::RepeatedCall{{}, 0, 40, 0, 2, 1, 300, 1000});
+  const model::Run run = load_run(recording);
+  ASSERT_EQ(run.calls.size(), 8U);
+  EXPECT_EQ(run.calls[2].start, 240);
+  EXPECT_EQ(run.calls[4].end(), 300);
+  EXPECT_EQ(run.transfers[4].host.address, 988U);
+  EXPECT_EQ(run.calls[6].duration, 40);
+  EXPECT_FALSE(run.calls[7].returned);
+  EXPECT_EQ(run.totals[kLaunchGraph].untimed, 4U);
 }
 
 TEST(Load, RecordingCostsWhatItTookOnTheThreadWhereItTookMost) {

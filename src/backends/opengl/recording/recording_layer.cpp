@@ -215,10 +215,10 @@ Word RecordingLayer::handle(Context* context, const Call& call) {
     context->recording.as<ContextState>().timers.stop(*context);
   if (log == nullptr) return forward(context, call);
   if (context != nullptr && context->recording) {
-    if (auto repeat = context->recording.as<ContextState>().repeated_transfers.begin(*log, call)) {
+    RepeatedTransfers& repeats = context->recording.as<ContextState>().repeated_transfers;
+    if (auto repeat = repeats.begin(*log, call)) {
       const Word result = forward(context, call);
-      if (repeat->finish() >= runtime::kSlowCall)
-        context->recording.as<ContextState>().repeated_transfers.forget();
+      if (repeat->finish()) repeats.forget();
       return result;
     }
   }

@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "runtime/recorder/digests.hpp"
-#include "runtime/recorder/stacks.hpp"
 
 namespace backstall::opengl::recording {
 
@@ -45,10 +44,8 @@ std::optional<runtime::RepeatedCallRecord> RepeatedTransfers::begin(runtime::Thr
   // Programs often ask for errors after each call, which changes nothing.
   if (log_ == nullptr || call.effect == Effect::kAskError) return std::nullopt;
   if (log_ == &log && call_records_ == log.call_records && is_repeated_by(call)) {
-    const trace::Id stack = runtime::record_stack(log, api::id_of(function_), runtime::Walk::kWithinBudget);
-    // A full record now and then gives the CPU time from which that of the repeats is estimated.
-    if (const Nanos now = log.now(); !log.sampling.cpu.is_stale(now))
-      return runtime::RepeatedCallRecord(log, stack, now, call.get(Parameter::kData) + skipped_bytes_);
+    const std::uint64_t address = call.get(Parameter::kData) + skipped_bytes_;
+    if (auto record = runtime::RepeatedCallRecord::begin(log, api::id_of(function_), address)) return record;
   }
   forget();
   return std::nullopt;

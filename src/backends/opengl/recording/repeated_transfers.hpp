@@ -10,6 +10,7 @@
 #include "backends/opengl/state/bindings.hpp"
 #include "base/host_region.hpp"
 #include "runtime/recorder/call_record.hpp"
+#include "runtime/recorder/repeated_call_record.hpp"
 
 namespace backstall::opengl::recording {
 
