@@ -1,30 +1,54 @@
 #include "model/recording_cost.hpp"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 namespace backstall::model {
 
-Nanos recording_cost(const Run& run) {
-  // What the recorder cannot time: the layers below it, counting a call without the clock, and the driver's work
-  // for a timed command. These were fitted to plain and recorded runs on NVIDIA H100 and H200 hosts.
-  constexpr Nanos kLayersCost = 100;
-  constexpr Nanos kUntimedCallCost = 30;
-  constexpr Nanos kTimingCost = 4 * kMicrosecond;
-  std::vector<Nanos> by_thread(run.threads.size());
-  for (const Call& call : run.calls) {
+namespace {
+
+// What the recorder cannot time: the layers below it, counting a call without the clock, and the driver's
+// work for a timed command and for any command of a compute API, whose queues profile. These were fitted to
+// plain and recorded runs on NVIDIA H100 and H200 hosts.
+constexpr Nanos kLayersCost = 100;
+constexpr Nanos kUntimedCallCost = 30;
+constexpr Nanos kTimedCommandCost = 8 * kMicrosecond;
+constexpr Nanos kProfilingCost = 200;
+
+struct ThreadCost {
+  Nanos total = 0;
+  Nanos device_busy_until = 0;
+  Nanos behind_device = 0;  // Since the latest wait, while the device had work.
+
+  void add(const Run& run, const Call& call) {
+    // The device's work went on meanwhile, so the wait for it is that much shorter.
+    if (call.waited > 0) total -= std::min(std::exchange(behind_device, 0), call.waited);
     // The recorder also pushes some of the program's data out of the cache.
-    const Nanos cache_misses = std::min<Nanos>(call.overhead, kMicrosecond) / 4;
-    if (!call.nested) by_thread[call.thread] += call.overhead + cache_misses + kLayersCost;
+    Nanos cost = call.overhead + std::min<Nanos>(call.overhead, kMicrosecond) / 4 + kLayersCost;
+    for (const Command& command : run.commands_of(call)) {
+      if (command.timed) cost += kTimedCommandCost;
+      if (!run.is_graphics(call)) cost += kProfilingCost;
+      device_busy_until = std::max(device_busy_until, command.end);
+    }
+    total += cost;
+    // A graphics driver holds work back until a flush.
+    if (device_busy_until > call.end() + call.overhead && !run.is_graphics(call)) behind_device += cost;
   }
-  for (const Command& command : run.commands) {
-    if (command.timed) by_thread[run.calls[command.call].thread] += kTimingCost;
+};
+
+}  // namespace
+
+Nanos recording_cost(const Run& run) {
+  std::vector<ThreadCost> threads(run.threads.size());
+  for (const Call& call : run.calls) {
+    if (!call.nested) threads[call.thread].add(run, call);
   }
   Nanos most = 0;
   Nanos all = 0;
-  for (const Nanos cost : by_thread) {
-    most = std::max(most, cost);
-    all += cost;
+  for (const ThreadCost& thread : threads) {
+    most = std::max(most, thread.total);
+    all += thread.total;
   }
   // Untimed calls are not kept by thread, so that thread gets the share of them that it has of the rest.
   double untimed = 0;

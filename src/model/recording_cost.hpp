@@ -6,9 +6,7 @@
 
 namespace backstall::model {
 
-// Backstall's time on the thread where it took most. The run grew by less if that thread would have waited
-// for the device in any case. A replay cannot tell that: it takes the device to work while the host enqueues,
-// but many drivers hold the work back until a flush.
+// Backstall's time on the thread where it took most, less what the thread would have spent waiting anyway.
 Nanos recording_cost(const Run& run);
 
 }  // namespace backstall::model

@@ -308,6 +308,19 @@ TEST(Load, UntimedRepeatsFitBeforeTheNextCall) {
   EXPECT_EQ(run.totals[kLaunchGraph].untimed, 4U);
 }
 
+TEST(Load, RecordingCostsNothingWhileTheDeviceIsBehind) {
+  const auto cost_with_work_until = [](Nanos end) {
+    MadeUpRecording recording;
+    recording.write(trace::Call{.function = kLaunchGraph, .duration = kMillisecond, .overhead = 20'000'000});
+    recording.command(kFirstQueue, 1, static_cast<std::uint64_t>(end));
+    recording.call(kSynchronise, 21, std::max<Nanos>(end, 21));
+    recording.write(trace::WaitedFor{.scope = kFirstQueue});
+    return to_seconds(recording_cost(load_run(recording)));
+  };
+  EXPECT_NEAR(cost_with_work_until(2), 0.02, 0.001);
+  EXPECT_NEAR(cost_with_work_until(100), 0, 0.001);
+}
+
 TEST(Load, RecordingCostsWhatItTookOnTheThreadWhereItTookMost) {
   MadeUpRecording recording;
   for (const std::uint32_t milliseconds : {30, 50}) {
