@@ -36,6 +36,7 @@ class RunningCost {
 // loop every time, and totals that are estimated from those samples would be wrong.
 class Budget {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the sequence only has to be out of step with the program.
   Budget(Nanos parts, Nanos reserve) : parts_(parts), full_(reserve * parts), level_(full_) {}
 
   bool admit(Nanos now) {
@@ -59,7 +60,7 @@ class Budget {
   Nanos full_;
   Nanos level_;
   Nanos filled_at_ = 0;
-  Random random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): it only has to be out of step with the program.
+  Random random_;
 };
 
 }  // namespace backstall::runtime

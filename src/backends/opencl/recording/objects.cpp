@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <string>
+#include <utility>
 
 #include "backends/opencl/api/info.hpp"
 #include "backends/opencl/device/identity.hpp"
@@ -23,7 +24,7 @@ trace::Id add(Recorder& recorder, runtime::ThreadLog& log, const void* handle, O
   const trace::Id id = log.process.new_id();
   const auto objects = recorder.objects.lock();
   objects.set_id(handle, kind, id);
-  (objects.attach(handle, kind, state, runtime::StateLifetime::kUntilProgramsLastRelease), ...);
+  (objects.attach(handle, kind, std::move(state), runtime::StateLifetime::kUntilProgramsLastRelease), ...);
   return id;
 }
 
