@@ -26,6 +26,7 @@ ObjectEntry& ObjectTable::Locked::enter(const void* handle, ObjectKind kind) con
   object.kind_ = kind;
   // The count may be an earlier object's, if that was released unseen. Backstall's own references cannot be.
   object.extra_references_ = 0;
+  data_.replace_spare_reference(kind, handle, nullptr);
   set_bit(data_.kinds_entered, bit_of(kind));
   return object;
 }
@@ -53,13 +54,16 @@ auto ObjectTable::Locked::unlink(const void* handle, const void* type) const -> 
 }
 
 void ObjectTable::Locked::retain(const void* handle, ObjectKind kind) const {
-  ObjectEntry* object = counted(handle, kind);
-  if (object != nullptr) ++object->extra_references_;
+  // A reference that the program keeps for long must not occupy the spare place.
+  for (const void* retained : {data_.spare_reference(kind).exchange(nullptr), handle}) {
+    if (ObjectEntry* object = counted(retained, kind)) ++object->extra_references_;
+  }
 }
 
 ReleaseResult ObjectTable::Locked::release(const void* handle, ObjectKind kind) const {
   const auto found = data_.entries.find(handle);
   if (found == data_.entries.end() || found->second.kind_ != kind) return {};
+  if (data_.replace_spare_reference(kind, handle, nullptr)) return {.is_last = false};
   ObjectEntry& object = found->second;
   if (object.extra_references_ > 0) {
     --object.extra_references_;

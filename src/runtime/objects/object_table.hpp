@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -83,9 +84,19 @@ class ObjectTable {
   struct Data {
     std::mutex mutex;
     std::unordered_map<const void*, ObjectEntry> entries;
+    // C++ wrappers retain and release an object whenever they copy its handle. So for each kind, one
+    // reference can be counted here without the lock, in place of in its entry.
+    std::array<std::atomic<const void*>, static_cast<std::size_t>(ObjectKind::kOther) + 1> spare_references{};
     // One bit for each ObjectKind. They are never cleared.
     std::atomic<std::uint32_t> kinds_entered{0};
     std::atomic<std::uint32_t> kinds_with_state{0};
+
+    std::atomic<const void*>& spare_reference(ObjectKind kind) {
+      return spare_references[static_cast<std::size_t>(kind)];
+    }
+    bool replace_spare_reference(ObjectKind kind, const void* expected, const void* handle) {
+      return spare_reference(kind).compare_exchange_strong(expected, handle);
+    }
   };
 
  public:
@@ -137,8 +148,6 @@ class ObjectTable {
     // The program's references.
     void retain(const void* handle, ObjectKind kind) const;
     [[nodiscard]] ReleaseResult release(const void* handle, ObjectKind kind) const;
-    // Does what `release` does if the program has another reference, and otherwise returns false.
-    [[nodiscard]] bool release_unless_last(const void* handle, ObjectKind kind) const;
     // Backstall's own references. They keep the layers' state alive, but not the object's id.
     void retain_own(const void* handle, ObjectKind kind) const;
     [[nodiscard]] ReleaseResult release_own(const void* handle, ObjectKind kind) const;
@@ -156,6 +165,7 @@ class ObjectTable {
       if (!node) return std::nullopt;
       return std::move(static_cast<ObjectEntry::TypedNode<State>&>(*node).value);
     }
+    [[nodiscard]] bool release_unless_last(const void* handle, ObjectKind kind) const;
     [[nodiscard]] ObjectEntry& enter(const void* handle, ObjectKind kind) const;
     [[nodiscard]] ObjectEntry* counted(const void* handle, ObjectKind kind) const;
     NodePointer link(const void* handle, ObjectKind kind, NodePointer node) const;
@@ -176,6 +186,17 @@ class ObjectTable {
   // and do not throw, so a frequent call can ask first and skip the table.
   [[nodiscard]] bool has_entered(ObjectKind kind) const { return has(&Data::kinds_entered, kind); }
   [[nodiscard]] bool has_attached(ObjectKind kind) const { return has(&Data::kinds_with_state, kind); }
+
+  // These two count the program's references, mostly without the lock, and do not throw. The second does what
+  // Locked::release does if the program has another reference, and otherwise returns false.
+  void retain(const void* handle, ObjectKind kind) const {
+    if (has_entered(kind) && !data_->replace_spare_reference(kind, nullptr, handle))
+      lock().retain(handle, kind);
+  }
+  [[nodiscard]] bool release_unless_last(const void* handle, ObjectKind kind) const {
+    return has_entered(kind) && (data_->replace_spare_reference(kind, handle, nullptr) ||
+                                 lock().release_unless_last(handle, kind));
+  }
 
  private:
   static std::uint32_t bit_of(ObjectKind kind) { return 1U << static_cast<unsigned>(kind); }

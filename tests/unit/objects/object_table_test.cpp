@@ -95,6 +95,41 @@ TEST_F(ObjectTableTest, GivesTheLastReleaseToExactlyOneThread) {
   EXPECT_EQ(last_releases, 1);
 }
 
+TEST_F(ObjectTableTest, CountsReferencesThatWereTakenWithoutTheLock) {
+  const void* other = &table + 1;
+  for (const void* object : {handle, other}) table.lock().attach(object, ObjectKind::kMemory, 1);
+  for (const void* object : {handle, other, handle}) table.retain(object, ObjectKind::kMemory);
+  EXPECT_FALSE(release().is_last);
+  EXPECT_FALSE(release().is_last);
+  EXPECT_FALSE(table.release_unless_last(handle, ObjectKind::kMemory));
+  EXPECT_TRUE(table.release_unless_last(other, ObjectKind::kMemory));
+  EXPECT_FALSE(table.release_unless_last(other, ObjectKind::kMemory));
+}
+
+TEST_F(ObjectTableTest, DoesNotGiveANewObjectTheReferenceOfAnOldOne) {
+  table.lock().attach(handle, ObjectKind::kMemory, 1);
+  table.retain(handle, ObjectKind::kMemory);
+  table.lock().attach(handle, ObjectKind::kMemory, 2);
+  EXPECT_TRUE(release().is_last);
+}
+
+TEST_F(ObjectTableTest, NeverTakesACopysReleaseForTheLastWhileThreadsRace) {
+  table.lock().attach(handle, ObjectKind::kMemory, 1);
+  std::atomic<int> last_releases{0};
+  std::vector<std::thread> threads(4);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&] {
+      for (int i = 0; i < 50'000; ++i) {
+        table.retain(handle, ObjectKind::kMemory);
+        if (!table.release_unless_last(handle, ObjectKind::kMemory) && release().is_last) ++last_releases;
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(last_releases, 0);
+  EXPECT_TRUE(release().is_last);
+}
+
 TEST_F(ObjectTableTest, IsEmptyAndUnlockedInAForkedChild) {
   const auto parents_lock = table.lock();
   parents_lock.set_id(handle, ObjectKind::kMemory, 7);

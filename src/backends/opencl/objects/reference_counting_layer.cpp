@@ -16,13 +16,16 @@ constinit thread_local trace::Id released_id = 0;
 template <auto Retain, ObjectKind kKind, class Handle>
 cl_int ReferenceCountingLayer::retain(Handle handle) const {
   // Nothing here throws, which spares this frequent call the cost of `catch_all`.
-  if (objects_.has_entered(kKind)) objects_.lock().retain(handle, kKind);
+  objects_.retain(handle, kKind);
   return (driver_.*Retain)(handle);
 }
 
 template <auto Release, ObjectKind kKind, class Handle>
 cl_int ReferenceCountingLayer::release(Handle handle) const {
   if (!objects_.has_entered(kKind)) return (next().*Release)(handle);
+  // Events and memory objects mostly have one reference, so for them a first look would be wasted.
+  constexpr bool kIsOftenCopied = kKind != ObjectKind::kEvent && kKind != ObjectKind::kMemory;
+  if (kIsOftenCopied && objects_.release_unless_last(handle, kKind)) return (driver_.*Release)(handle);
   runtime::ReleaseResult result;
   runtime::catch_all([&] { result = objects_.lock().release(handle, kKind); });
   const cl_int status = ((result.is_last ? next() : driver_).*Release)(handle);
@@ -52,7 +55,7 @@ ReferenceCountingLayer::ReferenceCountingLayer(api::Table& top, const api::Table
 }
 
 bool ReferenceCountingLayer::count_release_unless_last(const void* handle, ObjectKind kind) const {
-  return objects_.has_entered(kind) && objects_.lock().release_unless_last(handle, kind);
+  return objects_.release_unless_last(handle, kind);
 }
 
 trace::Id ReferenceCountingLayer::take_released_id() { return std::exchange(released_id, 0); }
