@@ -25,20 +25,19 @@ struct TransferGroup {
   Nanos pinned_time = 0;
 };
 
-// The rate of pinned transfers, from the device's calibration or else from the program's own pinned
-// transfers. It is 0 if neither is there.
+// The rate of pinned transfers, from the program's own on a GPU, or else from the device's calibration. It is
+// 0 if neither is there.
 double pinned_rate(const Run& run, Index device, bool upload, const TransferGroup& group) {
-  if (const std::optional<DeviceCalibration> calibration = run.calibration_of(device)) {
-    const auto pinned = static_cast<double>(upload ? calibration->pinned_write_bytes_per_s
-                                                   : calibration->pinned_read_bytes_per_s);
-    const auto pageable = static_cast<double>(upload ? calibration->pageable_write_bytes_per_s
-                                                     : calibration->pageable_read_bytes_per_s);
-    // Where pinning gains nothing, a slow transfer has some other cause.
-    return staging_pays(pageable, pinned) ? pinned : 0;
-  }
-  return device != kNone && run.devices[device].is_gpu()
-             ? share_of(group.pinned_bytes, to_seconds(group.pinned_time))
-             : 0;
+  if (device != kNone && run.devices[device].is_gpu() && group.pinned_time > 0)
+    return share_of(group.pinned_bytes, to_seconds(group.pinned_time));
+  const std::optional<DeviceCalibration> calibration = run.calibration_of(device);
+  if (!calibration) return 0;
+  const auto pinned = static_cast<double>(upload ? calibration->pinned_write_bytes_per_s
+                                                 : calibration->pinned_read_bytes_per_s);
+  const auto pageable = static_cast<double>(upload ? calibration->pageable_write_bytes_per_s
+                                                   : calibration->pageable_read_bytes_per_s);
+  // Where pinning gains nothing, a slow transfer has some other cause.
+  return staging_pays(pageable, pinned) ? pinned : 0;
 }
 
 }  // namespace

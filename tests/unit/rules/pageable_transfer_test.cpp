@@ -83,6 +83,12 @@ TEST(PageableTransfer, WithoutCalibrationUsesTheRunsOwnPinnedTransfersOnAGpu) {
   }
 }
 
+TEST(PageableTransfer, BelievesTheRunsOwnPinnedTransfersOverTheCalibration) {
+  RunBuilder run = calibrated_uploads(1, kTenMB, {.time = 10 * kMs});
+  EXPECT_TRUE(kPageableTransfer.fires(run));
+  EXPECT_FALSE(kPageableTransfer.fires(run.upload(run.allocate(kTenMB), {.time = 9 * kMs, .pinned = true})));
+}
+
 TEST(PageableTransfer, NamesPageFaultsOnMoreThanATenthOfThePages) {
   const auto with_faults = [](std::uint32_t count) {
     return kPageableTransfer.finding(
