@@ -36,7 +36,7 @@ class RunningCost {
 // loop every time, and totals that are estimated from those samples would be wrong.
 class Budget {
  public:
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): the sequence only has to be out of step with the program.
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): it only has to be out of step with the program.
   Budget(Nanos parts, Nanos reserve) : parts_(parts), full_(reserve * parts), level_(full_) {}
 
   bool admit(Nanos now) {

@@ -22,20 +22,6 @@ Field saturated(std::int64_t value) {
 
 }  // namespace
 
-void QuickCallRecord::start_timed(trace::FunctionId function) {
-  log_.enter_call();
-  start_ = log_.now();
-  record_ = log_.writer.begin_quick_call(function, start_, log_.depth - 1);
-}
-
-void QuickCallRecord::finish_timed(int status) {
-  if (record_ == nullptr) return;
-  const Nanos end = log_.now();
-  record_->failed = status != 0 ? 1 : 0;
-  record_->duration = trace::ShortDuration::encode(end - start_);
-  log_.sampling.quick_calls.note_timed(end, log_.process.quick_call_cost);
-}
-
 void CallRecord::start() {
   constexpr Nanos kUnknown = trace::Call::kUnknown;
   log_.enter_call();

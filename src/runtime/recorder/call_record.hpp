@@ -14,27 +14,31 @@ class QuickCallRecord {
   // With kSampled the call may be only counted, so no other record may belong to it.
   enum class Timing { kAlways, kSampled };
 
-  [[gnu::always_inline]] QuickCallRecord(ThreadLog& log, trace::FunctionId function, Timing timing)
-      : log_(log) {
-    if (timing == Timing::kAlways || log.sampling.quick_calls.admit(function)) {
-      start_timed(function);
-    } else {
-      counter_ = log.writer.untimed_calls(function, log.depth++);
+  QuickCallRecord(ThreadLog& log, trace::FunctionId function, Timing timing) : log_(log) {
+    log.enter_call();
+    if (timing == Timing::kSampled && !log.sampling.quick_calls.admit(function)) {
+      counter_ = log.writer.untimed_calls(function, log.depth - 1);
       if (counter_ != nullptr) ++counter_->entered;
+    } else {
+      start_ = log.now();
+      record_ = log.writer.begin_quick_call(function, start_, log.depth - 1);
     }
   }
 
-  [[gnu::always_inline]] void finish(int status) {
+  void finish(int status) {
     log_.leave_call();
-    if (counter_ == nullptr) return finish_timed(status);
-    ++counter_->returned;
-    if (status != 0) ++counter_->failures;
+    if (counter_ != nullptr) {
+      ++counter_->returned;
+      if (status != 0) ++counter_->failures;
+    } else if (record_ != nullptr) {
+      const Nanos end = log_.now();
+      record_->failed = status != 0 ? 1 : 0;
+      record_->duration = trace::ShortDuration::encode(end - start_);
+      log_.sampling.quick_calls.note_timed(end, log_.process.quick_call_cost);
+    }
   }
 
  private:
-  void start_timed(trace::FunctionId function);
-  void finish_timed(int status);
-
   ThreadLog& log_;
   Nanos start_ = 0;
   trace::QuickCall* record_ = nullptr;
