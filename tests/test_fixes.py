@@ -44,6 +44,44 @@ class AllFixes(Case):
         self.assertEqual(list(self.folder.glob("*.bst*")), [])
 
 
+class ChangingDriver(Case):
+    """The driver starts as the cached calibration describes it, and then changes."""
+
+    def run_with_change(self, before, after, *words, **calibration):
+        self.use_driver(before)
+        self.set_calibration(**calibration)
+        self.environment["TEST_DRIVER_LATER"] = after
+        return self.record(scenario("outlasts_a_change", *words), "--fix")
+
+    def test_waits_begin_to_spin(self):
+        report = self.run_with_change("gpu", "gpu,spin", "waits", 40, 160)
+        self.assertGreater(acted(report, "waits"), 40)
+        self.assertNotIn("do not spin", self.last.stderr)
+        self.assertLess(said(self.last.stdout)["cpu percent"], 50)
+
+    def test_waits_stop_spinning(self):
+        report = self.run_with_change("gpu,spin", "gpu", "waits", 20, 1200, wait_cpu_percent=100, waits_spin=1)
+        self.assertIn(acted(report, "waits"), range(10, 1000))
+
+    def test_pageable_copies_become_slow(self):
+        self.run_with_change("gpu,slow-pinned", "gpu,slow-copy", "writes", 20, 400)
+        self.assertLess(self.driver_log()["pageable_copies"], 300)
+
+    def test_pinned_copies_become_slow(self):
+        self.run_with_change("gpu,slow-copy", "gpu,slow-pinned", "writes", 20, 400,
+                             pageable_write_bytes_per_s=5 * 10**8)
+        self.assertGreater(self.driver_log()["pageable_copies"], 100)
+
+    def test_releases_begin_to_block(self):
+        report = self.run_with_change("gpu", "gpu,release", "releases", 4, 12)
+        self.assertGreater(acted(report, "releases"), 6)
+        self.assertEqual(said(self.last.stdout)["early"], 3)
+
+    def test_releases_stop_blocking(self):
+        report = self.run_with_change("gpu,release", "gpu", "releases", 4, 60, release_waits=1)
+        self.assertEqual(acted(report, "releases"), 50)
+
+
 class Waits(Case):
     def test_each_way_to_wait_sleeps_and_ends_with_its_work(self):
         self.use_driver("gpu,spin,release")
@@ -104,7 +142,7 @@ class Waits(Case):
 class Transfers(Case):
     def test_bytes_padding_and_events_are_as_without(self):
         self.set_calibration()
-        for name, count in (("moves_rectangles", 9), ("moves_images", 4), ("moves_a_buffer", 6)):
+        for name, count in (("moves_rectangles", 12), ("moves_images", 4), ("moves_a_buffer", 6)):
             with self.subTest(name):
                 self.assertEqual(acted(self.same_with("transfers", scenario(name)), "transfers"), count)
                 if name == "moves_a_buffer":
@@ -115,7 +153,7 @@ class Transfers(Case):
         self.set_calibration()
         for order in ("queue", "list"):
             report = self.same_with("transfers", scenario("fills_the_source_late", order))
-            self.assertEqual(acted(report, "transfers"), 2)
+            self.assertEqual(acted(report, "transfers"), 3)
             self.assertEqual(said(self.last.stdout)["arrived"], 1)
 
     def test_what_is_not_staged(self):
@@ -124,6 +162,13 @@ class Transfers(Case):
             with self.subTest(obstacle):
                 report = self.same_with("transfers", scenario("writes_with", obstacle))
                 self.assertEqual(acted(report, "transfers"), 1 if obstacle == "nothing" else 0)
+
+    def test_copies_that_do_not_block_but_are_awaited_at_once(self):
+        self.assertGreater(acted(self.same_with("transfers", scenario("waits_for_each_copy")), "transfers"), 0)
+
+    def test_copies_at_creation(self):
+        # Two objects are read, and at least those two are staged when they are made.
+        self.assertGreaterEqual(acted(self.same_with("transfers", scenario("copies_at_creation")), "transfers"), 4)
 
     def test_it_finds_out_by_itself_that_it_pays(self):
         self.use_driver("gpu,slow-copy")

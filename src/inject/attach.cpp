@@ -70,7 +70,7 @@ const opencl::api::Table& build_opencl_layers(const opencl::api::Table& driver, 
 #if BACKSTALL_FPGA
   if (records && settings().channels) opencl::fpga::push_channel_counting_layer(stack);
 #endif
-  const auto& kernel_arguments = stack.push<opencl::KernelArgumentsLayer>(objects);
+  auto& kernel_arguments = stack.push<opencl::KernelArgumentsLayer>(objects);
   if (settings().any_fix()) opencl::fixes::install_fixes(stack, objects, kernel_arguments);
   const auto& reference_counting = stack.push<opencl::ReferenceCountingLayer>(
       kernel_arguments.next(), objects,

@@ -44,6 +44,9 @@ class WaitHistory {
   [[nodiscard]] bool too_short_to_sleep() const {
     return count_ >= recent_.size() && mean_ < kMinSleepableWait;
   }
+  // A thread that has slept wakes late and with cold caches, which costs some tens of microseconds. In a
+  // shorter wait that is over 2%, unless the time was not needed.
+  [[nodiscard]] bool is_worth_waking_up() const { return count_ < 3 || mean_ >= 1500 * kMicrosecond; }
   [[nodiscard]] Nanos mean() const { return mean_; }
   [[nodiscard]] BackoffSchedule schedule() const;
 
@@ -79,6 +82,7 @@ struct Clock {
   Nanos (*now)() = platform::monotonic_time;
   Nanos (*thread_cpu_time)() = platform::thread_cpu_time;
   void (*sleep_for)(Nanos duration) = platform::sleep_for;
+  Nanos (*process_cpu_time)() = platform::process_cpu_time;
 };
 
 // Polls `done` until it returns true or the schedule gives up.

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "policies/backoff.hpp"
+#include "policies/gain_meter.hpp"
 #include "policies/release_behavior.hpp"
 
 namespace backstall::policies {
@@ -28,8 +30,10 @@ class DeferredReleases {
   [[nodiscard]] bool holds_any() const { return holds_any_; }
 
   // Whether allocations have waited so long for work that was enqueued after a release that holding is a
-  // loss.
-  [[nodiscard]] bool has_cost_too_much() const { return time_lost_ > 20 * kMillisecond; }
+  // loss. A loss is forgotten once it has become as small a share of the time as probes may cost.
+  [[nodiscard]] bool has_cost_too_much(Nanos now) const {
+    return loss_forgotten_at_ - now > 20 * kMillisecond * kTimePerProbeCost;
+  }
 
   // Returns the bytes that are now held in all. Nothing if the caller must make the release itself, because
   // the work has ended or cannot be watched.
@@ -106,7 +110,8 @@ class DeferredReleases {
     auto later_work = backend.fence_behind_all_work(batch.context);
     const bool stuck =
         !later_work.sleep_until_passed({.give_up_after = kMaxOwnWait}) && later_work.is_valid();
-    if (const Nanos waited = backend.now() - start; waited > kMillisecond) time_lost_ += waited;
+    if (const Nanos waited = backend.now() - start; waited > kMillisecond)
+      loss_forgotten_at_ = std::max<Nanos>(loss_forgotten_at_, start) + waited * kTimePerProbeCost;
     return stuck;
   }
 
@@ -138,7 +143,7 @@ class DeferredReleases {
   std::mutex mutex_;
   std::vector<Batch> batches_;
   std::atomic<bool> holds_any_{false};
-  std::atomic<Nanos> time_lost_{0};
+  std::atomic<Nanos> loss_forgotten_at_{0};
 };
 
 }  // namespace backstall::policies

@@ -15,12 +15,19 @@ class LaunchStreak {
   // A shorter launch did not wait.
   static constexpr Nanos kMinBlockedLaunch = 50 * kMicrosecond;
 
+  // While launches return at once, only some are timed.
+  bool times_next_launch() {
+    if (launches_to_skip_ == 0) return true;
+    --launches_to_skip_;
+    return false;
+  }
   // Reading the thread's CPU time is slow, so it is done only once a launch has blocked.
   [[nodiscard]] bool wants_cpu_time() const { return congested_ || blocked_ > 0; }
 
   void add(bool blocked) {
     blocked_ = blocked ? blocked_ + 1 : 0;
     quick_ = blocked ? 0 : std::min(quick_ + 1, kQuickInARowToStop);
+    if (!wants_cpu_time()) launches_to_skip_ = kLaunchesPerSample - 1;
   }
 
   // Whether the caller should look at the queue after this launch, and then call set_congested.
@@ -29,7 +36,13 @@ class LaunchStreak {
   void set_congested(bool congested) { congested_ = congested; }
 
   [[nodiscard]] bool should_sleep() const { return blocked_ >= 2; }
-  void note_sleep() { blocked_ = 0; }
+  // If the queue ran dry during the sleep, the device has lost time, so the thread sleeps again only after
+  // ever more launches.
+  void note_sleep(bool queue_ran_dry) {
+    blocked_ = 0;
+    pause_ = queue_ran_dry ? std::clamp(2 * pause_, 256, 1 << 16) : std::max(pause_ - 1, 0);
+    if (queue_ran_dry) launches_to_skip_ = pause_;
+  }
 
   // The sleep has a limit, as the queued work may itself be waiting for a later launch.
   static BackoffSchedule schedule_after(Nanos launch) {
@@ -41,6 +54,11 @@ class LaunchStreak {
   static constexpr int kBlockedInARowToStart = 3;
   static constexpr int kQuickInARowToStop = 512;
 
+  // A prime, so that the sample does not fall on the same launch of every loop.
+  static constexpr int kLaunchesPerSample = 17;
+
+  int launches_to_skip_ = 0;
+  int pause_ = 0;
   int blocked_ = 0;
   int quick_ = 0;
   bool congested_ = false;

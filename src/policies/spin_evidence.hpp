@@ -3,24 +3,33 @@
 #pragma once
 
 #include "base/time.hpp"
+#include "policies/backoff.hpp"
+#include "policies/cycle_meter.hpp"
 #include "policies/verdict.hpp"
 
 namespace backstall::policies {
 
-// The sum of the driver's own waits that have been measured.
+// The sum of the driver's own waits that have been measured since the last verdict.
 struct SpinEvidence {
   Nanos wall = 0;
   Nanos own_cpu = 0;  // Of the waiting thread.
 
-  void add(Nanos more_wall, Nanos more_cpu) { *this = {wall + more_wall, own_cpu + more_cpu}; }
+  [[nodiscard]] bool is_busy() const { return own_cpu > wall * 2 / 5; }
 
-  // `only_waits` says that the waiting thread does none of the device's work.
-  [[nodiscard]] Verdict verdict(bool only_waits) const {
-    constexpr Nanos kMinWallForYes = 2 * kMillisecond;
+  // Adds a wait, and returns the verdict that now replaces `before`. `only_waits()` says whether the waiting
+  // thread does none of the device's work.
+  template <class OnlyWaits>
+  Verdict add(Verdict before, Nanos more_wall, Nanos more_cpu, OnlyWaits&& only_waits) {
     // A busy machine can keep a spinning thread off its core for a while.
     constexpr Nanos kMinWallForNo = 60 * kMillisecond;
-    if (wall >= kMinWallForYes && own_cpu > wall * 2 / 5 && only_waits) return Verdict::kYes;
-    return wall >= kMinWallForNo ? Verdict::kNo : Verdict::kUnknown;
+    if (more_wall < kMinSleepableWait) return before;
+    *this = {wall + more_wall, own_cpu + more_cpu};
+    const Nanos min_wall_for_yes = before == Verdict::kNo ? 10 * kMillisecond : 2 * kMillisecond;
+    const bool spins = wall >= min_wall_for_yes && is_busy() && only_waits();
+    if (!spins && wall < kMinWallForNo)
+      return before == Verdict::kYes && !is_busy() ? Verdict::kUnknown : before;
+    *this = {};
+    return verdict_of(spins);
   }
 };
 
@@ -30,8 +39,15 @@ template <class Status>
 Verdict should_sleep(Verdict waits_spin, bool forced, Status& status) {
   if (forced) return Verdict::kYes;
   if (waits_spin == Verdict::kNo) status.skip("this driver's waits do not spin");
-  if (waits_spin == Verdict::kUnknown) status.skip("no wait was seen to spin");
+  if (waits_spin == Verdict::kUnknown) status.skip("the waits were too few or too short to judge");
   return waits_spin;
+}
+
+// Call it for each wait that could be slept through.
+template <class Status>
+bool sleeping_pays(CycleMeter& meter, bool forced, Status& status, const Clock& clock = {}) {
+  if (forced || meter.should_act(clock)) return true;
+  return !meter.pays() && status.skip("sleeping was not found to save more than it cost");
 }
 
 }  // namespace backstall::policies

@@ -1,4 +1,4 @@
-// Moves a large transfer through a ring of pinned memory. Threads copy some chunks while the device moves
+// Moves a transfer through a ring of pinned memory. Threads copy some chunks while the device moves
 // others.
 
 #pragma once
@@ -13,8 +13,14 @@
 
 namespace backstall::policies {
 
-inline constexpr std::size_t kStagingChunkBytes = std::size_t{1} << 20;
-inline constexpr std::size_t kStagingRingBytes = 32 * kStagingChunkBytes;
+// Waking a thread takes about as long as copying a few hundred KiB, so the calling thread copies a smaller
+// transfer itself.
+inline constexpr std::size_t kMinBytesForThreads = std::size_t{1} << 20;
+
+// The size of ring that suits a transfer, if `room` bytes may still be pinned. 0 if none fits.
+std::size_t ring_bytes_for(std::uint64_t transfer_bytes, std::size_t room);
+// Small chunks let the host and the device work at the same time, but each one costs calls to the driver.
+std::size_t chunk_bytes_for(std::uint64_t transfer_bytes, std::size_t ring_bytes);
 
 // What a backend provides: asynchronous copies between pinned memory and the device, which run in order.
 // A chunk is named by its index.
@@ -35,7 +41,7 @@ class AsyncCopier {
 
 struct StagingRing {
   std::span<std::byte> memory;  // Pinned.
-  std::size_t slot_bytes = kStagingChunkBytes;
+  std::size_t slot_bytes;
 
   [[nodiscard]] std::size_t slots() const { return memory.size() / slot_bytes; }
 };
@@ -52,7 +58,7 @@ bool run_staged_copy(const StagedTransfer& transfer, const StagingRing& ring, Th
                      AsyncCopier& copier);
 
 // Has the threads fault in the pages of a destination that was never touched, without changing its contents.
-// It returns at once: wait until the threads are idle before the memory may go away.
-void start_prefaulting(ThreadPool& threads, const HostRegion& destination);
+// It returns at once. If it returns true, wait until the threads are idle before the memory may go away.
+bool start_prefaulting(ThreadPool& threads, const HostRegion& destination);
 
 }  // namespace backstall::policies

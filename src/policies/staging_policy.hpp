@@ -1,51 +1,67 @@
-// Judges whether staging through pinned memory pays, for one device and one direction.
+// Judges, for one device, which kinds and sizes of transfer to stage through pinned memory.
 
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
+#include <unordered_map>
 
-#include "base/time.hpp"
 #include "calibration/device_calibration.hpp"
-#include "policies/verdict.hpp"
+#include "policies/cycle_meter.hpp"
+#include "policies/gain_meter.hpp"
+#include "policies/retry_backoff.hpp"
 
 namespace backstall::policies {
 
-// Smaller transfers are never staged.
-inline constexpr std::uint64_t kMinStagedBytes = std::uint64_t{8} << 20;
+// A smaller transfer takes little more than the driver's fixed cost, so the fix does not look at it.
+inline constexpr std::uint64_t kMinStagedBytes = std::uint64_t{64} << 10;
+// From this size on, staging is tried first if pinned memory is much faster. A smaller transfer is staged
+// only once probes have shown that it pays.
+inline constexpr std::uint64_t kMinBytesStagedAtOnce = std::uint64_t{1} << 20;
 
-// Rates are in bytes per second. The caller locks.
+// In bytes per second; 0 if the driver refused.
+struct TransferRates {
+  double pageable = 0;
+  double pinned = 0;
+};
+
+struct TransferKind {
+  bool to_device;
+  std::uint32_t
+      variant;  // The backend's number for all else that sets the call's cost, such as its function.
+  std::uint64_t bytes;
+
+  // Sizes within a factor of two share a key.
+  [[nodiscard]] std::uint64_t key() const;
+};
+
+// The rates of pinned and pageable memory are only its first guess. The caller locks.
 class StagingPolicy {
  public:
-  [[nodiscard]] Verdict verdict() const { return verdict_; }
-
-  void set_calibration(const DeviceCalibration& calibration, bool to_device) {
-    pageable_rate_ = static_cast<double>(to_device ? calibration.pageable_write_bytes_per_s
-                                                   : calibration.pageable_read_bytes_per_s);
-    const auto pinned_rate = static_cast<double>(to_device ? calibration.pinned_write_bytes_per_s
-                                                           : calibration.pinned_read_bytes_per_s);
-    verdict_ = verdict_of(staging_pays(pageable_rate_, pinned_rate));
+  void set_calibration(const DeviceCalibration& calibration);
+  void set_rates(bool to_device, const TransferRates& rates);
+  [[nodiscard]] const std::optional<TransferRates>& rates(bool to_device) const {
+    return rates_.at(to_device ? 1 : 0);
   }
 
-  // A rate of 0 means that the trial failed.
-  void set_trial(double pageable_rate, double pinned_rate) {
-    pageable_rate_ = pageable_rate;
-    verdict_ = verdict_of(pageable_rate > 0 && staging_pays(pageable_rate, pinned_rate));
-    slow_in_a_row_ = 0;
-  }
+  // How long the driver is expected to take for the transfer, and at least as long as a marker takes.
+  [[nodiscard]] Nanos plain_time(const TransferKind& kind) const;
 
-  // The verdict becomes no if staged transfers keep being slower than plain ones were.
-  void add_staged(std::uint64_t bytes, Nanos duration) {
-    constexpr int kMaxSlowInARow = 4;
-    // The trial's bytes were in the CPU's caches, so a real plain transfer is slower than its rate.
-    const bool slow = static_cast<double>(bytes) < 0.6 * pageable_rate_ * to_seconds(duration);
-    slow_in_a_row_ = slow ? slow_in_a_row_ + 1 : 0;
-    if (slow_in_a_row_ >= kMaxSlowInARow) verdict_ = Verdict::kNo;
-  }
+  // For a transfer whose time is that of its call. The unit is a byte. The meter lives as long as the policy.
+  GainMeter& call_meter(const TransferKind& kind);
+  // For a transfer that does not block.
+  CycleMeter& cycle_meter(const TransferKind& kind);
+  // For the attempts to find the device idle before a call that might not have waited for it.
+  RetryBackoff& idle_checks(const TransferKind& kind) { return idle_checks_[kind.key()]; }
 
  private:
-  Verdict verdict_ = Verdict::kUnknown;
-  double pageable_rate_ = 0;
-  int slow_in_a_row_ = 0;
+  [[nodiscard]] GainMeter::Prior prior_for(const TransferKind& kind) const;
+
+  std::array<std::optional<TransferRates>, 2> rates_;
+  std::unordered_map<std::uint64_t, GainMeter> call_meters_;
+  CycleMeters cycle_meters_;
+  std::unordered_map<std::uint64_t, RetryBackoff> idle_checks_;
 };
 
 }  // namespace backstall::policies

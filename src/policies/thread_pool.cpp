@@ -36,14 +36,18 @@ int ThreadPool::suitable_size() {
   return std::clamp(platform::usable_cores() * 3 / 4, 1, 12);
 }
 
-void ThreadPool::post(Task task) {
-  if (threads_.empty()) return task();
+void ThreadPool::post(const Task& task, int times) {
+  if (threads_.empty()) {
+    for (int i = 0; i < times; ++i) task();
+    return;
+  }
   {
     const std::lock_guard lock(mutex_);
-    tasks_.push_back(std::move(task));
-    ++unfinished_;
+    for (int i = 0; i < times; ++i, ++unfinished_) tasks_.push_back(task);
   }
-  posted_.notify_one();
+  // Each notification is a system call.
+  if (2 * times > size()) return posted_.notify_all();
+  for (int i = 0; i < times; ++i) posted_.notify_one();
 }
 
 void ThreadPool::wait_until_idle() {

@@ -27,7 +27,8 @@ class ThreadPool {
   static int suitable_size();
 
   [[nodiscard]] int size() const { return static_cast<int>(threads_.size()); }
-  void post(Task task);
+  // The task runs `times` times.
+  void post(const Task& task, int times = 1);
   void wait_until_idle();
 
  private:

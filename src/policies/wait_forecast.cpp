@@ -17,19 +17,31 @@ WaitForecast WaitForecaster::forecast(const void* queue, std::uint64_t work_sign
   const WaitHistory& of_queue = by_queue_.of(result.queue_key);
   const WaitHistory& of_work = by_work_.of(result.work_key);
   const WaitHistory& best = of_work.empty() ? of_queue : of_work;
+  result.is_new_work = of_work.empty();
   // If plenty of work is queued behind the command, the device stays busy even if this thread wakes late.
   const Nanos slack = of_queue.mean() * static_cast<Nanos>(std::min<std::uint64_t>(commands_behind, 1024));
+  const BackoffSchedule without_spinning{.spin_first = 0, .min_sleep = std::min(slack / 8, 2 * kMillisecond)};
   if (slack / 8 >= kMinSleepableWait / 2) {
-    result.schedule = {.spin_first = 0, .min_sleep = std::min(slack / 8, 2 * kMillisecond)};
+    result.schedule = without_spinning;
+  } else if (best.too_short_to_sleep()) {
+    result.too_short_to_sleep = true;
   } else {
-    result.too_short_to_sleep = best.too_short_to_sleep();
-    if (!result.too_short_to_sleep) result.schedule = best.schedule();
+    result.schedule = best.schedule();
     // The length of other work does not predict when this work ends.
-    if (of_work.empty()) result.schedule.expected = 0;
+    if (result.is_new_work) result.schedule.expected = 0;
+    // A little work behind the command still hides a short sleep. If it does not, the meter shows the loss.
+    if (result.schedule.expected == 0 && slack >= kMinSleepableWait) result.schedule = without_spinning;
   }
+  result.is_expected_to_pay = slack >= kMinSleepableWait || best.is_worth_waking_up();
   result.due_for_check = ++forecasts_ % kForecastsPerCheck == 0;
   result.schedule.give_up_after = kMaxSleepingWait;
   return result;
+}
+
+// Work that never repeats exactly is judged together with the queue's other such work.
+CycleMeter& WaitForecaster::meter_for(const WaitForecast& forecast) {
+  return meters_.of(forecast.is_new_work ? forecast.queue_key : forecast.work_key,
+                    {.pays = forecast.is_expected_to_pay});
 }
 
 void WaitForecaster::learn(const WaitForecast& forecast, Nanos duration) {

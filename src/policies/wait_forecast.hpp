@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "policies/backoff.hpp"
+#include "policies/cycle_meter.hpp"
 
 namespace backstall::policies {
 
@@ -15,6 +16,8 @@ struct WaitForecast {
   bool due_for_check = false;
   std::uint64_t queue_key = 0;
   std::uint64_t work_key = 0;
+  bool is_new_work = false;
+  bool is_expected_to_pay = true;
 };
 
 // The caller locks.
@@ -24,6 +27,9 @@ class WaitForecaster {
   // after the command that is waited for.
   WaitForecast forecast(const void* queue, std::uint64_t work_signature, std::uint64_t commands_behind);
 
+  // Whether to sleep in a wait that is long enough for it, going by what sleeping has gained for such work.
+  CycleMeter& meter_for(const WaitForecast& forecast);
+
   // After a wait that was left to the driver.
   void learn(const WaitForecast& forecast, Nanos duration);
   // After a wait that was slept through.
@@ -32,6 +38,7 @@ class WaitForecaster {
  private:
   WaitHistories by_queue_;
   WaitHistories by_work_;
+  CycleMeters meters_;
   std::uint64_t forecasts_ = 0;
 };
 

@@ -170,9 +170,7 @@ void forget_own_thread() {
   watched_threads = self.watched ? 1 : 0;
 }
 
-DriverCallScope::DriverCallScope(trace::FunctionId function)
-    : outer_(std::exchange(self.calling, function)) {}
-DriverCallScope::~DriverCallScope() { self.calling = outer_; }
+trace::FunctionId& DriverCallScope::current_driver_call() { return self.calling; }
 
 DriverStartUpScope::DriverStartUpScope(trace::FunctionId function) : function_(function) {
   // Drivers load early, and some programs query their platform in every loop.

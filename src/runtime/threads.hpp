@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "platform/thread.hpp"
@@ -51,12 +52,16 @@ void forget_own_thread();
 // Spans a call into the driver.
 class DriverCallScope {
  public:
-  explicit DriverCallScope(trace::FunctionId function);
+  explicit DriverCallScope(trace::FunctionId function)
+      : current_(current_driver_call()), outer_(std::exchange(current_, function)) {}
   DriverCallScope(const DriverCallScope&) = delete;
   DriverCallScope& operator=(const DriverCallScope&) = delete;
-  ~DriverCallScope();
+  ~DriverCallScope() { current_ = outer_; }
 
  private:
+  static trace::FunctionId& current_driver_call();
+
+  trace::FunctionId& current_;
   trace::FunctionId outer_;
 };
 

@@ -11,6 +11,7 @@
 //   early-write      a blocking write of a few bytes returns before earlier work has ended
 //   thread           a context starts a thread that loops on sched_yield
 //   slow-copy        pageable memory moves at 0.5 GB/s
+//   slow-pinned      pinned memory moves at 0.5 GB/s
 //   late-memory      launches fail while buffers of more than 64 MiB in all exist
 //   small-memory     buffers beyond 64 MiB in all are refused
 //   weak-queues      neither an event nor a mapping keeps its queue alive, and a later use of it aborts
@@ -18,6 +19,7 @@
 //   rusticl          the platform has that name
 //
 // Those that concern OpenGL are in gl_sharing.cpp.
+// When the program calls clUnloadPlatformCompiler, the behaviours change to those in TEST_DRIVER_LATER.
 // It writes what it has counted to the file TEST_DRIVER_LOG at exit.
 
 #include "test_driver.hpp"
@@ -62,6 +64,7 @@ struct State {
   std::size_t live_bytes = 0;
   std::size_t peak_bytes = 0;
   std::size_t buffers_made = 0;
+  std::size_t pageable_copies = 0;  // Since the behaviours changed.
 }& state = *new State;
 
 template <class Work>
@@ -268,7 +271,9 @@ cl_int transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, std::si
   }
   if (has("spin") && blocking != CL_FALSE) spin_until_idle(queue);
   const cl_int status = (pocl.*Real)(queue, buffer, blocking, offset, size, host, count, waits, event);
-  if (status == CL_SUCCESS && has("slow-copy") && !is_pinned(host))
+  const bool pinned = is_pinned(host);
+  locked([&] { return state.pageable_copies += pinned ? 0 : 1; });
+  if (status == CL_SUCCESS && has(pinned ? "slow-pinned" : "slow-copy"))
     std::this_thread::sleep_for(std::chrono::nanoseconds(2 * size));
   return status;
 }
@@ -323,11 +328,23 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, cons
   return status;
 }
 
+void read_behaviours(const char* variable) {
+  const char* wanted = std::getenv(variable);
+  behaviours = std::string(",") + (wanted != nullptr ? wanted : "") + ",";
+}
+
+cl_int change_behaviours(cl_platform_id /*platform*/) {
+  read_behaviours("TEST_DRIVER_LATER");
+  locked([] { return state.pageable_copies = 0; });
+  return CL_SUCCESS;
+}
+
 void write_log() {
   const char* path = std::getenv("TEST_DRIVER_LOG");
   if (std::FILE* log = path != nullptr ? std::fopen(path, "w") : nullptr) {
-    std::fprintf(log, R"({"peak_bytes": %zu, "live_bytes": %zu, "buffers_made": %zu})", state.peak_bytes,
-                 state.live_bytes, state.buffers_made);
+    std::fprintf(log,
+                 R"({"peak_bytes": %zu, "live_bytes": %zu, "buffers_made": %zu, "pageable_copies": %zu})",
+                 state.peak_bytes, state.live_bytes, state.buffers_made, state.pageable_copies);
     std::fclose(log);
   }
 }
@@ -367,8 +384,8 @@ void take_over_pocl() {
   table.clEnqueueWriteBuffer = transfer<&cl_icd_dispatch::clEnqueueWriteBuffer>;
   table.clSetKernelArg = set_argument;
   table.clEnqueueNDRangeKernel = launch;
-  const char* wanted = std::getenv("TEST_DRIVER");
-  behaviours = std::string(",") + (wanted != nullptr ? wanted : "") + ",";
+  table.clUnloadPlatformCompiler = change_behaviours;
+  read_behaviours("TEST_DRIVER");
   test_driver::add_gl_sharing(table);
   std::atexit(write_log);
 }

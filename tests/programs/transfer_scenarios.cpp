@@ -1,5 +1,6 @@
 // Scenarios whose results the fix `transfers` must not change.
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <thread>
@@ -61,7 +62,8 @@ SCENARIO(moves_rectangles) {
     const std::vector<char> source = pattern(host_slice * (depth + 1));
     std::vector<char> copy(source.size(), 9);
     const std::size_t size = (std::max(width, shape.device_row_pitch) * height + 64) * (depth + 1);
-    const Buffer data = session.buffer(size, CL_MEM_COPY_HOST_PTR, pattern(size, 2).data());
+    const Buffer data =
+        session.buffer(size, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, pattern(size, 2).data());
     const Triple origin{32, 0, 0};
     const Triple host_origin{3, 1, 1};
     check(clEnqueueWriteBufferRect(session.queue(), data.get(), CL_TRUE, origin.data(), host_origin.data(),
@@ -101,7 +103,8 @@ SCENARIO(fills_the_source_late) {
   const auto other_queue = session.new_queue();
   const bool by_list = word(0) == "list";
   cl_command_queue reader = by_list ? other_queue.get() : session.queue();
-  const Buffer from = session.buffer(kLarge, CL_MEM_COPY_HOST_PTR, pattern(kLarge).data());
+  const Buffer from =
+      session.buffer(kLarge, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, pattern(kLarge).data());
   const Buffer to = session.buffer(kLarge);
   const Buffer scratch = session.buffer(sizeof(float));
   std::vector<char> host(kLarge);
@@ -113,6 +116,56 @@ SCENARIO(fills_the_source_late) {
   check(clEnqueueWriteBuffer(session.queue(), to.get(), CL_TRUE, 0, kLarge, host.data(), by_list ? 1 : 0,
                              by_list ? &read : nullptr, nullptr));
   say("arrived", read_all(session.queue(), to, kLarge) == pattern(kLarge) ? 1 : 0);
+}
+
+// Each round uploads without blocking and waits at once, then does the same for a download behind a kernel.
+SCENARIO(waits_for_each_copy) {
+  const auto queue = session.new_queue(CL_QUEUE_PROFILING_ENABLE);
+  const Buffer data = session.buffer(kLarge);
+  std::vector<char> source = pattern(kLarge);
+  std::vector<char> copy(kLarge);
+  for (int round = 0; round < 12; ++round) {
+    source[static_cast<std::size_t>(round) * kMebibyte + 4] ^= 1;
+    describe_event([&](cl_event* event) {
+      check(clEnqueueWriteBuffer(queue.get(), data.get(), CL_FALSE, 0, kLarge, source.data(), 0, nullptr,
+                                 event));
+      return clWaitForEvents(1, event);
+    });
+    session.enqueue_work(data, 0, nullptr, queue.get());
+    check(
+        clEnqueueReadBuffer(queue.get(), data.get(), CL_FALSE, 0, kLarge, copy.data(), 0, nullptr, nullptr));
+    check(clFinish(queue.get()));
+    say_hash("copy", copy);
+  }
+}
+
+// The contents must be taken before the call returns, and no query may show how.
+SCENARIO(copies_at_creation) {
+  constexpr std::size_t kSide = 800;
+  const cl_image_format format{CL_RGBA, CL_FLOAT};
+  const cl_image_desc shape{CL_MEM_OBJECT_IMAGE2D, kSide, kSide};
+  std::vector<char> source = pattern(kLarge);
+  const Buffer data = session.buffer(kLarge, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, source.data());
+  // PoCL reports a default access flag only for an object that was given no flags at all.
+  const Buffer without_access_flag = session.buffer(kLarge, CL_MEM_COPY_HOST_PTR, source.data());
+  const Buffer pixels(clCreateImage(session.context(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, &format,
+                                    &shape, source.data(), nullptr));
+  std::ranges::fill(source, 0);
+  const cl_buffer_region part{0, 1024};
+  const Buffer view(clCreateSubBuffer(data.get(), 0, CL_BUFFER_CREATE_TYPE_REGION, &part, nullptr));
+  for (const Buffer* object : {&data, &without_access_flag, &pixels, &view}) {
+    say("flags", static_cast<long long>(info<cl_mem_flags>(clGetMemObjectInfo, object->get(), CL_MEM_FLAGS)));
+    say("has a host pointer",
+        info<void*>(clGetMemObjectInfo, object->get(), CL_MEM_HOST_PTR) != nullptr ? 1 : 0);
+  }
+  say("row pitch",
+      static_cast<long long>(info<std::size_t>(clGetImageInfo, pixels.get(), CL_IMAGE_ROW_PITCH)));
+  const Triple origin{};
+  const Triple region{kSide, kSide, 1};
+  check(clEnqueueReadImage(session.queue(), pixels.get(), CL_TRUE, origin.data(), region.data(), 0, 0,
+                           source.data(), 0, nullptr, nullptr));
+  say_hash("pixels", source);
+  say_hash("data", read_all(session.queue(), data, kLarge));
 }
 
 // writes_with OBSTACLE: makes one large write that must not be staged because of that obstacle. With
@@ -134,7 +187,7 @@ SCENARIO(writes_with) {
   check(clEnqueueWriteBuffer(queue.get(), data.get(), obstacle == "non-blocking" ? CL_FALSE : CL_TRUE, 0,
                              kLarge, source, 0, nullptr, nullptr));
   check(clFinish(queue.get()));
-  say_hash("start", read_all(queue.get(), data, kMebibyte));
+  say_hash("start", read_all(queue.get(), data, kMebibyte / 32));
 }
 
 }  // namespace

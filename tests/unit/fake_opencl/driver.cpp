@@ -234,6 +234,7 @@ class Driver::Implementation {
       case CL_EVENT_CONTEXT: return reply_with(reply, object.context);
       case CL_CONTEXT_DEVICES:
       case CL_QUEUE_DEVICE: return reply_with(reply, &device);
+      case CL_CONTEXT_NUM_DEVICES: return reply_with(reply, cl_uint{1});
       case CL_CONTEXT_PROPERTIES: return reply.send({});
       case CL_QUEUE_PROPERTIES:
       case CL_MEM_FLAGS: return reply_with(reply, object.flags);

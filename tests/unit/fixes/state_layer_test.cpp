@@ -153,6 +153,62 @@ TEST_F(StateLayerTest, AsksTheFixesToReclaimAtEachReason) {
                                    ReclaimReason::kQueueEnds, ReclaimReason::kContextEnds}));
 }
 
+TEST_F(StateLayerTest, TracksAContextForAsLongAsItHasAQueue) {
+  cl_context handle = context.get();
+  // The fake driver's queues hold no reference to their context.
+  driver.table().clRetainContext(handle);
+  const api::Context drivers_reference(driver.table(), handle);
+  context.reset();
+  cl.clRetainContext(handle);
+  context = api::Context(cl, handle);
+  EXPECT_TRUE(is_in_use(buffer_in_use()));
+  context.reset();
+  EXPECT_EQ(std::ranges::count(reclaims, ReclaimReason::kContextEnds), 0);
+  queue.reset();
+  EXPECT_EQ(reclaims.back(), ReclaimReason::kContextEnds);
+}
+
+class PausedUseTrackingTest : public StateLayerTest {
+ protected:
+  void enqueue_until_pause(const api::Memory& buffer) {
+    for (std::uint32_t i = 0; i < policies::UseTracking::kMinCommandsBeforePause; ++i) {
+      use(buffer);
+      driver.complete_all();
+    }
+  }
+  bool is_paused() { return tracker.counted_queue(queue.get()) != nullptr; }
+};
+
+TEST_F(PausedUseTrackingTest, StillKnowsWhichQueuesAreBusy) {
+  const api::Memory buffer = new_buffer();
+  enqueue_until_pause(buffer);
+  ASSERT_TRUE(is_paused());
+  cl.clFinish(queue.get());
+  EXPECT_TRUE(fence().passed());
+  use(buffer);
+  EXPECT_FALSE(fence().passed());
+  std::thread([&] { use(buffer); }).join();
+  EXPECT_TRUE(tracker.lock().queue(queue.get())->used_by_other_threads());
+}
+
+TEST_F(PausedUseTrackingTest, TrustsOnlyTheUsesOfObjectsMadeAfterThePause) {
+  const api::Memory old = new_buffer();
+  enqueue_until_pause(old);
+  EXPECT_FALSE(state_of(old).may_outlive_its_release());
+  const api::Memory later = buffer_in_use();
+  EXPECT_TRUE(is_in_use(later));
+  enqueue_until_pause(later);
+  EXPECT_FALSE(is_paused()) << "the second pause comes later";
+  EXPECT_TRUE(state_of(later).may_outlive_its_release());
+}
+
+TEST_F(PausedUseTrackingTest, DoesNotBeginWhileAReleaseIsHeld) {
+  tracker.set_release_holder([] { return true; });
+  const api::Memory buffer = new_buffer();
+  enqueue_until_pause(buffer);
+  EXPECT_FALSE(is_paused());
+}
+
 TEST_F(StateLayerTest, NoticesAnotherThreadOnAQueue) {
   const api::Memory buffer = buffer_in_use();
   const auto state = tracker.lock().queue(queue.get());

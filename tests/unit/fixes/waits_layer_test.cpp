@@ -48,12 +48,12 @@ TEST_F(WaitsLayerTest, SleepsBeforeAFinishAWaitAndABlockingRead) {
   EXPECT_EQ(host_bytes.back(), std::byte{1});
 }
 
-TEST_F(WaitsLayerTest, LeavesWaitsThatDoNotSpinToTheDriver) {
+TEST_F(WaitsLayerTest, LeavesWaitsToTheDriverUntilOneWasSeenToSpin) {
   calibration->waits_spin = 0;
   start_waits();
   const api::Memory buffer = buffer_in_use();
   EXPECT_FALSE(sleeps_in_finish());
-  EXPECT_EQ(skip_reason(), "this driver's waits do not spin");
+  EXPECT_EQ(skip_reason(), "the waits were too few or too short to judge");
 }
 
 TEST_F(WaitsLayerTest, SleepsOnAnyDriverIfItIsForced) {

@@ -127,7 +127,8 @@ policies::Clock FakeDriver::clock() {
                 fake->now += duration;
                 fake->slept += duration;
                 if (fake->on_sleep) fake->on_sleep();
-              }};
+              },
+          .process_cpu_time = [] { return fake->cpu; }};
 }
 
 Context& GlTest::start(ContextLayer::GroupEndHandler on_group_end) {

@@ -59,6 +59,25 @@ TEST_F(Waits, ADriverThatSleepsIsLeftAlone) {
   EXPECT_EQ(work_and_finish(20), 0);
 }
 
+TEST_F(Waits, ItFollowsADriverThatStartsAndStopsSpinning) {
+  driver_.spins = false;
+  start_fix();
+  work_and_finish(20);
+  driver_.spins = true;
+  work_and_finish(10);
+  EXPECT_GT(work_and_finish(), kWork * 9 / 10);
+  driver_.spins = false;
+  work_and_finish(200);
+  EXPECT_EQ(work_and_finish(20), 0);
+}
+
+TEST_F(Waits, ItStopsSleepingIfThatSlowsTheProgram) {
+  start_fix();
+  driver_.on_sleep = [this] { driver_.now += kWork / 4; };
+  work_and_finish(200);
+  EXPECT_LT(work_and_finish(100), 5 * kWork);
+}
+
 TEST_F(Waits, ASoftwareRendererIsLeftAlone) {
   driver_.renderer = "llvmpipe (LLVM 15)";
   start_fix();

@@ -79,6 +79,29 @@ TEST(ReleaseBehavior, NeedsTwoTrialsOfOwnUsesOnACpuDevice) {
   EXPECT_EQ(releases.blocks(), Verdict::kYes);
 }
 
+TEST(ReleaseBehavior, ASlowReleaseOverrulesTheCalibration) {
+  ReleaseBehavior releases;
+  releases.set_calibration(ReleaseWaits::kNothing);
+  EXPECT_FALSE(releases.wants_trial(kOwnUses));
+  releases.note_slow_release();
+  EXPECT_TRUE(releases.wants_trial(kOwnUses));
+  releases.add_trial(kOwnUses, kWaited, true);
+  EXPECT_TRUE(releases.would_block(kOwnUses));
+}
+
+TEST(ReleaseBehavior, ChecksNowAndThenThatReleasesStillBlock) {
+  ReleaseBehavior releases;
+  releases.set_calibration(ReleaseWaits::kOwnUses);
+  for (const int expected : {50, 333}) {
+    int count = 0;
+    for (; releases.would_block(kOwnUses); ++count) releases.count_spared_release();
+    EXPECT_EQ(count, expected);
+    EXPECT_TRUE(releases.wants_trial(kOwnUses));
+    releases.add_trial(kOwnUses, expected == 50 ? kWaited : kReturnedEarly, true);
+  }
+  EXPECT_EQ(releases.blocks(), Verdict::kNo);
+}
+
 TEST(ReleaseBehavior, GivesUpAfterManyTrialsThatToldNothing) {
   ReleaseBehavior releases;
   int trials = 0;
@@ -170,8 +193,9 @@ TEST_F(DeferredReleasesTest, CountsOnlyTheWaitsForLaterWorkAsItsCost) {
     defer(1, context);
     ++context.enqueued;
     drain();
-    EXPECT_EQ(deferred.has_cost_too_much(), too_much);
+    EXPECT_EQ(deferred.has_cost_too_much(backend.now()), too_much);
   }
+  EXPECT_FALSE(deferred.has_cost_too_much(backend.now() + 10 * kSecond));
 }
 
 }  // namespace

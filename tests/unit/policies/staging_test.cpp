@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "policies/prompt_waits.hpp"
 #include "policies/staged_copy.hpp"
 #include "policies/staging_policy.hpp"
 #include "policies/stream_copy.hpp"
@@ -100,23 +101,91 @@ TEST_F(StagedCopyTest, WaitsForTheDeviceBeforeItReportsARefusedChunk) {
   EXPECT_EQ(slots[5], nullptr);
 }
 
-TEST(StagingPolicy, WantsPinnedMemoryToWinClearly) {
-  StagingPolicy policy;
-  policy.set_trial(100, 161);
-  EXPECT_EQ(policy.verdict(), Verdict::kYes);
-  policy.set_trial(100, 159);
-  EXPECT_EQ(policy.verdict(), Verdict::kNo);
-  policy.set_trial(0, 1000);
-  EXPECT_EQ(policy.verdict(), Verdict::kNo);
+TEST(RingSize, IsTheSmallestThatHoldsTheTransferWithinTheLimit) {
+  constexpr std::size_t kMebibyte = 1 << 20;
+  EXPECT_EQ(ring_bytes_for(kMebibyte, 64 * kMebibyte), 2 * kMebibyte);
+  EXPECT_EQ(ring_bytes_for(6 * kMebibyte, 64 * kMebibyte), 8 * kMebibyte);
+  EXPECT_EQ(ring_bytes_for(500 * kMebibyte, 64 * kMebibyte), 32 * kMebibyte);
+  EXPECT_EQ(ring_bytes_for(500 * kMebibyte, 22 * kMebibyte), 8 * kMebibyte);
+  EXPECT_EQ(ring_bytes_for(kMebibyte, kMebibyte), 0U);
 }
 
-TEST(StagingPolicy, GivesUpAfterFourSlowTransfersInARow) {
+bool stages_at_first(const TransferRates& rates, std::uint64_t bytes) {
   StagingPolicy policy;
-  policy.set_trial(100, 1000);
-  for (const std::uint64_t bytes : {59, 59, 59, 61, 59, 59, 59}) policy.add_staged(bytes, kSecond);
-  EXPECT_EQ(policy.verdict(), Verdict::kYes);
-  policy.add_staged(59, kSecond);
-  EXPECT_EQ(policy.verdict(), Verdict::kNo);
+  policy.set_rates(true, rates);
+  return policy.call_meter({true, 0, bytes}).pays();
+}
+
+TEST(StagingPolicy, StartsWithStagingIfPinnedMemoryWinsClearlyAndTheTransferIsLarge) {
+  EXPECT_TRUE(stages_at_first({100, 161}, kMinBytesStagedAtOnce));
+  EXPECT_FALSE(stages_at_first({100, 159}, kMinBytesStagedAtOnce));
+  EXPECT_FALSE(stages_at_first({0, 1000}, kMinBytesStagedAtOnce));
+  EXPECT_FALSE(stages_at_first({100, 1000}, kMinBytesStagedAtOnce - 1));
+}
+
+TEST(StagingPolicy, JudgesEachSizeByItselfWhateverTheRatesSaid) {
+  StagingPolicy policy;
+  policy.set_rates(true, {10e9, 50e9});
+  // On this driver only the small transfers gain.
+  const auto play = [&](std::uint64_t bytes, Nanos plain, Nanos staged) {
+    GainMeter& meter = policy.call_meter({true, 0, bytes});
+    const auto units = static_cast<double>(bytes);
+    for (int i = 0; i < 5000; ++i) {
+      const GainMeter::Step step = meter.next(units, units);
+      if (step.is_measured) meter.add(step.acts, {step.acts ? staged : plain, 0, units});
+    }
+    return meter.pays();
+  };
+  EXPECT_TRUE(play(kMinStagedBytes, 100 * kMicrosecond, 50 * kMicrosecond));
+  EXPECT_FALSE(play(10 << 20, kMillisecond, 2 * kMillisecond));
+}
+
+class PromptWaitsTest : public testing::Test {
+ protected:
+  // Two transfers, and the program's own work between them and before the wait.
+  void round(Nanos between, Nanos before_wait) {
+    waits.add_transfer(1, 1000, now, now + kMillisecond);
+    now += kMillisecond + between;
+    waits.add_transfer(2, 1000, now, now + kMillisecond);
+    now += kMillisecond + before_wait;
+    waits.add_wait(now);
+    now += kSecond;
+  }
+
+  PromptWaits waits;
+  Nanos now = kSecond;
+};
+
+TEST_F(PromptWaitsTest, NeedsTwoPromptWaitsAndIsUndoneByOneLateOne) {
+  round(0, 0);
+  EXPECT_FALSE(waits.is_awaited_at_once(1));
+  round(40 * kMicrosecond, 40 * kMicrosecond);
+  EXPECT_TRUE(waits.is_awaited_at_once(1));
+  round(60 * kMicrosecond, 60 * kMicrosecond);
+  EXPECT_FALSE(waits.is_awaited_at_once(1));
+  EXPECT_FALSE(waits.is_awaited_at_once(2));
+}
+
+TEST_F(PromptWaitsTest, TellsATransferThatOverlapsTheProgramsWorkFromTheNext) {
+  for (int i = 0; i < 2; ++i) round(kMillisecond, 0);
+  EXPECT_FALSE(waits.is_awaited_at_once(1));
+  EXPECT_TRUE(waits.is_awaited_at_once(2));
+}
+
+TEST(RetryBackoff, TriesRarelyWhileItFailsAndAlwaysOnceItSucceeds) {
+  RetryBackoff backoff;
+  const auto attempts = [&](bool succeeds) {
+    int count = 0;
+    for (int i = 0; i < 1000; ++i) {
+      if (!backoff.should_try()) continue;
+      backoff.add_attempt(succeeds);
+      ++count;
+    }
+    return count;
+  };
+  EXPECT_EQ(attempts(false), 11);
+  attempts(true);
+  EXPECT_EQ(attempts(true), 1000);
 }
 
 }  // namespace

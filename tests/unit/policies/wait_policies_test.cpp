@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "policies/launch_streak.hpp"
+#include "policies/short_waits.hpp"
 #include "policies/spin_evidence.hpp"
 #include "policies/wait_forecast.hpp"
 #include "policies/yield_backoff.hpp"
@@ -10,15 +11,59 @@
 namespace backstall::policies {
 namespace {
 
+// Adds waits of one millisecond, and counts those after which the verdict changes.
+int waits_until_change(Verdict before, Nanos cpu_each, Verdict after, bool only_waits = true) {
+  SpinEvidence evidence;
+  Verdict verdict = before;
+  int waits = 0;
+  for (; verdict == before && waits < 1000; ++waits)
+    verdict = evidence.add(before, kMillisecond, cpu_each, [&] { return only_waits; });
+  EXPECT_EQ(verdict, after);
+  return waits;
+}
+
 TEST(SpinEvidence, SaysYesEarlyAndNoLate) {
-  EXPECT_EQ((SpinEvidence{kMillisecond, kMillisecond}.verdict(true)), Verdict::kUnknown);
-  EXPECT_EQ((SpinEvidence{2 * kMillisecond, kMillisecond}.verdict(true)), Verdict::kYes);
-  EXPECT_EQ((SpinEvidence{59 * kMillisecond, kMillisecond}.verdict(true)), Verdict::kUnknown);
-  EXPECT_EQ((SpinEvidence{60 * kMillisecond, kMillisecond}.verdict(true)), Verdict::kNo);
+  EXPECT_EQ(waits_until_change(Verdict::kUnknown, kMillisecond / 2, Verdict::kYes), 2);
+  EXPECT_EQ(waits_until_change(Verdict::kUnknown, kMillisecond / 4, Verdict::kNo), 60);
+}
+
+TEST(SpinEvidence, OverrulesAnEarlierVerdict) {
+  EXPECT_EQ(waits_until_change(Verdict::kNo, kMillisecond, Verdict::kYes), 10);
+  EXPECT_EQ(waits_until_change(Verdict::kYes, 0, Verdict::kUnknown), 1);
 }
 
 TEST(SpinEvidence, DoesNotTakeRunningKernelsForSpinning) {
-  EXPECT_EQ((SpinEvidence{kSecond, kSecond}.verdict(false)), Verdict::kNo);
+  waits_until_change(Verdict::kUnknown, kMillisecond, Verdict::kNo, /*only_waits=*/false);
+}
+
+class ShortWaitStreakTest : public testing::Test {
+ protected:
+  void wait(Nanos length, int times = 1) {
+    for (int i = 0; i < times; ++i, now += length + 100 * kMicrosecond) streak.add(now, now + length);
+  }
+
+  ShortWaitStreak streak;
+  Nanos now = kSecond;
+};
+
+TEST_F(ShortWaitStreakTest, OutlastsARareLongWait) {
+  wait(kMicrosecond, 63);
+  EXPECT_FALSE(streak.is_long_enough());
+  for (int i = 0; i < 10; ++i) {
+    wait(kMicrosecond, 2000);
+    wait(kMillisecond);
+    EXPECT_TRUE(streak.is_long_enough());
+  }
+}
+
+TEST_F(ShortWaitStreakTest, LearnsNotToMissLongWaitsAmongShortOnes) {
+  int missed = 0;
+  for (int i = 0; i < 100; ++i) {
+    wait(kMicrosecond, 200);
+    missed += streak.is_long_enough() ? 1 : 0;
+    wait(50 * kMillisecond);
+  }
+  EXPECT_EQ(missed, 2);
 }
 
 class WaitForecasterTest : public testing::Test {
@@ -48,6 +93,20 @@ TEST_F(WaitForecasterTest, SleepsThroughShortWaitsIfMuchWorkIsQueuedBehindThem) 
   EXPECT_FALSE(forecast(1, 100).too_short_to_sleep);
 }
 
+TEST_F(WaitForecasterTest, ExpectsSleepingToPayInLongWaitsOrWithWorkBehind) {
+  teach(1, 2 * kMillisecond);
+  EXPECT_TRUE(forecast(1).is_expected_to_pay);
+  teach(2, kMillisecond / 2);
+  EXPECT_FALSE(forecast(2).is_expected_to_pay);
+  teach(2, kMillisecond / 2, 1);
+  EXPECT_TRUE(forecast(2, 1).is_expected_to_pay);
+}
+
+TEST_F(WaitForecasterTest, DoesNotSpinInAnUnpredictableWaitWithWorkBehindIt) {
+  for (int i = 0; i < 8; ++i) forecaster.learn(forecast(1, 1), (i % 2 == 0 ? 300 : 700) * kMicrosecond);
+  EXPECT_GT(forecast(1, 1).schedule.sleep_at(0), 0);
+}
+
 TEST_F(WaitForecasterTest, AsksNowAndThenForAShortWaitToBeMeasured) {
   int checks = 0;
   for (int i = 0; i < 100; ++i) checks += forecast(1).due_for_check ? 1 : 0;
@@ -72,6 +131,30 @@ TEST(LaunchStreak, RecoversAfterALongRunOfQuickLaunches) {
   EXPECT_FALSE(streak.has_recovered());
   streak.add(false);
   EXPECT_TRUE(streak.has_recovered());
+}
+
+int launches_until_timed(LaunchStreak& streak) {
+  int launches = 1;
+  while (!streak.times_next_launch()) ++launches;
+  return launches;
+}
+
+TEST(LaunchStreak, TimesEveryLaunchOnlyOnceOneHasBlocked) {
+  LaunchStreak streak;
+  streak.add(false);
+  EXPECT_EQ(launches_until_timed(streak), 17);
+  streak.add(true);
+  EXPECT_EQ(launches_until_timed(streak), 1);
+}
+
+TEST(LaunchStreak, PausesEverLongerIfItsSleepsStarveTheDevice) {
+  LaunchStreak streak;
+  for (const int pause : {256, 512}) {
+    streak.note_sleep(/*queue_ran_dry=*/true);
+    EXPECT_EQ(launches_until_timed(streak), pause + 1);
+  }
+  streak.note_sleep(/*queue_ran_dry=*/false);
+  EXPECT_EQ(launches_until_timed(streak), 1);
 }
 
 TEST(YieldBackoff, StartsAgainAfterACommandOrAfterTheThreadHasWorked) {

@@ -1,5 +1,7 @@
 #include "backends/opencl/device/pinned_memory.hpp"
 
+#include <utility>
+
 #include "backends/opencl/api/info.hpp"
 
 namespace backstall::opencl::device {
@@ -25,23 +27,26 @@ cl_mem host_only_buffer(const api::Table& cl, cl_context context, cl_device_id d
 }  // namespace
 
 PinnedMemory::PinnedMemory(const api::Table& cl, cl_context context, cl_device_id device, std::size_t size)
-    : cl_(cl),
-      queue_(cl, cl.clCreateCommandQueue(context, device, 0, nullptr)),
-      buffer_(cl, host_only_buffer(cl, context, device, size)) {
+    : PinnedMemory(cl, context, device, size,
+                   std::make_shared<api::Queue>(cl, cl.clCreateCommandQueue(context, device, 0, nullptr))) {}
+
+PinnedMemory::PinnedMemory(const api::Table& cl, cl_context context, cl_device_id device, std::size_t size,
+                           std::shared_ptr<api::Queue> own_queue)
+    : cl_(cl), queue_(std::move(own_queue)), buffer_(cl, host_only_buffer(cl, context, device, size)) {
   if (!buffer_) {
     buffer_ = api::Memory(
         cl, cl.clCreateBuffer(context, CL_MEM_ALLOC_HOST_PTR | CL_MEM_READ_WRITE, size, nullptr, nullptr));
   }
-  if (!queue_ || !buffer_) return;
-  void* start = cl.clEnqueueMapBuffer(queue_.get(), buffer_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+  if (!*queue_ || !buffer_) return;
+  void* start = cl.clEnqueueMapBuffer(queue_->get(), buffer_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                       size, 0, nullptr, nullptr, nullptr);
   if (start != nullptr) bytes_ = {static_cast<std::byte*>(start), size};
 }
 
 PinnedMemory::~PinnedMemory() {
   if (bytes_.empty()) return;
-  cl_.clEnqueueUnmapMemObject(queue_.get(), buffer_.get(), bytes_.data(), 0, nullptr, nullptr);
-  cl_.clFinish(queue_.get());
+  cl_.clEnqueueUnmapMemObject(queue_->get(), buffer_.get(), bytes_.data(), 0, nullptr, nullptr);
+  cl_.clFinish(queue_->get());
 }
 
 }  // namespace backstall::opencl::device

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "backends/opencl/api/handle.hpp"
@@ -13,6 +14,9 @@ namespace backstall::opencl::device {
 class PinnedMemory {
  public:
   PinnedMemory(const api::Table& cl, cl_context context, cl_device_id device, std::size_t size);
+  // With a queue that several such blocks share, as each queue takes some of the device's memory.
+  PinnedMemory(const api::Table& cl, cl_context context, cl_device_id device, std::size_t size,
+               std::shared_ptr<api::Queue> own_queue);
   PinnedMemory(const PinnedMemory&) = delete;
   PinnedMemory& operator=(const PinnedMemory&) = delete;
   ~PinnedMemory();
@@ -24,7 +28,7 @@ class PinnedMemory {
   const api::Table& cl_;
   // Mesa 22's Clover crashes if a mapping outlives the queue that made it.
   // Test: test_process.OtherDrivers.test_pinned_memory_keeps_the_queue_that_mapped_it.
-  api::Queue queue_;
+  std::shared_ptr<api::Queue> queue_;
   api::Memory buffer_;
   std::span<std::byte> bytes_;
 };

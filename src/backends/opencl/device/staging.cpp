@@ -13,9 +13,14 @@ namespace {
 // Enqueues each chunk as a non-blocking read or write.
 class QueueCopier final : public policies::AsyncCopier {
  public:
-  QueueCopier(const api::Table& cl, cl_command_queue queue, const api::Transfer& transfer,
+  QueueCopier(const StagingCalls& calls, cl_command_queue queue, const api::Transfer& transfer,
               std::span<const policies::Chunk> chunks, std::size_t slots)
-      : cl_(cl), queue_(queue), transfer_(transfer), chunks_(chunks), slot_events_(slots) {}
+      : cl_(calls.cl),
+        wait_for_events_(calls.wait_for_events),
+        queue_(queue),
+        transfer_(transfer),
+        chunks_(chunks),
+        slot_events_(slots) {}
 
   bool start(std::size_t chunk, std::byte* pinned) override {
     api::Event& event = event_of(chunk);
@@ -31,7 +36,7 @@ class QueueCopier final : public policies::AsyncCopier {
     cl_event handle = event.get();
     if (!api::has_ended(cl_, handle)) return Progress::kPending;
     // A status query is no synchronisation point, so a real wait must follow it.
-    const bool succeeded = cl_.clWaitForEvents(1, &handle) == CL_SUCCESS;
+    const bool succeeded = wait_for_events_(1, &handle) == CL_SUCCESS;
     if (chunk == 0) {
       events_.first = std::move(event);
     } else if (chunk + 1 == chunks_.size()) {
@@ -48,6 +53,7 @@ class QueueCopier final : public policies::AsyncCopier {
   api::Event& event_of(std::size_t chunk) { return slot_events_[chunk % slot_events_.size()]; }
 
   const api::Table& cl_;
+  decltype(api::Table::clWaitForEvents) wait_for_events_;
   cl_command_queue queue_;
   const api::Transfer& transfer_;
   std::span<const policies::Chunk> chunks_;
@@ -57,13 +63,13 @@ class QueueCopier final : public policies::AsyncCopier {
 
 }  // namespace
 
-std::optional<StagedEvents> run_staged(const api::Table& cl, cl_command_queue queue,
+std::optional<StagedEvents> run_staged(const StagingCalls& calls, cl_command_queue queue,
                                        const api::Transfer& transfer, const api::MemoryShape& shape,
                                        const policies::StagingRing& ring, policies::ThreadPool& threads) {
   const HostRegion host = transfer.host(shape);
   const std::vector<policies::Chunk> chunks =
       policies::split_into_chunks(transfer.region, host.row_bytes / transfer.region[0], ring.slot_bytes);
-  QueueCopier copier(cl, queue, transfer, chunks, ring.slots());
+  QueueCopier copier(calls, queue, transfer, chunks, ring.slots());
   if (!policies::run_staged_copy({host, transfer.to_device, chunks}, ring, threads, copier))
     return std::nullopt;
   return copier.take_events();

@@ -10,15 +10,21 @@
 
 namespace backstall::opencl::device {
 
-// The events of the first and the last chunk.
+struct StagingCalls {
+  const api::Table& cl;
+  // For the wait that follows each chunk's end.
+  decltype(api::Table::clWaitForEvents) wait_for_events;
+};
+
+// The events of the first and the last chunk. With only one chunk, `last` is empty.
 struct StagedEvents {
   api::Event first;
   api::Event last;
 };
 
-// The queue must be in order and idle, and the transfer valid and larger than one chunk. Returns when all is
+// The queue must be in order and idle, and the transfer valid. Returns when all is
 // done, or nothing if the driver refused a chunk; repeating the whole transfer is then safe.
-std::optional<StagedEvents> run_staged(const api::Table& cl, cl_command_queue queue,
+std::optional<StagedEvents> run_staged(const StagingCalls& calls, cl_command_queue queue,
                                        const api::Transfer& transfer, const api::MemoryShape& shape,
                                        const policies::StagingRing& ring, policies::ThreadPool& threads);
 

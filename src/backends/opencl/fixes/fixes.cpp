@@ -65,11 +65,16 @@ bool attach_state_to_events() {
 }
 
 void install_fixes(api::LayerStack& stack, runtime::ObjectTable& objects,
-                   const KernelArgumentsLayer& kernel_arguments) {
+                   KernelArgumentsLayer& kernel_arguments) {
   const auto arguments_of = [&kernel_arguments](cl_kernel kernel) {
     return kernel_arguments.arguments_of(kernel);
   };
-  auto* tracker = new StateTracker({objects, arguments_of, has_unseen_calls, look_for_unseen_calls});
+  const bool others_need_arguments = settings().records() || settings().enabled(Fix::kSharing);
+  const auto want_arguments = [&kernel_arguments, others_need_arguments](bool is_wanted) {
+    kernel_arguments.set_wanted(is_wanted || others_need_arguments);
+  };
+  auto* tracker =
+      new StateTracker({objects, arguments_of, has_unseen_calls, look_for_unseen_calls, want_arguments});
   runtime::keep_reachable(tracker);
 #if BACKSTALL_GL_SHARING
   if (settings().enabled(Fix::kSharing)) return push_with_sharing(stack, *tracker);

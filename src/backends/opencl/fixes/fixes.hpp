@@ -10,7 +10,7 @@ namespace backstall::opencl::fixes {
 
 // Call it once in a process, and push a ReferenceCountingLayer afterwards. The stack must never be destroyed.
 void install_fixes(api::LayerStack& stack, runtime::ObjectTable& objects,
-                   const KernelArgumentsLayer& kernel_arguments);
+                   KernelArgumentsLayer& kernel_arguments);
 
 // Whether a fix that is turned on needs the references to events counted.
 bool attach_state_to_events();

@@ -28,10 +28,12 @@ struct DeviceState {
   std::optional<DeviceCalibration> calibration;
 
   std::atomic<Verdict> waits_spin{Verdict::kUnknown};
+  // If waits do not spin, only some are measured, until one of them has kept its thread busy.
+  std::atomic<std::uint32_t> waits_until_trial{0};
   policies::ReleaseBehavior releases;
   // A driver may take a copy of a small write and return at once, even if it was told to block.
   std::atomic<std::uint64_t> smallest_write_that_waited{UINT64_MAX};
-  std::atomic<int> write_trials{0};
+  std::atomic<std::uint32_t> writes_let_through{0};
 };
 
 struct QueueState;
@@ -40,7 +42,11 @@ struct ContextState {
   cl_context handle = nullptr;
   // The queues that the program holds and that may have work. There can be thousands of idle ones.
   std::vector<std::shared_ptr<QueueState>> busy_queues;
-  bool released = false;  // By the program, though its objects may live on.
+  // Its only device, once it has a queue. Null if it has several.
+  DeviceState* only_device = nullptr;
+  std::size_t queues = 0;  // That the program holds.
+  bool is_held_by_queues_only = false;
+  bool released = false;  // The program holds neither it nor a queue of it, though other objects may live on.
   // Its commands may wait for later ones, or for the host, so a wait of ours for them might never end.
   bool has_unpredictable_work = false;
 };
@@ -54,20 +60,31 @@ struct QueueState {
   bool released = false;   // By the program.
   std::uint32_t pins = 0;  // See PinnedQueue.
 
-  std::uint64_t enqueued = 0;
+  std::atomic<std::uint64_t> enqueued{0};
   std::uint64_t completed = 0;  // Known for certain to have ended. More may have.
-  std::uint64_t last_work = 0;  // The newest command that is not an acquire or release of GL objects.
-  std::uint64_t signature = 0;  // A hash of the commands since the last wait.
+  // The newest command that is not an acquire or release of GL objects.
+  std::atomic<std::uint64_t> last_work{0};
+  std::atomic<std::uint64_t> signature{0};  // A hash of the commands since the last wait.
 
   std::optional<std::size_t> index_in_busy_queues;
+  std::atomic<bool> is_in_busy_queues{false};
 
-  platform::ThreadId last_thread = 0;
+  std::atomic<platform::ThreadId> last_thread{0};
   Nanos last_change_of_thread = 0;
   // A thread whose next commands must stay together, as they are the chunks of one transfer.
   std::atomic<platform::ThreadId> reserved_by{0};
 
   [[nodiscard]] bool busy() const { return completed < enqueued; }
   [[nodiscard]] bool used_by_other_threads() const;
+
+  // Returns the command's number. It needs no lock: if two threads race, only forecasts of waits suffer.
+  std::uint64_t count_command(std::uint64_t command_signature, bool is_gl_interop) {
+    constexpr auto kRelaxed = std::memory_order_relaxed;
+    const std::uint64_t command = ++enqueued;
+    if (!is_gl_interop) last_work.store(command, kRelaxed);
+    signature.store((signature.load(kRelaxed) ^ command_signature) * 0x100000001b3ULL + 1, kRelaxed);
+    return command;
+  }
 };
 
 // A command that uses a memory object.
@@ -77,6 +94,12 @@ struct Use {
 
   [[nodiscard]] bool pending() const { return queue->completed < command; }
   [[nodiscard]] bool is_newest_command() const { return queue->enqueued == command; }
+};
+
+// What queries about an object must answer besides CL_MEM_COPY_HOST_PTR. For a view, only that flag differs.
+struct StagedCopyAnswers {
+  std::optional<std::size_t> row_pitch;
+  std::optional<std::size_t> slice_pitch;
 };
 
 struct MemoryState {
@@ -89,6 +112,8 @@ struct MemoryState {
   bool on_host_pointer = false;  // Its own, or its parent's.
   // It has a destructor callback, a view, a parent, a host pointer, another API's storage, or untracked uses.
   bool has_dependents = false;
+  // The program asked for CL_MEM_COPY_HOST_PTR, but a fix made the copy in the driver's place.
+  std::optional<StagedCopyAnswers> staged_copy;
   std::vector<Use> last_uses;  // One for each queue that has used it.
 
   // Whether the program could not tell if the last release were made later.

@@ -13,7 +13,7 @@ enum class ReclaimReason : std::uint8_t {
   kFirstUse,           // The driver may be about to allocate an object's memory.
   kOutOfMemory,        // A call failed, and will be tried once more.
   kUnpredictableWork,  // From now on, a wait for queued work might never end.
-  kReferencesQueried,  // The program asks for a reference count that Backstall's objects would raise.
+  kReferencesQueried,  // The program asks for or lowers a count that Backstall's objects would raise.
   kQueueEnds,
   kContextEnds,
 };

@@ -6,10 +6,12 @@
 #include "runtime/runtime.hpp"
 
 namespace backstall::opencl {
+namespace {
+
+constexpr Nanos kMinBlockedRelease = 500 * kMicrosecond;
 
 cl_int release_as_trial(const StateTracker& tracker, cl_mem memory, const ContextState& context,
                         DeviceState& device, const policies::PendingWork& work) {
-  constexpr Nanos kMinBlockedRelease = 500 * kMicrosecond;
   // A marker ends a little after the command before it.
   constexpr Nanos kMarkerLag = 300 * kMicrosecond;
 
@@ -32,6 +34,19 @@ cl_int release_as_trial(const StateTracker& tracker, cl_mem memory, const Contex
   if (status == CL_SUCCESS && fence.is_valid())
     device.releases.add_trial(work, {blocked, ended}, device.identity.is_gpu);
   tracker.note_release_behavior(device);
+  return status;
+}
+
+}  // namespace
+
+cl_int release_and_learn(const StateTracker& tracker, cl_mem memory, const ContextState& context,
+                         DeviceState& device, const policies::PendingWork& work) {
+  if (device.releases.wants_trial(work) && tracker.reason_to_pass_through() == nullptr)
+    return release_as_trial(tracker, memory, context, device, work);
+  if (!work.uses_pending && !work.other_work_pending) return tracker.driver().clReleaseMemObject(memory);
+  const Nanos start = platform::monotonic_time();
+  const cl_int status = tracker.driver().clReleaseMemObject(memory);
+  if (platform::monotonic_time() - start >= kMinBlockedRelease) device.releases.note_slow_release();
   return status;
 }
 

@@ -1,4 +1,4 @@
-// Times one of the program's releases, to learn whether this driver's releases block.
+// Times the program's releases, to learn whether this driver's releases block.
 
 #pragma once
 
@@ -6,8 +6,9 @@
 
 namespace backstall::opencl {
 
-// Makes the last release of `memory`, which was used on `device` and has `work` pending.
-cl_int release_as_trial(const StateTracker& tracker, cl_mem memory, const ContextState& context,
-                        DeviceState& device, const policies::PendingWork& work);
+// Makes the last release of `memory`, which was used on `device` and has `work` pending. If the device's
+// behaviour is in doubt, the release is a trial.
+cl_int release_and_learn(const StateTracker& tracker, cl_mem memory, const ContextState& context,
+                         DeviceState& device, const policies::PendingWork& work);
 
 }  // namespace backstall::opencl

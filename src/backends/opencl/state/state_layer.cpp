@@ -5,6 +5,7 @@
 
 #include "backends/opencl/state/tracked_command.hpp"
 #include "runtime/runtime.hpp"
+#include "runtime/threads.hpp"
 
 namespace backstall::opencl {
 namespace {
@@ -34,13 +35,26 @@ bool has_ended_on_return(Arguments... arguments) {
   return api::operation_of(F) != Operation::kMap;
 }
 
+constexpr bool is_gl_interop(Function function) {
+  return function == Function::clEnqueueAcquireGLObjects || function == Function::clEnqueueReleaseGLObjects;
+}
+
+// Whether the tracker learns nothing from the command but its place in its queue and the objects that it
+// uses.
+template <Function F, class... Arguments>
+bool is_plain_command(Arguments... arguments) {
+  constexpr bool kChangesState = api::operation_of(F) == Operation::kMap || is_gl_interop(F) ||
+                                 F == Function::clEnqueueUnmapMemObject ||
+                                 F == Function::clEnqueueNativeKernel;
+  return !kChangesState && !api::is_blocking<F>(arguments...);
+}
+
 }  // namespace
 
 // If the memory that a fix keeps may have made the call fail, this has it released and tries once more.
 template <class Result, class... Arguments>
-api::Returned<Result> StateLayer::invoke_and_retry(cl_context context,
-                                                   const api::Entry<Result(Arguments...)>& real,
-                                                   Arguments... arguments) {
+[[gnu::always_inline]] inline api::Returned<Result> StateLayer::invoke_and_retry(
+    cl_context context, const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
   const api::Returned<Result> returned = api::invoke(real, arguments...);
   const bool lacked_memory =
       returned.status == CL_MEM_OBJECT_ALLOCATION_FAILURE || returned.status == CL_OUT_OF_RESOURCES;
@@ -49,7 +63,24 @@ api::Returned<Result> StateLayer::invoke_and_retry(cl_context context,
 }
 
 template <Function F, class Result, class... Arguments>
-Result StateLayer::enqueue(const api::Entry<Result(Arguments...)>& real, Arguments... arguments) {
+[[gnu::always_inline]] inline Result StateLayer::enqueue(const api::Entry<Result(Arguments...)>& real,
+                                                         Arguments... arguments) {
+  QueueState* queue =
+      is_plain_command<F>(arguments...) ? tracker_.counted_queue(api::queue_of(arguments...)) : nullptr;
+  if (queue == nullptr || queue->last_thread.load(std::memory_order_relaxed) != runtime::this_thread_id())
+    return enqueue_tracked<F>(real, arguments...);
+  tracker_.announce_activity();
+  const api::Returned<Result> returned = invoke_and_retry(queue->context->handle, real, arguments...);
+  if (returned.status == CL_SUCCESS) {
+    tracker_.count_untracked_command(*queue, signature_of<F>(arguments...),
+                                     api::argument<cl_event*>(arguments...));
+  }
+  return returned.value;
+}
+
+template <Function F, class Result, class... Arguments>
+[[gnu::noinline]] Result StateLayer::enqueue_tracked(const api::Entry<Result(Arguments...)>& real,
+                                                     Arguments... arguments) {
   TrackedCommand command(tracker_, api::queue_of(arguments...), api::argument<cl_kernel>(arguments...),
                          api::memory_arguments(arguments...));
   // A native kernel is the program's own code, and may wait for the program's other threads.
@@ -57,8 +88,7 @@ Result StateLayer::enqueue(const api::Entry<Result(Arguments...)>& real, Argumen
     expect_unpredictable_work(command.context());
   const api::Returned<Result> returned = invoke_and_retry(command.context(), real, arguments...);
   if (returned.status != CL_SUCCESS) return returned.value;
-  command.commit({signature_of<F>(arguments...), has_ended_on_return<F>(arguments...),
-                  F == Function::clEnqueueAcquireGLObjects || F == Function::clEnqueueReleaseGLObjects,
+  command.commit({signature_of<F>(arguments...), has_ended_on_return<F>(arguments...), is_gl_interop(F),
                   api::argument<cl_event*>(arguments...)});
   if constexpr (std::is_pointer_v<Result> || F == Function::clEnqueueUnmapMemObject) {
     runtime::catch_all([&] {
@@ -146,7 +176,7 @@ cl_int StateLayer::finish(cl_command_queue handle) {
 }
 
 cl_int StateLayer::wait_for_events(cl_uint count, const cl_event* events) {
-  runtime::catch_all([this] { tracker_.announce_activity(); });
+  tracker_.announce_activity();
   return next().clWaitForEvents(count, events);
 }
 

@@ -43,6 +43,8 @@ class StateLayer : public api::Layer {
   template <api::Function F, class Result, class... Arguments>
   Result enqueue(const api::Entry<Result(Arguments...)>& real, Arguments... arguments);
   template <api::Function F, class Result, class... Arguments>
+  Result enqueue_tracked(const api::Entry<Result(Arguments...)>& real, Arguments... arguments);
+  template <api::Function F, class Result, class... Arguments>
   void track_result(Result result, Arguments... arguments);
   void note_extension(std::string_view name);
   cl_int finish(cl_command_queue handle);
@@ -55,6 +57,7 @@ class StateLayer : public api::Layer {
   void track_memory(cl_mem handle, bool is_foreign);
   void track_shared_memory(cl_context context, const void* start, std::size_t size);
   void expect_unpredictable_work(cl_context handle);
+  void end_context(ContextState& context);
   cl_int release_context(cl_context handle);
   cl_int release_queue(cl_command_queue handle);
   cl_int release_memory(cl_mem handle);

@@ -33,7 +33,8 @@ DeviceState* StateLayer::device_state(cl_device_id handle) {
   added.identity = std::move(identity);
   added.calibration = calibration;
   if (calibration) {
-    added.waits_spin = policies::verdict_of(calibration->waits_spin != 0);
+    // Leaving waits to the driver costs nothing, so only the run's own waits can say that they do not spin.
+    if (calibration->waits_spin != 0) added.waits_spin = Verdict::kYes;
     added.releases.set_calibration(static_cast<ReleaseWaits>(calibration->release_waits));
     tracker_.note_release_behavior(added);
   }
@@ -63,9 +64,15 @@ void StateLayer::track_queue(cl_command_queue handle, cl_context context, cl_dev
   // On an FPGA, a kernel may wait on a channel for a kernel that has not been enqueued yet.
   const auto type = api::info<cl_device_type>(next().clGetDeviceInfo, CL_DEVICE_TYPE, device);
   if ((type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) == 0) expect_unpredictable_work(context);
+  const auto devices = api::info<cl_uint>(next().clGetContextInfo, CL_CONTEXT_NUM_DEVICES, context);
   const LockedState state = tracker_.lock();
+  // An earlier queue with this handle may have been released unseen.
+  state.process.counted_queues.remove(handle);
   queue->context = state.context(context);
-  if (queue->context) state.objects.attach(handle, ObjectKind::kQueue, queue);
+  if (!queue->context) return;
+  ++queue->context->queues;
+  if (devices == 1) queue->context->only_device = queue->device;
+  state.objects.attach(handle, ObjectKind::kQueue, queue);
 }
 
 void StateLayer::track_memory(cl_mem handle, bool is_foreign) {
@@ -86,7 +93,9 @@ void StateLayer::track_memory(cl_mem handle, bool is_foreign) {
   const LockedState state = tracker_.lock();
   // An earlier object with this handle may have been released unseen.
   state.objects.detach<MemoryState>(handle);
+  tracker_.resume_use_tracking(state);
   if (MemoryState* whole = state.memory(parent)) {
+    if (whole->staged_copy) memory.staged_copy = StagedCopyAnswers{};
     whole->has_dependents = true;
     memory.on_host_pointer = memory.on_host_pointer || whole->on_host_pointer;
   }
@@ -103,16 +112,26 @@ void StateLayer::track_shared_memory(cl_context context, const void* start, std:
   tracker_.lock().process.driver_memory.add(start, size);
 }
 
+void StateLayer::end_context(ContextState& context) {
+  update([&](const LockedState&) { context.released = true; });
+  tracker_.reclaim(context.handle, ReclaimReason::kContextEnds);
+  update(
+      [&](const LockedState& state) { state.objects.detach<std::shared_ptr<ContextState>>(context.handle); });
+}
+
+// A program may drop its context as soon as it has a queue, and later get the context back from the queue, as
+// PyOpenCL does. So the context stays tracked until its last queue has gone too.
 cl_int StateLayer::release_context(cl_context handle) {
   std::shared_ptr<ContextState> context;
+  bool has_queues = false;
   update([&](const LockedState& state) {
     context = state.context(handle);
-    if (context) context->released = true;
+    if (!context) return;
+    context->is_held_by_queues_only = true;
+    has_queues = context->queues > 0;
   });
-  if (context) {
-    tracker_.reclaim(handle, ReclaimReason::kContextEnds);
-    update([&](const LockedState& state) { state.objects.detach<std::shared_ptr<ContextState>>(handle); });
-  }
+  if (has_queues) tracker_.reclaim(handle, ReclaimReason::kReferencesQueried);
+  if (context && !has_queues) end_context(*context);
   return next().clReleaseContext(handle);
 }
 
@@ -123,12 +142,16 @@ cl_int StateLayer::release_queue(cl_command_queue handle) {
   // The fixes may still need the queue, to wait for its work.
   tracker_.reclaim(queue->context->handle, ReclaimReason::kQueueEnds);
   bool is_pinned = false;
+  bool ends_context = false;
   update([&](const LockedState& state) {
     queue->released = true;
     is_pinned = queue->pins > 0;
+    ends_context = --queue->context->queues == 0 && queue->context->is_held_by_queues_only;
     state.process.update_busy_queues(queue);
+    state.process.counted_queues.remove(handle);
     state.objects.detach<std::shared_ptr<QueueState>>(handle);
   });
+  if (ends_context) end_context(*queue->context);
   return is_pinned ? CL_SUCCESS : next().clReleaseCommandQueue(handle);
 }
 
@@ -139,6 +162,7 @@ cl_int StateLayer::release_memory(cl_mem handle) {
   update([&](const LockedState& state) {
     const std::optional<MemoryState> memory = state.objects.detach<MemoryState>(handle);
     if (!memory) return;
+    tracker_.resume_use_tracking(state);
     state.process.live_bytes -= memory->bytes;
     if (memory->host_pointer != nullptr) state.process.driver_memory.remove(memory->host_pointer);
     if (!options_.times_releases || !memory->may_outlive_its_release()) return;
@@ -146,9 +170,7 @@ cl_int StateLayer::release_memory(cl_mem handle) {
     used_on = memory->device();
     work = memory->pending_work();
   });
-  if (used_on != nullptr && used_on->releases.wants_trial(work) &&
-      tracker_.reason_to_pass_through() == nullptr)
-    return release_as_trial(tracker_, handle, *context, *used_on, work);
+  if (used_on != nullptr) return release_and_learn(tracker_, handle, *context, *used_on, work);
   return next().clReleaseMemObject(handle);
 }
 
@@ -183,7 +205,7 @@ cl_int StateLayer::set_user_event_status(cl_event event, cl_int new_status) {
     state.process.unset_user_events.erase(event);
     tracker_.set_unset_user_events(state.process.unset_user_events.size());
   });
-  runtime::catch_all([this] { tracker_.announce_activity(); });
+  tracker_.announce_activity();
   return status;
 }
 

@@ -19,7 +19,11 @@ void ProcessState::note_completed(const std::shared_ptr<QueueState>& queue, std:
 
 void ProcessState::update_busy_queues(const std::shared_ptr<QueueState>& queue) {
   std::vector<std::shared_ptr<QueueState>>& busy = queue->context->busy_queues;
+  // A thread that counts a command without the lock looks at this flag afterwards. Clearing the flag first
+  // ensures that either this function sees that command, or that thread sees the cleared flag.
+  queue->is_in_busy_queues = false;
   const bool belongs = queue->busy() && !queue->released;
+  queue->is_in_busy_queues.store(belongs, std::memory_order_relaxed);
   if (belongs == queue->index_in_busy_queues.has_value()) return;
   if (belongs) {
     busy.push_back(queue);
@@ -49,7 +53,34 @@ bool StateTracker::has_unpredictable_work(cl_context context) const {
   return !found || found->has_unpredictable_work;
 }
 
-void StateTracker::announce_activity() const {
+void StateTracker::count_tracked_command(const LockedState& state, QueueState& queue) const {
+  policies::UseTracking& tracking = state.process.use_tracking;
+  if (!(holds_releases_ && holds_releases_()) && tracking.count_command()) {
+    state.objects.for_each<MemoryState>(
+        [](const void*, MemoryState& memory) { memory.has_dependents = true; });
+    if (dependencies_.want_kernel_arguments) dependencies_.want_kernel_arguments(false);
+  }
+  if (tracking.is_paused()) state.process.counted_queues.add(queue);
+}
+
+void StateTracker::resume_use_tracking(const LockedState& state) const {
+  state.process.use_tracking.resume();
+  if (dependencies_.want_kernel_arguments) dependencies_.want_kernel_arguments(true);
+}
+
+void StateTracker::add_to_busy_queues(const QueueState& queue) const {
+  runtime::catch_all([&] {
+    const LockedState state = lock();
+    if (const auto found = state.queue(queue.handle)) state.process.update_busy_queues(found);
+  });
+}
+
+std::uint32_t StateTracker::activity() const {
+  if (!has_activity_watchers()) shared_->has_activity_watchers = true;
+  return shared_->activity;
+}
+
+void StateTracker::raise_activity() const {
   Shared& shared = *shared_;
   ++shared.activity;
   if (shared.activity_sleepers > 0) platform::wake_all(shared.activity);

@@ -16,19 +16,26 @@
 #include <vector>
 
 #include "backends/opencl/api/table.hpp"
+#include "backends/opencl/state/counted_queues.hpp"
 #include "backends/opencl/state/object_states.hpp"
 #include "backends/opencl/state/reclaim.hpp"
+#include "policies/use_tracking.hpp"
 #include "runtime/host_ranges.hpp"
 #include "runtime/objects/object_table.hpp"
 #include "runtime/per_process.hpp"
 
 namespace backstall::opencl {
 
-// Where an event stands in its queue. It is only a hint, as the driver may have reused the handle since.
+// Where an event stands in its queue. It is only a hint, as the driver may have reused the handle since, and
+// as it is written without the lock.
 struct EventHint {
-  cl_event event = nullptr;
-  cl_command_queue queue = nullptr;
-  std::uint64_t command = 0;
+  std::atomic<cl_command_queue> queue{nullptr};
+  std::atomic<std::uint64_t> command{0};
+
+  void set(cl_command_queue its_queue, std::uint64_t its_command) {
+    queue.store(its_queue, std::memory_order_relaxed);
+    command.store(its_command, std::memory_order_relaxed);
+  }
 };
 
 // The state that belongs to no one object. StateTracker's lock guards it.
@@ -46,6 +53,8 @@ struct ProcessState {
   // Host memory that is mapped, shared, or behind an object made with CL_MEM_USE_HOST_PTR.
   runtime::HostRanges driver_memory;
   std::array<EventHint, 4096> hints{};
+  policies::UseTracking use_tracking;
+  CountedQueues counted_queues;
   std::atomic<std::size_t> busy_queue_count{0};  // It may be read without the lock.
   std::uint64_t live_bytes = 0;
 };
@@ -85,6 +94,8 @@ class StateTracker {
     // last answer and may be called with the lock held. The second looks again.
     std::function<bool()> has_unseen_calls;
     std::function<bool()> look_for_unseen_calls;
+    // Told whether kernels' arguments are needed, with the lock held. It may be empty.
+    std::function<void(bool)> want_kernel_arguments;
   };
 
   explicit StateTracker(Dependencies dependencies) : dependencies_(std::move(dependencies)) {}
@@ -102,6 +113,29 @@ class StateTracker {
   // The table below StateLayer, which sets it. Calls through it are not tracked.
   [[nodiscard]] const api::Table& driver() const { return driver_; }
   void set_driver(const api::Table& driver) { driver_ = driver; }
+
+  // The state of a queue whose next command need only be counted, or null. It takes no lock and does not
+  // throw.
+  [[nodiscard, gnu::always_inline]] QueueState* counted_queue(cl_command_queue handle) const {
+    if (!shared_.exists() || !shared_->state.use_tracking.is_paused()) return nullptr;
+    return shared_->state.counted_queues.find(handle);
+  }
+  // Call it after the driver has accepted such a command. It does not throw.
+  [[gnu::always_inline]] void count_untracked_command(QueueState& queue, std::uint64_t signature,
+                                                      const cl_event* event) const {
+    const std::uint64_t command = queue.count_command(signature, /*is_gl_interop=*/false);
+    if (event != nullptr) shared_->state.hint_for(*event).set(queue.handle, command);
+    if (!queue.is_in_busy_queues) add_to_busy_queues(queue);
+  }
+  // Call this after a command that was tracked in full, and the next when a memory object is made or
+  // released.
+  void count_tracked_command(const LockedState& state, QueueState& queue) const;
+  void resume_use_tracking(const LockedState& state) const;
+  // Uses stay tracked while `holds_releases()` is true, as an object's first use must end those releases. The
+  // function is called with the lock held. Set it only while the layer stack is being built.
+  void set_release_holder(std::function<bool()> holds_releases) {
+    holds_releases_ = std::move(holds_releases);
+  }
 
   // Why a fix may not wait or hold back work of its own accord right now; null if it may.
   [[nodiscard]] const char* reason_to_pass_through() const;
@@ -125,8 +159,14 @@ class StateTracker {
   }
 
   // The activity counter rises with every command and wait, which wakes the driver threads that sleep on it.
-  void announce_activity() const;
-  [[nodiscard]] std::uint32_t activity() const { return shared_->activity; }
+  // It starts to count once a thread has asked for it.
+  [[gnu::always_inline]] void announce_activity() const {
+    if (has_activity_watchers()) raise_activity();
+  }
+  [[nodiscard, gnu::always_inline]] bool has_activity_watchers() const {
+    return shared_.exists() && shared_->has_activity_watchers.load(std::memory_order_relaxed);
+  }
+  [[nodiscard]] std::uint32_t activity() const;
   void sleep_until_activity(std::uint32_t seen, Nanos limit) const;
 
   // Add callbacks only while the layer stack is being built, from the lowest fix up.
@@ -143,12 +183,17 @@ class StateTracker {
     std::atomic<bool> has_unset_user_events{false};
     std::atomic<bool> has_untracked_uses{false};
     std::atomic<bool> has_blocking_releases{false};
+    std::atomic<bool> has_activity_watchers{false};
     std::atomic<std::uint32_t> activity{0};
     std::atomic<std::uint32_t> activity_sleepers{0};
   };
 
+  void add_to_busy_queues(const QueueState& queue) const;
+  void raise_activity() const;
+
   Dependencies dependencies_;
   api::Table driver_;
+  std::function<bool()> holds_releases_;
   std::vector<ReclaimCallback> reclaim_callbacks_;
   runtime::PerProcess<Shared> shared_;
 };

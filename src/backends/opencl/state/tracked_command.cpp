@@ -66,7 +66,7 @@ TrackedCommand::TrackedCommand(const StateTracker& tracker, cl_command_queue que
       queue_ = state.queue(queue);
       if (!queue_) return;
       enqueued_before_ = queue_->enqueued;
-      const platform::ThreadId previous = std::exchange(queue_->last_thread, runtime::this_thread_id());
+      const platform::ThreadId previous = queue_->last_thread.exchange(runtime::this_thread_id());
       if (previous != 0 && previous != runtime::this_thread_id())
         queue_->last_change_of_thread = platform::monotonic_time();
       for_each_memory(state, false,
@@ -86,18 +86,16 @@ void TrackedCommand::commit(const Outcome& outcome) noexcept {
       return;
     }
     if (arguments_unknown_) tracker_.note_untracked_uses();
-    const std::uint64_t command = ++queue_->enqueued;
-    if (!outcome.is_gl_interop) queue_->last_work = command;
-    queue_->signature = (queue_->signature ^ outcome.signature) * 0x100000001b3ULL + 1;
+    const std::uint64_t command = queue_->count_command(outcome.signature, outcome.is_gl_interop);
     if (outcome.has_ended && queue_->in_order) {
       // Another thread's command may have been counted first and yet run later.
       state.process.note_completed(queue_, command == enqueued_before_ + 1 ? command : enqueued_before_);
       queue_->signature = 0;
     }
     state.process.update_busy_queues(queue_);
-    if (outcome.event != nullptr)
-      state.process.hint_for(*outcome.event) = {*outcome.event, queue_->handle, command};
+    if (outcome.event != nullptr) state.process.hint_for(*outcome.event).set(queue_->handle, command);
     for_each_memory(state, true, [&](MemoryState& used) { add_use(used, queue_, command); });
+    tracker_.count_tracked_command(state, *queue_);
   });
 }
 

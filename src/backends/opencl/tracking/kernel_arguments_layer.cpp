@@ -101,8 +101,16 @@ cl_int KernelArgumentsLayer::release_kernel(cl_kernel kernel) const {
 
 cl_int KernelArgumentsLayer::set_argument(cl_kernel kernel, cl_uint index, std::size_t size,
                                           const void* value) const {
+  return size == sizeof(cl_mem) && is_wanted_.load(std::memory_order_relaxed)
+             ? set_and_note_argument(kernel, index, size, value)
+             : next().clSetKernelArg(kernel, index, size, value);
+}
+
+[[gnu::noinline]] cl_int KernelArgumentsLayer::set_and_note_argument(cl_kernel kernel, cl_uint index,
+                                                                     std::size_t size,
+                                                                     const void* value) const {
   const cl_int status = next().clSetKernelArg(kernel, index, size, value);
-  if (status != CL_SUCCESS || size != sizeof(cl_mem)) return status;
+  if (status != CL_SUCCESS) return status;
   // Nothing here throws, which spares this frequent call the cost of `catch_all`.
   Slot* slot = find(kernel);
   if (slot == nullptr || index >= slot->values.size()) return status;

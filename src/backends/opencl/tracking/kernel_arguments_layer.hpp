@@ -25,6 +25,9 @@ class KernelArgumentsLayer : public api::Layer {
   // It may take the object table's lock.
   [[nodiscard]] std::optional<std::span<const cl_mem>> arguments_of(cl_kernel kernel) const;
 
+  // While they are not wanted, new arguments are not noted, and `arguments_of` goes on giving the old ones.
+  void set_wanted(bool is_wanted) { is_wanted_.store(is_wanted, std::memory_order_relaxed); }
+
  private:
   // The values need no lock, as OpenCL forbids two threads to set one kernel's arguments at once.
   struct Slot {
@@ -48,7 +51,9 @@ class KernelArgumentsLayer : public api::Layer {
   cl_int create_kernels(cl_program program, cl_uint room, cl_kernel* kernels, cl_uint* count) const;
   cl_int release_kernel(cl_kernel kernel) const;
   cl_int set_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void* value) const;
+  cl_int set_and_note_argument(cl_kernel kernel, cl_uint index, std::size_t size, const void* value) const;
 
+  std::atomic<bool> is_wanted_{true};
   runtime::ObjectTable& objects_;
   runtime::PerProcess<Slots> slots_;
 };

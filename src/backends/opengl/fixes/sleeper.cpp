@@ -7,7 +7,16 @@ namespace backstall::opengl::fixes {
 bool Sleeper::should_sleep(std::uint64_t key) {
   runtime::FixStatus& status = runtime::status_of(Fix::kWaits);
   if (policies::should_sleep(spins_, forced_, status) != policies::Verdict::kYes) return false;
-  return !histories_.of(key).too_short_to_sleep() || status.skip("the waits are too short to sleep through");
+  const policies::WaitHistory& history = histories_.of(key);
+  if (history.too_short_to_sleep()) return status.skip("the waits are too short to sleep through");
+  bool pays = false;
+  // Work that never repeats exactly shares one meter.
+  runtime::catch_all([&] {
+    pays =
+        policies::sleeping_pays(meters_.of(history.empty() ? 0 : key, {.pays = history.is_worth_waking_up()}),
+                                forced_, status, clock_);
+  });
+  return pays;
 }
 
 void Sleeper::learn_from_sleep(std::uint64_t key, const policies::BackoffSchedule& schedule,
@@ -16,11 +25,11 @@ void Sleeper::learn_from_sleep(std::uint64_t key, const policies::BackoffSchedul
   if (observed.last_seen_pending > 0) runtime::status_of(Fix::kWaits).count_action();
 }
 
-void Sleeper::learn_from_driver_wait(std::uint64_t key, Nanos wall, Nanos cpu_before) {
+void Sleeper::learn_from_driver_wait(std::uint64_t key, Nanos wall, std::optional<Nanos> cpu_before) {
   histories_.of(key).add(wall);
-  if (spins_ != policies::Verdict::kUnknown || wall < policies::kMinSleepableWait) return;
-  evidence_.add(wall, clock_.thread_cpu_time() - cpu_before);
-  spins_ = evidence_.verdict(/*only_waits=*/true);
+  if (!cpu_before || wall < policies::kMinSleepableWait) return;
+  spins_ =
+      evidence_.add(spins_, wall, clock_.thread_cpu_time() - *cpu_before, /*only_waits=*/[] { return true; });
 }
 
 }  // namespace backstall::opengl::fixes

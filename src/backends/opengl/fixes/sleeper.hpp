@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "backends/opengl/api/call.hpp"
 #include "policies/backoff.hpp"
+#include "policies/cycle_meter.hpp"
 #include "policies/spin_evidence.hpp"
 
 namespace backstall::opengl::fixes {
@@ -16,7 +18,7 @@ class Sleeper {
   // With `forced`, it sleeps without having seen the driver spin.
   Sleeper(bool forced, const policies::Clock& clock) : forced_(forced), clock_(clock) {}
 
-  // Whether sleeping pays for the next wait with this key.
+  // Whether sleeping pays for the next wait with this key. Call it once for each wait.
   [[nodiscard]] bool should_sleep(std::uint64_t key);
 
   // Polls `done` until it is true, for at most `limit`.
@@ -30,7 +32,9 @@ class Sleeper {
   // Leaves the wait to the driver, and learns from it.
   template <class DriverWait>
   api::Word measure(std::uint64_t key, const DriverWait& driver_wait) {
-    const Nanos cpu_before = spins_ == policies::Verdict::kUnknown ? clock_.thread_cpu_time() : 0;
+    // Reading the CPU time is a system call, which a short wait would notice.
+    const std::optional<Nanos> cpu_before =
+        histories_.of(key).too_short_to_sleep() ? std::nullopt : std::optional(clock_.thread_cpu_time());
     const Nanos start = clock_.now();
     const api::Word result = driver_wait();
     learn_from_driver_wait(key, clock_.now() - start, cpu_before);
@@ -48,13 +52,14 @@ class Sleeper {
  private:
   void learn_from_sleep(std::uint64_t key, const policies::BackoffSchedule& schedule,
                         const policies::Observed& observed);
-  void learn_from_driver_wait(std::uint64_t key, Nanos wall, Nanos cpu_before);
+  void learn_from_driver_wait(std::uint64_t key, Nanos wall, std::optional<Nanos> cpu_before);
 
   bool forced_;
   policies::Clock clock_;
   policies::SpinEvidence evidence_;
   policies::Verdict spins_ = policies::Verdict::kUnknown;
   policies::WaitHistories histories_;
+  policies::CycleMeters meters_;
 };
 
 }  // namespace backstall::opengl::fixes

@@ -85,6 +85,15 @@ bool PoolLayer::has_no_other_holder(const PooledObject& object) {
          stop_pooling("the driver counts a reference to a released object that Backstall did not see");
 }
 
+// If not, the new object is neither taken from the pool nor put into it later.
+bool PoolLayer::pooling_pays(const AllocationKey& key) {
+  if (options_.forced) return true;
+  const LockedState state = tracker_.lock();
+  policies::CycleMeter& meter = meters_->of(key.kind());
+  return meter.should_act() ||
+         (!meter.pays() && options_.status().skip("reusing objects did not make the program faster"));
+}
+
 cl_mem PoolLayer::reuse(const AllocationKey& key) {
   std::optional<PooledObject> object = may_pool() ? free_list_->take(key) : std::nullopt;
   if (!object) return nullptr;
@@ -128,10 +137,11 @@ Result PoolLayer::call(const api::Entry<Result(Arguments...)>& real, Arguments..
     std::optional<AllocationKey> key;
     cl_mem memory = nullptr;
     runtime::catch_all([&] {
-      key = allocation_key_of<F>(arguments...);
+      key = api::allocation_key_of<F>(arguments...);
+      if (key && !pooling_pays(*key)) key.reset();
       if (key) memory = reuse(*key);
       if (memory == nullptr && F != api::Function::clCreateSubBuffer && !runtime::inside_callback())
-        make_room(max_bytes_of<F>(arguments...));
+        make_room(api::max_bytes_of<F>(arguments...));
     });
     if (memory == nullptr) {
       memory = real(arguments...);
@@ -150,11 +160,12 @@ bool PoolLayer::keep(cl_mem handle) {
   {
     const LockedState state = tracker_.lock();
     const std::optional<AllocationKey> key = state.objects.detach<AllocationKey>(handle);
+    tracker_.resume_use_tracking(state);
     const MemoryState* memory = state.memory(handle);
     // An object that was never used has cost the driver next to nothing.
     if (memory == nullptr || !key || memory->last_uses.empty()) return false;
     if (!memory->may_outlive_its_release())
-      return status.skip("the object has a callback, a view or a mapping");
+      return status.skip("the object has a callback, a view, a mapping or untracked uses");
     if (memory->context->released || memory->context->has_unpredictable_work || tracker_.has_untracked_uses())
       return status.skip("the program may use objects where Backstall cannot see it");
     busy.reserve(memory->last_uses.size());

@@ -7,11 +7,12 @@
 #include <optional>
 #include <vector>
 
+#include "backends/opencl/api/allocation_key.hpp"
 #include "backends/opencl/api/layer.hpp"
-#include "backends/opencl/fixes/pool/allocation_key.hpp"
 #include "backends/opencl/fixes/pool/zero_fill.hpp"
 #include "backends/opencl/state/fence.hpp"
 #include "backends/opencl/state/fix_options.hpp"
+#include "policies/cycle_meter.hpp"
 #include "policies/free_list.hpp"
 
 namespace backstall::opencl::fixes {
@@ -29,6 +30,8 @@ class PoolLayer : public api::Layer {
   Result call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments);
 
  private:
+  using AllocationKey = api::AllocationKey;
+
   struct PooledObject {
     AllocationKey key;
     cl_mem memory = nullptr;
@@ -45,6 +48,7 @@ class PoolLayer : public api::Layer {
   bool keep(cl_mem handle);
   void put(PooledObject object);
 
+  bool pooling_pays(const AllocationKey& key);
   cl_mem reuse(const AllocationKey& key);
   bool is_idle(PooledObject& object);
   bool has_no_other_holder(const PooledObject& object);
@@ -66,6 +70,7 @@ class PoolLayer : public api::Layer {
   std::atomic<const char*> reason_to_stop_{nullptr};
   runtime::PerProcess<policies::FreeList<PooledObject>> free_list_;
   runtime::PerProcess<ZeroFiller> zero_filler_;
+  runtime::PerProcess<policies::CycleMeters> meters_;  // The tracker's lock guards them.
 };
 
 }  // namespace backstall::opencl::fixes

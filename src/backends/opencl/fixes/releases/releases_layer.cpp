@@ -1,5 +1,6 @@
 #include "backends/opencl/fixes/releases/releases_layer.hpp"
 
+#include <bit>
 #include <optional>
 #include <utility>
 
@@ -8,9 +9,8 @@
 
 namespace backstall::opencl::fixes {
 
-bool ReleasesLayer::may_drain() const {
-  return deferred_.exists() && deferred_->holds_any() && !runtime::inside_callback();
-}
+bool ReleasesLayer::holds_any() const { return deferred_.exists() && deferred_->holds_any(); }
+bool ReleasesLayer::may_drain() const { return holds_any() && !runtime::inside_callback(); }
 
 // A null context means all contexts.
 bool ReleasesLayer::drain(cl_context context) {
@@ -41,22 +41,27 @@ bool ReleasesLayer::should_defer(const MemoryState& memory) const {
   if (!work.uses_pending && !would_block) return false;
   runtime::FixStatus& status = options_.status();
   if (!memory.may_outlive_its_release())
-    return status.skip("the object has a callback, a view or a host pointer");
+    return status.skip("the object has a callback, a view, a host pointer or untracked uses");
   if (memory.context->released || memory.context->has_unpredictable_work || tracker_.has_untracked_uses())
     return status.skip("the program has work whose end Backstall cannot foresee");
   if (options_.forced) return true;
-  if (deferred_->has_cost_too_much()) return status.skip("holding releases made allocations wait longer");
-  return would_block || status.skip("no release was seen to block");
+  if (deferred_->has_cost_too_much(Backend::now()))
+    return status.skip("holding releases made allocations wait longer");
+  if (!would_block) return status.skip("no release was seen to block");
+  policies::CycleMeter& meter = meters_->of(std::bit_width(memory.bytes));
+  return meter.should_act() ||
+         (!meter.pays() && status.skip("holding releases did not make the program faster"));
 }
 
 bool ReleasesLayer::defer(cl_mem handle) {
   if (const char* reason = tracker_.reason_to_pass_through()) return options_.status().skip(reason);
   std::shared_ptr<ContextState> context;
-  const DeviceState* used_on = nullptr;
+  DeviceState* used_on = nullptr;
   std::uint64_t bytes = 0;
   {
     const LockedState state = tracker_.lock();
     const MemoryState* memory = state.memory(handle);
+    tracker_.resume_use_tracking(state);
     if (memory == nullptr || !should_defer(*memory)) return false;
     context = memory->context;
     used_on = memory->device();
@@ -65,6 +70,7 @@ bool ReleasesLayer::defer(cl_mem handle) {
   const std::optional<std::uint64_t> held_bytes =
       deferred_->defer(backend_, handle, bytes, context, used_on->releases);
   if (!held_bytes) return false;
+  used_on->releases.count_spared_release();
   runtime::raise_to(options_.status().peak_device_bytes, *held_bytes);
   options_.status().count_action();
   return true;
@@ -80,6 +86,7 @@ ReleasesLayer::ReleasesLayer(api::Table& top, StateTracker& tracker, FixOptions 
     : Layer(top), tracker_(tracker), options_(std::move(options)), backend_{tracker, next()} {
   api::intercept(top, *this);
   top.clReleaseMemObject.bind<&ReleasesLayer::release_memory>(*this);
+  tracker.set_release_holder([this] { return holds_any(); });
   tracker.add_reclaim_callback([this](cl_context context, ReclaimReason reason) {
     if (runtime::inside_callback() && reason != ReclaimReason::kContextEnds) return false;
     return drain(reason == ReclaimReason::kOutOfMemory ? nullptr : context);

@@ -8,6 +8,7 @@
 #include "backends/opencl/api/layer.hpp"
 #include "backends/opencl/state/fence.hpp"
 #include "backends/opencl/state/fix_options.hpp"
+#include "policies/cycle_meter.hpp"
 #include "policies/deferred_releases.hpp"
 
 namespace backstall::opencl::fixes {
@@ -46,6 +47,7 @@ class ReleasesLayer : public api::Layer {
   cl_int release_memory(cl_mem handle);
   bool defer(cl_mem handle);
   [[nodiscard]] bool should_defer(const MemoryState& memory) const;
+  [[nodiscard]] bool holds_any() const;
   [[nodiscard]] bool may_drain() const;
   bool drain(cl_context context);
 
@@ -53,6 +55,7 @@ class ReleasesLayer : public api::Layer {
   FixOptions options_;
   Backend backend_;
   runtime::PerProcess<policies::DeferredReleases<Backend>> deferred_;
+  runtime::PerProcess<policies::CycleMeters> meters_;  // By size. The tracker's lock guards them.
 };
 
 }  // namespace backstall::opencl::fixes

@@ -1,7 +1,5 @@
 #include "backends/opencl/fixes/transfers/staging_lease.hpp"
 
-#include <algorithm>
-
 #include "policies/staged_copy.hpp"
 #include "runtime/threads.hpp"
 
@@ -11,12 +9,11 @@ StagingLease::StagingLease(StagingResources& resources)
     : resources_(resources), held_(!resources.leased_.exchange(true)) {}
 
 StagingLease::~StagingLease() {
-  if (!held_) return;
-  if (resources_.threads_) resources_.threads_->wait_until_idle();
-  resources_.leased_ = false;
+  if (held_) resources_.leased_ = false;
 }
 
-policies::ThreadPool& StagingLease::threads(runtime::FixStatus& status) const {
+policies::ThreadPool& StagingLease::threads(std::uint64_t bytes, runtime::FixStatus& status) const {
+  if (bytes < policies::kMinBytesForThreads) return resources_.no_threads_;
   runtime::watch_this_thread();
   if (!resources_.threads_) {
     resources_.threads_.emplace(policies::ThreadPool::suitable_size(), runtime::mark_own_thread);
@@ -25,24 +22,32 @@ policies::ThreadPool& StagingLease::threads(runtime::FixStatus& status) const {
   return *resources_.threads_;
 }
 
-std::span<std::byte> StagingLease::ring(const api::Table& cl, cl_context context, cl_device_id device,
-                                        runtime::FixStatus& status) const {
-  constexpr std::size_t kMaxRings = (std::size_t{64} << 20) / policies::kStagingRingBytes;
-  std::vector<StagingResources::Ring>& rings = resources_.rings_;
-  const auto known = std::ranges::find(rings, context, &StagingResources::Ring::context);
-  if (known != rings.end()) return known->memory->bytes();
-  if (rings.size() >= kMaxRings) return {};
-  rings.push_back(
-      {context, std::make_unique<device::PinnedMemory>(cl, context, device, policies::kStagingRingBytes)});
-  runtime::raise_to(status.peak_pinned_bytes, rings.size() * policies::kStagingRingBytes);
-  return rings.back().memory->bytes();
+std::size_t StagingLease::pinned_bytes() const {
+  std::size_t bytes = 0;
+  for (const auto& [context, own] : resources_.contexts_) {
+    for (const device::PinnedMemory& ring : own.rings) bytes += ring.bytes().size();
+  }
+  return bytes;
+}
+
+auto StagingLease::pinned(const api::Table& cl, cl_context context, cl_device_id device, std::uint64_t bytes,
+                          runtime::FixStatus& status) const -> Pinned {
+  constexpr std::size_t kMaxPinnedBytes = std::size_t{64} << 20;
+  StagingResources::ContextRings& own = resources_.contexts_[context];
+  const auto largest = [&] { return own.rings.empty() ? std::span<std::byte>() : own.rings.back().bytes(); };
+  const std::size_t size = policies::ring_bytes_for(bytes, kMaxPinnedBytes - pinned_bytes());
+  if (size > largest().size() && !own.was_refused) {
+    if (!own.queue)
+      own.queue = std::make_shared<api::Queue>(cl, cl.clCreateCommandQueue(context, device, 0, nullptr));
+    own.was_refused = own.rings.emplace_back(cl, context, device, size, own.queue).bytes().empty();
+    if (own.was_refused) own.rings.pop_back();
+    runtime::raise_to(status.peak_pinned_bytes, pinned_bytes());
+  }
+  return {largest(), own.queue ? own.queue->get() : nullptr};
 }
 
 void StagingLease::stop_threads() const { resources_.threads_.reset(); }
 
-bool StagingLease::release_ring(cl_context context) const {
-  return std::erase_if(resources_.rings_,
-                       [&](const StagingResources::Ring& ring) { return ring.context == context; }) > 0;
-}
+bool StagingLease::release_rings(cl_context context) const { return resources_.contexts_.erase(context) > 0; }
 
 }  // namespace backstall::opencl::fixes

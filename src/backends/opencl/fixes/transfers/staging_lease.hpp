@@ -3,10 +3,11 @@
 #pragma once
 
 #include <atomic>
+#include <list>
 #include <memory>
 #include <optional>
 #include <span>
-#include <vector>
+#include <unordered_map>
 
 #include "backends/opencl/device/pinned_memory.hpp"
 #include "policies/thread_pool.hpp"
@@ -18,14 +19,18 @@ namespace backstall::opencl::fixes {
 class StagingResources {
   friend class StagingLease;
 
-  struct Ring {
-    cl_context context;
-    std::unique_ptr<device::PinnedMemory> memory;
+  // Pinning is slow, so a context starts with the ring that its transfers need, and gets larger ones later.
+  // The smaller ones stay, as their release might wait for the program's work.
+  struct ContextRings {
+    std::shared_ptr<api::Queue> queue;
+    std::list<device::PinnedMemory> rings;  // From small to large.
+    bool was_refused = false;
   };
 
   std::atomic<bool> leased_{false};
+  policies::ThreadPool no_threads_{0};
   std::optional<policies::ThreadPool> threads_;
-  std::vector<Ring> rings_;
+  std::unordered_map<cl_context, ContextRings> contexts_;
 };
 
 // One thread has the lease at a time. Another that asks for it gets an empty one, and does not wait.
@@ -34,21 +39,27 @@ class StagingLease {
   explicit StagingLease(StagingResources& resources);
   StagingLease(const StagingLease&) = delete;
   StagingLease& operator=(const StagingLease&) = delete;
-  // It waits for the threads, which may still be touching the program's memory.
   ~StagingLease();
   explicit operator bool() const { return held_; }
 
-  // These two make what they return at its first use, and report its size in `status`.
-  policies::ThreadPool& threads(runtime::FixStatus& status) const;
-  // Empty if the driver refuses pinned memory, or if other contexts have all that Backstall may pin.
-  std::span<std::byte> ring(const api::Table& cl, cl_context context, cl_device_id device,
-                            runtime::FixStatus& status) const;
+  struct Pinned {
+    // Empty if the driver refuses pinned memory, or if other contexts have all that Backstall may pin.
+    std::span<std::byte> ring;
+    cl_command_queue queue = nullptr;
+  };
+
+  // These two make what a transfer of `bytes` needs at its first use, and report its size in `status`.
+  policies::ThreadPool& threads(std::uint64_t bytes, runtime::FixStatus& status) const;
+  Pinned pinned(const api::Table& cl, cl_context context, cl_device_id device, std::uint64_t bytes,
+                runtime::FixStatus& status) const;
 
   void stop_threads() const;
-  // Returns whether the context had a ring.
-  [[nodiscard]] bool release_ring(cl_context context) const;
+  // Returns whether the context had any.
+  [[nodiscard]] bool release_rings(cl_context context) const;
 
  private:
+  [[nodiscard]] std::size_t pinned_bytes() const;
+
   StagingResources& resources_;
   bool held_;
 };

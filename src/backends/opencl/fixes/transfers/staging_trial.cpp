@@ -12,6 +12,8 @@
 namespace backstall::opencl::fixes {
 namespace {
 
+constexpr std::size_t kTrialBytes = std::size_t{4} << 20;
+
 // The better of two rounds, after one that warms up.
 double rate_of(const api::Table& cl, cl_command_queue queue, const api::Transfer& part, std::size_t bytes) {
   Nanos best = std::numeric_limits<Nanos>::max();
@@ -23,15 +25,13 @@ double rate_of(const api::Table& cl, cl_command_queue queue, const api::Transfer
   return static_cast<double>(bytes) / to_seconds(std::max<Nanos>(best, 1));
 }
 
-}  // namespace
-
-TransferRates measure_rates(const api::Table& cl, const api::Table& driver, const QueueState& queue,
-                            const api::Transfer& transfer, const api::MemoryShape& shape) {
-  constexpr std::size_t kTrialBytes = std::size_t{4} << 20;
+policies::TransferRates measure_on(const api::Table& cl, const api::Table& driver, cl_context context,
+                                   cl_device_id device, cl_command_queue queue, const api::Transfer& transfer,
+                                   const api::MemoryShape& shape) {
   const HostRegion host = transfer.host(shape);
   const policies::Chunk chunk =
       policies::split_into_chunks(transfer.region, host.row_bytes / transfer.region[0], kTrialBytes).front();
-  const device::PinnedMemory pinned(driver, queue.context->handle, queue.device->handle, chunk.bytes);
+  const device::PinnedMemory pinned(driver, context, device, chunk.bytes);
   if (pinned.bytes().empty()) return {};
   std::vector<std::byte> pageable(chunk.bytes);
   if (transfer.to_device) {
@@ -42,9 +42,29 @@ TransferRates measure_rates(const api::Table& cl, const api::Table& driver, cons
     std::ranges::copy(pageable, pinned.bytes().begin());
   }
   const auto rate_with = [&](const std::byte* memory) {
-    return rate_of(cl, queue.handle, device::transfer_of_chunk(transfer, chunk, memory), chunk.bytes);
+    return rate_of(cl, queue, device::transfer_of_chunk(transfer, chunk, memory), chunk.bytes);
   };
   return {rate_with(pageable.data()), rate_with(pinned.bytes().data())};
+}
+
+}  // namespace
+
+policies::TransferRates measure_rates(const api::Table& cl, const api::Table& driver, const QueueState& queue,
+                                      const api::Transfer& transfer, const api::MemoryShape& shape) {
+  return measure_on(cl, driver, queue.context->handle, queue.device->handle, queue.handle, transfer, shape);
+}
+
+policies::TransferRates measure_write_rates(const api::Table& driver, cl_context context,
+                                            cl_device_id device) {
+  const api::Queue queue(driver, driver.clCreateCommandQueue(context, device, 0, nullptr));
+  const api::Memory buffer(driver,
+                           driver.clCreateBuffer(context, CL_MEM_READ_WRITE, kTrialBytes, nullptr, nullptr));
+  if (!queue || !buffer) return {};
+  const std::vector<std::byte> zeros(kTrialBytes);
+  const api::MemoryShape shape{.extent = {kTrialBytes, 1, 1}};
+  const api::Transfer write{
+      .to_device = true, .memory = buffer.get(), .pointer = zeros.data(), .region = shape.extent};
+  return measure_on(driver, driver, context, device, queue.get(), write, shape);
 }
 
 }  // namespace backstall::opencl::fixes

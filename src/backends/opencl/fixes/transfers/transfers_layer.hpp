@@ -1,18 +1,10 @@
-// The fix `transfers`: it stages large blocking reads and writes through pinned memory.
+// The fix `transfers`: it stages reads, writes and the copies of new objects through pinned memory.
 
 #pragma once
 
-#include <array>
-#include <memory>
-#include <optional>
-#include <unordered_map>
-
 #include "backends/opencl/api/layer.hpp"
-#include "backends/opencl/fixes/transfers/staging_lease.hpp"
-#include "backends/opencl/fixes/transfers/timestamp_overrides.hpp"
-#include "backends/opencl/state/fix_options.hpp"
-#include "backends/opencl/state/state_tracker.hpp"
-#include "policies/staging_policy.hpp"
+#include "backends/opencl/fixes/transfers/staged_creation.hpp"
+#include "backends/opencl/fixes/transfers/staged_transfers.hpp"
 
 namespace backstall::opencl::fixes {
 
@@ -25,36 +17,26 @@ class TransfersLayer : public api::Layer {
 
   // For api::intercept.
   static constexpr bool intercepts(api::Function function) {
-    return api::operation_of(function) == trace::Operation::kTransfer;
+    const trace::Operation operation = api::operation_of(function);
+    return operation == trace::Operation::kTransfer || operation == trace::Operation::kWait ||
+           api::name_of(function).starts_with("clCreateBuffer") ||
+           api::name_of(function).starts_with("clCreateImage");
   }
-  template <api::Function F, class... Arguments>
-  cl_int call(const api::Entry<cl_int(Arguments...)>& real, Arguments... arguments);
+  template <api::Function F, class Result, class... Arguments>
+  Result call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments);
 
  private:
-  // A transfer that is valid, large enough and safe to stage.
-  struct Candidate {
-    std::shared_ptr<QueueState> queue;
-    api::MemoryShape shape;
-    bool first_use = false;
-  };
-
-  bool stage(cl_command_queue handle, const api::Transfer& transfer, api::List<cl_event> wait_list,
-             cl_event* event);
-  [[nodiscard]] std::optional<Candidate> candidate_for(cl_command_queue handle,
-                                                       const api::Transfer& transfer) const;
-  [[nodiscard]] bool wait_for_earlier_work(const QueueState& queue, api::List<cl_event> wait_list) const;
-  Verdict verdict_for(const DeviceState& device, bool to_device);
-  Verdict run_trial(const Candidate& candidate, const api::Transfer& transfer);
-  policies::StagingPolicy& policy_for(const LockedState& state, const DeviceState& device, bool to_device);
+  template <api::Function F, class... Arguments>
+  cl_int transfer(const api::Entry<cl_int(Arguments...)>& real, Arguments... arguments);
+  template <api::Function F, class... Arguments>
+  cl_mem create(const api::Entry<cl_mem(Arguments...)>& real, Arguments... arguments);
   bool reclaim(cl_context context, ReclaimReason reason);
 
-  const StateTracker& tracker_;
   FixOptions options_;
-  TimestampOverrides timestamps_;
   runtime::PerProcess<StagingResources> resources_;
-  // One for each direction. The tracker's lock guards them.
-  runtime::PerProcess<std::unordered_map<const DeviceState*, std::array<policies::StagingPolicy, 2>>>
-      policies_;
+  StagingJudge judge_;
+  StagedTransfers transfers_;
+  StagedCreation creation_;
 };
 
 }  // namespace backstall::opencl::fixes

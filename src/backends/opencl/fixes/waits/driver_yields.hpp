@@ -5,13 +5,44 @@
 
 #pragma once
 
+#include <atomic>
+#include <mutex>
+
 #include "backends/opencl/state/fix_options.hpp"
 #include "backends/opencl/state/state_tracker.hpp"
+#include "policies/cycle_meter.hpp"
 
 namespace backstall::opencl::fixes {
 
-// Replaces one yield. It yields while there may be work for the thread, and then sleeps for ever longer,
-// until the program's next command. `serves_opencl` says that the thread was started inside an OpenCL call.
-void yield_or_sleep(const StateTracker& tracker, const FixOptions& options, bool serves_opencl);
+class DriverYields {
+ public:
+  DriverYields(const StateTracker& tracker, const FixOptions& options)
+      : tracker_(tracker), options_(options) {}
+
+  // Replaces one yield. It yields while there may be work for the thread, and then sleeps for ever longer,
+  // until the program's next command. `serves_opencl` says that the thread was started inside an OpenCL call.
+  void yield_or_sleep(bool serves_opencl) const;
+
+  // Call it before each of the program's waits. The time between them shows whether the sleeps delay the
+  // program.
+  void note_wait() const noexcept {
+    if (!options_.forced && gain_.exists()) measure_cycle();
+  }
+
+ private:
+  // It exists once a thread could have slept.
+  struct Gain {
+    std::mutex mutex;
+    policies::CycleMeter meter;
+    std::atomic<Nanos> spin_until{0};
+  };
+
+  void measure_cycle() const noexcept;
+  [[nodiscard]] Nanos sleep_after(Nanos idle, bool serves_opencl) const;
+
+  const StateTracker& tracker_;
+  const FixOptions& options_;
+  runtime::PerProcess<Gain> gain_;
+};
 
 }  // namespace backstall::opencl::fixes

@@ -30,8 +30,9 @@ void FullQueueThrottle::MarkersByQueue::put(cl_command_queue queue, Markers& mar
   std::swap(map[queue], markers);
 }
 
-auto FullQueueThrottle::before_launch() noexcept -> LaunchStart {
-  return {platform::monotonic_time(), streak.wants_cpu_time() ? platform::thread_cpu_time() : -1};
+auto FullQueueThrottle::before_launch() noexcept -> std::optional<LaunchStart> {
+  if (!streak.times_next_launch()) return std::nullopt;
+  return LaunchStart{platform::monotonic_time(), streak.wants_cpu_time() ? platform::thread_cpu_time() : -1};
 }
 
 void FullQueueThrottle::after_launch(cl_command_queue queue, const LaunchStart& start) noexcept {
@@ -69,7 +70,8 @@ void FullQueueThrottle::throttle(cl_command_queue queue, Nanos launch_duration) 
     device::sleep_until_ended(tracker_.driver(), {&older, 1},
                               policies::LaunchStreak::schedule_after(launch_duration));
     options_.status().count_action();
-    streak.note_sleep();
+    streak.note_sleep(/*queue_ran_dry=*/markers.newer &&
+                      api::has_ended(tracker_.driver(), markers.newer.get()));
   }
   markers_->put(queue, markers);
 }

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 
 #include "backends/opencl/api/handle.hpp"
@@ -23,7 +24,8 @@ class FullQueueThrottle {
     Nanos time;
     Nanos thread_cpu;  // Negative if it was not read.
   };
-  static LaunchStart before_launch() noexcept;
+  // Nothing if this launch is not timed.
+  static std::optional<LaunchStart> before_launch() noexcept;
   // Call it only after a launch that succeeded.
   void after_launch(cl_command_queue queue, const LaunchStart& start) noexcept;
 

@@ -30,24 +30,28 @@ class SleepingWaits::Wait {
   // Decides how to wait. Call it with the tracker locked.
   void prepare(std::shared_ptr<QueueState> queue, std::uint64_t commands_behind = 0) {
     queue_ = std::move(queue);
-    verdict_ = owner_.should_sleep(*queue_->device);
-    if (verdict_ != Verdict::kYes) return;
-    forecast_ =
-        owner_.forecaster_->forecast(queue_.get(), std::exchange(queue_->signature, 0), commands_behind);
+    if (owner_.should_sleep(device()) != Verdict::kYes) {
+      is_trial_ = SpinTrial::is_due(device());
+      return;
+    }
+    forecast_ = owner_.forecaster_->forecast(queue_.get(), queue_->signature.exchange(0), commands_behind);
     enqueued_ = queue_->enqueued;
+    if (forecast_->too_short_to_sleep) {
+      owner_.options_.status().skip("the waits are too short to sleep through");
+      return;
+    }
+    is_trial_ = !owner_.sleeping_pays(*forecast_);
     const ContextState& context = *queue_->context;
     const bool others_are_busy = context.busy_queues.size() > (queue_->index_in_busy_queues ? 1 : 0);
-    if (sleeps() && others_are_busy && !pin_busy_queues(tracker_, context, busy_queues_)) {
-      verdict_ = Verdict::kNo;
-      forecast_.reset();
-    }
+    sleeps_ = !is_trial_ && (!others_are_busy || pin_busy_queues(tracker_, context, busy_queues_));
   }
 
-  [[nodiscard]] Verdict verdict() const { return verdict_; }
   [[nodiscard]] DeviceState& device() const { return *queue_->device; }
-  [[nodiscard]] bool sleeps() const { return forecast_ && !forecast_->too_short_to_sleep; }
-  [[nodiscard]] bool is_known_to_be_short() const {
-    return forecast_ && forecast_->too_short_to_sleep && !forecast_->due_for_check;
+  [[nodiscard]] bool sleeps() const { return sleeps_; }
+  // Whether to time the wait of a blocking transfer apart from its copy, which takes a marker. If the driver
+  // is known to spin, a transfer that is let through stays as it is, as the fix is compared with it.
+  [[nodiscard]] bool must_be_timed() const {
+    return forecast_ ? forecast_->too_short_to_sleep && forecast_->due_for_check : is_trial_;
   }
 
   [[nodiscard]] bool others_enqueued_since() const {
@@ -69,12 +73,9 @@ class SleepingWaits::Wait {
   // Makes the driver's own wait, and measures it if that can tell whether it spins or how long it takes.
   template <class RealWait>
   cl_int leave_to_driver(RealWait&& real_wait) {
-    if (verdict_ == Verdict::kUnknown) {
-      const SpinTrial trial(owner_.spin_measurements_, device());
-      return real_wait();
-    }
+    std::optional<SpinTrial> trial;
+    if (is_trial_) trial.emplace(owner_.spin_measurements_, device());
     if (!forecast_) return real_wait();
-    owner_.options_.status().skip("the waits are too short to sleep through");
     const Nanos start = platform::monotonic_time();
     const cl_int status = real_wait();
     runtime::catch_all([&] { learn(platform::monotonic_time() - start); });
@@ -91,7 +92,8 @@ class SleepingWaits::Wait {
   const SleepingWaits& owner_;
   const StateTracker& tracker_;
   std::shared_ptr<QueueState> queue_;
-  Verdict verdict_ = Verdict::kNo;
+  bool sleeps_ = false;
+  bool is_trial_ = false;
   std::optional<policies::WaitForecast> forecast_;
   std::uint64_t enqueued_ = 0;
   std::vector<PinnedQueue> busy_queues_;
@@ -104,6 +106,11 @@ bool SleepingWaits::may_act() const {
 
 Verdict SleepingWaits::should_sleep(const DeviceState& device) const {
   return policies::should_sleep(device.waits_spin, options_.forced, options_.status());
+}
+
+// Call it with the tracker locked.
+bool SleepingWaits::sleeping_pays(const policies::WaitForecast& forecast) const {
+  return policies::sleeping_pays(forecaster_->meter_for(forecast), options_.forced, options_.status());
 }
 
 cl_int SleepingWaits::finish(cl_command_queue handle) {
@@ -141,10 +148,11 @@ cl_int SleepingWaits::wait_for_events(cl_uint count, const cl_event* events) {
     {
       const LockedState state = tracker_.lock();
       // If another event has replaced this one's hint, it is probably a later event of the same queue.
-      const EventHint hint = state.process.hint_for(awaited.back());
+      const EventHint& hint = state.process.hint_for(awaited.back());
       auto queue = state.queue(hint.queue);
       if (!queue) return;
-      const std::uint64_t behind = queue->enqueued - std::min(queue->enqueued, hint.command);
+      const std::uint64_t enqueued = queue->enqueued;
+      const std::uint64_t behind = enqueued - std::min<std::uint64_t>(enqueued, hint.command);
       wait.prepare(std::move(queue), behind);
     }
     slept = wait.sleeps() && tracker_.flush_queues_of(awaited);
@@ -171,12 +179,11 @@ void SleepingWaits::sleep_before(const BlockingCall& call, std::optional<WriteTr
       written = call.transfer->host(state.memory(call.memory)->shape).bytes();
     wait.prepare(std::move(queue));
   }
-  if (wait.verdict() == Verdict::kNo) return;
+  if (!wait.sleeps() && !wait.must_be_timed()) return;
   if (written && *written < wait.device().smallest_write_that_waited) {
     if (behind_queue) trial.emplace(driver, wait.device(), call.queue, *written);
     return;
   }
-  if (wait.is_known_to_be_short()) return;
 
   std::vector<cl_event> events(call.wait_list.span().begin(), call.wait_list.span().end());
   if (!tracker_.flush_queues_of(events) || driver.clFlush(call.queue) != CL_SUCCESS) return;
@@ -215,16 +222,18 @@ void SleepingWaits::sleep_before_release(cl_mem handle) {
     }
     if (queues.empty()) return;
     QueueState& first = *queues.front().state();
-    forecast = forecaster_->forecast(&first, std::exchange(first.signature, 0), 0);
+    forecast = forecaster_->forecast(&first, first.signature.exchange(0), 0);
+    if (forecast.too_short_to_sleep ? !forecast.due_for_check : !sleeping_pays(forecast)) return;
   }
-  if (forecast.too_short_to_sleep && !forecast.due_for_check) return;
   forecast.schedule.give_up_after = policies::kMaxOwnWait;
   const policies::Observed observed = Fence(tracker_, queues).sleep(forecast.schedule);
   {
     const LockedState state = tracker_.lock();
     forecaster_->learn(forecast, observed);
   }
-  if (observed.last_seen_pending > 0) options_.status().count_action();
+  if (observed.last_seen_pending == 0) return;
+  queues.front().state()->device->releases.count_spared_release();
+  options_.status().count_action();
 }
 
 }  // namespace backstall::opencl::fixes

@@ -41,6 +41,7 @@ class SleepingWaits {
 
   [[nodiscard]] bool may_act() const;
   [[nodiscard]] Verdict should_sleep(const DeviceState& device) const;
+  [[nodiscard]] bool sleeping_pays(const policies::WaitForecast& forecast) const;
 
   const api::Table& next_;
   const StateTracker& tracker_;

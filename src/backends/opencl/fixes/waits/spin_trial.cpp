@@ -25,10 +25,20 @@ bool SpinMeasurements::has_worker_threads(const DeviceState& device, const Sum& 
 void SpinMeasurements::add(DeviceState& device, Nanos wall, Nanos own_cpu, Nanos other_threads_cpu) {
   const std::lock_guard lock(mutex_);
   Sum& sum = sums_[&device];
-  sum.evidence.add(wall, own_cpu);
+  if (sum.evidence.wall == 0) sum.other_threads_cpu = 0;
   sum.other_threads_cpu += other_threads_cpu;
-  const Verdict verdict = sum.evidence.verdict(device.identity.is_gpu || has_worker_threads(device, sum));
-  if (verdict != Verdict::kUnknown) device.waits_spin = verdict;
+  device.waits_spin = sum.evidence.add(device.waits_spin, wall, own_cpu, [&] {
+    return device.identity.is_gpu || has_worker_threads(device, sum);
+  });
+  if (policies::SpinEvidence{wall, own_cpu}.is_busy()) device.waits_until_trial = 0;
+}
+
+bool SpinTrial::is_due(DeviceState& device) {
+  constexpr std::uint32_t kWaitsPerTrial = 7;
+  if (device.waits_spin != Verdict::kNo) return true;
+  const std::uint32_t left = device.waits_until_trial.load(std::memory_order_relaxed);
+  device.waits_until_trial.store(left == 0 ? kWaitsPerTrial - 1 : left - 1, std::memory_order_relaxed);
+  return left == 0;
 }
 
 SpinTrial::SpinTrial(const runtime::PerProcess<SpinMeasurements>& measurements, DeviceState& device)

@@ -1,4 +1,4 @@
-// Measures the driver's own waits, to learn whether they spin on a device that `doctor` has not calibrated.
+// Measures the driver's own waits, to learn whether they spin. What they show overrules `doctor`.
 
 #pragma once
 
@@ -36,6 +36,9 @@ class SpinTrial {
   SpinTrial(const SpinTrial&) = delete;
   SpinTrial& operator=(const SpinTrial&) = delete;
   ~SpinTrial();
+
+  // Whether to measure the next wait that is left to the driver. Of waits that do not spin, only some are.
+  static bool is_due(DeviceState& device);
 
  private:
   const runtime::PerProcess<SpinMeasurements>& measurements_;

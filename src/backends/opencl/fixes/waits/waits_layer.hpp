@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends/opencl/api/layer.hpp"
+#include "backends/opencl/fixes/waits/driver_yields.hpp"
 #include "backends/opencl/fixes/waits/full_queue.hpp"
 #include "backends/opencl/fixes/waits/sleeping_waits.hpp"
 
@@ -25,12 +26,16 @@ class WaitsLayer : public api::Layer {
   Result call(const api::Entry<Result(Arguments...)>& real, Arguments... arguments);
 
  private:
+  class WaitScope;
+
+  cl_int finish(cl_command_queue queue);
+  cl_int wait_for_events(cl_uint count, const cl_event* events);
   cl_int release_memory(cl_mem memory);
 
-  const StateTracker& tracker_;
   FixOptions options_;
   SleepingWaits waits_;
   FullQueueThrottle full_queues_;
+  DriverYields yields_;
 };
 
 }  // namespace backstall::opencl::fixes

@@ -1,0 +1,60 @@
+#include "policies/staging_policy.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace backstall::policies {
+
+std::uint64_t TransferKind::key() const {
+  return std::uint64_t{variant} << 8 | static_cast<std::uint64_t>(std::bit_width(bytes)) << 1 |
+         (to_device ? 1 : 0);
+}
+
+void StagingPolicy::set_calibration(const DeviceCalibration& calibration) {
+  set_rates(true, {static_cast<double>(calibration.pageable_write_bytes_per_s),
+                   static_cast<double>(calibration.pinned_write_bytes_per_s)});
+  set_rates(false, {static_cast<double>(calibration.pageable_read_bytes_per_s),
+                    static_cast<double>(calibration.pinned_read_bytes_per_s)});
+}
+
+void StagingPolicy::set_rates(bool to_device, const TransferRates& rates) {
+  rates_.at(to_device ? 1 : 0) = rates;
+}
+
+Nanos StagingPolicy::plain_time(const TransferKind& kind) const {
+  // A current driver moves pageable memory at about this rate.
+  constexpr double kUsualRate = 10e9;
+  const double known = rates(kind.to_device).value_or(TransferRates{}).pageable;
+  const double seconds = static_cast<double>(kind.bytes) / (known > 0 ? known : kUsualRate);
+  return std::max(static_cast<Nanos>(seconds * kSecond), 50 * kMicrosecond);
+}
+
+GainMeter::Prior StagingPolicy::prior_for(const TransferKind& kind) const {
+  // About what it costs to pin the smallest ring.
+  constexpr Nanos kSetUp = 2 * kMillisecond;
+  const TransferRates known = rates(kind.to_device).value_or(TransferRates{});
+  const bool pays =
+      kind.bytes >= kMinBytesStagedAtOnce && known.pageable > 0 && staging_pays(known.pageable, known.pinned);
+  return {.pays = pays, .min_gain = 0.1, .set_up = pays ? 0 : kSetUp};
+}
+
+GainMeter& StagingPolicy::call_meter(const TransferKind& kind) {
+  if (const auto known = call_meters_.find(kind.key()); known != call_meters_.end()) return known->second;
+  GainMeter::Prior prior = prior_for(kind);
+  // With an estimate for the other way, transfers that contradict the rates lead to a probe at once. A staged
+  // transfer takes about twice as long as a pinned one.
+  const TransferRates known = rates(kind.to_device).value_or(TransferRates{});
+  const double other_rate = prior.pays ? known.pageable : known.pinned / 2;
+  if (other_rate > 0 && kind.bytes >= kMinBytesStagedAtOnce)
+    prior.other_wall = static_cast<double>(kSecond) / other_rate;
+  return call_meters_.try_emplace(kind.key(), prior).first->second;
+}
+
+CycleMeter& StagingPolicy::cycle_meter(const TransferKind& kind) {
+  GainMeter::Prior prior = prior_for(kind);
+  // A cycle also holds the program's other work, so the gain is a smaller share of it.
+  prior.min_gain = 0;
+  return cycle_meters_.of(kind.key(), prior);
+}
+
+}  // namespace backstall::policies
