@@ -26,7 +26,8 @@ class LaunchStreak {
 
   void add(bool blocked) {
     blocked_ = blocked ? blocked_ + 1 : 0;
-    quick_ = blocked ? 0 : std::min(quick_ + 1, kQuickInARowToStop);
+    // A single slow launch is no sign of a full queue, and must not keep the costly watch going.
+    quick_ = should_sleep() ? 0 : std::min(quick_ + 1, kQuickInARowToStop);
     if (!wants_cpu_time()) launches_to_skip_ = kLaunchesPerSample - 1;
   }
 

@@ -125,7 +125,7 @@ TEST(LaunchStreak, SuspectsAFullQueueAfterThreeBlockedLaunchesInARow) {
 TEST(LaunchStreak, RecoversAfterALongRunOfQuickLaunches) {
   LaunchStreak streak;
   streak.set_congested(true);
-  for (int i = 0; i < 511; ++i) streak.add(false);
+  for (int i = 0; i < 511; ++i) streak.add(/*blocked=*/i % 100 == 0);
   EXPECT_TRUE(streak.suspects_full_queue());
   EXPECT_FALSE(streak.should_sleep());
   EXPECT_FALSE(streak.has_recovered());
