@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "policies/staged_copy.hpp"
+
 namespace backstall::policies {
 
 std::uint64_t TransferKind::key() const {
@@ -30,12 +32,15 @@ Nanos StagingPolicy::plain_time(const TransferKind& kind) const {
 }
 
 GainMeter::Prior StagingPolicy::prior_for(const TransferKind& kind) const {
-  // About what it costs to pin the smallest ring.
-  constexpr Nanos kSetUp = 2 * kMillisecond;
+  constexpr double kMinGain = 0.1;
   const TransferRates known = rates(kind.to_device).value_or(TransferRates{});
-  const bool pays =
-      kind.bytes >= kMinBytesStagedAtOnce && known.pageable > 0 && staging_pays(known.pageable, known.pinned);
-  return {.pays = pays, .min_gain = 0.1, .set_up = pays ? 0 : kSetUp};
+  const bool pinning_pays = known.pageable > 0 && staging_pays(known.pageable, known.pinned);
+  if (pinning_pays && kind.bytes >= kMinBytesStagedAtOnce) return {.pays = true, .min_gain = kMinGain};
+  // Pinning and unpinning a ring takes about a nanosecond for each byte.
+  auto set_up = static_cast<Nanos>(ring_bytes_for(kind.bytes, SIZE_MAX));
+  // Where pinned memory is no faster, even the first probe is unlikely to be worth that.
+  if (!pinning_pays) set_up *= kTimePerProbeCost / kTimePerFirstProbeCost;
+  return {.pays = false, .min_gain = kMinGain, .set_up = set_up};
 }
 
 GainMeter& StagingPolicy::call_meter(const TransferKind& kind) {

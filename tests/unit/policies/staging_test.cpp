@@ -140,6 +140,18 @@ TEST(StagingPolicy, JudgesEachSizeByItselfWhateverTheRatesSaid) {
   EXPECT_FALSE(play(10 << 20, kMillisecond, 2 * kMillisecond));
 }
 
+TEST(StagingPolicy, PinsNothingForLongWhereTheTransfersAgreeThatPinningGainsNothing) {
+  constexpr std::uint64_t kBytes = 30'000'000;
+  StagingPolicy policy;
+  policy.set_rates(true, {3e9, 3e9});
+  GainMeter& meter = policy.call_meter({true, 0, kBytes});
+  Nanos time = 0;
+  for (; time < 60 * kSecond && !meter.next(kBytes, kBytes).acts; time += 10 * kMillisecond)
+    meter.add(false, {10 * kMillisecond, 0, kBytes});
+  EXPECT_GT(time, 10 * kSecond);
+  EXPECT_LT(time, 20 * kSecond);
+}
+
 class PromptWaitsTest : public testing::Test {
  protected:
   // Two transfers, and the program's own work between them and before the wait.
