@@ -14,10 +14,15 @@ class RepeatedCallRecord {
   // Nothing if the call is to get a full record, whose CPU time stands for that of the repeats.
   static std::optional<RepeatedCallRecord> begin(ThreadLog& log, trace::FunctionId function,
                                                  std::uint64_t host_address) {
-    const Id stack = record_stack(log, function, Walk::kWithinBudget);
+    // Call sites that take turns show within a few calls. After those, the next timed call checks the stack.
+    constexpr std::uint8_t kFollowersWithStacks = 4;
     trace::RepeatedCall* latest = log.writer.latest_repeat();
-    if (latest != nullptr && can_follow(log, *latest, stack, host_address) &&
-        !log.sampling.quick_calls.admit(function)) {
+    const bool may_follow = latest != nullptr && can_follow(log, *latest, host_address) &&
+                            !log.sampling.quick_calls.admit(function);
+    const Id stack = may_follow && latest->followers_entered >= kFollowersWithStacks
+                         ? latest->stack
+                         : record_stack(log, function, Walk::kWithinBudget);
+    if (may_follow && stack == latest->stack) {
       if (latest->followers_entered++ == 0)
         latest->step = static_cast<std::int16_t>(host_address - latest->host_address);
       return RepeatedCallRecord(log, latest);
@@ -48,14 +53,14 @@ class RepeatedCallRecord {
     ++log.depth;
   }
 
-  static bool can_follow(const ThreadLog& log, const trace::RepeatedCall& latest, Id stack,
+  static bool can_follow(const ThreadLog& log, const trace::RepeatedCall& latest,
                          std::uint64_t host_address) {
     const auto distance = static_cast<std::int64_t>(host_address - latest.host_address);
     const bool is_in_step = latest.followers_entered == 0
                                 ? distance == static_cast<std::int16_t>(distance)
                                 : distance == std::int64_t{latest.step} * (latest.followers_entered + 1);
     // Timing a longer call costs it under 2%.
-    return is_in_step && stack == latest.stack && latest.duration < 50 * log.process.quick_call_cost &&
+    return is_in_step && latest.duration < 50 * log.process.quick_call_cost &&
            latest.followers_entered < trace::RepeatedCall::kMaxFollowers;
   }
 

@@ -136,8 +136,8 @@ struct Call {
 };
 
 // A successful call that equals its thread's latest Call, and has an equal Command and Transfer, but for
-// these fields. It also counts the calls that follow it untimed, each with the same stack and a host address
-// that is `step` bytes further on. The recorder raises those counters in place.
+// these fields. It also counts the calls that follow it untimed, each taken to have the same stack, and with
+// a host address that is `step` bytes further on. The recorder raises those counters in place.
 struct RepeatedCall {
   static constexpr Kind kKind = Kind::kRepeatedCall;
   static constexpr std::uint8_t kMaxFollowers = 63;

@@ -60,11 +60,7 @@ std::atomic<bool> has_libglvnd{false};
 LayerStack* hooked_stack = nullptr;
 EntryPoint* entry_points = nullptr;
 
-Word handle(Slot slot, std::initializer_list<Word> arguments) {
-  const EntryPoint& entry = entry_points[static_cast<std::size_t>(slot)];
-  Call call{entry.function, entry.effect, entry.positions, entry.invoker,
-            entry.real.load(std::memory_order_relaxed)};
-  std::ranges::copy(arguments, call.words.begin());
+Word handle(const Call& call) {
   if (call.effect != Effect::kLookUp) return hooked_stack->enter(call);
   return to_word(hook_for(call.pointer<const char>(Parameter::kText), from_word<void*>(call.invoke())));
 }
@@ -78,7 +74,18 @@ struct Wrappers<Result(Arguments...)> {
 
   template <Slot kSlot>
   static Result wrapper(Arguments... arguments) {
-    return from_word<Result>(handle(kSlot, {to_word(arguments)...}));
+    return from_word<Result>(make_call(kSlot, arguments...));
+  }
+
+  // The functions of one signature share it, which keeps the library small.
+  [[gnu::noinline]] static Word make_call(Slot slot, Arguments... arguments) {
+    const EntryPoint& entry = entry_points[static_cast<std::size_t>(slot)];
+    return handle({entry.function,
+                   entry.effect,
+                   entry.positions,
+                   entry.invoker,
+                   entry.real.load(std::memory_order_relaxed),
+                   {to_word(arguments)...}});
   }
 
   static Word invoke(const Call& call) { return invoke_with(call, std::index_sequence_for<Arguments...>()); }
