@@ -1,6 +1,6 @@
 // What a driver answers to queries about an object that was made with CL_MEM_COPY_HOST_PTR. An object that
 // was made empty and then written must give the same answers, and drivers differ: one adds a default access
-// flag only if there are no flags at all, and another knows an image's row pitch only from a host pointer.
+// flag only if there are no flags at all, and another tells an image's host pointer.
 
 #pragma once
 
