@@ -120,7 +120,8 @@ SCENARIO(serves_requests) {
 SCENARIO(remaps_what_it_read) {
   constexpr std::size_t kSize = 32 * kMebibyte;
   std::vector<char> input = pattern(kSize);
-  const Buffer data = session.buffer(kSize, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, input.data());
+  // The host may not write it, so only the read can be staged.
+  const Buffer data = session.buffer(kSize, CL_MEM_HOST_READ_ONLY | CL_MEM_COPY_HOST_PTR, input.data());
   const auto read_into = [&](std::span<char> host) {
     check(clEnqueueReadBuffer(session.queue(), data.get(), CL_TRUE, 0, kSize, host.data(), 0, nullptr,
                               nullptr));
