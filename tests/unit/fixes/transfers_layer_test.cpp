@@ -219,6 +219,19 @@ TEST_F(TransfersLayerTest, LeavesTheCopyOfANewBufferToTheDriverIfItCannotBeWritt
   EXPECT_EQ(status.acted, 0U);
 }
 
+TEST_F(TransfersLayerTest, AsksOnlyOnceWhetherTheDriverWouldDescribeSuchAnObjectDifferently) {
+  start<TransfersLayer>();
+  // The third query is for the sample's flags, which then differ from those of the empty object.
+  driver.fail(Function::clGetMemObjectInfo, CL_INVALID_VALUE, 1, 2);
+  EXPECT_TRUE(host_matches(copy_of_host_bytes()));
+  driver.clear_calls();
+  EXPECT_TRUE(host_matches(copy_of_host_bytes()));
+  EXPECT_EQ(driver.count(Function::clCreateBuffer), 1U);
+  EXPECT_EQ(status.acted, 0U);
+  EXPECT_TRUE(host_matches(copy_of_host_bytes(CL_MEM_READ_WRITE)));
+  EXPECT_EQ(status.acted, 1U);
+}
+
 TEST(SplitOffEnd, CutsBetweenRowsAndKeepsThePitches) {
   const std::vector<std::byte> host(5000);
   const api::Transfer whole{.form = api::Transfer::Form::kRectangle,

@@ -8,6 +8,9 @@
 namespace backstall::opencl::fixes {
 namespace {
 
+constexpr const char* kDescribedDifferently =
+    "the driver would describe an object differently if the fix filled it";
+
 // An image's size is known only once it exists, so this takes a pixel to have four bytes.
 policies::TransferKind kind_of(const api::AllocationKey& key) {
   constexpr std::uint32_t kIsCreation = 1U << 31;
@@ -42,6 +45,10 @@ StagedCreation::StagedCreation(api::Table& top, const api::Table& next, const St
   top.clGetImageInfo.bind<&StagedCreation::get_image_info>(*this);
 }
 
+auto StagedCreation::class_of(const ContextState& context, const api::AllocationKey& key) -> ObjectClass {
+  return {context.only_device, key.flags, key.type, key.made_by, key.channel_order, key.channel_type};
+}
+
 std::shared_ptr<ContextState> StagedCreation::context_if_eligible(const CreationCall& call,
                                                                   std::uint64_t bytes) const {
   const LockedState state = tracker_.lock();
@@ -49,6 +56,8 @@ std::shared_ptr<ContextState> StagedCreation::context_if_eligible(const Creation
   const char* obstacle = nullptr;
   if (!context || context->only_device == nullptr) {
     obstacle = "the context has several devices, or no queue yet";
+  } else if (refused_classes_->contains(class_of(*context, call.empty_object))) {
+    obstacle = kDescribedDifferently;
   } else if (state.process.live_bytes + bytes > context->only_device->identity.memory_bytes / 2) {
     // The write makes the driver allocate the object now, which it might have put off until its first use.
     obstacle = "the program's objects take over half of the device's memory";
@@ -58,7 +67,7 @@ std::shared_ptr<ContextState> StagedCreation::context_if_eligible(const Creation
   return nullptr;
 }
 
-api::Memory StagedCreation::create_empty(const CreationCall& call) {
+api::Memory StagedCreation::create_empty(const CreationCall& call, const ContextState& context) {
   const std::optional<CopyAnswers> answers = CopyAnswers::sample(tracker_.driver(), call.empty_object);
   api::Memory memory(next_, answers ? call.create_empty(answers->flags_without_copy()) : nullptr);
   if (!answers || !memory) return {};
@@ -70,7 +79,11 @@ api::Memory StagedCreation::create_empty(const CreationCall& call) {
       return memory;
     }
   }
-  options_.status().skip("the driver would describe an object differently if the fix filled it");
+  options_.status().skip(kDescribedDifferently);
+  {
+    const LockedState state = tracker_.lock();
+    refused_classes_->insert(class_of(context, call.empty_object));
+  }
   return {};
 }
 
@@ -81,7 +94,7 @@ cl_mem StagedCreation::create_and_fill(const CreationCall& call, const ContextSt
       !stager.prepare(context.handle, context.only_device->handle, kind.bytes))
     return nullptr;
   const Stopwatch staged_copy;
-  api::Memory memory = create_empty(call);
+  api::Memory memory = create_empty(call, context);
   if (!memory) return nullptr;
   const api::Table& driver = tracker_.driver();
   const api::MemoryShape shape = api::shape_of(driver, memory.get());

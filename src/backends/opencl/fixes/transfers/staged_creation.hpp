@@ -9,6 +9,8 @@
 #include <atomic>
 #include <functional>
 #include <optional>
+#include <set>
+#include <tuple>
 
 #include "backends/opencl/api/allocation_key.hpp"
 #include "backends/opencl/fixes/transfers/stager.hpp"
@@ -44,11 +46,16 @@ class StagedCreation {
   void learn(const Measurement& measurement) const noexcept;
 
  private:
+  // All that decides how a driver describes an object: its device, flags, type and format.
+  using ObjectClass = std::tuple<const DeviceState*, cl_mem_flags, cl_mem_object_type, api::Function,
+                                 cl_channel_order, cl_channel_type>;
+  static ObjectClass class_of(const ContextState& context, const api::AllocationKey& key);
+
   [[nodiscard]] std::shared_ptr<ContextState> context_if_eligible(const CreationCall& call,
                                                                   std::uint64_t bytes) const;
   cl_mem create_and_fill(const CreationCall& call, const ContextState& context,
                          const policies::TransferKind& kind);
-  api::Memory create_empty(const CreationCall& call);
+  api::Memory create_empty(const CreationCall& call, const ContextState& context);
   [[nodiscard]] std::optional<StagedCopyAnswers> corrections_for(cl_mem memory) const noexcept;
   cl_int get_image_info(cl_mem image, cl_image_info name, std::size_t room, void* value,
                         std::size_t* size) const;
@@ -60,6 +67,8 @@ class StagedCreation {
   const FixOptions& options_;
   const StagingJudge& judge_;
   const runtime::PerProcess<StagingResources>& resources_;
+  // Those that the driver would describe differently. The tracker's lock guards them.
+  runtime::PerProcess<std::set<ObjectClass>> refused_classes_;
   // Until then, queries take no lock.
   std::atomic<bool> has_staged_copies_{false};
 };
