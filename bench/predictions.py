@@ -14,7 +14,7 @@ def saving_in(report: Json, finding_id: str, quantity: str) -> float | None:
 
 
 def error_of_pair(bench: Bench, name: str) -> float | None:
-    finding_id = name.removesuffix("-lockstep")
+    finding_id = name.removesuffix("-lockstep").removeprefix("gl-")
     quantity = SAVED_QUANTITY.get(finding_id, "wall_s")
     wasteful, improved = (str(bench.bin / "examples" / f"{name}-{variant}") for variant in ("wasteful", "improved"))
 

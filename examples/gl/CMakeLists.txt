@@ -12,3 +12,5 @@ foreach(source IN LISTS programs)
   target_link_libraries(${name} PRIVATE gl_example_support)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/examples)
 endforeach()
+
+add_subfolders()

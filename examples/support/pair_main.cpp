@@ -1,13 +1,6 @@
 // The main() of both programs of an example. EXAMPLE_VARIANT is `wasteful` or `improved`.
 
-#include <cstdio>
-
 #include "pair.hpp"
-
-example::Stopwatch::~Stopwatch() {
-  std::printf("{\"wall_s\": %.6f, \"cpu_s\": %.6f}\n", seconds_now() - start_,
-              cpu_seconds_now() - cpu_start_);
-}
 
 int main() {
   return example::run_main([] {

@@ -14,6 +14,7 @@ namespace {
 
 constexpr const char* kWorkSource = R"(
 kernel void work(global float* data, uint steps) {
+  if (get_global_id(0) > 0) return;
   float x = 1.0f;
   for (uint i = 0; i < steps; ++i) x = x * 0.999f + 1.0f;
   if (steps > 0) data[0] = x;
@@ -101,6 +102,9 @@ Session::Session(std::vector<cl_context_properties> sharing)
       context_(make_context(device_, std::move(sharing))),
       queue_(new_queue()),
       work_(kernel(kWorkSource, "work")) {
+  cl_uint units = 0;
+  check(clGetDeviceInfo(device_, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, nullptr));
+  full_width_ = units * kGroupSize;
   if (const char* given = std::getenv("EXAMPLE_STEPS_PER_MS"))
     steps_per_millisecond_ = std::strtod(given, nullptr);
 }
@@ -127,23 +131,29 @@ Buffer Session::image(std::size_t width, std::size_t height) const {
   });
 }
 
-Owned<cl_program> Session::build(const char* source) const {
+Owned<cl_program> Session::build(const char* source, const char* options) const {
   auto program = owned(
       [&](cl_int* status) { return clCreateProgramWithSource(context(), 1, &source, nullptr, status); });
-  check(clBuildProgram(program.get(), 1, &device_, "", nullptr, nullptr));
+  check(clBuildProgram(program.get(), 1, &device_, options, nullptr, nullptr));
   return program;
 }
 
-Owned<cl_kernel> Session::kernel(const char* source, const char* name) const {
-  return owned([&](cl_int* status) { return clCreateKernel(build(source).get(), name, status); });
+Owned<cl_kernel> Session::kernel(const char* source, const char* name, const char* options) const {
+  return owned([&](cl_int* status) { return clCreateKernel(build(source, options).get(), name, status); });
+}
+
+void Session::launch(const Owned<cl_kernel>& kernel, std::size_t items, std::size_t group) const {
+  check(clEnqueueNDRangeKernel(queue(), kernel.get(), 1, nullptr, &items, &group, 0, nullptr, nullptr));
 }
 
 void Session::enqueue_work(const Buffer& data, double milliseconds, cl_event* event, cl_command_queue queue) {
   const auto steps = static_cast<cl_uint>(milliseconds > 0 ? milliseconds * steps_per_millisecond() : 0);
-  const std::size_t one = 1;
+  // One work-item does the work, so that a CPU device leaves the host a core. The others make the launch look
+  // as wide as a real one.
+  const std::size_t size = steps > 0 ? full_width_ : kGroupSize;
   set_arguments(work_.get(), data.get(), steps);
-  check(clEnqueueNDRangeKernel(queue != nullptr ? queue : queue_.get(), work_.get(), 1, nullptr, &one, &one,
-                               0, nullptr, event));
+  check(clEnqueueNDRangeKernel(queue != nullptr ? queue : queue_.get(), work_.get(), 1, nullptr, &size,
+                               &kGroupSize, 0, nullptr, event));
 }
 
 double Session::steps_per_millisecond() {

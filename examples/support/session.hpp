@@ -14,6 +14,7 @@
 namespace example {
 
 inline constexpr std::size_t kMebibyte = 1 << 20;
+inline constexpr std::size_t kGroupSize = 64;
 
 // Throws unless the status is CL_SUCCESS.
 void check(cl_int status);
@@ -53,8 +54,10 @@ class Session {
                               void* host = nullptr) const;
   // Four floats a pixel.
   [[nodiscard]] Buffer image(std::size_t width, std::size_t height) const;
-  [[nodiscard]] Owned<cl_program> build(const char* source) const;
-  [[nodiscard]] Owned<cl_kernel> kernel(const char* source, const char* name) const;
+  [[nodiscard]] Owned<cl_program> build(const char* source, const char* options = "") const;
+  [[nodiscard]] Owned<cl_kernel> kernel(const char* source, const char* name, const char* options = "") const;
+
+  void launch(const Owned<cl_kernel>& kernel, std::size_t items, std::size_t group = kGroupSize) const;
 
   // Enqueues a kernel that keeps the device busy for about that long, and uses `data`.
   void enqueue_work(const Buffer& data, double milliseconds, cl_event* event = nullptr,
@@ -71,6 +74,7 @@ class Session {
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
   Owned<cl_kernel> work_;
+  std::size_t full_width_ = 0;
   double steps_per_millisecond_ = 0;
 };
 

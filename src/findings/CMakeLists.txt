@@ -1,2 +1,2 @@
-add_folder(DEPENDS findings/advice model plan policies text)
+add_folder(DEPENDS base findings/advice model plan policies text)
 add_subfolders()

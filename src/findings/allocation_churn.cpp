@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "findings/fix_reach.hpp"
 #include "findings/rules.hpp"
 
 namespace backstall::findings {
@@ -13,38 +14,51 @@ using namespace model;
 
 namespace {
 
-constexpr std::size_t kMinCycles = 16;
+enum class Type : std::uint8_t { kMemory, kKernel, kContext, kQueue };
+
+struct TypeInfo {
+  const char* name;  // For the evidence.
+  Cause cause;
+  std::size_t min_cycles;
+};
+
+TypeInfo info_of(Type type) {
+  constexpr std::array kTypes{
+      TypeInfo{"memory", Cause::kMemoryChurn, 16}, TypeInfo{"kernel", Cause::kKernelChurn, 16},
+      TypeInfo{"context", Cause::kContextChurn, 4}, TypeInfo{"queue", Cause::kQueueChurn, 8}};
+  return kTypes.at(static_cast<std::size_t>(type));
+}
 
 // The calls that made and released one object.
 struct Cycle {
   Index created;
   Index released;
-  Index allocation;  // None for a kernel.
+  Index allocation;  // None for any other object.
 };
 
-// The cycle of an allocation, or else of a kernel object.
-Cycle cycle_of(const Run& run, bool is_memory, Index index) {
-  return is_memory ? Cycle{run.allocations[index].created, run.allocations[index].released, index}
-                   : Cycle{run.objects[index].created, run.objects[index].released_by, kNone};
+Cycle cycle_of(const Run& run, Type type, Index index) {
+  if (type == Type::kMemory) return {run.allocations[index].created, run.allocations[index].released, index};
+  if (type == Type::kQueue) return {run.queues[index].created, run.queues[index].released, kNone};
+  return {run.objects[index].created, run.objects[index].released_by, kNone};
 }
 
 // Objects of one kind that were made and released.
 struct ObjectKind {
-  bool is_memory = false;
-  ReallocVector<Index> objects;  // Into the run's allocations, or else into its objects.
+  Type type = Type::kMemory;
+  ReallocVector<Index> objects;  // Into the run's allocations, queues or objects.
 };
 
 // Keeps the objects that could have reused an earlier one, because it had been released by then. Returns
 // whether there are enough of them to count as churn.
 bool keep_avoidable(const Run& run, ObjectKind& kind) {
   const auto created_at = [&](Index index) {
-    return run.calls[cycle_of(run, kind.is_memory, index).created].start;
+    return run.calls[cycle_of(run, kind.type, index).created].start;
   };
   std::ranges::sort(kind.objects, {}, created_at);
   std::vector<Nanos> releases;
   releases.reserve(kind.objects.size());
   for (const Index index : kind.objects)
-    releases.push_back(run.calls[cycle_of(run, kind.is_memory, index).released].start);
+    releases.push_back(run.calls[cycle_of(run, kind.type, index).released].start);
   std::ranges::sort(releases);
   std::size_t reusable = 0;
   for (const Index index : kind.objects) {
@@ -52,7 +66,7 @@ bool keep_avoidable(const Run& run, ObjectKind& kind) {
     if (releases[reusable] <= created_at(index)) kind.objects[reusable++] = index;
   }
   kind.objects.truncate(reusable);
-  return reusable >= kMinCycles && reusable * 2 >= releases.size();
+  return reusable >= info_of(kind.type).min_cycles && reusable * 2 >= releases.size();
 }
 
 // Sorts objects into kinds by `key_of`, and adds the kinds that churn.
@@ -64,8 +78,8 @@ void add_churned_kinds(const Run& run, ObjectKind all, KeyOf key_of, std::vector
     const std::span alike(rest.begin(),
                           std::ranges::find_if(rest, [&](Index each) { return key_of(each) != key; }));
     rest = rest.subspan(alike.size());
-    if (alike.size() < kMinCycles) continue;
-    ObjectKind kind{all.is_memory};
+    if (alike.size() < info_of(all.type).min_cycles) continue;
+    ObjectKind kind{all.type};
     kind.objects.append(alike);
     if (keep_avoidable(run, kind)) kinds.push_back(std::move(kind));
   }
@@ -125,7 +139,7 @@ class UsualCosts {
   };
   [[nodiscard]] std::tuple<trace::FunctionId, Index, std::uint64_t> key_of(const Command& command) const {
     return {run_.calls[command.call].function, command.kernel,
-            command.transfer != kNone ? run_.transfers[command.transfer].host.bytes() : command.global_size};
+            command.transfer != kNone ? run_.transfers[command.transfer].host.bytes() : command.shape};
   }
 
   const Run& run_;
@@ -133,36 +147,70 @@ class UsualCosts {
 };
 
 std::vector<ObjectKind> churned_kinds(const Run& run) {
-  ObjectKind memory{true};
+  ObjectKind memory{Type::kMemory};
   for (Index index = 0; index < run.allocations.size(); ++index) {
     const Allocation& each = run.allocations[index];
     if (each.released != kNone && each.parent == kNone && each.kind != trace::MemoryKind::kImported)
       memory.objects.push_back(index);
   }
-  ObjectKind kernels{false};
+  ObjectKind kernels{Type::kKernel};
+  ObjectKind contexts{Type::kContext};
   for (Index index = 0; index < run.objects.size(); ++index) {
     const Object& each = run.objects[index];
-    if (each.kind == Object::Kind::kKernel && each.created != kNone && each.released_by != kNone)
-      kernels.objects.push_back(index);
+    if (each.created == kNone || each.released_by == kNone) continue;
+    if (each.kind == Object::Kind::kKernel) kernels.objects.push_back(index);
+    if (each.kind == Object::Kind::kContext) contexts.objects.push_back(index);
+  }
+  ObjectKind queues{Type::kQueue};
+  for (Index index = 0; index < run.queues.size(); ++index) {
+    if (run.queues[index].created != kNone && run.queues[index].released != kNone)
+      queues.objects.push_back(index);
   }
   const auto memory_key = [&](Index index) {
     const Allocation& each = run.allocations[index];
     return std::tuple(run.process_of(run.calls[each.created]), each.type, each.kind, each.variant, each.bytes,
                       run.extent_of(each)[0]);
   };
-  const auto kernel_key = [&](Index index) {
-    return std::pair(run.process_of(run.calls[run.objects[index].created]), run.objects[index].kernel);
+  const auto object_key = [&](Index index) {
+    const Call& call = run.calls[run.objects[index].created];
+    return std::tuple(run.process_of(call), run.api_of(call).id, run.objects[index].kernel);
   };
   std::vector<ObjectKind> kinds;
   add_churned_kinds(run, std::move(memory), memory_key, kinds);
-  add_churned_kinds(run, std::move(kernels), kernel_key, kinds);
+  add_churned_kinds(run, std::move(kernels), object_key, kinds);
+  add_churned_kinds(run, std::move(contexts), object_key, kinds);
+  add_churned_kinds(
+      run, std::move(queues), [&](Index index) { return run.queues[index].device; }, kinds);
   return kinds;
 }
 
 std::string description_of(const Run& run, const ObjectKind& kind) {
   const Index example = kind.objects.front();
-  return kind.is_memory ? describe(run, run.allocations[example])
-                        : "kernel " + run.kernel_names[run.objects[example].kernel];
+  if (kind.type == Type::kMemory) return describe(run, run.allocations[example]);
+  return kind.type == Type::kKernel ? "kernel " + run.kernel_names[run.objects[example].kernel]
+                                    : info_of(kind.type).name;
+}
+
+Diagnosis diagnosis_of(const Run& run, const ObjectKind& kind, Cause cause) {
+  return {cause, run.api_of(run.calls[cycle_of(run, kind.type, kind.objects.front()).created]).name};
+}
+
+bool can_be_pooled(const Run& run, const FixReach& reach, const ObjectKind& kind) {
+  return kind.type == Type::kMemory && reach.can_pool(run.allocations[kind.objects.front()]);
+}
+
+// The program makes the same calls in a run with the pool, so they alone do not show the cure.
+void drop_pooled_kinds(const AnalysisContext& context, const FixReach& reach,
+                       std::vector<ObjectKind>& kinds) {
+  const auto is_poolable = [&](const ObjectKind& kind) { return can_be_pooled(context.run, reach, kind); };
+  std::uint64_t count = 0;
+  std::uint64_t reused = 0;
+  for (const ObjectKind& kind : kinds) {
+    if (!is_poolable(kind)) continue;
+    count += kind.objects.size();
+    reused = std::max(reused, context.times_fixed(diagnosis_of(context.run, kind, Cause::kCanBePooled)));
+  }
+  if (2 * reused > count) std::erase_if(kinds, is_poolable);
 }
 
 // What reusing the objects would change. Objects may share a call or a command, which then counts once.
@@ -224,20 +272,23 @@ class Reuse {
 
 void find_allocation_churn(const AnalysisContext& context, Findings& findings) {
   const Run& run = context.run;
-  const std::vector<ObjectKind> kinds = churned_kinds(run);
+  const FixReach reach(run);
+  std::vector<ObjectKind> kinds = churned_kinds(run);
+  drop_pooled_kinds(context, reach, kinds);
   if (kinds.empty()) return;
   const UsualCosts usual(run);
   Reuse reuse(run);
   CallSiteWeights places;
   std::vector<Fields> rows;
   Nanos total = 0;
+  Nanos poolable = 0;
   Nanos worst_time = -1;
   const ObjectKind* worst = &kinds.front();
   std::uint64_t count = 0;
   for (const ObjectKind& kind : kinds) {
     Nanos kind_time = 0;
     for (const Index index : kind.objects) {
-      const Cycle cycle = cycle_of(run, kind.is_memory, index);
+      const Cycle cycle = cycle_of(run, kind.type, index);
       const Nanos time = reuse.add(cycle, usual);
       places.add(run.calls[cycle.created], time);
       kind_time += time;
@@ -246,6 +297,7 @@ void find_allocation_churn(const AnalysisContext& context, Findings& findings) {
                     {"count", kind.objects.size()},
                     {"cost_s", to_seconds(kind_time)}});
     total += kind_time;
+    poolable += can_be_pooled(run, reach, kind) ? kind_time : 0;
     count += kind.objects.size();
     if (kind_time > worst_time) {
       worst = &kind;
@@ -254,19 +306,20 @@ void find_allocation_churn(const AnalysisContext& context, Findings& findings) {
   }
   if (!time_matters(run, total)) return;
 
-  const bool is_memory = worst->is_memory;
-  const Call& example = run.calls[cycle_of(run, is_memory, worst->objects.front()).created];
+  std::vector<Diagnosis> diagnoses{diagnosis_of(run, *worst, info_of(worst->type).cause)};
+  if (poolable > total / 2) diagnoses.push_back(diagnosis_of(run, *worst, Cause::kCanBePooled));
   findings.push_back({
       .title = fmt::format("{} were made only to replace one just dropped ({}{}), which cost {}",
                            count_text(count, "object"), kinds.size() > 1 ? "above all: " : "",
                            description_of(run, *worst), time_text(total)),
-      .diagnoses = {{is_memory ? Cause::kMemoryChurn : Cause::kKernelChurn, run.api_of(example).name}},
+      .diagnoses = std::move(diagnoses),
       .where = places.heaviest(run),
       .moments = places.moments(),
-      .evidence = {{"kind", std::string(is_memory ? "memory" : "kernel")},
+      .evidence = {{"kind", std::string(info_of(worst->type).name)},
                    {"count", count},
                    {"cost_s", to_seconds(total)}},
       .what_if = [reuse = std::move(reuse)](WhatIf& changes) { reuse.apply(changes); },
+      .cost = total,
   });
   findings.back().tables.emplace_back("kinds", std::move(rows));
 }

@@ -31,8 +31,8 @@ void predict_savings(const model::Run& run, Findings& findings) {
     if (!finding.what_if) continue;
     std::exchange(finding.what_if, {})(changes);
     const model::WhatIf::Outcome after = changes.replay();
-    finding.saves.wall = std::max<Nanos>(before.end - after.end, 0);
-    finding.saves.cpu = std::max<Nanos>(before.cpu - after.cpu, 0);
+    finding.saves.wall = std::clamp<Nanos>(before.end - after.end, 0, finding.cost);
+    finding.saves.cpu = std::clamp<Nanos>(before.cpu - after.cpu, 0, finding.cost);
     before = {std::min(before.end, after.end), std::min(before.cpu, after.cpu)};
   }
 }
@@ -59,6 +59,8 @@ Findings analyse(const AnalysisContext& context) {
     }
   }
   predict_savings(context.run, findings);
+  std::erase_if(findings,
+                [](const Finding& finding) { return finding.saves.wall.value_or(0) < finding.min_saving; });
   std::ranges::stable_sort(findings, std::greater(),
                            [&](const Finding& finding) { return weight_of(finding, context); });
   return findings;

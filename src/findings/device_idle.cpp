@@ -20,6 +20,9 @@ constexpr std::uint32_t kMaxInLockstep = 4;
 struct Round {
   std::uint32_t commands = 0;
   bool host_needs_result = false;
+  bool shares_host_memory = false;  // The wait may be what lets the host touch that memory.
+  bool launches = false;
+  bool compiles = false;
   Nanos device_time = 0;
   Index wait = kNone;
   Nanos host_time = 0;  // Since the wait, outside calls and without Backstall's overhead.
@@ -36,6 +39,7 @@ struct Pattern {
   ReallocVector<Index> enqueues;  // Only in lockstep.
   Nanos idle = 0;
   Nanos span = 0;
+  bool guards_host_memory = false;
   CallSiteWeights places;
 };
 
@@ -46,7 +50,12 @@ class Rounds {
       : context_(context),
         run_(context.run),
         rounds_(run_.threads.size()),
-        unconfirmed_(run_.threads.size()) {
+        unconfirmed_(run_.threads.size()),
+        has_shared_pointers_(run_.processes.size()) {
+    for (const Allocation& allocation : run_.allocations) {
+      if (allocation.uses_unknown || allocation.type == trace::Allocation::kPointer)
+        has_shared_pointers_[run_.process_of(run_.calls[allocation.created])] = true;
+    }
     for (const Index index : run_.calls_by_start) {
       if (!run_.calls[index].nested) follow(index);
     }
@@ -62,6 +71,7 @@ class Rounds {
     const Call* next = nullptr;
     Nanos host_time = 0;
     Nanos span = 0;
+    bool guards_host_memory = false;
   };
 
   void follow(Index index) {
@@ -70,6 +80,7 @@ class Rounds {
     if (round.wait != kNone)
       round.host_time += std::max<Nanos>(call.start - round.last->end() - round.last->overhead, 0);
     if (call.first_command != kNone) follow_enqueue(round, call);
+    round.compiles = round.compiles || call.operation == trace::Operation::kBuild;
     confirm(call);
     const bool waits = call.awaited != kNone && !call.hidden_wait && round.commands > 0;
     if (waits && (round.wait == kNone || call.waited > run_.calls[round.wait].waited)) round.wait = index;
@@ -96,7 +107,25 @@ class Rounds {
       ++round.commands;
       round.device_time += command.duration();
       if (command.transfer != kNone) round.host_needs_result = true;
+      round.launches = round.launches || command.transfer == kNone;
+      round.shares_host_memory = round.shares_host_memory || may_use_host_memory(command);
     }
+  }
+
+  [[nodiscard]] bool may_use_host_memory(const Command& command) const {
+    if (command.transfer != kNone) return !command.blocking;
+    const Call& call = run_.calls[command.call];
+    return has_shared_pointers_[run_.process_of(call)] ||
+           run_.function_of(call).has(trace::FunctionInfo::kRunsOnHost) ||
+           std::ranges::any_of(run_.uses_of(command), [&](Index use) {
+             return use != kNone && run_.allocations[use].kind != trace::MemoryKind::kDevice;
+           });
+  }
+
+  // If not, it is the wait that puts the next command after the earlier ones.
+  [[nodiscard]] bool queue_keeps_order(const Call& wait, const Call& next) const {
+    const Index queue = run_.commands[wait.awaited].queue;
+    return queue != kNone && run_.queues[queue].in_order && run_.commands[next.first_command].queue == queue;
   }
 
   void close(const Round& round, const Call& next) {
@@ -111,8 +140,9 @@ class Rounds {
     if (round.host_time >= kLongHostWork) {
       // Work on mapped memory cannot begin before the map has ended.
       const bool works_on_a_mapping = run_.function_of(next).has(trace::FunctionInfo::kUnmaps);
-      if (busy_after < round.host_time / 4 && !works_on_a_mapping)
-        unconfirmed_[next.thread] = {round.wait, &next, round.host_time, span};
+      // A loop that only copies or compiles has no kernel for the host's work to overlap with.
+      if (busy_after < round.host_time / 4 && !works_on_a_mapping && round.launches && !round.compiles)
+        unconfirmed_[next.thread] = {round.wait, &next, round.host_time, span, round.shares_host_memory};
       return;
     }
     // Backstall's timing of a command delays the wait for it by about this much.
@@ -120,8 +150,8 @@ class Rounds {
     const bool timed_by_us = run_.commands[wait.awaited].timed && round.device_time < kLongHostWork;
     const Nanos idle = span - round.device_time - round.host_time - (timed_by_us ? kTimingCost : 0);
     if (run_.is_graphics(wait) && run_.renders_in_software(run_.process_of(wait))) return;
-    if (wait.operation != trace::Operation::kWait || round.host_needs_result ||
-        round.commands > kMaxInLockstep || busy_after > 0)
+    if (wait.operation != trace::Operation::kWait || round.host_needs_result || round.shares_host_memory ||
+        !queue_keeps_order(wait, next) || round.commands > kMaxInLockstep || busy_after > 0)
       return;
     if (round.device_time >= kLongHostWork || idle > kMillisecond) return;
     lockstep.waits.push_back(round.wait);
@@ -140,6 +170,7 @@ class Rounds {
       starved.waits.push_back(pending.wait);
       starved.idle += pending.host_time;
       starved.span += pending.span;
+      starved.guards_host_memory = starved.guards_host_memory || pending.guards_host_memory;
       // The code to blame lies between these two.
       starved.places.add(wait, pending.host_time);
       starved.places.add(*pending.next, pending.host_time - 1);
@@ -151,6 +182,7 @@ class Rounds {
   const Run& run_;
   std::vector<Round> rounds_;
   std::vector<Unconfirmed> unconfirmed_;
+  std::vector<bool> has_shared_pointers_;  // By process.
 };
 
 // A launch after a wait has to wake the driver. Without the waits, it would take no longer than one of many
@@ -190,6 +222,8 @@ Finding finding_of(const Run& run, Pattern pattern, std::string title, const cha
             launch_back_to_back(run, enqueues, changes);
             for (const Index wait : waits) changes.set(wait, what_if);
           },
+      .cost = pattern.idle,
+      .min_saving = pattern.idle / 10,
   };
 }
 
@@ -203,8 +237,10 @@ void find_idle_device(const AnalysisContext& context, Findings& findings) {
       share_of(starved.idle, context.device_busy.span().length()) >= 0.2) {
     std::string title = fmt::format("The device stood idle for {} while the host worked, after each of {}",
                                     time_text(starved.idle), count_text(starved.waits.size(), "wait"));
-    findings.push_back(finding_of(run, std::move(starved), std::move(title), "starved",
-                                  Cause::kHostWorkAfterWait, WhatIf::kOverlapsHostWork));
+    const Cause cause =
+        starved.guards_host_memory ? Cause::kHostWorkOnSharedMemory : Cause::kHostWorkAfterWait;
+    findings.push_back(
+        finding_of(run, std::move(starved), std::move(title), "starved", cause, WhatIf::kOverlapsHostWork));
   }
   Pattern& lockstep = rounds.lockstep;
   // A program that reads the time of every command waits for them on purpose.

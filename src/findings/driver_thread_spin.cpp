@@ -13,6 +13,12 @@ using namespace model;
 
 namespace {
 
+bool computes_on_cpu(const Run& run, Index process) {
+  return std::ranges::any_of(run.devices, [&](const Device& device) {
+    return device.process == process && !device.is_gpu() && !run.is_graphics(device);
+  });
+}
+
 // The time in which a command gives a driver's thread work to do.
 Interval work_for(const Run& run, const Command& command) {
   const Call& call = run.calls[command.call];
@@ -28,9 +34,7 @@ Interval work_for(const Run& run, const Command& command) {
 // The time in which a driver's thread has work to do: compiling, starting up, copying, or running kernels
 // on a CPU device.
 Nanos time_with_work(const Run& run, Index process) {
-  const bool has_cpu_device = std::ranges::any_of(run.devices, [&](const Device& device) {
-    return device.process == process && !device.is_gpu() && !run.is_graphics(device);
-  });
+  const bool has_cpu_device = computes_on_cpu(run, process);
   // One pass in order of time lets the set merge most intervals as they come.
   TimeSet times;
   Nanos first_unawaited = -1;
@@ -59,13 +63,17 @@ Nanos time_with_work(const Run& run, Index process) {
     first_unawaited = -1;
   }
   if (first_unawaited >= 0) times.add({first_unawaited, run.processes[process].last_seen});
+  for (const Compilation& compilation : run.compilations) {
+    if (run.process_of(run.calls[compilation.call]) == process) times.add(compilation.time);
+  }
   times.close();
   return times.total();
 }
 
 // A graphics driver's threads compile, render or carry out calls at times that a recording does not show.
+// A CPU device's workers may be a pool that the program uses too, as Intel's runtime shares those of TBB.
 // Only a thread that yields every few microseconds is known to be doing none of that.
-bool may_be_doing_graphics_work(const Run& run, const Thread& thread) {
+bool may_be_doing_unseen_work(const Run& run, const Thread& thread) {
   constexpr Nanos kMaxIdleLoop = 5 * kMicrosecond;
   const bool started_by_graphics = run.functions.api_of(thread.started_in).has(trace::ApiInfo::kGraphics);
   if (started_by_graphics && run.renders_in_software(thread.process)) return true;
@@ -74,7 +82,8 @@ bool may_be_doing_graphics_work(const Run& run, const Thread& thread) {
   });
   const bool may_belong_to_graphics =
       started_by_graphics || (process_draws && thread.started_in == trace::kNoFunction);
-  return may_belong_to_graphics && thread.yields < thread.cpu.value_or(0) / kMaxIdleLoop;
+  return (may_belong_to_graphics || computes_on_cpu(run, thread.process)) &&
+         thread.yields < thread.cpu.value_or(0) / kMaxIdleLoop;
 }
 
 // The API whose driver started the thread. If that was not seen, it is taken to be the process's compute API.
@@ -124,7 +133,7 @@ void find_driver_thread_spin(const AnalysisContext& context, Findings& findings)
   for (const Thread& thread : run.threads) {
     const Nanos own_cpu = thread.cpu.value_or(0) - thread.callback_cpu;
     if (thread.origin != trace::ThreadOrigin::kDriver || own_cpu < kMinBurn ||
-        may_be_doing_graphics_work(run, thread))
+        may_be_doing_unseen_work(run, thread))
       continue;
     std::optional<Nanos>& with_work = work_times[thread.process];
     if (!with_work) with_work = time_with_work(run, thread.process);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "findings/rules.hpp"
 
@@ -23,6 +24,28 @@ bool failure_matters(const Run& run, const Call& call) {
 Cause cause_of(const Call& call, const trace::Status& status) {
   if (call.operation == trace::Operation::kBuild) return Cause::kBuildFailed;
   return status.status_class == trace::StatusClass::kOutOfMemory ? Cause::kOutOfMemory : Cause::kOtherError;
+}
+
+// The different kernels that these calls failed to make or to run, in order.
+std::vector<Index> kernels_of(const Run& run, std::span<const Index> calls) {
+  std::vector<Index> kernels;
+  std::set<Index> seen{kNone};
+  const auto add = [&](Index kernel) {
+    if (seen.insert(kernel).second) kernels.push_back(kernel);
+  };
+  for (const Index call : calls) {
+    const auto named = std::ranges::lower_bound(run.failed_kernels, std::pair(call, Index{0}));
+    if (named != run.failed_kernels.end() && named->first == call) add(named->second);
+    for (const Command& command : run.commands_of(run.calls[call]))
+      add(command.failed ? command.kernel : kNone);
+  }
+  return kernels;
+}
+
+std::string kernels_text(const Run& run, const std::vector<Index>& kernels) {
+  if (kernels.empty()) return "";
+  return " for the kernel \"" + run.kernel_names[kernels.front()] + "\"" +
+         (kernels.size() > 1 ? " and " + count_text(kernels.size() - 1, "other") : "");
 }
 
 }  // namespace
@@ -54,18 +77,21 @@ void find_failed_calls(const AnalysisContext& context, Findings& findings) {
     CallSiteWeights places;
     for (const Index call : calls) places.add(run.calls[call]);
     const auto build = std::ranges::find(run.builds, calls.front(), &Build::call);
+    const std::vector<Index> kernels = kernels_of(run, calls);
     Finding finding{
-        .title = fmt::format("{} {} {}{}", run.functions[function].name,
+        .title = fmt::format("{} {} {}{}{}", run.functions[function].name,
                              api.has(trace::ApiInfo::kErrorsByQuery)
                                  ? "reported"
                                  : (on_device ? "failed on the device with" : "failed with"),
-                             error, calls.size() > 1 ? ", " + count_text(calls.size(), "time") : ""),
+                             error, kernels_text(run, kernels),
+                             calls.size() > 1 ? ", " + count_text(calls.size(), "time") : ""),
         .diagnoses = {{cause_of(run.calls[calls.front()], status), api.name}},
         .where = places.heaviest(run),
         .moments = places.moments(),
         .evidence = {{"call", run.functions[function].name}, {"error", error}, {"count", calls.size()}},
         .is_failure = true,
     };
+    if (!kernels.empty()) finding.evidence.emplace_back("kernel", run.kernel_names[kernels.front()]);
     if (build != run.builds.end()) {
       finding.evidence.insert(finding.evidence.end(),
                               {{"options", build->options}, {"build_log", build->log}});

@@ -43,24 +43,40 @@ struct Finding {
   Saving saves;
   // Removes the waste from a replay of the run, which then gives the saving in time.
   std::function<void(model::WhatIf&)> what_if;
+  // The time that the title gives for the waste. A replay is a model, so its saving is capped at this.
+  Nanos cost = kMaxTimeSpan;
+  // The finding is dropped if the replay saves less wall time, as its advice would not help.
+  Nanos min_saving = 0;
 };
 
 using Findings = std::vector<Finding>;
 
+// The time from the first command to the last, less compiling and Backstall's own time. Waste in a program's
+// main loop is measured against this, so that a slow start does not hide it.
+Nanos working_time_of(const model::Run& run);
+
 // The run, what several rules derive from it, and the advice for its APIs.
 struct AnalysisContext {
   AnalysisContext(const model::Run& analysed, AdviceTables advice)
-      : run(analysed), memory(run), device_busy(run), advisor(advice) {}
+      : run(analysed), memory(run), device_busy(run), advisor(advice), working_time(working_time_of(run)) {}
+
+  // How often the fix for this cause acted in the run.
+  [[nodiscard]] std::uint64_t times_fixed(const Diagnosis& diagnosis) const;
 
   const model::Run& run;
   model::MemoryUse memory;
   model::BusyTimes device_busy;
   Advisor advisor;
+  Nanos working_time;
 };
 
 // Whether this much wasted time, or memory, is worth a finding.
 inline bool time_matters(const model::Run& run, Nanos waste) {
   return waste >= 5 * kMillisecond && waste >= run.wall / 100;
+}
+// The bar for things that every program does, such as launching and copying.
+inline Nanos real_share(const AnalysisContext& context, double share_of_work) {
+  return std::max({scaled(context.working_time, share_of_work), context.run.wall / 20, 5 * kMillisecond});
 }
 inline bool memory_matters(std::uint64_t peak_bytes, std::uint64_t waste) {
   return waste >= (4 << 20) && waste >= peak_bytes / 5;

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "findings/fix_reach.hpp"
 #include "findings/rules.hpp"
 
 namespace backstall::findings {
@@ -36,6 +38,25 @@ Wording wording_of(Cause cause, const trace::ApiInfo& api) {
                                                      : "behind earlier work, though it was asked not to"};
 }
 
+// Adds the cause that selects a fix, if the fix would act on the calls that make up most of the wait.
+std::vector<Diagnosis> diagnoses_of(const Run& run, Cause cause, const std::string& api,
+                                    std::span<const Index> calls, Nanos waited) {
+  const FixReach reach(run);
+  const bool releases = cause == Cause::kReleaseBlocks;
+  std::set<std::uint64_t> released_sizes;
+  Nanos fixable = 0;
+  for (const Allocation& allocation : run.allocations) {
+    const Index call = releases ? allocation.released : allocation.created;
+    const bool is_fixable = releases
+                                ? reach.can_postpone_release(allocation)
+                                : reach.can_pool(allocation) && released_sizes.contains(allocation.bytes);
+    if (is_fixable && std::ranges::binary_search(calls, call)) fixable += run.calls[call].waited;
+    if (!releases && allocation.released != kNone) released_sizes.insert(allocation.bytes);
+  }
+  if (fixable <= waited / 2 || (!releases && cause != Cause::kAllocationBlocks)) return {{cause, api}};
+  return {{cause, api}, {releases ? Cause::kCanBePostponed : Cause::kCanBePooled, api}};
+}
+
 }  // namespace
 
 void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
@@ -61,9 +82,10 @@ void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
       places.add(call, call.waited);
     }
     // When many commands are queued, any slow call ends close to the end of one of them by chance. A queue
-    // that is really full makes the host wait for a good part of the device's busy time.
+    // that is really full makes the host wait for a good part of the time in which the device works.
     if (!time_matters(run, waited) ||
-        (cause == Cause::kQueueIsFull && waited < context.device_busy.total() / 10))
+        (cause == Cause::kQueueIsFull &&
+         waited < std::max(context.device_busy.total(), context.working_time) / 10))
       continue;
     const std::string& function =
         run.functions[std::ranges::max_element(by_function, {}, [](const auto& each) { return each.second; })
@@ -74,7 +96,7 @@ void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
         .title =
             fmt::format("{} blocked {}, for {} in {}{}", function, wording.condition, time_text(waited),
                         count_text(calls.size(), "call"), cpu > waited / 3 ? ", and spun meanwhile" : ""),
-        .diagnoses = {{cause, api.name}},
+        .diagnoses = diagnoses_of(run, cause, api.name, calls, waited),
         .where = places.heaviest(run),
         .moments = places.moments(),
         .evidence = {{"cause", std::string(wording.cause)},
@@ -89,6 +111,7 @@ void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
               for (const Index call : calls)
                 changes.set(call, cause == Cause::kQueueIsFull ? WhatIf::kSleeps : WhatIf::kDoesNotWait);
             },
+        .cost = waited,
     });
   }
 }

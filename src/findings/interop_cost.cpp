@@ -178,6 +178,7 @@ void find_interop_cost(const AnalysisContext& context, Findings& findings) {
                      {"share_of_frame", share},
                      {"extra_calls", found.extra_calls.size()},
                      {"unused_objects", found.unused_objects}},
+        .cost = cost,
     };
     // What the rest of the advice would save depends on how the program is rebuilt.
     if (!found.extra_calls.empty()) {

@@ -1,4 +1,4 @@
-// The rule leak: objects that pile up as the program runs, and are never released.
+// The rule leak: objects that pile up as the program runs, and are never released, or only at its end.
 
 #pragma once
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <utility>
 
+#include "findings/fix_reach.hpp"
 #include "findings/rules.hpp"
 #include "findings/transfer_facts.hpp"
 
@@ -40,15 +41,31 @@ double pinned_rate(const Run& run, Index device, bool upload, const TransferGrou
   return staging_pays(pageable, pinned) ? pinned : 0;
 }
 
+// The program's memory is still pageable in a run with the fix, so the transfers alone do not show the cure.
+bool fix_staged_most(const AnalysisContext& context, const FixReach& reach) {
+  std::uint64_t count = 0;
+  std::uint64_t staged = 0;
+  for (const Transfer& transfer : context.run.transfers) {
+    if (!is_large_and_pageable(transfer) || !reach.can_stage(transfer)) continue;
+    if (staged == 0)
+      staged = context.times_fixed(
+          {Cause::kCanBeStaged, context.run.api_of(context.run.calls[transfer.call]).name});
+    ++count;
+  }
+  return 2 * staged > count;
+}
+
 }  // namespace
 
 void find_pageable_transfers(const AnalysisContext& context, Findings& findings) {
   constexpr double kMinSpeedup = 2;
   const Run& run = context.run;
+  const FixReach reach(run);
+  const bool were_staged = fix_staged_most(context, reach);
   std::map<std::pair<Index, bool>, TransferGroup> groups;
   for (Index index = 0; index < run.transfers.size(); ++index) {
     const Transfer& transfer = run.transfers[index];
-    if (!is_large(transfer)) continue;
+    if (!is_large(transfer) || (were_staged && !transfer.pinned && reach.can_stage(transfer))) continue;
     TransferGroup& group = groups[{device_of(run, transfer), transfer.is_upload()}];
     (transfer.pinned ? group.pinned_bytes : group.bytes) += transfer.host.bytes();
     (transfer.pinned ? group.pinned_time : group.time) += copy_time(run, transfer);
@@ -61,7 +78,7 @@ void find_pageable_transfers(const AnalysisContext& context, Findings& findings)
   std::uint64_t page_faults = 0;
   Nanos time = 0;
   Nanos pinned_time = 0;
-  Nanos blocking_time = 0;
+  Nanos fixable_time = 0;
   Index last_call = kNone;
   for (const auto& [key, group] : groups) {
     const double rate = pinned_rate(run, key.first, key.second, group);
@@ -77,7 +94,7 @@ void find_pageable_transfers(const AnalysisContext& context, Findings& findings)
       if (std::exchange(last_call, transfer.call) != transfer.call) page_faults += transfer.page_faults;
       time += taken;
       pinned_time += needed;
-      if (run.commands[transfer.command].blocking) blocking_time += taken;
+      if (reach.can_stage(transfer)) fixable_time += taken;
     }
   }
   if (!time_matters(run, time - pinned_time)) return;
@@ -87,7 +104,7 @@ void find_pageable_transfers(const AnalysisContext& context, Findings& findings)
   const bool many_faults = page_faults * 4096 > bytes / 10;
   const std::string& api = run.api_of(run.calls[last_call]).name;
   std::vector<Diagnosis> diagnoses{{Cause::kPageableMemory, api}};
-  if (blocking_time > time / 2) diagnoses.push_back({Cause::kMostlyBlockingTransfers, api});
+  if (fixable_time > time / 2) diagnoses.push_back({Cause::kCanBeStaged, api});
   if (many_faults) diagnoses.push_back({Cause::kPageFaults, api});
   findings.push_back({
       .title = fmt::format("{} moved {} at {}, where pinned memory reaches {}{}",
@@ -108,6 +125,7 @@ void find_pageable_transfers(const AnalysisContext& context, Findings& findings)
             for (const auto& [transfer, factor] : factors)
               scale_transfer(run, run.transfers[transfer], factor, changes);
           },
+      .cost = time,
   });
 }
 

@@ -51,6 +51,7 @@ void find_repeated_uploads(const AnalysisContext& context, Findings& findings) {
               [&run, uploads = std::move(uploads)](WhatIf& changes) {
                 for (const Index upload : uploads) remove_transfer(run, run.transfers[upload], changes);
               },
+          .cost = time,
       });
 }
 

@@ -69,6 +69,7 @@ void find_round_trips(const AnalysisContext& context, Findings& findings) {
           [&run, transfers = std::move(transfers)](WhatIf& changes) {
             for (const Index transfer : transfers) remove_transfer(run, run.transfers[transfer], changes);
           },
+      .cost = time,
   });
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "findings/fix_reach.hpp"
 #include "findings/rules.hpp"
 #include "policies/backoff.hpp"
 
@@ -95,11 +96,17 @@ void find_spin_waits(const AnalysisContext& context, Findings& findings) {
 
   const auto worst =
       std::ranges::max_element(by_function, {}, [](const auto& entry) { return entry.second.cpu; });
+  const FixReach reach(run);
+  Nanos fixable = 0;
+  for (const Index call : all.calls)
+    fixable += reach.can_sleep_in(run.calls[call]) ? run.calls[call].cpu_while_waiting() : 0;
+  const std::string& api = run.functions.api_of(worst->first).name;
   findings.push_back({
       .title = fmt::format("Waiting for the device burnt {} of CPU time, {} of a core, {} {}",
                            time_text(all.cpu), percent_text(share_of(all.cpu, all.waited)),
                            by_function.size() > 1 ? "mostly in" : "in", run.functions[worst->first].name),
-      .diagnoses = {{Cause::kDriverSpins, run.functions.api_of(worst->first).name}},
+      .diagnoses = {{Cause::kDriverSpins, api},
+                    {fixable > all.cpu / 2 ? Cause::kLongWaits : Cause::kShortWaits, api}},
       .where = places.heaviest(run),
       .moments = places.moments(),
       .evidence = {{"count", all.calls.size()},
@@ -110,6 +117,7 @@ void find_spin_waits(const AnalysisContext& context, Findings& findings) {
           [calls = std::move(all.calls)](WhatIf& changes) {
             for (const Index call : calls) changes.set(call, WhatIf::kSleeps);
           },
+      .cost = all.cpu,
   });
 }
 

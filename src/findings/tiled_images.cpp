@@ -129,8 +129,7 @@ const model::Command* launch_on(const model::Run& run, const model::Transfer& up
 // inferred if the kernel's global size divides the tiles exactly.
 void find_units(const model::Run& run, const model::Transfer& upload, const model::Command& launch,
                 TiledImage& image) {
-  const model::GlobalSize size =
-      launch.global_size != kNone ? run.global_sizes[launch.global_size] : model::GlobalSize{};
+  const model::GlobalSize size = run.global_size_of(launch);
   const auto divides_all = [&](std::uint64_t unit) {
     return unit > 0 && std::ranges::all_of(image.tiles, [&](const plan::Rectangle& tile) {
              return tile.x % unit == 0 && tile.size.width % unit == 0;

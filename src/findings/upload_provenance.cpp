@@ -105,8 +105,10 @@ class UploadTracer {
 
   model::ReallocVector<Provenance> trace() && {
     for (Index index = 0; index < run_.transfers.size(); ++index) {
-      if (run_.transfers[index].is_download()) add_download(index);
-      if (run_.transfers[index].is_upload()) add_upload(index);
+      const model::Transfer& transfer = run_.transfers[index];
+      if (transfer.is_download() || transfer.direction == trace::Transfer::kMap) add_if_under_way(transfer);
+      if (transfer.is_download()) add_download(index);
+      if (transfer.is_upload()) add_upload(index);
     }
     for (Provenance& provenance : provenances_) {
       if (run_.transfers[provenance.upload].sample != 0) infer_from_sample(provenance);
@@ -147,13 +149,16 @@ class UploadTracer {
     const model::Transfer& download = run_.transfers[index];
     if (download.hashed()) downloads_by_hash_.insert(index);
     if (download.sample != 0) downloads_by_sample_.insert(index);
-    if (download.command != kNone && run_.commands[download.command].end > run_.calls[download.call].end())
-      reads_under_way_.push_back(&download);
     latest_download_ = index;
   }
 
-  // The hashes were taken as the call returned. If a read was still filling the source, they are of the old
-  // bytes.
+  void add_if_under_way(const model::Transfer& read) {
+    if (read.command != kNone && run_.commands[read.command].end > run_.calls[read.call].end())
+      reads_under_way_.push_back(&read);
+  }
+
+  // The hashes were taken as the call returned. If a read or a map was still filling the source, they are of
+  // the old bytes.
   bool source_was_being_filled(const model::Transfer& upload) {
     const Nanos end = run_.calls[upload.call].end();
     std::erase_if(reads_under_way_,

@@ -15,6 +15,8 @@ class BusyTimes {
   // From the first beginning to the last end.
   [[nodiscard]] Interval span() const;
   [[nodiscard]] Nanos within(Interval window) const;
+  // In order, and without those that lie within an earlier one.
+  [[nodiscard]] std::span<const Index> commands() const { return commands_; }
   // The time in which a device was busy or a thread was in a call.
   [[nodiscard]] Nanos total_with_calls() const;
 

@@ -37,28 +37,44 @@ OffsetBounds bounds_of(const Run& run, const DeviceStamps& stamps) {
   return {std::min((command.blocking ? stamps.end : queued) - call.end(), high), high, call.start};
 }
 
+// Estimates how long a command took from the timed ones like it.
 class MeanDurations {
  public:
   explicit MeanDurations(const Run& run) : run_(run) {
     for (const Command& command : run.commands) {
       if (!command.timed) continue;
-      for (const std::uint64_t key : {exact_key(command), loose_key(command)}) {
-        Sum& sum = sums_[key];
-        sum = {bounded(sum.total + command.duration()), sum.count + 1};
-      }
+      for (const std::uint64_t key : {exact_key(command), loose_key(command)})
+        samples_[key].add(command.duration());
     }
   }
 
-  [[nodiscard]] Nanos of(const Command& command) const {
-    auto found = sums_.find(exact_key(command));
-    if (found == sums_.end()) found = sums_.find(loose_key(command));
-    return found != sums_.end() ? found->second.total / found->second.count : 0;
+  [[nodiscard]] std::optional<Nanos> of(const Command& command) const {
+    auto found = samples_.find(exact_key(command));
+    if (found == samples_.end()) found = samples_.find(loose_key(command));
+    return found != samples_.end() ? std::optional(found->second.mean()) : std::nullopt;
   }
 
  private:
   struct Sum {
     Nanos total = 0;
     Nanos count = 0;
+  };
+  // Two kinds of command are timed far more often than others, and stand for them only if nothing else does:
+  // the first, which is often slow, and those after a long one.
+  struct Samples {
+    std::optional<Nanos> first;
+    Sum short_ones;
+    Sum long_ones;
+
+    void add(Nanos duration) {
+      Sum& sum = duration < kMillisecond ? short_ones : long_ones;
+      if (first) sum = {bounded(sum.total + duration), sum.count + 1};
+      first = first.value_or(duration);
+    }
+    [[nodiscard]] Nanos mean() const {
+      const Sum& sum = short_ones.count > 0 ? short_ones : long_ones;
+      return sum.count > 0 ? sum.total / sum.count : first.value_or(0);
+    }
   };
 
   [[nodiscard]] std::uint64_t loose_key(const Command& command) const {
@@ -67,13 +83,21 @@ class MeanDurations {
   }
   [[nodiscard]] std::uint64_t exact_key(const Command& command) const {
     const std::uint64_t size =
-        command.transfer != kNone ? run_.transfers[command.transfer].host.bytes() : command.global_size;
+        command.transfer != kNone ? run_.transfers[command.transfer].host.bytes() : command.shape;
     return loose_key(command) + (size + 1) * 0x9e3779b97f4a7c15ULL;
   }
 
   const Run& run_;
-  std::unordered_map<std::uint64_t, Sum> sums_;
+  std::unordered_map<std::uint64_t, Samples> samples_;
 };
+
+// No driver copies more slowly than 100 MB/s.
+Nanos longest_copy(const Run& run, const Command& command) {
+  constexpr Nanos kNanosPerByte = 10;
+  return command.transfer != kNone
+             ? kNanosPerByte * static_cast<Nanos>(run.transfers[command.transfer].host.bytes())
+             : 0;
+}
 
 // A command has ended by the time that a wait for it returns, or that its successor starts.
 std::vector<Nanos> latest_possible_ends(const Run& run) {
@@ -139,7 +163,12 @@ void estimate_untimed_commands(Run& run) {
     const Nanos last = std::max(latest[i], call.start);
     command.start =
         std::min(std::max(command.blocking ? call.start : call.end(), run.ready_time(command)), last);
-    command.end = command.blocking ? last : std::min(command.start + means.of(command), last);
+    const Nanos room = last - command.start;
+    const Nanos duration =
+        std::min(means.of(command).value_or(command.blocking ? longest_copy(run, command) : 0), room);
+    // The rest of a blocking call is latency, some of it before the command and some after.
+    if (command.blocking) command.start += (room - duration) / 2;
+    command.end = command.start + duration;
   }
 }
 

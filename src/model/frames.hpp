@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "model/run.hpp"
+#include "model/busy_times.hpp"
 
 namespace backstall::model {
 
@@ -12,7 +12,7 @@ namespace backstall::model {
 struct ShownFrame {
   Interval time;
   Index process = 0;
-  Nanos device_time = 0;  // Of the commands that were enqueued in it, by any API.
+  Nanos device_time = 0;  // How long a device was busy in it, for any API.
   Nanos waited = 0;       // For the device, outside the swap.
   Nanos swap_time = 0;
   std::uint32_t launches = 0;  // Draws, dispatches and kernels.
@@ -20,6 +20,7 @@ struct ShownFrame {
 };
 
 // By their end. What comes before a process's first swap is set-up, and no frame.
-void for_each_frame(const Run& run, const std::function<void(const ShownFrame&)>& visit);
+void for_each_frame(const Run& run, const BusyTimes& busy,
+                    const std::function<void(const ShownFrame&)>& visit);
 
 }  // namespace backstall::model

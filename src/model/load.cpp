@@ -32,6 +32,7 @@ Run load_run(const trace::Recording& recording, const std::function<void(double)
   unresolved.sampled_calls.estimate(run);
   complete_times(run);
   resolve_references(unresolved);
+  tell_shaders_apart(run);
   add_waits_between_queues(run);
   unresolved.channels.add_to(run);
   place_on_host_clock(run, std::move(unresolved.stamps));
@@ -42,6 +43,8 @@ Run load_run(const trace::Recording& recording, const std::function<void(double)
   find_awaited_commands(run, unresolved.waits);
   unresolved.waits.clear();
   measure_waits(run);
+  unresolved.polling_loops.add_waits_to(run);
+  find_compilations(run);
   require_plausible_sums(run);
   if (progress) progress(1);
   return std::move(run);

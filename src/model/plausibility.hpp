@@ -7,6 +7,9 @@
 
 namespace backstall::model {
 
+// A bound for sizes from the file, so that sums of them cannot overflow.
+inline constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 48;
+
 // Limits a time from a file, so that sums of such times cannot overflow. -1 stands for unknown.
 inline Nanos bounded(Nanos time) { return std::clamp<Nanos>(time, -1, Nanos{1} << 54); }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "model/object_reader.hpp"
 #include "model/process_reader.hpp"
 #include "model/repeated_calls.hpp"
 #include "model/unresolved_run.hpp"
@@ -14,18 +15,20 @@ namespace {
 using trace::Kind;
 using trace::RecordView;
 
-// A bound for sizes from the file, so that sums of them cannot overflow.
-constexpr std::uint64_t kMaxBytes = std::uint64_t{1} << 48;
 // Calls that are nested more deeply count as this deep.
 constexpr std::size_t kMaxDepth = 7;
 // About what recording a quick call, or a repeated one, costs the program.
 constexpr std::uint32_t kQuickCallOverhead = 40;
 constexpr std::uint32_t kRepeatedCallOverhead = 100;
+constexpr Nanos kSlowQuickCall = kMillisecond;
 
 class RecordReader {
  public:
   explicit RecordReader(UnresolvedRun& unresolved)
-      : unresolved_(unresolved), run_(unresolved.run), processes_(unresolved) {}
+      : unresolved_(unresolved),
+        run_(unresolved.run),
+        processes_(unresolved),
+        objects_(unresolved, processes_) {}
 
   void read(std::uint32_t process, const trace::Block& block) {
     if (run_.processes.empty() || process != process_number_) start_process(process);
@@ -62,6 +65,7 @@ class RecordReader {
     // Where this is set, the thread's commands and transfers belong to the call with that correlation id.
     std::array<std::optional<std::uint64_t>, kMaxDepth + 1> correlation{};
     Index latest_full_call = kNone;
+    Index polling_loop = kNone;
     // What a RepeatedCall copies.
     trace::Call latest_record{};
     Index latest_command = kNone;
@@ -141,6 +145,7 @@ class RecordReader {
     totals.count += record.returned;
     totals.untimed += record.returned;
     totals.failures += record.failures;
+    run_.threads[thread_index(thread_id_, *thread_)].quick_calls += record.returned;
     unresolved_.sampled_calls.add_untimed_calls(run_.functions.checked(record.function));
     if (record.entered > record.returned) unfinished_untimed_.emplace_back(record.function, depth);
   }
@@ -160,8 +165,25 @@ class RecordReader {
       return unfinished_quick_call(record.function, depth);
     const Nanos duration = trace::ShortDuration::decode(record.duration);
     count(record.function, record.failed != 0, duration);
-    unresolved_.sampled_calls.add_quick_call(run_.functions.checked(record.function), duration);
     set_latest_call(depth, kNone);
+    const trace::FunctionId function = run_.functions.checked(record.function);
+    const Index thread = thread_index(thread_id_, *thread_);
+    const bool polls = run_.functions[function].has(trace::FunctionInfo::kPolls);
+    if (duration >= kSlowQuickCall && !polls) {
+      // Its place on the timeline matters, and it is no sample of the function's other calls.
+      run_.calls.push_back(Call{.start = std::max<Nanos>(bounded(quick_time_), 0),
+                                .duration = duration,
+                                .nested = depth > 0,
+                                .thread = thread,
+                                .function = function});
+      seen_at(run_.calls.back().end());
+      return;
+    }
+    ++run_.threads[thread].quick_calls;
+    unresolved_.sampled_calls.add_quick_call(function, duration);
+    if (polls && depth == 0)
+      unresolved_.polling_loops.add_poll(thread_->polling_loop, thread_->latest_full_call,
+                                         {bounded(quick_time_), bounded(quick_time_ + duration)});
     if (thread_->latest_full_call != kNone) {
       std::uint32_t& overhead = run_.calls[thread_->latest_full_call].overhead;
       overhead += std::min(kQuickCallOverhead, UINT32_MAX - overhead);
@@ -276,11 +298,12 @@ class RecordReader {
     const Index listed = append_references(view.tail<trace::Command>(), record.wait_count + record.use_count);
     command.wait_count = static_cast<std::uint16_t>(std::min<Index>(record.wait_count, listed));
     command.use_count = static_cast<std::uint16_t>(listed - command.wait_count);
-    if (record.global_size[0] != 0) {
-      const auto [entry, is_new] =
-          global_sizes_.try_emplace(record.global_size, static_cast<Index>(global_sizes_.size()));
-      if (is_new) run_.global_sizes.push_back(record.global_size);
-      command.global_size = entry->second;
+    const bool names_variant = (record.flags & trace::Command::kNamesVariant) != 0;
+    if (record.global_size[0] != 0 || names_variant) {
+      const LaunchShape shape{record.global_size, names_variant ? command.kernel : 0};
+      const auto [entry, is_new] = shapes_.try_emplace(shape, static_cast<Index>(shapes_.size()));
+      if (is_new) run_.shapes.push_back(shape);
+      command.shape = entry->second;
     }
     command.previous = processes_.new_key(record.id);
     run_.commands.push_back(command);
@@ -294,19 +317,6 @@ class RecordReader {
     run_.transfers.push_back({call, key(record.owner), key(record.memory), record.direction,
                               record.pinned != 0, std::max<std::uint16_t>(record.element_size, 1),
                               call != kNone ? thread_->page_faults[level_of(view.header.depth)] : 0, host});
-  }
-
-  Index extent_index(const Extent& extent, std::uint64_t bytes) {
-    if (extent == Extent{bytes, 1, 1}) return kNone;
-    // An image often has the extent of the image before it.
-    if (run_.extents.empty() || run_.extents.back() != extent) run_.extents.push_back(extent);
-    return static_cast<Index>(run_.extents.size() - 1);
-  }
-
-  Index kernel_name(std::string name) {
-    const auto [entry, is_new] = kernel_names_.try_emplace(name, static_cast<Index>(kernel_names_.size()));
-    if (is_new) run_.kernel_names.push_back(std::move(name));
-    return entry->second;
   }
 
   void thread_sample(const RecordView& view) {
@@ -360,26 +370,6 @@ class RecordReader {
             {call, scope, scope, first, append_references(view.tail<trace::WaitedFor>(), SIZE_MAX)});
         return;
       }
-      case Kind::kAllocation: {
-        const auto record = view.as<trace::Allocation>();
-        const std::uint64_t bytes = std::min(record.bytes, kMaxBytes);
-        processes_.define(run_.allocations, record.id, UnresolvedRun::Kind::kAllocation,
-                          {.created = call,
-                           .parent = key(record.parent),
-                           .extent = extent_index(record.extent, bytes),
-                           .type = record.type,
-                           .kind = record.kind,
-                           .uses_unknown = (record.flags & trace::Allocation::kUsesUnknown) != 0,
-                           .variant = record.variant,
-                           .bytes = bytes});
-        return;
-      }
-      case Kind::kBuild: {
-        trace::Tail tail = view.tail<trace::Build>();
-        run_.builds.push_back(
-            {call, view.as<trace::Build>().fingerprint, tail.next_text(), tail.next_text()});
-        return;
-      }
       default: return;
     }
   }
@@ -403,7 +393,9 @@ class RecordReader {
       case Kind::kThreadSample: return thread_sample(view);
       case Kind::kChannel: return unresolved_.channels.read(processes_.process(), view);
       case Kind::kReleased:
-        return unresolved_.releases.push_back({key(view.as<trace::Released>().id), call_index});
+        return unresolved_.releases.push_back(
+            {key(view.as<trace::Released>().id), call_index,
+             call_index != kNone ? run_.calls[call_index].start : quick_time_});
       case Kind::kTiming: {
         const auto record = view.as<trace::Timing>();
         const auto stamp = [](std::uint64_t time) { return static_cast<Nanos>(time & (UINT64_MAX >> 2)); };
@@ -414,23 +406,6 @@ class RecordReader {
         unresolved_.digests.push_back(view.as<trace::Digest>());
         unresolved_.digests.back().owner = key(unresolved_.digests.back().owner);
         return;
-      case Kind::kSync: {
-        const auto record = view.as<trace::Sync>();
-        const bool is_event = record.type == trace::Sync::kUserEvent;
-        processes_.define(
-            run_.objects, record.id, UnresolvedRun::Kind::kObject,
-            {is_event ? Object::Kind::kUserEvent : Object::Kind::kSemaphore, kNone, call_index});
-        return;
-      }
-      case Kind::kKernel:
-        processes_.define(
-            run_.objects, view.as<trace::Kernel>().id, UnresolvedRun::Kind::kObject,
-            {Object::Kind::kKernel, kernel_name(view.tail<trace::Kernel>().next_text()), call_index});
-        return;
-      case Kind::kLabel:
-        unresolved_.labelled.push_back(key(view.as<trace::Label>().id));
-        run_.labels.push_back(view.tail<trace::Label>().next_text());
-        return;
       case Kind::kFreeMemory: {
         const auto record = view.as<trace::FreeMemory>();
         return run_.free_memory.push_back(
@@ -438,6 +413,7 @@ class RecordReader {
       }
       default:
         processes_.read(view);
+        objects_.read(view, call_index);
         if (call_index != kNone) detail(view, call_index);
     }
   }
@@ -445,6 +421,7 @@ class RecordReader {
   UnresolvedRun& unresolved_;
   Run& run_;
   ProcessReader processes_;
+  ObjectReader objects_;
   std::uint32_t process_number_ = 0;
   std::unordered_map<std::uint32_t, ThreadState> threads_;
   std::uint32_t thread_id_ = 0;
@@ -452,8 +429,7 @@ class RecordReader {
   Nanos quick_time_ = 0;
   std::optional<trace::RepeatedCall> pending_repeat_;
   std::vector<std::pair<trace::FunctionId, std::uint8_t>> unfinished_untimed_;  // With their depths.
-  std::unordered_map<std::string, Index> kernel_names_;
-  std::map<GlobalSize, Index> global_sizes_;
+  std::map<LaunchShape, Index> shapes_;
   std::map<std::pair<trace::ApiId, std::int32_t>, std::uint16_t> statuses_;
   std::unordered_map<std::uint64_t, Index> correlated_calls_;
   ReallocVector<CorrelatedWork> correlated_commands_;

@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "text/units.hpp"
+
 namespace backstall::model {
 
 namespace {
@@ -38,6 +40,22 @@ struct ThreadCost {
 };
 
 }  // namespace
+
+std::vector<Nanos> recorder_times(const Run& run) {
+  std::vector<Nanos> times(run.threads.size());
+  for (const Call& call : run.calls) {
+    if (!call.nested) times[call.thread] += call.overhead;
+  }
+  // A call's overhead includes that of the timed quick calls after it, but not that of the untimed ones.
+  double untimed = 0;
+  double quick = 0;
+  for (const FunctionTotals& totals : run.totals) untimed += static_cast<double>(totals.untimed);
+  for (const Thread& thread : run.threads) quick += static_cast<double>(thread.quick_calls);
+  for (std::size_t thread = 0; thread < times.size(); ++thread)
+    times[thread] += std::min(
+        scaled(kUntimedCallCost, untimed * share_of(run.threads[thread].quick_calls, quick)), run.wall);
+  return times;
+}
 
 Nanos recording_cost(const Run& run) {
   std::vector<ThreadCost> threads(run.threads.size());

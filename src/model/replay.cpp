@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <queue>
 
+#include "model/polling_loops.hpp"
 #include "text/units.hpp"
 
 namespace backstall::model {
@@ -83,6 +84,12 @@ class Replay {
     const Nanos following = new_frontier_ + (call.start - frontier_);
     if (thread.last == nullptr) return following;
     const Call& last = *thread.last;
+    if (const PolledWait* polled = polled_wait_after(run_, run_.index_of(last))) {
+      const Nanos began =
+          thread.new_end + std::max<Nanos>(polled->time.begin - last.end() - last.overhead, 0);
+      return std::max(began, ends_[polled->awaited]) +
+             std::max<Nanos>(call.start - run_.commands[polled->awaited].end, 0);
+    }
     const Nanos pause = call.start - last.end();
     const bool worked = last.cpu_clock >= 0 && call.cpu_clock >= 0 &&
                         call.cpu_clock - call.cpu - last.cpu_clock > pause * 3 / 4;
@@ -115,8 +122,10 @@ class Replay {
     const Nanos gap = (changes_.flags_[command.call] & WhatIf::kInAStream) != 0 ? 0 : usual_gap_;
     const Nanos after_ready =
         scaled(was_queued ? since_ready : std::min(since_ready, gap), std::min(scale, 1.0));
-    ends_[index] =
-        std::max(call_start + after_call, new_ready + after_ready) + scaled(command.duration(), scale);
+    const Nanos start = (changes_.flags_[command.call] & WhatIf::kStartsAtOnce) != 0
+                            ? std::max(call_start, new_ready)
+                            : std::max(call_start + after_call, new_ready + after_ready);
+    ends_[index] = start + scaled(command.duration(), scale);
     return new_ready;
   }
 
@@ -177,6 +186,23 @@ void WhatIf::remove_call(Index call) {
   scale_call(call, 0);
   set(call, kDoesNotWait);
   for (const Command& command : run_.commands_of(run_.calls[call])) scale_command(run_.index_of(command), 0);
+}
+
+void WhatIf::scale_running(Index command, double factor) {
+  scale_command(command, factor);
+  const Command& changed = run_.commands[command];
+  const Call& call = run_.calls[changed.call];
+  if (changed.end <= call.end())
+    scale_call(changed.call,
+               1 - (1 - factor) * std::min(share_of(changed.duration(), call.duration - call.waited), 1.0));
+}
+
+void WhatIf::remove_compilation(const Compilation& compilation) {
+  const Call& call = run_.calls[compilation.call];
+  if (compilation.in_call)
+    scale_call(compilation.call,
+               std::max(1 - share_of(compilation.time.length(), call.duration - call.waited), 0.0));
+  if (compilation.trigger == Compilation::kFirstLaunch) set(compilation.call, kStartsAtOnce);
 }
 
 WhatIf::Outcome WhatIf::replay() const { return Replay(*this).run(); }

@@ -15,6 +15,7 @@ class WhatIf {
     kSleeps = 2,            // It uses no CPU while it waits.
     kOverlapsHostWork = 4,  // The host work that follows it is done while it would wait.
     kInAStream = 8,         // Its command finds the device awake, and follows the one before at once.
+    kStartsAtOnce = 16,     // Its command starts with no delay after the call or the command before.
   };
 
   explicit WhatIf(const Run& run)
@@ -26,9 +27,12 @@ class WhatIf {
   // The call's own work, apart from its wait.
   void scale_call(Index call, double factor) { call_scales_.multiply(call, factor); }
   void scale_command(Index command, double factor) { command_scales_.multiply(command, factor); }
+  // Also shortens its call, if the driver ran the command inside that.
+  void scale_running(Index command, double factor);
   void set(Index call, Flag flag) { flags_[call] |= flag; }
   // Together with its commands.
   void remove_call(Index call);
+  void remove_compilation(const Compilation& compilation);
 
   struct Outcome {
     Nanos end = 0;  // Of the last call.

@@ -1,6 +1,7 @@
 // Puts a run's lists in order, and turns the keys in them into indexes.
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "model/unresolved_run.hpp"
@@ -50,26 +51,91 @@ void put_in_order(UnresolvedRun& unresolved) {
   sort(run.calls_by_start, by_call);
   sort(run.transfers, [&](const Transfer& transfer) { return by_call(transfer.call); });
   sort(unresolved.waits, [&](const NamedWait& wait) { return by_call(wait.call); });
-  sort(run.builds, [&](const Build& build) { return by_call(build.call); });
+  std::vector<Index> order(run.builds.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](Index build) { return by_call(run.builds[build].call); });
+  std::vector<Build> builds = std::exchange(run.builds, {});
+  for (const Index build : order) {
+    unresolved.definitions.push_back(
+        {unresolved.build_keys[build], UnresolvedRun::Kind::kBuild, static_cast<Index>(run.builds.size())});
+    run.builds.push_back(std::move(builds[build]));
+  }
+  std::ranges::sort(run.failed_kernels);
   // The commands of one call go by their keys, which is the order in which the recorder numbered them.
   sort(run.commands,
        [&](const Command& command) { return std::pair(by_call(command.call), command.previous); });
 }
 
-void resolve_allocations(UnresolvedRun& unresolved, const Directory& directory) {
+void find_wind_downs(Run& run) {
+  std::vector<std::size_t> counts(run.processes.size());
+  for (const Command& command : run.commands) ++counts[run.process_of(run.calls[command.call])];
+  for (std::size_t& count : counts) count -= count / 50;
+  for (const Command& command : run.commands) {
+    const Call& call = run.calls[command.call];
+    if (--counts[run.process_of(call)] == 0) run.processes[run.process_of(call)].wind_down = call.start;
+  }
+}
+
+void resolve_releases(UnresolvedRun& unresolved, const Directory& directory) {
   Run& run = unresolved.run;
+  find_wind_downs(run);
   for (const UnresolvedRun::Release& release : unresolved.releases) {
+    const auto is_late = [&](Index creation) {
+      return creation != kNone && release.time > run.processes[run.process_of(run.calls[creation])].wind_down;
+    };
     if (const Index command = directory.find(release.key, UnresolvedRun::Kind::kCommand); command != kNone) {
       run.commands[command].event_alive = false;
+      run.commands[command].event_hoarded = is_late(run.commands[command].call);
     } else if (const Index object = directory.find(release.key, UnresolvedRun::Kind::kObject);
                object != kNone) {
       run.objects[object].released = true;
+      run.objects[object].hoarded = is_late(run.objects[object].created);
       run.objects[object].released_by = release.call;
     } else if (const Index allocation = directory.find(release.key, UnresolvedRun::Kind::kAllocation);
                allocation != kNone) {
       run.allocations[allocation].released = release.call;
+    } else if (const Index queue = directory.find(release.key, UnresolvedRun::Kind::kQueue); queue != kNone) {
+      run.queues[queue].released = release.call;
     }
   }
+}
+
+void resolve_contexts(UnresolvedRun& unresolved, const Directory& directory) {
+  Run& run = unresolved.run;
+  const auto context_of = [&](const UnresolvedRun::Ownership& each) {
+    const Index context = directory.find(each.context, UnresolvedRun::Kind::kObject);
+    return context != kNone && run.objects[context].kind == Object::Kind::kContext ? context : kNone;
+  };
+  for (const UnresolvedRun::Ownership& each : unresolved.owners) {
+    if (each.key == 0) run.processes[each.process].default_context = context_of(each);
+  }
+  for (Object& object : run.objects) {
+    if (object.kind != Object::Kind::kContext) object.context = run.default_context_of(object.created);
+  }
+  for (Queue& queue : run.queues) queue.context = run.default_context_of(queue.created);
+  for (const UnresolvedRun::Ownership& each : unresolved.owners) {
+    if (const Index object = directory.find(each.key, UnresolvedRun::Kind::kObject); object != kNone)
+      run.objects[object].context = context_of(each);
+    if (const Index queue = directory.find(each.key, UnresolvedRun::Kind::kQueue); queue != kNone)
+      run.queues[queue].context = context_of(each);
+    if (const Index allocation = directory.find(each.key, UnresolvedRun::Kind::kAllocation);
+        allocation != kNone)
+      run.allocation_contexts.emplace_back(allocation, context_of(each));
+  }
+  std::ranges::sort(run.allocation_contexts);
+}
+
+void resolve_variants(Run& run, const Directory& directory) {
+  for (Build& build : run.builds) directory.resolve(build.program, UnresolvedRun::Kind::kObject);
+  for (KernelVariant& variant : run.variants) {
+    const Index kernel = directory.find(variant.name, UnresolvedRun::Kind::kObject);
+    variant.name = kernel != kNone ? run.objects[kernel].kernel : kNone;
+    directory.resolve(variant.build, UnresolvedRun::Kind::kBuild);
+  }
+  for (LaunchShape& shape : run.shapes) directory.resolve(shape.variant, UnresolvedRun::Kind::kVariant);
+}
+
+void resolve_views(Run& run, const Directory& directory) {
   for (Allocation& allocation : run.allocations)
     directory.resolve(allocation.parent, UnresolvedRun::Kind::kAllocation);
   for (Allocation& allocation : run.allocations) {
@@ -91,6 +157,7 @@ void resolve_commands(Run& run, const Directory& directory) {
     directory.resolve(command.queue, UnresolvedRun::Kind::kQueue);
     const Index kernel = directory.find(command.kernel, UnresolvedRun::Kind::kObject);
     command.kernel = kernel != kNone ? run.objects[kernel].kernel : kNone;
+    if (const KernelVariant* variant = run.variant_of(command)) command.kernel = variant->name;
     const bool is_ordered =
         command.queue != kNone && run.queues[command.queue].in_order && !command.unordered;
     command.previous = is_ordered ? std::exchange(newest[command.queue], index) : kNone;
@@ -174,7 +241,10 @@ void resolve_references(UnresolvedRun& unresolved) {
     for (Index& event : std::span(run.references).subspan(wait.first_reference, wait.event_count))
       directory.resolve(event, UnresolvedRun::Kind::kCommand);
   }
-  resolve_allocations(unresolved, directory);
+  resolve_releases(unresolved, directory);
+  resolve_contexts(unresolved, directory);
+  resolve_variants(run, directory);
+  resolve_views(run, directory);
   resolve_commands(run, directory);
   resolve_transfers(unresolved, directory);
   resolve_labels(unresolved, directory);
@@ -184,6 +254,7 @@ void resolve_references(UnresolvedRun& unresolved) {
   }
   unresolved.definitions.clear();
   unresolved.releases.clear();
+  unresolved.owners.clear();
   unresolved.digests.clear();
 }
 

@@ -29,6 +29,37 @@ FunctionTotals Run::totals_of(trace::FunctionInfo::Trait trait) const {
   return sum;
 }
 
+Index Run::default_context_of(Index call) const {
+  if (call == kNone) return kNone;
+  const Index context = processes[process_of(calls[call])].default_context;
+  return context != kNone && api_of(calls[objects[context].created]).id == api_of(calls[call]).id ? context
+                                                                                                  : kNone;
+}
+
+Index Run::context_of_allocation(Index allocation) const {
+  const auto named = std::ranges::lower_bound(allocation_contexts, std::pair(allocation, Index{0}));
+  if (named != allocation_contexts.end() && named->first == allocation) return named->second;
+  return default_context_of(allocations[allocation].created);
+}
+
+Extent Run::work_items_of(const Command& command) const {
+  const GlobalSize size = global_size_of(command);
+  Extent items{size[0], size[1], size[2]};
+  if (!is_graphics(calls[command.call])) return items;
+  const KernelVariant* variant = variant_of(command);
+  for (std::size_t axis = 0; axis < items.size(); ++axis)
+    items.at(axis) *= variant != nullptr ? variant->local_size.at(axis) : 0;
+  return items;
+}
+
+std::uint64_t Run::first_used_bytes(const Command& command) const {
+  std::uint64_t bytes = 0;
+  for (const Index use : uses_of(command)) {
+    if (use != kNone && allocations[use].first_use == index_of(command)) bytes += allocations[use].bytes;
+  }
+  return bytes;
+}
+
 trace::Status Run::error_of(Index command) const {
   // If a command has several, the last one counts.
   const CommandError* error =
@@ -46,6 +77,11 @@ std::uint64_t Run::call_count() const {
   std::uint64_t count = 0;
   for (const FunctionTotals& function : totals) count += function.count;
   return count;
+}
+
+bool Run::was_cut_off() const {
+  return std::ranges::any_of(processes, &Process::lacks_calls) || !manifest.result ||
+         manifest.result->termination.is_abnormal;
 }
 
 bool Run::found_no_driver() const {

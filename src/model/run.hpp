@@ -38,8 +38,11 @@ struct Process {
   Nanos last_seen = 0;
   trace::StopCause stop_cause = trace::StopCause::kNone;
   bool has_gap = false;
-  // Its recording ended early, has a gap or is damaged. A release that is missing is then no sign of a leak.
-  bool lacks_calls = false;
+  bool lacks_calls = false;  // Its recording ended early, has a gap or is damaged.
+  // Calls from before the end of its recording are missing. A missing release is then no sign of a leak.
+  bool lost_calls = false;
+  Nanos wind_down = 0;            // When it had enqueued 98% of its commands.
+  Index default_context = kNone;  // Into objects.
   std::vector<std::string> internal_errors;
 };
 
@@ -58,6 +61,7 @@ struct Thread {
   std::optional<Nanos> cpu;
   Nanos callback_cpu = 0;
   std::uint32_t yields = 0;
+  std::uint64_t quick_calls = 0;
   ReallocVector<CpuSample> samples;
 };
 
@@ -82,12 +86,16 @@ struct Queue {
   bool in_order = true;
   bool orders_others = false;  // See trace::Queue for these two.
   bool independent = false;
+  Index context = kNone;  // Into objects.
+  // Calls. Those of a graphics API mean nothing, as its queue is a part of its context.
+  Index created = kNone;
+  Index released = kNone;
 };
 
 // A run holds millions of calls, commands and allocations, so their sizes decide how much memory a report
 // takes. Their flags share a word with a field that has bits to spare: no time in a run reaches 2^55.
 
-// Quick calls are only counted, and are not among these.
+// Quick calls are only counted, and are not among these unless they took a millisecond.
 struct Call {
   Nanos start = 0;
   Nanos duration = 0;  // Up to the end of its process, if it never returned.
@@ -117,18 +125,40 @@ static_assert(sizeof(Call) == 64);
 
 using GlobalSize = std::array<std::uint32_t, 3>;
 
+// See trace::KernelVariant.
+struct KernelVariant {
+  Index name = kNone;  // Into kernel_names.
+  Index build = kNone;
+  std::uint32_t flags = 0;
+  GlobalSize local_size{};
+  std::uint32_t max_group_size = 0;
+  std::uint32_t group_multiple = 0;
+  std::uint64_t local_bytes = 0;
+  std::uint64_t private_bytes = 0;
+
+  [[nodiscard]] bool has(trace::KernelVariant::Flags flag) const { return (flags & flag) != 0; }
+};
+
+// What equal launches share.
+struct LaunchShape {
+  GlobalSize global_size{};  // As in trace::Command. An unused axis is 0.
+  Index variant = kNone;
+  auto operator<=>(const LaunchShape&) const = default;
+};
+
 struct Command {
   Nanos start = 0;  // On the device; estimated unless `timed`.
-  Nanos end : 59 = 0;
+  Nanos end : 58 = 0;
   bool blocking : 1 = false;
   bool timed : 1 = false;
-  bool unordered : 1 = false;    // It waits only for the commands that it lists, even in an in-order queue.
-  bool event_alive : 1 = false;  // The program took an event and never released it.
-  bool failed : 1 = false;       // On the device. Run::error_of tells how.
+  bool unordered : 1 = false;      // It waits only for the commands that it lists, even in an in-order queue.
+  bool event_alive : 1 = false;    // The program took an event and never released it.
+  bool event_hoarded : 1 = false;  // It released the event only in its wind-down.
+  bool failed : 1 = false;         // On the device. Run::error_of tells how.
   Index call = 0;
   Index queue = kNone;
   Index kernel = kNone;  // Into kernel_names.
-  Index global_size = kNone;
+  Index shape = kNone;
   Index transfer = kNone;
   Index previous = kNone;  // What its queue ran before it.
   Index first_reference =
@@ -182,14 +212,16 @@ struct Allocation {
 };
 static_assert(sizeof(Allocation) == 48);
 
-// Kernels, user events and semaphores.
+// An object that holds no memory of the program's.
 struct Object {
-  enum class Kind : std::uint8_t { kKernel, kUserEvent, kSemaphore };
+  enum class Kind : std::uint8_t { kKernel, kUserEvent, kSemaphore, kContext, kProgram };
   Kind kind = Kind::kKernel;
+  bool released = false;
+  bool hoarded = false;  // It was released only in its process's wind-down.
   Index kernel = kNone;
   Index created = 0;
-  bool released = false;
   Index released_by = kNone;  // None also if that was a quick call.
+  Index context = kNone;
 };
 
 struct Build {
@@ -197,6 +229,29 @@ struct Build {
   std::uint64_t fingerprint = 0;
   std::string options;
   std::string log;
+  // See trace::Source for these. Older recordings lack them.
+  Index program = kNone;  // Into objects.
+  bool unoptimised = false;
+  bool is_part = false;
+  std::uint64_t text = 0;
+  std::uint64_t skeleton = 0;
+};
+
+// A time in which the driver compiled.
+struct Compilation {
+  enum Trigger : std::uint8_t { kBuild, kBinaryQuery, kFirstLaunch };
+  Interval time;
+  Index call = 0;
+  Index build = kNone;  // Of the program that it was for.
+  Trigger trigger = kBuild;
+  bool in_call = true;  // If not, a thread of the driver compiled before it started the call's command.
+};
+
+// A thread asked again and again whether a command had ended, and made no other call meanwhile.
+struct PolledWait {
+  Interval time;
+  Index after = 0;  // The thread's call before it.
+  Index awaited = kNone;
 };
 
 struct Frame {
@@ -257,9 +312,15 @@ struct Run {
   ReallocVector<Allocation> allocations;
   ReallocVector<Object> objects;
   std::vector<Build> builds;
+  ReallocVector<Compilation> compilations;              // By their beginning.
+  ReallocVector<PolledWait> polled_waits;               // By the call before them.
+  std::vector<std::pair<Index, Index>> failed_kernels;  // Failed calls in order, with their kernel's name.
+  // In order: the allocations that are not in their process's default context, with their context.
+  std::vector<std::pair<Index, Index>> allocation_contexts;
   std::vector<FreeMemory> free_memory;  // By time.
   std::vector<std::string> kernel_names;
-  ReallocVector<GlobalSize> global_sizes;
+  std::vector<KernelVariant> variants;
+  ReallocVector<LaunchShape> shapes;
   ReallocVector<Extent> extents;
   std::vector<std::string> labels;
   std::vector<Module> modules;
@@ -342,6 +403,25 @@ struct Run {
   [[nodiscard]] std::string_view label_of(const Allocation& allocation) const {
     return allocation.label != kNone ? labels[allocation.label] : std::string_view();
   }
+  [[nodiscard]] GlobalSize global_size_of(const Command& command) const {
+    return command.shape != kNone ? shapes[command.shape].global_size : GlobalSize{};
+  }
+  // Null if the recording does not tell.
+  [[nodiscard]] const KernelVariant* variant_of(const Command& command) const {
+    const Index variant = command.shape != kNone ? shapes[command.shape].variant : kNone;
+    return variant != kNone ? &variants[variant] : nullptr;
+  }
+  [[nodiscard]] const Build* build_of(const Command& command) const {
+    const KernelVariant* variant = variant_of(command);
+    return variant != nullptr && variant->build != kNone ? &builds[variant->build] : nullptr;
+  }
+  // The context of what the call made, unless the recording names another. The call may be kNone.
+  [[nodiscard]] Index default_context_of(Index call) const;
+  [[nodiscard]] Index context_of_allocation(Index allocation) const;
+  // The launch's global size in work-items. It is zero if that is unknown, as for a draw.
+  [[nodiscard]] Extent work_items_of(const Command& command) const;
+  // The bytes of the allocations that no command used before this one. Many drivers allocate them only then.
+  [[nodiscard]] std::uint64_t first_used_bytes(const Command& command) const;
   // The status of a command that failed.
   [[nodiscard]] trace::Status error_of(Index command) const;
   // When the last of the commands that it depends on ended; 0 if there is none.
@@ -356,6 +436,8 @@ struct Run {
   [[nodiscard]] bool renders_in_software(Index process) const;
   [[nodiscard]] std::optional<DeviceCalibration> calibration_of(Index device) const;
   [[nodiscard]] std::uint64_t call_count() const;
+  // The program was killed, or a part of its run is not in the recording.
+  [[nodiscard]] bool was_cut_off() const;
   // The program looked for drivers, and never got any.
   [[nodiscard]] bool found_no_driver() const;
 };

@@ -6,6 +6,7 @@
 
 #include "model/counted_channels.hpp"
 #include "model/plausibility.hpp"
+#include "model/polling_loops.hpp"
 #include "model/run.hpp"
 #include "model/sampled_calls.hpp"
 #include "trace/recording.hpp"
@@ -43,7 +44,9 @@ struct UnresolvedRun {
     kAllocation,
     kObject,
     kModule,
-    kStack
+    kStack,
+    kBuild,
+    kVariant,
   };
   struct Definition {
     Key key;
@@ -53,12 +56,21 @@ struct UnresolvedRun {
   struct Release {
     Key key;
     Index call;
+    Nanos time;
+  };
+  struct Ownership {
+    Key key;
+    Key context;
+    Index process;
   };
 
   Run run;
   trace::Losses losses;
   ReallocVector<Definition> definitions;  // Of all but commands.
   ReallocVector<Release> releases;
+  ReallocVector<Ownership> owners;
+  std::vector<Key> build_keys;  // For each of the run's builds.
+  PollingLoops polling_loops;
   ReallocVector<DeviceStamps> stamps;
   ReallocVector<NamedWait> waits;
   ReallocVector<trace::Digest> digests;
@@ -71,10 +83,12 @@ struct UnresolvedRun {
 UnresolvedRun read_records(const trace::Recording& recording, const std::function<void(double)>& progress);
 void warn_of_missing_parts(Run& run, trace::Losses losses);
 void resolve_references(UnresolvedRun& unresolved);
+void tell_shaders_apart(Run& run);
 void add_waits_between_queues(Run& run);
 void place_on_host_clock(Run& run, ReallocVector<DeviceStamps> stamps);
 void find_awaited_commands(Run& run, std::span<const NamedWait> waits);
 void estimate_untimed_commands(Run& run);
 void measure_waits(Run& run);
+void find_compilations(Run& run);
 
 }  // namespace backstall::model

@@ -56,8 +56,10 @@ class HiddenWaits {
           on_full_queue ? calls.blocked.size() >= 8 && (calls.spun * 2 > calls.blocked.size() ||
                                                         calls.blocked.size() * 4 >= calls.candidates)
                         : calls.blocked.size() * 2 > calls.candidates;
-      if (!blocks_often) continue;
-      for (const auto& [index, awaited] : calls.blocked) mark(run_.calls[index], awaited);
+      for (const auto& [index, awaited] : calls.blocked) {
+        if (blocks_often || (!on_full_queue && is_beyond_chance(run_.calls[index], awaited)))
+          mark(run_.calls[index], awaited);
+      }
     }
   }
 
@@ -71,6 +73,15 @@ class HiddenWaits {
     std::size_t spun = 0;
     ReallocVector<BlockedCall> blocked;
   };
+
+  // One call that blocks can drain the queue, and so leave the later ones nothing to wait for. It counts by
+  // itself if it is far longer than a scheduler's delay, and ends almost exactly with the command.
+  [[nodiscard]] bool is_beyond_chance(const Call& call, Index awaited) const {
+    constexpr Nanos kLongBlock = 50 * kMillisecond;
+    const Command& command = run_.commands[awaited];
+    const Nanos end = awaited == call.first_command ? run_.ready_time(command) : command.end;
+    return end - call.start >= kLongBlock && call.end() - end <= call.duration / 20;
+  }
 
   void add_pending(const Command& command) {
     const Index process = run_.process_of(run_.calls[command.call]);

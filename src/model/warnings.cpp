@@ -92,8 +92,8 @@ void warn_of_losses(Run& run, trace::Losses losses) {
   if (losses.middle) run.warnings.emplace_back("A part of the file is damaged, and its calls are missing.");
   if (losses.end) run.warnings.emplace_back("The file is cut short, and later calls are missing.");
   for (Process& process : run.processes) {
-    process.lacks_calls = losses.functions || losses.middle || losses.end || process.has_gap ||
-                          process.stop_cause != StopCause::kNone;
+    process.lost_calls = losses.functions || losses.middle || losses.end || process.has_gap;
+    process.lacks_calls = process.lost_calls || process.stop_cause != StopCause::kNone;
   }
 }
 

@@ -5,17 +5,14 @@ import {bytes, fieldName, fieldText, seconds} from '#page/format.js';
 
 const MAX_EVIDENCE_ROWS = 8;
 
-/**
- * @param {Finding} finding
- * @param {FindingView} view
- */
-function savings({saves}, view) {
+/** @param {Finding} finding */
+function savings({saves}) {
   const figures = [
     [(saves.wall_s ?? 0) >= 0.001 && seconds(saves.wall_s), 'wall time'],
     [(saves.cpu_s ?? 0) >= 0.001 && seconds(saves.cpu_s), 'CPU'],
     [(saves.bytes ?? 0) > 0 && bytes(saves.bytes), 'device memory'],
   ].filter(([figure]) => figure);
-  if (figures.length === 0) return view.saving ? el('p', 'saving faint', view.saving) : null;
+  if (figures.length === 0) return null;
   return el(
     'p',
     'saving',
@@ -85,7 +82,7 @@ function card(finding, view, rank, show) {
       el('small', {}, view.runs),
       show && button('Show ›', show, `Show the evidence for ${finding.id}`),
     ),
-    savings(finding, view),
+    savings(finding),
     el('h3', {}, `${finding.title}.`),
     view.quotation ? el('pre', 'quotation', view.quotation) : null,
     place && el('p', {class: 'place', title: path}, path),
@@ -109,8 +106,9 @@ function card(finding, view, rank, show) {
  * @param {PageData} data
  * @param {(finding: Finding, view: FindingView) => (() => void) | null} wayTo Its evidence.
  */
-export function findingSection({report, findings: views}, wayTo) {
-  if (views.length === 0) return section('Findings', null, el('p', 'panel clean', 'No findings.'));
+export function findingSection({report, findings: views, coverage}, wayTo) {
+  const limits = coverage !== '' && el('p', 'faint', coverage);
+  if (views.length === 0) return section('Findings', null, el('p', 'panel clean', 'No findings.'), limits);
   return section(
     'Findings',
     'The largest saving comes first, and none is counted twice. Click one to see its evidence.',
@@ -121,5 +119,6 @@ export function findingSection({report, findings: views}, wayTo) {
         card(finding, views[rank], rank, wayTo(finding, views[rank])),
       ),
     ),
+    limits,
   );
 }

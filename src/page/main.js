@@ -13,6 +13,7 @@ import {
   importNotes,
   programNames,
   runSection,
+  verdictPanel,
 } from '#page/overview.js';
 import {importedTables, totalTables} from '#page/tables.js';
 import {followSystemTheme, themeButton} from '#page/theme.js';
@@ -102,6 +103,7 @@ document.body.append(
     'main',
     {},
     heading(report, runs),
+    verdictPanel(report, runs),
     ...alerts(data, runs),
     findingSection(data, wayToEvidence),
     'runs' in report && runSection(runs, report.slowest_run, data.slowest, goToRun),

@@ -9,6 +9,12 @@ const PART_NAMES = {
   waiting_s: 'waiting',
   transferring_s: 'copying',
   compiling_s: 'compiling',
+  executing_s: 'kernels run inside calls',
+  swapping_s: 'swapping',
+  setting_up_s: 'set-up',
+  allocating_s: 'allocating',
+  launching_s: 'launching',
+  querying_s: 'queries',
   other_calls_s: 'other calls',
   program_s: 'the program itself',
   driver_threads_s: 'driver threads',
@@ -89,6 +95,15 @@ export function heading(
       ),
     ),
   );
+}
+
+/**
+ * @param {PageData['report']} report
+ * @param {Run[]} runs
+ */
+export function verdictPanel(report, runs) {
+  const whose = 'runs' in report && `For ${runs[report.slowest_run].view.label}, the slowest: `;
+  return el('p', 'panel verdict', el('strong', {}, 'Verdict '), whose, report.verdict.text);
 }
 
 /**

@@ -15,6 +15,24 @@ function each(total, number) {
   return total !== null && number ? total / number : null;
 }
 
+/**
+ * Columns that no kernel has a value for are left out.
+ * @param {Totals['kernels']} kernels
+ */
+function launchColumns(kernels) {
+  /** @typedef {Totals['kernels'][0]} Kernel */
+  return [
+    textColumn('Global size', (/** @type {Kernel} */ kernel) => kernel.global_size?.join('×') ?? ''),
+    textColumn('Local size', (/** @type {Kernel} */ kernel) => kernel.local_size?.join('×') ?? ''),
+    textColumn('Options', (/** @type {Kernel} */ kernel) => kernel.build_options),
+    figureColumn('Local memory', (/** @type {Kernel} */ kernel) => kernel.local_memory_bytes, bytes),
+    figureColumn('Private memory', (/** @type {Kernel} */ kernel) => kernel.private_memory_bytes, bytes),
+    figureColumn('Shortest', (/** @type {Kernel} */ kernel) => kernel.min_s, seconds),
+    figureColumn('Median', (/** @type {Kernel} */ kernel) => kernel.median_s, seconds),
+    figureColumn('Longest', (/** @type {Kernel} */ kernel) => kernel.max_s, seconds),
+  ].filter((column) => kernels.some((kernel) => column.value(kernel)));
+}
+
 /** @param {Totals['kernels']} kernels */
 function kernelTable(kernels) {
   const isSampled = kernels.some((kernel) => (kernel.timed_count ?? Infinity) < (kernel.count ?? 0));
@@ -27,7 +45,9 @@ function kernelTable(kernels) {
       ...(isSampled
         ? [figureColumn('Timed', (/** @type {Totals['kernels'][0]} */ kernel) => kernel.timed_count)]
         : []),
-      figureColumn('Each', (kernel) => each(kernel.device_s, kernel.count), seconds),
+      ...(kernels.some((kernel) => kernel.median_s !== null)
+        ? launchColumns(kernels)
+        : [figureColumn('Each', (/** @type {Totals['kernels'][0]} */ kernel) => each(kernel.device_s, kernel.count), seconds)]),
       {...figureColumn('Device time', (kernel) => kernel.device_s, seconds), ranks: true},
     ]),
   );

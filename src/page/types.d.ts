@@ -21,6 +21,7 @@ interface Totals {
   device_busy_s: Figure;
   peak_device_bytes: Figure;
   reachable_peak_bytes: Figure;
+  verdict: {bound_by: string; text: string};
   findings: Finding[];
   calls: {
     name: string;
@@ -31,7 +32,17 @@ interface Totals {
     cpu_estimated_count?: number;
     failures?: number;
   }[];
-  kernels: {name: string; count: Figure; device_s: Figure; timed_count?: number}[];
+  kernels: {
+name: string; count: Figure; device_s: Figure; timed_count?: number;
+    min_s: Figure;
+    median_s: Figure;
+    max_s: Figure;
+    global_size: number[] | null;
+    local_size: number[] | null;
+    local_memory_bytes: Figure;
+    private_memory_bytes: Figure;
+    build_options: string | null;
+  }[];
   transfers: {
     name: string;
     direction: string;
@@ -117,7 +128,6 @@ interface MergedReport extends Totals {
 }
 
 interface FindingView {
-  saving: string;
   isFailure: boolean;
   quotation: string;
   command: string;
@@ -156,6 +166,7 @@ interface PageData {
   findings: FindingView[]; // Beside the report's.
   runs: RunView[];
   slowest: string;
+  coverage: string;
   reductions: string[];
 }
 

@@ -13,6 +13,8 @@ namespace backstall::policies {
 
 // Sleeping through a shorter wait costs more time than it saves CPU.
 inline constexpr Nanos kMinSleepableWait = 250 * kMicrosecond;
+// Waking from a shorter wait takes too large a share of it, unless the device has more work meanwhile.
+inline constexpr Nanos kMinWaitWorthWakingFrom = 1500 * kMicrosecond;
 
 // A wait that Backstall makes for itself counts as stuck after this long.
 inline constexpr Nanos kMaxOwnWait = 10 * kSecond;
@@ -46,7 +48,7 @@ class WaitHistory {
   }
   // A thread that has slept wakes late and with cold caches, which costs some tens of microseconds. In a
   // shorter wait that is over 2%, unless the time was not needed.
-  [[nodiscard]] bool is_worth_waking_up() const { return count_ < 3 || mean_ >= 1500 * kMicrosecond; }
+  [[nodiscard]] bool is_worth_waking_up() const { return count_ < 3 || mean_ >= kMinWaitWorthWakingFrom; }
   [[nodiscard]] Nanos mean() const { return mean_; }
   [[nodiscard]] BackoffSchedule schedule() const;
 

@@ -149,7 +149,15 @@ void add_imported(JsonObject& json, const Run& run) {
       .set("cpu_s", seconds_or_null(imported.cpu))
       .set("device_busy_s", seconds_or_null(imported.device_busy))
       .set("peak_device_bytes", value_or_null(imported.peak_device_bytes))
-      .set_objects("kernels", named_totals_json(imported.kernels, "device_s"))
+      .set_objects("kernels", named_totals_json(imported.kernels, "device_s",
+                                                {{"min_s", Value()},
+                                                 {"median_s", Value()},
+                                                 {"max_s", Value()},
+                                                 {"local_memory_bytes", Value()},
+                                                 {"private_memory_bytes", Value()},
+                                                 {"build_options", Value()},
+                                                 {"global_size", Value()},
+                                                 {"local_size", Value()}}))
       .set_objects("calls", named_totals_json(imported.calls, "wall_s", {{"cpu_s", Value()}}));
 
   JsonObject details(Fields{{"format", imported.format}, {"title", imported.title}});

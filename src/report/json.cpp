@@ -13,7 +13,7 @@ Value number(std::uint64_t value) { return value; }
 JsonObject parts_json(const std::vector<Part>& parts, bool measured) {
   JsonObject json;
   for (const Part& part : parts) {
-    if (measured) {
+    if (measured && part.is_known) {
       json.set(part.key, to_seconds(part.time));
     } else {
       json.set(part.key, {});
@@ -41,11 +41,44 @@ Fields call_fields(const CallTotals& totals) {
           {"failures", totals.failures}};
 }
 
-Fields kernel_fields(const KernelTotals& kernel) {
-  return {{"name", kernel.name},
-          {"count", kernel.count},
-          {"device_s", kernel.timed > 0 ? Value(to_seconds(kernel.device_time)) : Value()},
-          {"timed_count", kernel.timed}};
+JsonObject kernel_json(const KernelTotals& kernel) {
+  const auto time = [&](Nanos LaunchTimes::*which) {
+    return kernel.times ? Value(to_seconds(*kernel.times.*which)) : Value();
+  };
+  const KernelSetup& setup = kernel.setup;
+  JsonObject json({{"name", kernel.name},
+                   {"count", kernel.count},
+                   {"device_s", kernel.timed > 0 ? Value(to_seconds(kernel.device_time)) : Value()},
+                   {"timed_count", kernel.timed},
+                   {"min_s", time(&LaunchTimes::min)},
+                   {"median_s", time(&LaunchTimes::median)},
+                   {"max_s", time(&LaunchTimes::max)},
+                   {"local_memory_bytes", count_or_null(setup.local_bytes)},
+                   {"private_memory_bytes", count_or_null(setup.private_bytes)},
+                   {"build_options", setup.build_options ? Value(*setup.build_options) : Value()}});
+  for (const auto& [key, size] :
+       {std::pair("global_size", &setup.global_size), std::pair("local_size", &setup.local_size)})
+    size->empty() ? json.set(key, {}) : json.set_integers(key, *size);
+  return json;
+}
+
+JsonObject verdict_json(const Summary& summary) {
+  const RunVerdict& verdict = summary.verdict;
+  JsonObject json({{"bound_by", std::string(bound_name(verdict.bound_by))},
+                   {"text", verdict.text},
+                   {"max_gain_s", to_seconds(verdict.max_gain())}});
+  JsonObject times;
+  for (std::size_t bound = 0; bound < kBoundCount; ++bound)
+    times.set(bound_name(static_cast<Bound>(bound)), to_seconds(verdict.times.values.at(bound)));
+  json.set_object("times_s", times);
+  json.set_texts("checked", {summary.coverage.checked.begin(), summary.coverage.checked.end()});
+  std::vector<JsonObject> unchecked;
+  for (const auto& [ids, reason] : summary.coverage.unchecked) {
+    for (const std::string_view id : ids)
+      unchecked.emplace_back(Fields{{"id", std::string(id)}, {"reason", std::string(reason)}});
+  }
+  json.set_objects("unchecked", unchecked);
+  return json;
 }
 
 Fields transfer_fields(const TransferTotals& transfers) {
@@ -58,7 +91,8 @@ Fields transfer_fields(const TransferTotals& transfers) {
           {"copy_s", to_seconds(transfers.time)}};
 }
 
-JsonObject totals_json(const Totals& totals, const std::vector<JsonObject>& findings) {
+JsonObject totals_json(const Totals& totals, const Summary& slowest,
+                       const std::vector<JsonObject>& findings) {
   JsonObject json({{"schema", kSchema},
                    {"wall_s", to_seconds(totals.wall)},
                    {"cpu_s", seconds_or_null(totals.cpu)},
@@ -66,9 +100,10 @@ JsonObject totals_json(const Totals& totals, const std::vector<JsonObject>& find
                    {"peak_device_bytes", count_or_null(totals.peak_device_bytes)},
                    {"reachable_peak_bytes", count_or_null(totals.reachable_peak_bytes)},
                    {"device_times_sampled", totals.device_times_sampled}});
+  json.set_object("verdict", verdict_json(slowest));
   json.set_objects("findings", findings);
   json.set_objects("calls", objects_of(totals.calls, call_fields));
-  json.set_objects("kernels", objects_of(totals.kernels, kernel_fields));
+  json.set_objects("kernels", objects_of(totals.kernels, kernel_json));
   json.set_objects("transfers", objects_of(totals.transfers, transfer_fields));
   return json;
 }
@@ -126,13 +161,14 @@ void add_devices_threads_and_fixes(JsonObject& json, const Run& run) {
 JsonObject run_json(const Member& member) {
   const Run& run = member.run;
   const Summary& summary = member.summary;
-  JsonObject json = totals_json(summary, objects_of(summary.findings, finding_json));
+  JsonObject json = totals_json(summary, summary, objects_of(summary.findings, finding_json));
   json.set("gpu_s", seconds_or_null(summary.gpu_time));
   json.set("recording_cost_s", seconds_or_null(summary.recording_cost));
   json.set_object("wall_parts", parts_json(summary.wall_parts, true));
   json.set_object("cpu_parts",
                   parts_json(summary.cpu_parts, run.can_measure(platform::SystemDescription::kThreadCpu)));
   json.set_object("device_parts", parts_json(summary.device_parts, summary.device_busy.has_value()));
+  json.set("device_overlap_s", summary.device_busy ? Value(to_seconds(summary.device_overlap)) : Value());
   if (summary.frame_statistics) {
     json.set_object("frames", frames_json(*summary.frame_statistics, summary.device_busy.has_value()));
   } else {
@@ -174,7 +210,8 @@ JsonObject merged_finding_json(const MergedFinding& merged) {
 
 JsonObject to_json(const Merged& merged) {
   if (merged.is_single()) return run_json(merged.members.front());
-  JsonObject json = totals_json(merged.totals, objects_of(merged.findings, merged_finding_json));
+  JsonObject json = totals_json(merged.totals, merged.members[merged.slowest].summary,
+                                objects_of(merged.findings, merged_finding_json));
   json.set("slowest_run", merged.slowest).set("slowest_by", merged.end_together ? "gpu_s" : "wall_s");
   json.set_texts("warnings", merged.warnings).set_objects("runs", objects_of(merged.members, run_json));
   return json;

@@ -72,7 +72,14 @@ std::vector<std::string> notes_on(const Summary& summary) {
     notes.push_back("CPU times are sampled: those of " + count_text(estimated, "short call") +
                     " are estimated from similar calls.");
   }
-  if (summary.device_times_sampled) {
+  if (summary.device_overlap > summary.device_busy.value_or(kMaxTimeSpan) / 50) {
+    notes.push_back(fmt::format(
+        "Commands {} at the same time, so the device's parts add up to {} more than its busy time.",
+        run.queues.size() > 1 ? "of different queues ran" : "ran", time_text(summary.device_overlap)));
+  }
+  if (summary.work_commands > 0 && summary.timed_commands == 0) {
+    notes.emplace_back("No command was timed, so the device's times are unknown.");
+  } else if (summary.device_times_sampled) {
     notes.push_back("Device times are sampled: " + count_text(summary.timed_commands, "command") +
                     " timed, " + count_text(summary.work_commands - summary.timed_commands, "other") +
                     " estimated from those.");

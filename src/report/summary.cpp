@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "findings/analyse.hpp"
-#include "model/intervals.hpp"
 #include "model/recording_cost.hpp"
 #include "report/notes.hpp"
 
@@ -14,31 +13,16 @@ namespace {
 using namespace model;
 using trace::Operation;
 
-// Divides the wall time. When threads are in calls of different kinds at once, the time counts for the kind
-// that is listed first.
-std::vector<Part> wall_parts_of(const Run& run) {
-  std::vector<Part> parts{{"waiting_s", "waiting"},
-                          {"transferring_s", "copying"},
-                          {"compiling_s", "compiling"},
-                          {"other_calls_s", "other calls"}};
-  std::array<UnionLength, 4> up_to_kind;
-  for (const Index index : run.calls_by_start) {
-    const Call& call = run.calls[index];
-    std::size_t kind = 3;
-    if (call.operation == Operation::kBuild) kind = 2;
-    if (call.operation == Operation::kTransfer || call.operation == Operation::kMap ||
-        call.operation == Operation::kPointerCopy)
-      kind = 1;
-    for (std::size_t set = 0; set < up_to_kind.size(); ++set) {
-      up_to_kind.at(set).add({call.start, set >= kind ? call.end() : call.start + call.waited});
-    }
-  }
-  Nanos counted = 0;
-  for (std::size_t kind = 0; kind < parts.size(); ++kind) {
-    const Nanos total = up_to_kind.at(kind).total();
-    parts[kind].time = total - std::exchange(counted, total);
-  }
-  parts.push_back({"program_s", "the program itself", std::max<Nanos>(run.wall - counted, 0)});
+// In the order of HostWork.
+std::vector<Part> parts_of(const std::function<Nanos(HostWork)>& time_of) {
+  std::vector<Part> parts{{"compiling_s", "compiling"},   {"executing_s", "kernels run inside calls"},
+                          {"waiting_s", "waiting"},       {"transferring_s", "copying"},
+                          {"swapping_s", "swapping"},     {"setting_up_s", "set-up"},
+                          {"allocating_s", "allocating"}, {"launching_s", "launching"},
+                          {"querying_s", "queries"},      {"other_calls_s", "other calls"},
+                          {"backstall_s", "Backstall"},   {"program_s", "the program itself"}};
+  for (std::size_t work = 0; work < kHostWorkCount; ++work)
+    parts.at(work).time = time_of(static_cast<HostWork>(work));
   return parts;
 }
 
@@ -52,49 +36,24 @@ std::optional<Nanos> cpu_of(const Run& run) {
   return run.manifest.result ? std::max(run.manifest.result->cpu, sampled.value_or(0)) : sampled;
 }
 
-std::vector<Part> cpu_parts_of(const Run& run, Nanos total) {
-  std::vector<Part> parts{{"waiting_s", "waiting"},
-                          {"other_calls_s", "other calls"},
-                          {"driver_threads_s", "driver threads"},
-                          {"backstall_s", "Backstall"},
-                          {"program_s", "the program itself"}};
-  // Without the threads' own clocks, the total cannot be divided.
-  if (!run.can_measure(platform::SystemDescription::kThreadCpu)) return parts;
-  for (const Call& call : run.calls) {
-    if (call.nested || run.threads[call.thread].origin == trace::ThreadOrigin::kDriver) continue;
-    parts[0].time += call.cpu_while_waiting();
-    if (call.returned) parts[1].time += (call.cpu >= 0 ? call.cpu : call.duration) - call.cpu_while_waiting();
-    parts[3].time += call.overhead;
-  }
-  for (const Thread& thread : run.threads) {
-    if (thread.origin == trace::ThreadOrigin::kDriver) parts[2].time += thread.cpu.value_or(0);
-    if (thread.origin == trace::ThreadOrigin::kBackstall) parts[3].time += thread.cpu.value_or(0);
-  }
-  for (const Part& part : parts) total -= part.time;
-  parts.back().time = std::max<Nanos>(total, 0);
-  return parts;
-}
-
 void sum_up_commands(Summary& summary) {
   const Run& run = summary.run;
   summary.device_parts = {
       {"kernels_s", "kernels"}, {"transfers_s", "transfers"}, {"other_s", "other commands"}};
-  for (const std::string& name : run.kernel_names) summary.kernels.push_back({name});
   for (const Command& command : run.commands) {
     if (run.calls[command.call].operation == Operation::kOrder) continue;
     ++summary.work_commands;
     summary.timed_commands += command.timed ? 1 : 0;
     const std::size_t kind = command.transfer != kNone ? 1 : 2;
-    summary.device_parts[run.is_launch(command) ? 0 : kind].time += command.duration();
-    if (command.kernel == kNone) continue;
-    KernelTotals& kernel = summary.kernels[command.kernel];
-    ++kernel.count;
-    kernel.timed += command.timed ? 1 : 0;
-    kernel.device_time += command.duration();
+    Part& part = summary.device_parts[run.is_launch(command) ? 0 : kind];
+    part.time += command.duration();
+    // A part that has commands, but no time for any, is unknown and not 0.
+    part.is_known = part.time > 0 || command.timed;
   }
-  std::erase_if(summary.kernels, [](const KernelTotals& kernel) { return kernel.count == 0; });
-  std::ranges::stable_sort(summary.kernels, std::greater(), &KernelTotals::device_time);
+  summary.kernels = kernel_totals_of(run);
   if (summary.timed_commands > 0) summary.device_busy = summary.context.device_busy.total();
+  for (const Part& part : summary.device_parts) summary.device_overlap += part.time;
+  summary.device_overlap -= summary.context.device_busy.total();
   summary.device_times_sampled = summary.timed_commands < summary.work_commands;
 }
 
@@ -114,10 +73,18 @@ Summary::Summary(const Run& summarised, findings::AdviceTables advice)
     : run(summarised),
       context(run, advice),
       findings(findings::analyse(context)),
-      wall_parts(wall_parts_of(run)) {
+      coverage(findings::coverage_of(context)) {
   wall = run.wall;
   cpu = cpu_of(run);
-  if (cpu) cpu_parts = cpu_parts_of(run, *cpu);
+  const WallSplit wall_split = split_wall_time(run, context.device_busy);
+  wall_parts = parts_of([&](HostWork work) { return wall_split.of(work); });
+  // Without the threads' own clocks, the CPU time cannot be divided.
+  std::optional<CpuSplit> cpu_split;
+  if (cpu && run.can_measure(platform::SystemDescription::kThreadCpu)) cpu_split = split_cpu_time(run, *cpu);
+  if (cpu) {
+    cpu_parts = parts_of([&](HostWork work) { return cpu_split ? cpu_split->times[work] : 0; });
+    cpu_parts.push_back({"driver_threads_s", "driver threads", cpu_split ? cpu_split->driver_threads : 0});
+  }
   sum_up_commands(*this);
   const Imported* imported = imported_of(run);
   gpu_time = imported != nullptr ? imported->device_busy : context.device_busy.total_with_calls();
@@ -135,8 +102,9 @@ Summary::Summary(const Run& summarised, findings::AdviceTables advice)
   }
   if (imported != nullptr) take_imported_totals(*this, *imported);
   FrameAccumulator frames;
-  for_each_frame(run, [&](const ShownFrame& frame) { frames.add(frame); });
+  for_each_frame(run, context.device_busy, [&](const ShownFrame& frame) { frames.add(frame); });
   frame_statistics = frames.statistics();
+  verdict = verdict_of(*this, wall_split, cpu_split);
   notes = notes_on(*this);
 }
 

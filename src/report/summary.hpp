@@ -2,9 +2,10 @@
 
 #pragma once
 
-#include "findings/finding.hpp"
+#include "findings/coverage.hpp"
 #include "model/imported.hpp"
 #include "report/frames.hpp"
+#include "report/run_verdict.hpp"
 #include "report/totals.hpp"
 
 namespace backstall::report {
@@ -14,6 +15,7 @@ struct Part {
   const char* key;
   const char* label;
   Nanos time = 0;
+  bool is_known = true;
 };
 
 struct Summary : Totals {
@@ -28,6 +30,8 @@ struct Summary : Totals {
   const model::Run& run;
   findings::AnalysisContext context;
   findings::Findings findings;
+  findings::Coverage coverage;
+  RunVerdict verdict;
 
   std::optional<Nanos> gpu_time;        // The time when a thread was in a call or a device was busy.
   std::optional<Nanos> recording_cost;  // How much of the wall time is due to recording; an estimate.
@@ -36,6 +40,7 @@ struct Summary : Totals {
   std::vector<Part> wall_parts;
   std::vector<Part> cpu_parts;
   std::vector<Part> device_parts;
+  Nanos device_overlap = 0;  // How much longer those are than the busy time, as commands ran at once.
   model::ReallocVector<model::AllocationGroup> peak_allocations;
   std::optional<FrameStatistics> frame_statistics;
   std::vector<const model::Call*> unfinished_calls;

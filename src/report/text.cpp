@@ -78,10 +78,24 @@ void write_finding(const findings::Finding& finding, const findings::Saving& sav
   screen.add(command.ends_with(finding.fix) ? "." : " (" + finding.fix + ").");
 }
 
+void write_no_findings(const Summary& summary, Screen& screen) {
+  screen.line().line("No findings.", 0, Tone::kGood).add(" " + coverage_text(summary.coverage), Tone::kFaint);
+}
+
+std::string kernel_details(const KernelTotals& kernel) {
+  if (!kernel.times) return "not timed";
+  std::string text =
+      fmt::format("{:>8}, median {}", time_text(kernel.device_time), time_text(kernel.times->median));
+  if (!kernel.setup.global_size.empty()) text += ", " + size_text(kernel.setup.global_size);
+  if (!kernel.setup.local_size.empty()) text += " by " + size_text(kernel.setup.local_size);
+  return text;
+}
+
 void write_parts(Screen& screen, const char* label, const std::string& total, std::vector<Part> parts) {
   std::ranges::stable_sort(parts, std::greater(), &Part::time);
   std::vector<std::string> texts;
   for (const Part& part : parts) {
+    if (!part.is_known) texts.push_back(fmt::format("{} not timed", part.label));
     if (part.time > parts.front().time / 100)
       texts.push_back(fmt::format("{} {}", part.label, time_text(part.time)));
   }
@@ -125,8 +139,7 @@ void write_tables(const Totals& summary, Screen& screen) {
   }
   for (std::size_t i = 0; i < std::min(summary.kernels.size(), kMaxRows); ++i) {
     const KernelTotals& kernel = summary.kernels[i];
-    row("Kernels", i, kernel.name, count_text(kernel.count, "launch"),
-        fmt::format("{:>8}", kernel.timed > 0 ? time_text(kernel.device_time) : "not timed"));
+    row("Kernels", i, kernel.name, count_text(kernel.count, "launch"), kernel_details(kernel));
   }
 }
 
@@ -203,6 +216,9 @@ void write_merged_heading(const Merged& merged, Screen& screen) {
   screen.add(fmt::format(", {} on {}, {}, {}", count_text(merged.members.size(), "run"),
                          count_text(hosts.size(), "host"), time_text(merged.totals.wall),
                          count_text(merged.totals.call_count, "call")));
+  const Member& slowest = merged.members[merged.slowest];
+  screen.line("Verdict", kLabelWidth)
+      .add("For " + slowest.label + ", the slowest: " + slowest.summary.verdict.text);
   for (const std::string& warning : merged.warnings)
     screen.line("Warning:", kLabelWidth, Tone::kWarning).add(warning);
   for (const Member& member : merged.members) {
@@ -219,13 +235,14 @@ void write_merged_heading(const Merged& merged, Screen& screen) {
 void write_text(const Summary& summary, Screen& screen) {
   const Run& run = summary.run;
   write_heading(summary, screen);
+  screen.line("Verdict", kLabelWidth).add(summary.verdict.text);
   for (const std::string& warning : run.warnings)
     screen.line("Warning:", kLabelWidth, Tone::kWarning).add(warning);
   write_unfinished_calls(summary, screen);
   if (run.call_count() > 0 || imported_of(run) != nullptr) {
     for (std::size_t rank = 0; rank < summary.findings.size(); ++rank)
       write_finding(summary.findings[rank], summary.findings[rank].saves, "", rank, screen);
-    if (summary.findings.empty()) screen.line().line("No findings.", 0, Tone::kGood);
+    if (summary.findings.empty()) write_no_findings(summary, screen);
     screen.line();
     write_channel_graph(channel_graph_of(run), screen);
   }
@@ -242,6 +259,8 @@ void write_text(const Summary& summary, Screen& screen) {
     write_tables(summary, screen);
     write_fixes(run, screen);
   }
+  if (!summary.findings.empty() && !summary.coverage.unchecked.empty() && imported_of(run) == nullptr)
+    screen.line("Note", kLabelWidth).add(unchecked_text(summary.coverage));
   for (const std::string& note : summary.notes) screen.line("Note", kLabelWidth).add(note);
 }
 
@@ -254,7 +273,7 @@ void write_text(const Merged& merged, Screen& screen) {
     if (each.members.size() > 1) runs += "; most in " + merged.members[each.member].label;
     write_finding(*each.finding, each.saves, runs, rank, screen);
   }
-  if (merged.findings.empty()) screen.line().line("No findings.", 0, Tone::kGood);
+  if (merged.findings.empty()) write_no_findings(merged.members[merged.slowest].summary, screen);
   screen.line();
   write_members(merged, screen);
   write_tables(merged.totals, screen);

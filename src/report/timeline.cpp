@@ -107,7 +107,7 @@ std::vector<Track> queue_tracks(const Run& run, const NameRanges& names) {
 std::vector<Track> frame_tracks(const Summary& summary, Index name) {
   std::vector<Track> tracks(summary.run.processes.size(),
                             {Track::Kind::kFrames, "Frames", "from swap to swap"});
-  for_each_frame(summary.run, [&](const ShownFrame& frame) {
+  for_each_frame(summary.run, summary.context.device_busy, [&](const ShownFrame& frame) {
     tracks[frame.process].process = frame.process;
     tracks[frame.process].place({frame.time, name, kNone, Activity::kFrame});
   });

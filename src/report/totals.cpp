@@ -36,6 +36,26 @@ std::optional<Nanos> sum_of_known(std::optional<Nanos> first, std::optional<Nano
   return first && second ? *first + *second : std::max(first, second);
 }
 
+std::vector<std::int64_t> used_axes(const auto& sizes) {
+  return {sizes.begin(), std::ranges::find(sizes, 0U)};
+}
+
+KernelSetup setup_of(const Run& run, const Command& launch) {
+  KernelSetup setup{.global_size = used_axes(run.work_items_of(launch))};
+  const KernelVariant* variant = run.variant_of(launch);
+  if (variant == nullptr) return setup;
+  setup.local_size = used_axes(variant->local_size);
+  // A size that the kernel itself requires always has three axes.
+  if (!setup.global_size.empty())
+    setup.local_size.resize(std::min(setup.local_size.size(), setup.global_size.size()));
+  if (variant->has(trace::KernelVariant::kHasMemorySizes)) {
+    setup.local_bytes = variant->local_bytes;
+    setup.private_bytes = variant->private_bytes;
+  }
+  if (const Build* build = run.build_of(launch)) setup.build_options = build->options;
+  return setup;
+}
+
 }  // namespace
 
 void CallTotals::add(const CallTotals& other) {
@@ -51,6 +71,15 @@ void CallTotals::add(const CallTotals& other) {
 }
 
 void KernelTotals::add(const KernelTotals& other) {
+  if (times && other.times) {
+    // The single times are gone, so the median is that of the run with more of them.
+    times = {std::min(times->min, other.times->min),
+             other.timed > timed ? other.times->median : times->median,
+             std::max(times->max, other.times->max)};
+  } else if (other.times) {
+    times = other.times;
+  }
+  if (other.device_time > device_time) setup = other.setup;
   count += other.count;
   timed += other.timed;
   device_time += other.device_time;
@@ -84,6 +113,36 @@ std::vector<CallTotals> call_totals_of(const Run& run) {
   }
   std::ranges::stable_sort(calls, std::greater(), &CallTotals::wall);
   return calls;
+}
+
+std::vector<KernelTotals> kernel_totals_of(const Run& run) {
+  std::vector<KernelTotals> kernels;
+  kernels.reserve(run.kernel_names.size());
+  for (const std::string& name : run.kernel_names) kernels.push_back({name});
+  std::vector<ReallocVector<Nanos>> durations(kernels.size());
+  std::vector<Nanos> shape_times(run.shapes.size());
+  std::vector<const Command*> typical(kernels.size());
+  for (const Command& command : run.commands) {
+    if (command.kernel == kNone) continue;
+    KernelTotals& kernel = kernels[command.kernel];
+    ++kernel.count;
+    kernel.device_time += command.duration();
+    if (command.timed) durations[command.kernel].push_back(command.duration());
+    if (command.shape == kNone) continue;
+    shape_times[command.shape] += command.duration();
+    const Command*& launch = typical[command.kernel];
+    if (launch == nullptr || shape_times[command.shape] > shape_times[launch->shape]) launch = &command;
+  }
+  for (std::size_t index = 0; index < kernels.size(); ++index) {
+    ReallocVector<Nanos>& times = durations[index];
+    std::ranges::sort(times);
+    kernels[index].timed = times.size();
+    if (!times.empty()) kernels[index].times = {times.front(), times[(times.size() - 1) / 2], times.back()};
+    if (typical[index] != nullptr) kernels[index].setup = setup_of(run, *typical[index]);
+  }
+  std::erase_if(kernels, [](const KernelTotals& kernel) { return kernel.count == 0; });
+  std::ranges::stable_sort(kernels, std::greater(), &KernelTotals::device_time);
+  return kernels;
 }
 
 std::vector<TransferTotals> transfer_totals_of(const Run& run) {

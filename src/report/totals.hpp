@@ -13,11 +13,29 @@ struct CallTotals : model::FunctionTotals {
   void add(const CallTotals& other);
 };
 
+// How a kernel was built and launched. What the recording does not tell is empty.
+struct KernelSetup {
+  std::vector<std::int64_t> global_size;  // In work-items.
+  std::vector<std::int64_t> local_size;   // Also empty if the driver chose it.
+  std::optional<std::uint64_t> local_bytes;
+  std::optional<std::uint64_t> private_bytes;
+  std::optional<std::string> build_options;
+};
+
+// Of single launches that were timed.
+struct LaunchTimes {
+  Nanos min = 0;
+  Nanos median = 0;
+  Nanos max = 0;
+};
+
 struct KernelTotals {
   std::string name;
   std::uint64_t count = 0;
   std::uint64_t timed = 0;
   Nanos device_time = 0;  // With estimates for those that were not timed.
+  std::optional<LaunchTimes> times;
+  KernelSetup setup;  // Of the equal launches that took the most time.
 
   void add(const KernelTotals& other);
 };
@@ -53,6 +71,7 @@ struct Totals {
 };
 
 std::vector<CallTotals> call_totals_of(const model::Run& run);
+std::vector<KernelTotals> kernel_totals_of(const model::Run& run);
 std::vector<TransferTotals> transfer_totals_of(const model::Run& run);
 
 // The direction's name in the JSON report.

@@ -55,8 +55,36 @@ std::string saving_amounts(const findings::Saving& saves) {
 }
 
 std::string saving_text(const findings::Saving& saves) {
-  if (const std::string amounts = saving_amounts(saves); !amounts.empty()) return "saves " + amounts;
-  return saves.wall ? "saves no time here, as other work takes as long" : "";
+  const std::string amounts = saving_amounts(saves);
+  return amounts.empty() ? "" : "saves " + amounts;
+}
+
+std::string size_text(const std::vector<std::int64_t>& size) {
+  std::vector<std::string> axes;
+  axes.reserve(size.size());
+  for (const std::int64_t length : size) axes.push_back(std::to_string(length));
+  return joined(axes, "x");
+}
+
+std::string unchecked_text(const findings::Coverage& coverage) {
+  constexpr std::size_t kMaxNamed = 4;
+  std::vector<std::string> sentences;
+  for (const auto& [ids, reason] : coverage.unchecked) {
+    const std::string names = ids.size() <= kMaxNamed ? joined({ids.begin(), ids.end()}, ", ")
+                                                      : count_text(ids.size(), "kind") + " of waste";
+    sentences.push_back(fmt::format("Not checked: {}, as {}.", names, reason));
+  }
+  return joined(sentences, " ");
+}
+
+std::string coverage_text(const findings::Coverage& coverage) {
+  std::vector<std::string> sentences;
+  if (!coverage.checked.empty())
+    sentences.push_back("Checked: " + joined({coverage.checked.begin(), coverage.checked.end()}, ", ") + ".");
+  if (!coverage.unchecked.empty()) sentences.push_back(unchecked_text(coverage));
+  sentences.emplace_back(
+      "Backstall cannot look inside a kernel, or into the program's own work on the host.");
+  return joined(sentences, " ");
 }
 
 std::string fix_command(const std::string& fix) {
@@ -67,8 +95,8 @@ std::string identity_of(const findings::Finding& finding) {
   std::vector<std::string> causes;
   for (const auto& [key, value] : finding.evidence) {
     const std::string* text = std::get_if<std::string>(&value);
-    if (text != nullptr &&
-        (key == "kind" || key == "cause" || key == "call" || key == "stage" || key == "filter"))
+    if (text != nullptr && (key == "kind" || key == "cause" || key == "call" || key == "stage" ||
+                            key == "filter" || (key == "kernel" && finding.id == "launch-shape")))
       causes.push_back(*text);
   }
   return causes.empty() ? finding.id : fmt::format("{} ({})", finding.id, joined(causes, ", "));

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "findings/finding.hpp"
+#include "findings/coverage.hpp"
 
 namespace backstall::report {
 
@@ -22,8 +22,14 @@ std::string error_text(const trace::Status& status);
 
 // "1.2 s and 3 s of CPU"; empty if it saves nothing.
 std::string saving_amounts(const findings::Saving& saves);
-// "saves 1.2 s and 3 s of CPU"; empty if nothing is known.
+// "saves 1.2 s and 3 s of CPU"; empty if it saves nothing.
 std::string saving_text(const findings::Saving& saves);
+// "1024x768".
+std::string size_text(const std::vector<std::int64_t>& size);
+// Sentences on the rules that could not be applied; empty if all could.
+std::string unchecked_text(const findings::Coverage& coverage);
+// For a report with no finding: what was checked, and what could not be.
+std::string coverage_text(const findings::Coverage& coverage);
 // The command line that applies a fix.
 std::string fix_command(const std::string& fix);
 

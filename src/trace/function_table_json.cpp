@@ -16,9 +16,13 @@ constexpr std::array kOperationNames{"quick",        "setup", "manage", "build",
 constexpr std::array kStatusClassNames{"ok",           "not-ready", "out-of-memory",
                                        "build-failed", "no-driver", "other"};
 constexpr std::array kApiTraitNames{"graphics", "partly-recorded", "errors-by-query"};
-constexpr std::array kFunctionTraitNames{
-    "acquires-shared", "releases-shared",    "unmaps",        "presents",        "hides-uses",
-    "runs-on-host",    "reads-device-times", "finds-drivers", "failure-matters", "drops-reference"};
+constexpr std::array kFunctionTraitNames{"acquires-shared",    "releases-shared", "unmaps",
+                                         "presents",           "hides-uses",      "runs-on-host",
+                                         "reads-device-times", "finds-drivers",   "failure-matters",
+                                         "drops-reference",    "flushes",         "polls",
+                                         "reads-binary",       "may-compile",     "reads-errors",
+                                         "sets-destructor",    "sets-up",         "prepares-launch",
+                                         "manages-lifetime",   "queries"};
 
 // Every frame and every failed call is looked up in these lists, so a file must not make them long.
 constexpr std::size_t kMaxListedTexts = 64;

@@ -1,7 +1,7 @@
 // An OpenCL driver over PoCL that can be told to behave like the GPU drivers that Backstall is for.
 // TEST_DRIVER lists its behaviours, separated by commas:
 //
-//   gpu              it calls itself a GPU, and kernels named "work" take their time without using a core
+//   gpu              it is a GPU with its own memory, and kernels named "work" take their time without a core
 //   spin             clFinish, clWaitForEvents and blocking transfers spin
 //   slow-finish      clFinish spins for a millisecond, even with nothing queued
 //   release          the last release of a buffer spins until its uses have ended
@@ -115,6 +115,9 @@ cl_int get_device_info(cl_device_id device, cl_device_info name, std::size_t roo
   const Reply reply{room, value, size};
   const cl_device_type gpu = CL_DEVICE_TYPE_GPU;
   if (name == CL_DEVICE_TYPE && has("gpu")) return reply.send(std::as_bytes(std::span(&gpu, 1)));
+  const cl_bool no = CL_FALSE;
+  if (name == CL_DEVICE_HOST_UNIFIED_MEMORY && has("gpu"))
+    return reply.send(std::as_bytes(std::span(&no, 1)));
   if (name == CL_DEVICE_NAME && has("endless-name") && size != nullptr)
     return *size = SIZE_MAX / 2 + 2, CL_SUCCESS;
   if (name == CL_DEVICE_NAME) return reply.send(std::as_bytes(std::span("Test device")));

@@ -14,6 +14,9 @@ enum class Cause : std::uint8_t {
   // allocation-churn
   kMemoryChurn,
   kKernelChurn,
+  kContextChurn,
+  kQueueChurn,
+  kCanBePooled,  // Also of hidden-wait.
   // channel-stall
   kBottleneck,
   kSlowMemoryPort,
@@ -33,11 +36,21 @@ enum class Cause : std::uint8_t {
   kStallFromStage,
   kDifferentLaunches,
   kNoStallRemains,
+  // compile-time
+  kFirstBuild,
+  kBinaryQuery,
+  kCompiledAtFirstLaunch,
+  kConstantInSource,
+  kLateFrames,
+  // debug-build
+  kUnoptimisedKernel,
+  kErrorChecks,
   // deferred-free
   kHeldByQueuedWork,
   kHeldByDriver,
   // device-idle
   kHostWorkAfterWait,
+  kHostWorkOnSharedMemory,
   kWaitAfterEachCommand,
   // driver-thread-spin
   kPollsAfterAcquire,
@@ -50,6 +63,7 @@ enum class Cause : std::uint8_t {
   kLoggedFallback,
   // hidden-wait
   kReleaseBlocks,
+  kCanBePostponed,
   kAllocationBlocks,
   kCopyBlocks,
   kQueueIsFull,
@@ -57,20 +71,36 @@ enum class Cause : std::uint8_t {
   kSeparateAcquires,
   kUnusedAcquire,
   kCostlyAcquires,
+  // launch-shape
+  kSmallGroups,
+  kGlobalSizeForcesGroups,
+  kFewGroups,
+  kFewWorkItems,
   // leak
   kLeakedEvents,
   kLeakedSemaphores,
   kLeakedMemory,
   kLeakedTextures,
   kLeakedRenderbuffers,
+  kLeakedKernels,
+  kLeakedPrograms,
+  kLeakedQueues,
+  kLeakedContexts,
+  kObjectHoldsContext,
   // memory-held
   kHeldLongerThanNeeded,
+  kTinyBuffers,
+  // needless-copy
+  kDeviceSharesHostMemory,
   // pageable-transfer
   kPageableMemory,
-  kMostlyBlockingTransfers,
+  kCanBeStaged,
   kPageFaults,
   // rebuild
   kSameSourceCompiledAgain,
+  kCompiledInEachProcess,
+  // repeated-download
+  kSameBytesDownloadedAgain,
   // repeated-upload
   kSameBytesUploadedAgain,
   // round-trip
@@ -78,12 +108,20 @@ enum class Cause : std::uint8_t {
   kRoundTripBetweenApis,
   // spin-wait
   kDriverSpins,
+  kLongWaits,
+  kShortWaits,
   kLoggedSpin,
   // tile-overlap
   kTiledForLackOfMemory,
   kTiledInUnknownMemory,
   kPoorTileLayout,
   kOverlapComputedTwice,
+  // tiny-launches
+  kTinyLaunches,
+  // tiny-transfers
+  kTinyReads,
+  kTinyWrites,
+  kBlockingTinyWrites,
 };
 
 // One cause of a finding, as a rule reports it.

@@ -8,7 +8,11 @@ std::string_view neutral_advice(Cause cause) {
   switch (cause) {
     // allocation-churn
     case Cause::kMemoryChurn:
-    case Cause::kKernelChurn: return "Make them once, outside the loop, and reuse them.";
+    case Cause::kKernelChurn:
+    case Cause::kQueueChurn: return "Make them once, outside the loop, and reuse them.";
+    case Cause::kContextChurn:
+      return "Make one context, and keep it for all the work. Its programs and buffers can then be kept too.";
+    case Cause::kCanBePooled: return "";
 
     // channel-stall
     case Cause::kBottleneck:
@@ -57,6 +61,31 @@ std::string_view neutral_advice(Cause cause) {
     case Cause::kNoStallRemains:
       return "A slow stage or saturated memory would leave a stall on the common window, too.";
 
+    // compile-time
+    case Cause::kFirstBuild:
+      return "Run it again: most drivers keep a cache on disk, so check that theirs is on and can be "
+             "written. If you can change the program, save the binaries and load those, and build only the "
+             "kernels that the run needs.";
+    case Cause::kBinaryQuery:
+      return "This driver compiles every kernel of a program when it is asked for the binary, as a program's "
+             "own cache does. A second run should find that cache filled. If not, check that it can be "
+             "written, or turn it off and leave caching to the driver.";
+    case Cause::kCompiledAtFirstLaunch:
+      return "This driver finishes compiling only at the first launch, and for some launch sizes again. "
+             "Check that its cache on disk is on, keep to few work-group sizes, and launch each kernel once "
+             "before time matters.";
+    case Cause::kConstantInSource:
+      return "Pass the value as an argument, and build once. No cache helps while each value makes a new "
+             "source.";
+    case Cause::kLateFrames: return "Do all compiling before the first frame, or on another thread.";
+
+    // debug-build
+    case Cause::kUnoptimisedKernel:
+      return "Build with optimisation, or turn the program's debug mode off. The saving assumes that the "
+             "kernels then run four times as fast.";
+    case Cause::kErrorChecks:
+      return "Each check waits for the driver's thread. Check once in a frame, or only in a debug build.";
+
     // deferred-free
     case Cause::kHeldByQueuedWork:
       return "Releasing an object that queued work uses is safe, but frees nothing until that work has "
@@ -69,6 +98,9 @@ std::string_view neutral_advice(Cause cause) {
     case Cause::kHostWorkAfterWait:
       return "The host's work lies between the wait and the next enqueue. Do it while the device runs: "
              "enqueue and flush first, work, and only then wait, with two sets of buffers if need be.";
+    case Cause::kHostWorkOnSharedMemory:
+      return "The commands use host memory, so keep the wait before the host touches that memory. Take turns "
+             "between two sets of it, and let the host work on one while the device has the other.";
     case Cause::kWaitAfterEachCommand:
       return "An in-order queue keeps the order by itself. Enqueue them all, and wait once, where you need a "
              "result.";
@@ -99,6 +131,7 @@ std::string_view neutral_advice(Cause cause) {
     case Cause::kReleaseBlocks:
       return "This driver frees an object only once queued work has ended. Release it after your next wait, "
              "or keep it and reuse it.";
+    case Cause::kCanBePostponed: return "";
     case Cause::kAllocationBlocks: return "Allocate before you enqueue the work, and reuse what you have.";
     case Cause::kCopyBlocks: return "This driver copies pageable memory inside the call. Use pinned memory.";
     case Cause::kQueueIsFull:
@@ -112,26 +145,60 @@ std::string_view neutral_advice(Cause cause) {
     case Cause::kCostlyAcquires:
       return "Hand over once a frame, and do the passes that follow each other in one API.";
 
+    // launch-shape
+    case Cause::kSmallGroups:
+      return "Use a work-group size that is a multiple of {lanes}, such as 64 or 128.";
+    case Cause::kGlobalSizeForcesGroups:
+      return "Round the global size up to a multiple of 64, and let the extra work-items return at once.";
+    case Cause::kFewGroups:
+      return "A work-group runs on one compute unit. Cut the same work into more and smaller groups, of a "
+             "multiple of {lanes}.";
+    case Cause::kFewWorkItems:
+      return "Give each work-item less to do and launch many more, or put several such launches into one. "
+             "Work that is serial by nature runs faster on the host.";
+
     // leak
     case Cause::kLeakedEvents:
     case Cause::kLeakedSemaphores:
     case Cause::kLeakedMemory:
     case Cause::kLeakedTextures:
     case Cause::kLeakedRenderbuffers: return "Release each once you are done with it.";
+    case Cause::kLeakedKernels:
+    case Cause::kLeakedPrograms:
+    case Cause::kLeakedQueues:
+    case Cause::kLeakedContexts: return "Make one and reuse it, or release each once you are done with it.";
+    case Cause::kObjectHoldsContext:
+      return "Release that object too: a context, and the driver's memory for it, lives as long as any of "
+             "its objects.";
 
     // memory-held
     case Cause::kHeldLongerThanNeeded:
       return "Make each object just before its first use and release it after its last, or let passes share "
-             "their scratch, as backstall::Scratch and backstall::Pipeline do (docs/library.md).";
+             "their temporary buffers.";
+    case Cause::kTinyBuffers:
+      return "Put them into a few large buffers, and address each by its offset. A pool should limit the "
+             "number of its buffers, and not only their bytes.";
+
+    // needless-copy
+    case Cause::kDeviceSharesHostMemory:
+      return "Map the buffers, and let the host write and read its data there in place.";
 
     // pageable-transfer
     case Cause::kPageableMemory: return "Keep the host's data in pinned memory that you allocate once.";
-    case Cause::kMostlyBlockingTransfers: return "";
+    case Cause::kCanBeStaged: return "";
     case Cause::kPageFaults: return "Reuse destinations too: the first touch of a page is slow.";
 
     // rebuild
     case Cause::kSameSourceCompiledAgain:
       return "Keep the compiled program, and make further kernels from it.";
+    case Cause::kCompiledInEachProcess:
+      return "Let one process build and save the binary before the others start, and let those load it. Or "
+             "turn the driver's cache on disk on, and fill it with one process first.";
+
+    // repeated-download
+    case Cause::kSameBytesDownloadedAgain:
+      return "Keep the host's copy, and read again only after the device has changed the data. If the host "
+             "needs only a part, read only that.";
 
     // repeated-upload
     case Cause::kSameBytesUploadedAgain:
@@ -148,6 +215,9 @@ std::string_view neutral_advice(Cause cause) {
     // spin-wait
     case Cause::kDriverSpins:
       return "This driver spins while it waits. Ask it whether the work has ended, and sleep in between.";
+    case Cause::kLongWaits: return "";
+    case Cause::kShortWaits:
+      return "These waits are so short that sleeping in them would cost time, so wait less often if you can.";
     case Cause::kLoggedSpin:
       return "A log has only the whole process's CPU time, and cannot prove a spin; `{command}` would.";
 
@@ -158,8 +228,21 @@ std::string_view neutral_advice(Cause cause) {
     case Cause::kPoorTileLayout:
       return "In the same memory, {grid} tiles of {tile} would do {work_ratio} times the work.";
     case Cause::kOverlapComputedTwice:
-      return "To compute nothing twice, carry each pass's edge over to the next tile, as "
-             "backstall::Pipeline does (docs/library.md).";
+      return "To compute nothing twice, carry each pass's edge over to the next tile.";
+
+    // tiny-launches
+    case Cause::kTinyLaunches:
+      return "Do more in each launch: cover many items with one, merge kernels that follow each other, or "
+             "move the loop into the kernel.";
+
+    // tiny-transfers
+    case Cause::kTinyReads:
+      return "Read many values in one transfer. If the host checks a value after every step, check less "
+             "often, or keep that logic on the device.";
+    case Cause::kTinyWrites:
+      return "Gather the data on the host and send it in one transfer, or pass small values as arguments.";
+    case Cause::kBlockingTinyWrites:
+      return "A blocking write also drains the queue: reset a value with a fill, or do not block.";
   }
   return "";
 }

@@ -109,6 +109,42 @@ std::vector<FindingChange> finding_changes(const Summary& before, const Summary&
   return changes;
 }
 
+std::vector<SetupChange> setup_changes(const KernelSetup& before, const KernelSetup& after) {
+  std::vector<SetupChange> changes;
+  const auto compare = [&](const char* key, const char* label, auto text_of) {
+    const std::optional<std::string> old_text = text_of(before);
+    const std::optional<std::string> new_text = text_of(after);
+    if (old_text && new_text && old_text != new_text) changes.push_back({key, label, {*old_text, *new_text}});
+  };
+  using Text = std::optional<std::string>;
+  const auto bytes = [](std::optional<std::uint64_t> size) {
+    return size ? Text(grouped(*size) + " B") : std::nullopt;
+  };
+  compare("global_size", "global size", [](const KernelSetup& setup) {
+    return setup.global_size.empty() ? std::nullopt : Text(size_text(setup.global_size));
+  });
+  compare("local_size", "local size", [](const KernelSetup& setup) {
+    if (!setup.local_size.empty()) return Text(size_text(setup.local_size));
+    return setup.local_bytes ? Text("the driver's choice") : std::nullopt;
+  });
+  compare("local_memory_bytes", "local memory",
+          [&](const KernelSetup& setup) { return bytes(setup.local_bytes); });
+  compare("private_memory_bytes", "private memory",
+          [&](const KernelSetup& setup) { return bytes(setup.private_bytes); });
+  compare("build_options", "build options", [](const KernelSetup& setup) { return setup.build_options; });
+  return changes;
+}
+
+void add_setup_changes(std::vector<Change>& kernels, const Summary& before, const Summary& after) {
+  std::map<std::string_view, std::array<const KernelSetup*, 2>> setups;
+  for (const KernelTotals& kernel : before.kernels) setups[kernel.name][0] = &kernel.setup;
+  for (const KernelTotals& kernel : after.kernels) setups[kernel.name][1] = &kernel.setup;
+  for (Change& kernel : kernels) {
+    const auto [old_setup, new_setup] = setups[kernel.name];
+    if (old_setup != nullptr && new_setup != nullptr) kernel.setup = setup_changes(*old_setup, *new_setup);
+  }
+}
+
 std::vector<std::string> comparison_warnings(const Member& before, const Member& after) {
   std::vector<std::string> warnings;
   for (const Member* member : {&before, &after}) {
@@ -158,6 +194,7 @@ Diff::Diff(const Member& old_run, const Member& new_run)
   const Nanos min_difference = std::max(old_run.run.wall, new_run.run.wall) / 200;
   findings = finding_changes(old_run.summary, new_run.summary, min_difference);
   kernels = kernel_table.ranked(min_difference);
+  add_setup_changes(kernels, old_run.summary, new_run.summary);
   filters = filter_table.ranked(min_difference);
   calls = call_table.ranked(min_difference);
   transfers = transfer_table.ranked(min_difference);

@@ -11,6 +11,13 @@ namespace backstall::report {
 enum class Verdict { kSame, kBetter, kWorse, kNew, kGone, kUnknown };
 const char* verdict_name(Verdict verdict);
 
+// Something about a kernel's build or launch that both runs know, and that differs.
+struct SetupChange {
+  const char* key;    // Its name in a kernel's row of the JSON report.
+  const char* label;  // For text.
+  std::array<std::string, 2> value;
+};
+
 // A figure of both runs, in nanoseconds or bytes. It is absent where it was not measured.
 struct Change {
   enum class Unit { kTime, kBytes };
@@ -21,6 +28,7 @@ struct Change {
   // The number of calls, launches or objects that make up the amount.
   std::array<std::optional<std::uint64_t>, 2> count{0, 0};
   Verdict verdict = Verdict::kUnknown;
+  std::vector<SetupChange> setup;  // Only of a kernel.
 
   [[nodiscard]] std::int64_t size() const { return std::abs(amount[1].value_or(0) - amount[0].value_or(0)); }
 };

@@ -18,6 +18,12 @@ std::vector<JsonObject> change_rows_json(const std::vector<Change>& changes, con
     row.set_object("count", JsonObject({{"old", count_or_null(change.count[0])},
                                         {"new", count_or_null(change.count[1])}}));
     row.set_object(key, JsonObject({{"old", amount_json(change, 0)}, {"new", amount_json(change, 1)}}));
+    if (key == "device_s") {
+      row.set_objects(
+          "changes", objects_of(change.setup, [](const SetupChange& each) -> Fields {
+            return {{"field", std::string(each.key)}, {"old", each.value[0]}, {"new", each.value[1]}};
+          }));
+    }
     return row;
   });
 }

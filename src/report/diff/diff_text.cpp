@@ -47,12 +47,17 @@ void write_changes(const std::vector<Change>& changes, const char* label, const 
   std::size_t changed = 0;
   for (const Change& change : changes) {
     const bool looks_alike = change.verdict == Verdict::kSame || change.verdict == Verdict::kUnknown;
-    if (looks_alike && change.count[0] == change.count[1]) continue;
+    if (looks_alike && change.count[0] == change.count[1] && change.setup.empty()) continue;
     if (++changed > kMaxChanges) continue;
     write_change(change, changed == 1 ? label : "", screen);
     if (change.count[0] && change.count[1] && change.count[0] != change.count[1])
       screen.add_verbatim(
           fmt::format(", {} -> {}", grouped(*change.count[0]), count_text(*change.count[1], noun)));
+    for (const auto& [key, what, values] : change.setup) {
+      screen.line({}, kSectionWidth + 2)
+          .add(fmt::format("{}: {} -> {}", what, values[0].empty() ? "none" : values[0],
+                           values[1].empty() ? "none" : values[1]));
+    }
   }
   if (changed == 0) screen.line(label, kSectionWidth).add("no change", Screen::Tone::kFaint);
   if (changed > kMaxChanges) {

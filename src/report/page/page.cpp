@@ -31,8 +31,7 @@ JsonObject report_that_fits(const Merged& merged, std::vector<std::string>& redu
 
 JsonObject finding_view_json(const Merged& merged, const MergedFinding& each) {
   const findings::Finding& finding = *each.finding;
-  JsonObject json({{"saving", saving_text(each.saves)},
-                   {"isFailure", finding.is_failure},
+  JsonObject json({{"isFailure", finding.is_failure},
                    {"quotation", finding.quotation.substr(0, 1 << 16)},
                    {"command", finding.fix.empty() ? "" : fix_command(finding.fix)},
                    {"run", each.member},
@@ -47,6 +46,8 @@ JsonObject finding_view_json(const Merged& merged, const MergedFinding& each) {
 JsonObject page_data(const Merged& merged) {
   std::vector<std::string> reductions;
   JsonObject data({{"slowest", merged.is_single() ? "" : merged.slowest_text()}});
+  const findings::Coverage& coverage = merged.members[merged.slowest].summary.coverage;
+  data.set("coverage", merged.findings.empty() ? coverage_text(coverage) : unchecked_text(coverage));
   data.set_object("report", report_that_fits(merged, reductions));
   data.set_objects("findings", objects_of(merged.findings, [&](const MergedFinding& each) {
                      return finding_view_json(merged, each);

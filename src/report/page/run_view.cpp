@@ -144,9 +144,9 @@ class SliceWriter {
   }
 
   void add_sizes(const Command& command, std::vector<std::string>& parts) const {
-    if (command.global_size != kNone) {
+    if (run_.global_size_of(command)[0] != 0) {
       std::vector<std::string> sizes;
-      for (const std::uint32_t size : run_.global_sizes[command.global_size]) {
+      for (const std::uint32_t size : run_.global_size_of(command)) {
         if (size > 1 || sizes.empty()) sizes.push_back(std::to_string(size));
       }
       parts.push_back("size " + joined(sizes, "x"));
@@ -268,7 +268,8 @@ JsonObject run_view_json(const Member& member, std::size_t run_count) {
     reductions.emplace_back("Device memory is aggregated: each step shows its highest level.");
 
   ReallocVector<ShownFrame> frames;
-  for_each_frame(member.run, [&](const ShownFrame& frame) { frames.push_back(frame); });
+  for_each_frame(member.run, summary.context.device_busy,
+                 [&](const ShownFrame& frame) { frames.push_back(frame); });
   const std::size_t step = frames.size() / (share(kMaxFrames) + 1) + 1;
   json.set_integers("frames", frame_rows(frames, step));
   if (step > 1)

@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include <optional>
+
 #include "platform/thread_usage.hpp"
 #include "runtime/recorder/thread_log.hpp"
 #include "trace/format/functions.hpp"
@@ -14,13 +16,23 @@ class QuickCallRecord {
   // With kSampled the call may be only counted, so no other record may belong to it.
   enum class Timing { kAlways, kSampled };
 
-  QuickCallRecord(ThreadLog& log, trace::FunctionId function, Timing timing) : log_(log) {
+  // The time, if a call of the function that begins now is to be timed.
+  static std::optional<Nanos> start_of(ThreadLog& log, trace::FunctionId function, Timing timing) {
+    if (timing == Timing::kSampled && !log.sampling.quick_calls.admit(function)) return std::nullopt;
+    return log.now();
+  }
+
+  QuickCallRecord(ThreadLog& log, trace::FunctionId function, Timing timing)
+      : QuickCallRecord(log, function, start_of(log, function, timing)) {}
+
+  // For a call whose result decides which kind of record it gets, and that has therefore been made already.
+  QuickCallRecord(ThreadLog& log, trace::FunctionId function, std::optional<Nanos> start) : log_(log) {
     log.enter_call();
-    if (timing == Timing::kSampled && !log.sampling.quick_calls.admit(function)) {
+    if (!start) {
       counter_ = log.writer.untimed_calls(function, log.depth - 1);
       if (counter_ != nullptr) ++counter_->entered;
     } else {
-      start_ = log.now();
+      start_ = *start;
       record_ = log.writer.begin_quick_call(function, start_, log.depth - 1);
     }
   }

@@ -53,29 +53,33 @@ bool HashSchedule::admit_extra(std::uint64_t bytes, bool is_urgent, Nanos now) {
 bool HashSchedule::admit_upload(const Transfer& upload, Nanos now) {
   time_since_first(now);
   Content& content = contents_[upload.sample];
-  const bool looks_repeated = std::exchange(content.uploaded, true);
   if (content.download_site != 0) {
+    content.uploads.seen = true;
     // The upload ends a round trip, and is hashed if its download was.
     Site& source = sites_[std::exchange(content.download_site, 0)];
-    source.comes_back = true;
+    if (!source.comes_back) source = {.key = source.key, .comes_back = true};
     if (content.download_hashed) source.check_is_open = false;
     return content.download_hashed;
   }
-  Site& site = sites_[upload.site];
+  return admit_repeat(upload, sites_[upload.site], content.uploads, now);
+}
+
+bool HashSchedule::admit_repeat(const Transfer& transfer, Site& site, Repeats& repeats, Nanos now) {
+  const bool looks_repeated = std::exchange(repeats.seen, true);
   if (looks_repeated) site.count_candidate();
-  const bool completes_check = content.hashed_uploads > 0;
+  const bool completes_check = repeats.hashed > 0;
   const bool may_try = site.tries == 1 || (site.tries > 1 && looks_repeated);
   // One repeat is no pattern, and may be a warm-up. The third hash comes late, in case the data begins to
   // change.
   const bool is_free =
       site.hashes < 2 ? site.candidates >= 2 : site.hashes < 3 && site.candidates >= kLateCandidate;
-  if (site.check_is_open && (completes_check || may_try) && affords_check(upload.bytes, is_free, now)) {
+  if (site.check_is_open && (completes_check || may_try) && affords_check(transfer.bytes, is_free, now)) {
     site.count_hashes(1);
     site.check_is_open = !completes_check;
-  } else if (!looks_repeated || !admit_extra(upload.bytes, content.hashed_uploads < 2, now)) {
+  } else if (!looks_repeated || !admit_extra(transfer.bytes, repeats.hashed < 2, now)) {
     return false;
   }
-  if (content.hashed_uploads < 2) ++content.hashed_uploads;
+  if (repeats.hashed < 2) ++repeats.hashed;
   return true;
 }
 
@@ -85,7 +89,7 @@ bool HashSchedule::admit_download(const Transfer& download, Nanos now) {
   content.download_site = download.site;
   content.download_hashed = false;
   Site& site = sites_[download.site];
-  if (!site.comes_back) return false;
+  if (!site.comes_back) return admit_repeat(download, site, content.downloads, now);
   site.count_candidate();
   // The upload will be hashed too.
   const std::uint64_t bytes = 2 * download.bytes;

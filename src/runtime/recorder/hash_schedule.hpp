@@ -42,12 +42,17 @@ class HashSchedule {
     void count_candidate();
     void count_hashes(int count);
   };
+  // The transfers with one sample in one direction.
+  struct Repeats {
+    bool seen = false;
+    std::uint8_t hashed = 0;  // Up to 2.
+  };
   // All transfers with one sample.
   struct Content {
     std::uint64_t key = 0;
     std::uint64_t download_site = 0;  // Of a download that has not been uploaded since, or 0.
-    std::uint8_t hashed_uploads = 0;  // Up to 2.
-    bool uploaded = false;
+    Repeats uploads;
+    Repeats downloads;
     bool download_hashed = false;
   };
 
@@ -66,6 +71,7 @@ class HashSchedule {
     std::array<Entry, 4096> entries_{};
   };
 
+  bool admit_repeat(const Transfer& transfer, Site& site, Repeats& repeats, Nanos now);
   Nanos time_since_first(Nanos now);
   [[nodiscard]] Nanos cost_of(std::uint64_t bytes) const;
   bool affords_check(std::uint64_t bytes, bool is_free, Nanos now);

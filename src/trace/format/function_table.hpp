@@ -76,6 +76,17 @@ struct FunctionInfo {
     kFindsDrivers = 1 << 7,      // Lists the installed drivers.
     kFailureMatters = 1 << 8,    // Programs do not call it just to see whether it fails.
     kDropsReference = 1 << 9,    // Frees a memory object only if that was its last reference.
+    kFlushes = 1 << 10,          // Hands queued commands to the device.
+    kPolls = 1 << 11,            // Tells whether a command has ended.
+    kReadsBinary = 1 << 12,      // Can give a program's binary, which some drivers compile only then.
+    kMayCompile = 1 << 13,       // If it is slow, the driver was compiling.
+    kReadsErrors = 1 << 14,      // Tells whether earlier calls failed.
+    kSetsDestructor = 1 << 15,   // Asks to be told when a memory object is freed.
+    // These say what a function is for, where its operation does not.
+    kSetsUp = 1 << 16,
+    kPreparesLaunch = 1 << 17,
+    kManagesLifetime = 1 << 18,
+    kQueries = 1 << 19,
   };
 
   std::string name = "unknown function";

@@ -47,6 +47,11 @@ enum class Kind : std::uint8_t {
   kCorrelation,
   kCorrelatedWork,
   kRepeatedCall,
+  kKernelVariant,
+  kSource,
+  kObject,
+  kOwner,
+  kFailedKernel,
 };
 
 // Why a process's recording ended before the process did. A reader takes an unknown value for kOther.
@@ -176,7 +181,8 @@ struct Correlation {
 struct Command {
   static constexpr Kind kKind = Kind::kCommand;
   // An unordered command waits only for the commands that it lists, even in an in-order queue.
-  enum Flags : std::uint32_t { kBlocking = 1, kHasEvent = 2, kTimed = 4, kUnordered = 8 };
+  // With kNamesVariant, `kernel` is the id of a KernelVariant.
+  enum Flags : std::uint32_t { kBlocking = 1, kHasEvent = 2, kTimed = 4, kUnordered = 8, kNamesVariant = 16 };
   Header header;
   Id id;  // Its event has the same id.
   Id queue;
@@ -184,7 +190,9 @@ struct Command {
   std::uint32_t flags;
   std::uint16_t wait_count;
   std::uint16_t use_count;
-  std::array<std::uint32_t, 3> global_size;  // Saturated.
+  // Saturated. A graphics API counts the work-groups of a dispatch here, and the vertices and instances of a
+  // draw.
+  std::array<std::uint32_t, 3> global_size;
 };
 
 struct Transfer {
@@ -249,6 +257,68 @@ struct Build {
   std::uint64_t fingerprint;  // Of source, options and devices; 0 if there is no source.
 };
 
+// Follows a Build record, and tells more of what was built.
+struct Source {
+  static constexpr Kind kKind = Kind::kSource;
+  enum Flags : std::uint32_t {
+    kUnoptimised = 1,
+    kPart = 2,  // It is a shader, and its cost belongs to the program that the thread links next.
+  };
+  Header header;
+  Id id;  // Of the build.
+  Id program;
+  std::uint32_t flags;
+  // Both are 0 if there is no source.
+  std::uint64_t text;      // A hash of the source alone.
+  std::uint64_t skeleton;  // A hash of the source and the options, with their numbers left out.
+};
+
+// A kernel as it was built and launched: one for each build, device and work-group size. What is unknown is
+// 0.
+struct KernelVariant {
+  static constexpr Kind kKind = Kind::kKernelVariant;
+  enum Flags : std::uint32_t {
+    kDraws = 1,
+    kDriverChoosesGroups = 2,
+    kUnevenGroups = 4,  // The work-group size need not divide the global size.
+    kHasMemorySizes = 8,
+  };
+  Header header;
+  Id id;
+  Id kernel;  // Any one that has its name.
+  Id build;
+  std::uint32_t flags;
+  std::array<std::uint32_t, 3> local_size;
+  std::uint32_t max_group_size;
+  std::uint32_t group_multiple;  // How many work-items the device runs in step.
+  std::uint64_t local_bytes;
+  std::uint64_t private_bytes;
+};
+
+// Tail: the name of the kernel that a failed call was to launch or to make.
+struct FailedKernel {
+  static constexpr Kind kKind = Kind::kFailedKernel;
+  Header header;
+};
+
+// An object that has no record of its own kind.
+struct Object {
+  static constexpr Kind kKind = Kind::kObject;
+  enum Type : std::uint32_t { kContext, kProgram };
+  Header header;
+  Id id;
+  Type type;
+};
+
+// The context of an object or a queue. With an id of 0, it gives the context of all objects of the same API
+// and process that have no such record.
+struct Owner {
+  static constexpr Kind kKind = Kind::kOwner;
+  Header header;
+  Id id;
+  Id context;
+};
+
 // An event that no command made, or a semaphore.
 struct Sync {
   static constexpr Kind kKind = Kind::kSync;
@@ -307,6 +377,8 @@ struct Device {
     kGpu = 1,
     kSoftwareRenderer = 2,     // It may do its work inside any call, on the caller's thread.
     kSerialisesWhenTimed = 4,  // While commands are timed, it ends each one before it starts the next.
+    kSharesHostMemory = 8,
+    kAccelerator = 16,  // Such as an FPGA, where a kernel of one work-item is normal.
   };
   Header header;
   Id id;

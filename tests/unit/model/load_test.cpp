@@ -107,7 +107,7 @@ TEST(Load, EveryCommandOfAGraphCountsInItsFrameAndInTheReplay) {
   EXPECT_TRUE(run.commands_of(run.calls[2]).empty());
   EXPECT_EQ(run.calls[2].awaited, 2U);
   Nanos device_time = 0;
-  for_each_frame(run, [&](const ShownFrame& frame) { device_time += frame.device_time; });
+  for_each_frame(run, BusyTimes(run), [&](const ShownFrame& frame) { device_time += frame.device_time; });
   EXPECT_EQ(device_time, 30 * kMillisecond);
   WhatIf changes(run);
   EXPECT_EQ(changes.replay().end, 32 * kMillisecond);

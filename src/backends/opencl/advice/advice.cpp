@@ -9,18 +9,21 @@ using findings::Cause;
 
 constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
     // allocation-churn
-    {.cause = Cause::kMemoryChurn, .fix = "pool"},
+    {.cause = Cause::kCanBePooled, .fix = "pool"},
     // channel-window
     {.cause = Cause::kAutorunWindow,
      .text = "{share} of {stage}'s window lies outside {other_stage}'s, and counts as stall if it waits "
              "there. An autorun kernel is counted from the programming of the FPGA or the last readout: call "
              "clGetProfileDataDeviceIntelFPGA just before and just after the launch, and the second readout "
              "has no such part."},
-    // deferred-free
-    {.cause = Cause::kHeldByQueuedWork,
-     .text = "Releasing an object that queued work uses is safe, but frees nothing until that work has "
-             "ended. Reuse the object for the next pass, or wait for the work before you allocate again. "
-             "backstall::Scratch does both (docs/library.md)."},
+    // compile-time
+    {.cause = Cause::kConstantInSource,
+     .text = "Pass the value as a kernel argument, and build once. No cache helps while each value makes a "
+             "new source or a new -D option."},
+    // debug-build
+    {.cause = Cause::kUnoptimisedKernel,
+     .text = "Take -cl-opt-disable or -O0 out of the build options, or turn the program's debug mode off. "
+             "The saving assumes that the kernels then run four times as fast."},
     // driver-thread-spin
     {.cause = Cause::kPollsAfterAcquire,
      .text = "This driver keeps a thread polling for a while after each acquire of an OpenGL object, so a "
@@ -31,8 +34,7 @@ constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
              "it sleep."},
     {.cause = Cause::kLoopsOnYield, .fix = "waits"},
     // hidden-wait
-    {.cause = Cause::kReleaseBlocks, .fix = "releases"},
-    {.cause = Cause::kAllocationBlocks, .fix = "pool"},
+    {.cause = Cause::kCanBePostponed, .fix = "releases"},
     {.cause = Cause::kCopyBlocks,
      .text = "This driver copies pageable memory inside the call. Use memory mapped from a "
              "CL_MEM_ALLOC_HOST_PTR buffer."},
@@ -48,13 +50,26 @@ constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
     {.cause = Cause::kLeakedSemaphores,
      .text = "Call clReleaseSemaphoreKHR on each once you are done with it."},
     {.cause = Cause::kLeakedMemory, .text = "Call clReleaseMemObject on each once you are done with it."},
+    {.cause = Cause::kLeakedKernels,
+     .text = "Make one and reuse it, or call clReleaseKernel on each once you are done with it."},
+    {.cause = Cause::kLeakedPrograms,
+     .text = "Make one and reuse it, or call clReleaseProgram on each once you are done with it."},
+    {.cause = Cause::kLeakedQueues,
+     .text = "Make one and reuse it, or call clReleaseCommandQueue on each once you are done with it."},
+    {.cause = Cause::kLeakedContexts,
+     .text = "Make one and reuse it, or call clReleaseContext on each once you are done with it."},
+    // needless-copy
+    {.cause = Cause::kDeviceSharesHostMemory,
+     .text = "Make the buffers with CL_MEM_ALLOC_HOST_PTR or CL_MEM_USE_HOST_PTR, and use clEnqueueMapBuffer "
+             "in place of reads and writes, so that the host works on the data where it is."},
     // pageable-transfer
     {.cause = Cause::kPageableMemory,
      .text = "Keep the host's data in memory that you map once from a CL_MEM_ALLOC_HOST_PTR buffer."},
-    {.cause = Cause::kMostlyBlockingTransfers, .fix = "transfers"},
+    {.cause = Cause::kCanBeStaged, .fix = "transfers"},
     // rebuild
     {.cause = Cause::kSameSourceCompiledAgain,
-     .text = "Keep the cl_program and its context, and make further kernels from it. For another context, "
+     .text = "Keep the cl_program and its context, and make further kernels from it. For another context or "
+             "an equal device, "
              "pass on its binary."},
     // round-trip
     {.cause = Cause::kRoundTripBetweenApis,
@@ -63,8 +78,8 @@ constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
     // spin-wait
     {.cause = Cause::kDriverSpins,
      .text = "This driver spins while it waits. Flush the queue, then poll an event's status and sleep in "
-             "between. Avoid event callbacks: some drivers spin for those too.",
-     .fix = "waits"},
+             "between. Avoid event callbacks: some drivers spin for those too."},
+    {.cause = Cause::kLongWaits, .fix = "waits"},
     {.cause = Cause::kLoggedSpin, .fix = "waits"},
 });
 

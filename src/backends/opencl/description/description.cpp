@@ -20,15 +20,41 @@ std::uint32_t traits_of(Function function) {
     case Function::clGetEventProfilingInfo: return FunctionInfo::kReadsDeviceTimes;
     case Function::clGetPlatformIDs: return FunctionInfo::kFindsDrivers;
     case Function::clReleaseMemObject: return FunctionInfo::kDropsReference;
+    case Function::clFlush: return FunctionInfo::kFlushes;
+    case Function::clGetEventInfo: return FunctionInfo::kPolls;
+    case Function::clSetMemObjectDestructorCallback: return FunctionInfo::kSetsDestructor;
+    case Function::clGetProgramInfo: return FunctionInfo::kReadsBinary | FunctionInfo::kMayCompile;
+    case Function::clCreateProgramWithBinary:
+    case Function::clCreateProgramWithIL:
+    case Function::clCreateProgramWithILKHR:
+    case Function::clGetProgramBuildInfo:
+    case Function::clGetKernelWorkGroupInfo: return FunctionInfo::kMayCompile;
+    case Function::clCreateKernel:
+    case Function::clCreateKernelsInProgram: return FunctionInfo::kFailureMatters | FunctionInfo::kMayCompile;
     // Programs call clCreateContextFromType to find out whether there is such a device, so it is not here.
     case Function::clCreateContext:
     case Function::clCreateCommandQueue:
     case Function::clCreateCommandQueueWithProperties:
-    case Function::clCreateCommandQueueWithPropertiesKHR:
-    case Function::clCreateKernel:
-    case Function::clCreateKernelsInProgram: return FunctionInfo::kFailureMatters;
+    case Function::clCreateCommandQueueWithPropertiesKHR: return FunctionInfo::kFailureMatters;
     default: return 0;
   }
+}
+
+// OpenCL's names are regular enough to tell what a function is for.
+std::uint32_t purpose_of(Function function) {
+  const std::string_view name = api::name_of(function);
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  if (trace::enqueues(api::operation_of(function))) return 0;
+  if (name.starts_with("clGet"))
+    return api::operation_of(function) == trace::Operation::kQuick ? FunctionInfo::kQueries : 0;
+  if (name.starts_with("clSetKernel") || has("Command") != has("CommandQueue") || has("EventStatus") ||
+      has("EventCallback"))
+    return FunctionInfo::kPreparesLaunch;
+  if (name.starts_with("clRelease") && (has("Context") || has("Queue") || has("Program") || has("Kernel")))
+    return FunctionInfo::kSetsUp;
+  const bool manages =
+      name.starts_with("clRetain") || name.starts_with("clRelease") || has("Sampler") || has("UserEvent");
+  return manages ? FunctionInfo::kManagesLifetime : 0;
 }
 
 StatusClass class_of(cl_int code) {
@@ -71,8 +97,9 @@ void describe_api(trace::FunctionTable& table) {
                  "no OpenCL driver was found; install your GPU vendor's, or pocl-opencl-icd for the CPU"});
   for (std::size_t index = 0; index < api::kFunctionCount; ++index) {
     const auto function = static_cast<Function>(index);
-    table.add(api::id_of(function), {std::string(api::name_of(function)), api::kApiId,
-                                     api::operation_of(function), traits_of(function)});
+    table.add(api::id_of(function),
+              {std::string(api::name_of(function)), api::kApiId, api::operation_of(function),
+               traits_of(function) | purpose_of(function)});
   }
 }
 

@@ -29,6 +29,9 @@ Identity identify(const api::Table& cl, cl_device_id device, const std::string& 
   const auto type = api::info<cl_device_type>(cl.clGetDeviceInfo, CL_DEVICE_TYPE, device);
   // Simulators claim every type at once.
   identity.is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0;
+  identity.is_accelerator = (type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU)) == 0;
+  identity.shares_host_memory =
+      api::info<cl_bool>(cl.clGetDeviceInfo, CL_DEVICE_HOST_UNIFIED_MEMORY, device) != CL_FALSE;
   identity.compute_units = api::info<cl_uint>(cl.clGetDeviceInfo, CL_DEVICE_MAX_COMPUTE_UNITS, device);
   identity.memory_bytes = api::info<cl_ulong>(cl.clGetDeviceInfo, CL_DEVICE_GLOBAL_MEM_SIZE, device);
   identity.key = key_of(identity, user_layers);

@@ -14,6 +14,8 @@ struct Identity {
   std::string platform;
   std::string driver_version;
   bool is_gpu = false;
+  bool is_accelerator = false;
+  bool shares_host_memory = false;
   std::uint32_t compute_units = 0;
   std::uint64_t memory_bytes = 0;
   // A file name that changes with the device, its driver and the user's own layers.

@@ -41,20 +41,21 @@ class TimedOwnership {
   bool held_ = false;
 };
 
-void write_timing(const api::Table& driver, const TimedCommand& command, cl_int status) {
+void write_timing(const api::Table& driver, const TimedCommand& command, cl_int status, bool with_children) {
   runtime::ThreadLog* log = runtime::ThreadLog::current();
   if (log == nullptr) return;
   const auto stamp = [&](cl_profiling_info name) {
     return status == CL_COMPLETE ? api::info<cl_ulong>(driver.clGetEventProfilingInfo, name, command.event)
                                  : 0;
   };
-  const trace::Timing timing{{},
-                             command.command,
-                             status,
-                             0,
-                             stamp(CL_PROFILING_COMMAND_QUEUED),
-                             stamp(CL_PROFILING_COMMAND_START),
-                             stamp(CL_PROFILING_COMMAND_END)};
+  const trace::Timing timing{
+      {},
+      command.command,
+      status,
+      0,
+      stamp(CL_PROFILING_COMMAND_QUEUED),
+      stamp(CL_PROFILING_COMMAND_START),
+      std::max(stamp(CL_PROFILING_COMMAND_END), with_children ? stamp(CL_PROFILING_COMMAND_COMPLETE) : 0)};
   if (timing.start != 0 && timing.end >= timing.start)
     command.history->learn(static_cast<Nanos>(timing.end - timing.start));
   log->write(timing);
@@ -91,7 +92,7 @@ void TimingCollector::poll(Scan scan) {
       if (scan == Scan::kUpToFirstPending) busy_queues.insert(command.queue);
       return false;
     }
-    write_timing(driver_, command, status);
+    write_timing(driver_, command, status, has_child_kernels_);
     reference_counting_.release_own_event(command.event);
     cost_.learn(platform::monotonic_time() - began);
     return true;

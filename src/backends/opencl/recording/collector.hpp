@@ -43,6 +43,8 @@ class TimingCollector final : public runtime::Collector {
   }
   // What it has lately cost to read one command's times and release its event.
   [[nodiscard]] Nanos cost() const { return cost_.get(); }
+  // From now on, a command lasts until the kernels that it enqueued on the device have ended too.
+  void wait_for_child_kernels() { has_child_kernels_ = true; }
   // Takes over one reference to the command's event.
   void add(const TimedCommand& command);
 
@@ -73,6 +75,7 @@ class TimingCollector final : public runtime::Collector {
   const runtime::ObjectTable& objects_;
   runtime::PerProcess<State> state_;
   runtime::RunningCost cost_;
+  std::atomic<bool> has_child_kernels_{false};
 };
 
 }  // namespace backstall::opencl::recording

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "backends/opencl/recording/kernel_variants.hpp"
 #include "backends/opencl/recording/profiling_switch.hpp"
 #include "backends/opencl/recording/transfers.hpp"
 
@@ -38,6 +39,13 @@ void update_memory_ids(RecordedKernel& kernel, const runtime::ObjectTable::Locke
   for (cl_mem memory : arguments) append_memory_id(kernel.memory_ids, objects, memory);
 }
 
+std::array<std::uint32_t, 3> saturated_sizes(std::span<const std::size_t> sizes) {
+  std::array<std::uint32_t, 3> saturated{};
+  for (std::size_t axis = 0; axis < std::min(sizes.size(), saturated.size()); ++axis)
+    saturated.at(axis) = static_cast<std::uint32_t>(std::min<std::size_t>(sizes[axis], UINT32_MAX));
+  return saturated;
+}
+
 }  // namespace
 
 CommandRecord::CommandRecord(Recorder& recorder, runtime::ThreadLog& log, const Enqueue& enqueue,
@@ -59,13 +67,14 @@ std::optional<bool> CommandRecord::look_up(Nanos now) {
   if (const runtime::ObjectEntry* entry = objects.entry(enqueue_.kernel)) {
     if (const auto* kernel = entry->state<RecordedKernel>()) {
       record_.kernel = entry->id();
-      history_ = kernel->history;
+      history_ = &kernel->named->history;
     }
   }
   timed_ = admit_timing(now);
   const runtime::ObjectEntry* queue = objects.entry(enqueue_.queue);
   if (queue == nullptr) return std::nullopt;
   record_.queue = queue->id();
+  if (const auto* state = queue->state<RecordedQueue>()) device_ = state->device;
   auto* profiling = queue->state<ProfilingSwitch>();
   const bool is_bare_launch = enqueue_.kernel != nullptr && enqueue_.event == nullptr;
   return profiling != nullptr ? profiling->before_command(timed_, is_bare_launch, log_.thread) : std::nullopt;
@@ -91,16 +100,15 @@ void CommandRecord::write(runtime::CallRecord& call) {
   record_.flags = (enqueue_.blocking ? trace::Command::kBlocking : 0U) |
                   (enqueue_.event != nullptr ? trace::Command::kHasEvent : 0U) |
                   (timed_ ? trace::Command::kTimed : 0U);
-  const std::span<const std::size_t> size = enqueue_.global_size.span();
-  for (std::size_t axis = 0; axis < std::min(size.size(), record_.global_size.size()); ++axis) {
-    record_.global_size.at(axis) = static_cast<std::uint32_t>(std::min<std::size_t>(size[axis], UINT32_MAX));
-  }
+  record_.global_size = saturated_sizes(enqueue_.global_size.span());
 
   const std::span<const cl_mem> arguments =
       recorder_.kernel_arguments.arguments_of(enqueue_.kernel).value_or(std::span<const cl_mem>());
   std::vector<trace::Id>& ids = log_.scratch_ids;
   ids.clear();
   bool is_among_first = false;
+  VariantKey variant_key{0, device_, saturated_sizes(enqueue_.local_size.span())};
+  trace::Id variant = 0;
   {
     const auto objects = recorder_.objects.lock();
     append_event_ids(ids, objects, enqueue_.wait_list.span());
@@ -110,9 +118,18 @@ void CommandRecord::write(runtime::CallRecord& call) {
       update_memory_ids(*kernel, objects, arguments, recorder_.state->memory_changes);
       ids.insert(ids.end(), kernel->memory_ids.begin(), kernel->memory_ids.end());
       ids.resize(std::min(ids.size(), 2 * kMaxListLength));
+      variant_key.build = kernel->program.build;
+      const auto known = kernel->named->variants.find(variant_key);
+      if (known != kernel->named->variants.end()) variant = known->second;
     }
     if (enqueue_.event != nullptr) objects.set_id(event, runtime::ObjectKind::kEvent, record_.id);
     is_among_first = runtime::CommandHistory::is_among_first(history_->stacks_taken);
+  }
+  if (variant == 0 && record_.kernel != 0 && device_ != nullptr)
+    variant = note_variant(recorder_, log_, enqueue_.kernel, variant_key);
+  if (variant != 0) {
+    record_.kernel = variant;
+    record_.flags |= trace::Command::kNamesVariant;
   }
   record_.use_count = static_cast<std::uint16_t>(ids.size() - record_.wait_count);
   log_.write(record_, std::as_bytes(std::span(ids)));

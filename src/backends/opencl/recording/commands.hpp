@@ -21,6 +21,7 @@ struct Enqueue {
   api::List<cl_event> wait_list;
   api::MemoryArguments memory;
   api::List<std::size_t> global_size;
+  api::List<std::size_t> local_size;
 };
 
 class CommandRecord {
@@ -48,6 +49,7 @@ class CommandRecord {
   const Enqueue& enqueue_;
   trace::Command record_{};
   runtime::CommandHistory* history_ = nullptr;
+  cl_device_id device_ = nullptr;
   cl_event own_event_ = nullptr;
   bool timed_ = false;
 };

@@ -28,8 +28,18 @@ trace::Id add(Recorder& recorder, runtime::ThreadLog& log, const void* handle, O
   return id;
 }
 
+trace::Id id_of_context(const Recorder& recorder, cl_context context) {
+  return recorder.objects.lock().id_of(context);
+}
+
+void note_owner(const Recorder& recorder, runtime::ThreadLog& log, trace::Id id, trace::Id context) {
+  if (context != recorder.state->first_context) log.write(trace::Owner{{}, id, context});
+}
+
 std::uint16_t traits_of(const device::Identity& identity) {
   std::uint16_t traits = identity.is_gpu ? trace::Device::kGpu : 0;
+  if (identity.is_accelerator) traits |= trace::Device::kAccelerator;
+  if (identity.shares_host_memory) traits |= trace::Device::kSharesHostMemory;
   // By its source, Mesa's rusticl waits for each command of a queue that has profiling on.
   if (identity.platform == "rusticl") traits |= trace::Device::kSerialisesWhenTimed;
   return traits;
@@ -75,41 +85,66 @@ trace::MemoryKind kind_of(cl_mem_flags flags) {
 
 }  // namespace
 
-void note_queue(Recorder& recorder, runtime::ThreadLog& log, cl_command_queue queue) {
-  const RecordedDevice device = note_device(
-      recorder, log, api::info<cl_device_id>(recorder.driver.clGetCommandQueueInfo, CL_QUEUE_DEVICE, queue));
+void note_queue(Recorder& recorder, runtime::ThreadLog& log, cl_command_queue queue, cl_context context) {
+  const RecordedQueue state{
+      api::info<cl_device_id>(recorder.driver.clGetCommandQueueInfo, CL_QUEUE_DEVICE, queue)};
+  const RecordedDevice device = note_device(recorder, log, state.device);
   const auto properties = api::info<cl_command_queue_properties>(recorder.driver.clGetCommandQueueInfo,
                                                                  CL_QUEUE_PROPERTIES, queue);
+  if ((properties & CL_QUEUE_ON_DEVICE) != 0) recorder.collector.wait_for_child_kernels();
   const bool out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
   const bool switches =
       device.can_switch_profiling && !out_of_order && recorder.forced_profiling.is_forced(queue);
-  const trace::Id id = switches ? add(recorder, log, queue, ObjectKind::kQueue, ProfilingSwitch())
-                                : add(recorder, log, queue, ObjectKind::kQueue);
+  const trace::Id id = switches ? add(recorder, log, queue, ObjectKind::kQueue, state, ProfilingSwitch())
+                                : add(recorder, log, queue, ObjectKind::kQueue, state);
   log.write(trace::Queue{{}, id, device.id, out_of_order ? trace::Queue::kOutOfOrder : 0U});
+  note_owner(recorder, log, id, id_of_context(recorder, context));
 }
 
-void note_kernel(Recorder& recorder, runtime::ThreadLog& log, cl_kernel kernel) {
+void note_kernel(Recorder& recorder, runtime::ThreadLog& log, cl_kernel kernel, cl_program program,
+                 cl_kernel original) {
   const std::string name = api::info_text(recorder.driver.clGetKernelInfo, CL_KERNEL_FUNCTION_NAME, kernel);
   RecordedKernel state{};
   {
-    const auto lock = recorder.objects.lock();
-    state.history = &recorder.state->kernel_histories[name];
+    const auto objects = recorder.objects.lock();
+    state.named = &recorder.state->named_kernels[name];
+    if (state.named->name.empty()) state.named->name = name;
+    if (const auto* built = objects.find<RecordedProgram>(program)) {
+      state.program = *built;
+    } else if (const auto* cloned = objects.find<RecordedKernel>(original)) {
+      state.program = cloned->program;
+    }
   }
-  log.write_texts(trace::Kernel{{}, add(recorder, log, kernel, ObjectKind::kKernel, state)}, {name});
+  const trace::Id id = add(recorder, log, kernel, ObjectKind::kKernel, state);
+  log.write_texts(trace::Kernel{{}, id}, {name});
+  note_owner(recorder, log, id, state.program.context);
 }
 
-void note_sync(Recorder& recorder, runtime::ThreadLog& log, const void* handle, trace::Sync::Type type) {
+void note_sync(Recorder& recorder, runtime::ThreadLog& log, const void* handle, trace::Sync::Type type,
+               cl_context context) {
   const ObjectKind kind = type == trace::Sync::kUserEvent ? ObjectKind::kEvent : ObjectKind::kOther;
-  log.write(trace::Sync{{}, add(recorder, log, handle, kind), type, 0});
+  const trace::Id id = add(recorder, log, handle, kind);
+  log.write(trace::Sync{{}, id, type, 0});
+  note_owner(recorder, log, id, id_of_context(recorder, context));
 }
 
-void note_counted(Recorder& recorder, const void* handle, ObjectKind kind) {
-  recorder.objects.lock().attach(handle, kind, CountedOnly{},
-                                 runtime::StateLifetime::kUntilProgramsLastRelease);
+void note_context(Recorder& recorder, runtime::ThreadLog& log, cl_context context) {
+  const trace::Id id = add(recorder, log, context, ObjectKind::kContext);
+  log.write(trace::Object{{}, id, trace::Object::kContext});
+  trace::Id none = 0;
+  if (recorder.state->first_context.compare_exchange_strong(none, id)) log.write(trace::Owner{{}, 0, id});
 }
 
-void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, bool foreign,
-                 const HostRegion& host, trace::Id stack) {
+void note_program(Recorder& recorder, runtime::ThreadLog& log, cl_program program, cl_context context) {
+  const RecordedProgram state{.context = id_of_context(recorder, context)};
+  const trace::Id id = add(recorder, log, program, ObjectKind::kProgram, state);
+  log.write(trace::Object{{}, id, trace::Object::kProgram});
+  note_owner(recorder, log, id, state.context);
+}
+
+void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, const MemoryOrigin& origin) {
+  const HostRegion& host = origin.host;
+  const bool foreign = origin.foreign;
   const api::MemoryShape shape = api::shape_of(recorder.driver, memory);
   const auto flags = api::info<cl_mem_flags>(recorder.driver.clGetMemObjectInfo, CL_MEM_FLAGS, memory);
   auto* parent = api::info<cl_mem>(recorder.driver.clGetMemObjectInfo, CL_MEM_ASSOCIATED_MEMOBJECT, memory);
@@ -118,12 +153,19 @@ void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, boo
                            .variant = flags,
                            .bytes = shape.bytes(),
                            .extent = {shape.extent[0], shape.extent[1], shape.extent[2]}};
-  if (record.type == trace::Allocation::kPipe) record.flags = trace::Allocation::kUsesUnknown;
+  // Properties give a buffer a device address, or tie it to another API. Either is a way to use it unseen.
+  if (record.type == trace::Allocation::kPipe || origin.has_properties)
+    record.flags = trace::Allocation::kUsesUnknown;
   if (parent != nullptr) record.parent = recorder.objects.lock().id_of(parent);
   record.id = add(recorder, log, memory, ObjectKind::kMemory,
                   RecordedMemory{.shape = shape, .release_may_run_callback = parent != nullptr});
   ++recorder.state->memory_changes;
   log.write(record);
+  note_owner(recorder, log, record.id,
+             id_of_context(recorder, origin.context != nullptr
+                                         ? origin.context
+                                         : api::info<cl_context>(recorder.driver.clGetMemObjectInfo,
+                                                                 CL_MEM_CONTEXT, memory)));
   if (host.address == 0 || (flags & CL_MEM_COPY_HOST_PTR) == 0) return;
   const api::Transfer upload{
       .form = shape.is_image() ? api::Transfer::Form::kImage : api::Transfer::Form::kBuffer,
@@ -133,7 +175,7 @@ void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, boo
       .region = shape.extent,
       .host_row_pitch = host.row_pitch,
       .host_slice_pitch = host.slice_pitch};
-  note_transfer(recorder, log, {.origin = {record.id, stack}, .blocking = true}, upload);
+  note_transfer(recorder, log, {.origin = {record.id, origin.stack}, .blocking = true}, upload);
 }
 
 void note_pointer(Recorder& recorder, runtime::ThreadLog& log, const void* pointer, std::size_t size,

@@ -9,14 +9,24 @@
 
 namespace backstall::opencl::recording {
 
-void note_queue(Recorder& recorder, runtime::ThreadLog& log, cl_command_queue queue);
-void note_kernel(Recorder& recorder, runtime::ThreadLog& log, cl_kernel kernel);
-void note_sync(Recorder& recorder, runtime::ThreadLog& log, const void* handle, trace::Sync::Type type);
-// For a context or a program.
-void note_counted(Recorder& recorder, const void* handle, runtime::ObjectKind kind);
-// `host` is what it was filled from, if anything, and `stack` is that of the call.
-void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, bool foreign,
-                 const HostRegion& host, trace::Id stack);
+void note_queue(Recorder& recorder, runtime::ThreadLog& log, cl_command_queue queue, cl_context context);
+// The kernel was made from `program`, or else is a clone of `original`.
+void note_kernel(Recorder& recorder, runtime::ThreadLog& log, cl_kernel kernel, cl_program program,
+                 cl_kernel original);
+void note_sync(Recorder& recorder, runtime::ThreadLog& log, const void* handle, trace::Sync::Type type,
+               cl_context context);
+void note_context(Recorder& recorder, runtime::ThreadLog& log, cl_context context);
+void note_program(Recorder& recorder, runtime::ThreadLog& log, cl_program program, cl_context context);
+
+// What the call that made a memory object tells of it.
+struct MemoryOrigin {
+  cl_context context = nullptr;  // Null for a sub-buffer.
+  trace::Id stack = 0;
+  HostRegion host;  // What it was filled from, if anything.
+  bool foreign = false;
+  bool has_properties = false;
+};
+void note_memory(Recorder& recorder, runtime::ThreadLog& log, cl_mem memory, const MemoryOrigin& origin);
 void note_pointer(Recorder& recorder, runtime::ThreadLog& log, const void* pointer, std::size_t size,
                   trace::MemoryKind kind);
 

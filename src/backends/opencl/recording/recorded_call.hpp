@@ -11,6 +11,7 @@
 #include "backends/opencl/objects/reference_counting_layer.hpp"
 #include "backends/opencl/recording/builds.hpp"
 #include "backends/opencl/recording/commands.hpp"
+#include "backends/opencl/recording/kernel_variants.hpp"
 #include "backends/opencl/recording/objects.hpp"
 #include "backends/opencl/recording/transfers.hpp"
 #include "runtime/recorder/recorder_thread.hpp"
@@ -31,7 +32,7 @@ inline constexpr bool kFreesPointer =
 template <Function F>
 inline constexpr bool kIsCountedRelease =
     kIsOneOf<F, Function::clReleaseCommandQueue, Function::clReleaseMemObject, Function::clReleaseKernel,
-             Function::clReleaseEvent>;
+             Function::clReleaseEvent, Function::clReleaseContext, Function::clReleaseProgram>;
 
 // Returns the id of the pointer or semaphore that the call is about to free, or 0.
 template <Function F, class... Arguments>
@@ -61,27 +62,33 @@ void note_new_memory(Recorder& recorder, runtime::ThreadLog& log, trace::Id stac
     host.row_pitch = api::nth<6>(arguments...);
     host.slice_pitch = api::nth<7>(arguments...);
   }
-  note_memory(recorder, log, memory, api::name_of(F).starts_with("clCreateFrom"), host, stack);
+  MemoryOrigin origin{api::argument<cl_context>(arguments...), stack, host,
+                      api::name_of(F).starts_with("clCreateFrom")};
+  if constexpr (kIsOneOf<F, Function::clCreateBufferWithProperties, Function::clCreateImageWithProperties>)
+    origin.has_properties = api::nth<1>(arguments...) != nullptr && *api::nth<1>(arguments...) != 0;
+  note_memory(recorder, log, memory, origin);
 }
 
 template <Function F, class Result, class... Arguments>
 void note_created([[maybe_unused]] Recorder& recorder, [[maybe_unused]] runtime::ThreadLog& log,
                   [[maybe_unused]] trace::Id stack, [[maybe_unused]] Result object,
                   [[maybe_unused]] Arguments... arguments) {
+  [[maybe_unused]] cl_context context = api::argument<cl_context>(arguments...);
   if constexpr (std::is_same_v<Result, cl_mem>) {
     note_new_memory<F>(recorder, log, stack, object, arguments...);
   } else if constexpr (std::is_same_v<Result, cl_command_queue>) {
-    note_queue(recorder, log, object);
+    note_queue(recorder, log, object, context);
   } else if constexpr (std::is_same_v<Result, cl_context>) {
-    note_counted(recorder, object, runtime::ObjectKind::kContext);
+    note_context(recorder, log, object);
   } else if constexpr (std::is_same_v<Result, cl_program>) {
-    note_counted(recorder, object, runtime::ObjectKind::kProgram);
+    note_program(recorder, log, object, context);
   } else if constexpr (std::is_same_v<Result, cl_kernel>) {
-    note_kernel(recorder, log, object);
+    note_kernel(recorder, log, object, api::argument<cl_program>(arguments...),
+                api::argument<cl_kernel>(arguments...));
   } else if constexpr (std::is_same_v<Result, cl_event>) {
-    note_sync(recorder, log, object, trace::Sync::kUserEvent);
+    note_sync(recorder, log, object, trace::Sync::kUserEvent, context);
   } else if constexpr (std::is_same_v<Result, cl_semaphore_khr>) {
-    note_sync(recorder, log, object, trace::Sync::kSemaphore);
+    note_sync(recorder, log, object, trace::Sync::kSemaphore, context);
   } else if constexpr (F == Function::clSVMAlloc || F == Function::clHostMemAllocINTEL) {
     note_pointer(recorder, log, object, api::nth<2>(arguments...),
                  F == Function::clSVMAlloc ? trace::MemoryKind::kManaged : trace::MemoryKind::kPinnedHost);
@@ -100,11 +107,18 @@ void after_call([[maybe_unused]] Recorder& recorder, runtime::ThreadLog& log,
   if constexpr (api::operation_of(F) == Operation::kSetup)
     runtime::start_recorder(std::is_same_v<Result, cl_command_queue>);
   if constexpr (api::operation_of(F) == Operation::kBuild) {
-    note_build(recorder.driver, log, api::argument<cl_program>(arguments..., returned.value),
+    if constexpr (F == Function::clLinkProgram) {
+      if (returned.value != nullptr)
+        note_program(recorder, log, returned.value, api::argument<cl_context>(arguments...));
+    }
+    note_build(recorder, log, api::argument<cl_program>(arguments..., returned.value),
                api::list_of<cl_device_id>(arguments...), api::argument<const char*>(arguments...),
                returned.status);
   } else if (returned.status != CL_SUCCESS) {
-    return;
+    // After any other error, the name itself may be bad.
+    const char* name = api::argument<const char*>(arguments...);
+    if (returned.status == CL_INVALID_KERNEL_NAME && name != nullptr)
+      log.write_texts(trace::FailedKernel{}, {name});
   } else if constexpr (std::is_pointer_v<Result>) {
     if (returned.value != nullptr) note_created<F>(recorder, log, stack, returned.value, arguments...);
   } else if constexpr (F == Function::clRetainSemaphoreKHR) {
@@ -114,7 +128,7 @@ void after_call([[maybe_unused]] Recorder& recorder, runtime::ThreadLog& log,
   } else if constexpr (F == Function::clCreateKernelsInProgram) {
     if (cl_kernel* kernels = api::nth<2>(arguments...)) {
       for (cl_kernel kernel : std::span(kernels, *api::nth<3>(arguments...)))
-        note_kernel(recorder, log, kernel);
+        note_kernel(recorder, log, kernel, api::nth<0>(arguments...), nullptr);
     }
   }
 }
@@ -134,7 +148,8 @@ void after_enqueue([[maybe_unused]] Recorder& recorder, [[maybe_unused]] runtime
     }
   } else if constexpr (std::is_pointer_v<Result>) {
     note_map(recorder, log, command.id(), memory,
-             api::mapped_region<F>(result, element_size_of(recorder, memory), arguments...));
+             api::mapped_region<F>(result, element_size_of(recorder, memory), arguments...),
+             api::is_blocking<F>(arguments...));
   } else if constexpr (F == Function::clEnqueueUnmapMemObject) {
     note_unmap(recorder, log, command.id(), memory, api::nth<2>(arguments...));
   } else if constexpr (api::operation_of(F) == Operation::kPointerCopy) {
@@ -159,10 +174,13 @@ Result recorded_enqueue(Recorder& recorder, runtime::ThreadLog& log,
                   api::is_blocking<F>(arguments...),
                   api::argument<cl_event*>(arguments...),
                   api::list_of<cl_event>(arguments...),
-                  api::memory_arguments(arguments...),
-                  {}};
+                  api::memory_arguments(arguments...)};
   if constexpr (F == Function::clEnqueueNDRangeKernel) {
     enqueue.global_size = {api::nth<2>(arguments...), api::nth<4>(arguments...)};
+    enqueue.local_size = {api::nth<2>(arguments...), api::nth<5>(arguments...)};
+  } else if constexpr (F == Function::clEnqueueTask) {
+    static constexpr std::size_t kOneItem = 1;
+    enqueue.global_size = enqueue.local_size = {1, &kOneItem};
   }
   runtime::CallRecord call(log, api::id_of(F),
                            api::can_block(api::operation_of(F)) ? runtime::CallRecord::Pace::kMayBeSlow
@@ -172,8 +190,8 @@ Result recorded_enqueue(Recorder& recorder, runtime::ThreadLog& log,
   call.start();
   const api::Returned<Result> returned = api::invoke(real, arguments...);
   call.finish(returned.status);
-  if (returned.status != CL_SUCCESS) return returned.value;
   runtime::catch_all([&] {
+    if (returned.status != CL_SUCCESS) return note_failed_launch(recorder, log, enqueue.kernel);
     command.write(call);
     after_enqueue<F>(recorder, log, command, call.stack(), returned.value, arguments...);
   });
@@ -251,6 +269,12 @@ Result recorded_call(Recorder& recorder, const api::Entry<Result(Arguments...)>&
     const ReferenceCountingLayer& counting = recorder.reference_counting;
     if (counting.count_release_unless_last(arguments..., kind))
       return recorded_quick<F>(recorder, *log, counting.driver().*release, arguments...);
+  }
+  if constexpr (F == Function::clGetProgramInfo) {
+    // PoCL 3.1 compiles every kernel of the program for these queries, so they need a stack and a CPU time.
+    const cl_program_info name = api::nth<1>(arguments...);
+    if (name == CL_PROGRAM_BINARY_SIZES || name == CL_PROGRAM_BINARIES)
+      return recorded_other<F>(recorder, *log, real, arguments...);
   }
   if constexpr (trace::enqueues(api::operation_of(F))) {
     return recorded_enqueue<F>(recorder, *log, real, arguments...);

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -20,18 +21,39 @@
 
 namespace backstall::opencl::recording {
 
-// The recorder's states in the object table. Events, semaphores and pointers have only an id there,
+// What tells one trace::KernelVariant of a kernel's name from another.
+struct VariantKey {
+  trace::Id build = 0;
+  cl_device_id device = nullptr;
+  std::array<std::uint32_t, 3> local_size{};
+  auto operator<=>(const VariantKey&) const = default;
+};
+// What all kernels of one name share. Many programs make a new kernel object for each launch.
+struct NamedKernel {
+  std::string name;
+  runtime::CommandHistory history;
+  std::map<VariantKey, trace::Id> variants;
+};
+
+// The recorder's states in the object table. Contexts, events, semaphores and pointers have only an id there,
 // and an event's id is that of its command.
+struct RecordedProgram {
+  trace::Id context = 0;
+  trace::Id build = 0;
+  bool allows_uneven_groups = false;
+};
+struct RecordedQueue {
+  cl_device_id device = nullptr;
+};
 struct RecordedKernel {
-  runtime::CommandHistory* history;
+  NamedKernel* named = nullptr;
+  RecordedProgram program;
   // Its arguments at its latest launch, and the ids of the memory objects among them. They hold for as long
   // as `memory_changes` stays the same.
   std::vector<cl_mem> arguments;
   std::vector<trace::Id> memory_ids;
   std::uint64_t memory_changes = 0;
 };
-// Contexts and programs are in the table only so that their references are counted.
-struct CountedOnly {};
 struct RecordedDevice {
   trace::Id id = 0;
   bool can_switch_profiling = false;
@@ -45,10 +67,12 @@ struct RecordedMemory {
 // The object table's lock guards this too, so that each step of a call takes only one lock.
 struct RecorderState {
   std::unordered_map<cl_device_id, RecordedDevice> devices;
-  std::unordered_map<std::string, runtime::CommandHistory> kernel_histories;  // By the kernel's name.
+  std::unordered_map<std::string, NamedKernel> named_kernels;
+  std::atomic<trace::Id> first_context{0};
   std::array<runtime::CommandHistory, api::kFunctionCount> function_histories;
   runtime::HostRanges mapped_memory;
-  runtime::HostRanges shared_memory;  // SVM and USM, which kernels may write at any time.
+  runtime::HostRanges mapped_without_blocking;  // Until such a map has run, the memory holds other bytes.
+  runtime::HostRanges shared_memory;            // SVM and USM, which kernels may write at any time.
   runtime::TimingBudget timing_budget;
   std::atomic<std::uint64_t> memory_changes{0};  // Rises when a memory object has been made or released.
   // How long a launch call takes without an event, and with one of the recorder's. These need no lock.

@@ -25,6 +25,7 @@ struct TransferEnds {
   HostRegion host;
   bool is_shared;
   bool is_mapped;
+  bool map_may_be_queued;
 };
 
 std::optional<TransferEnds> look_up_ends(Recorder& recorder, const api::Transfer& transfer) {
@@ -34,8 +35,12 @@ std::optional<TransferEnds> look_up_ends(Recorder& recorder, const api::Transfer
   if (memory == nullptr) return std::nullopt;
   const HostRegion host = transfer.host(memory->shape);
   const RecorderState& state = *recorder.state;
-  return TransferEnds{entry->id(), memory->shape.element_size, host, state.shared_memory.overlaps(host),
-                      state.mapped_memory.overlaps(host)};
+  return TransferEnds{entry->id(),
+                      memory->shape.element_size,
+                      host,
+                      state.shared_memory.overlaps(host),
+                      state.mapped_memory.overlaps(host),
+                      state.mapped_without_blocking.overlaps(host)};
 }
 
 }  // namespace
@@ -57,8 +62,8 @@ void note_transfer(Recorder& recorder, runtime::ThreadLog& log, const TransferCa
 
   if (ends->is_shared || host.bytes() < runtime::kMinDigestBytes) return;
   if (transfer.to_device) {
-    // If the write waits for events, the program may still be about to fill its source.
-    if (call.blocking || !call.has_wait_list)
+    // If the write waits for events, the program may still be about to fill its source. So may a queued map.
+    if (call.blocking || (!call.has_wait_list && !ends->map_may_be_queued))
       runtime::digest_transfer(log, call.origin, record.direction, host, runtime::Access::kDirect);
   } else if (call.blocking) {
     runtime::digest_transfer(log, call.origin, record.direction, host, runtime::Access::kDirect);
@@ -69,11 +74,12 @@ void note_transfer(Recorder& recorder, runtime::ThreadLog& log, const TransferCa
 }
 
 void note_map(Recorder& recorder, runtime::ThreadLog& log, trace::Id command, cl_mem memory,
-              const HostRegion& mapped) {
+              const HostRegion& mapped, bool blocking) {
   trace::Transfer record = runtime::transfer_record(command, trace::Transfer::kMap, mapped);
   {
     const auto objects = recorder.objects.lock();
     recorder.state->mapped_memory.add(mapped.data(), mapped.extent());
+    if (!blocking) recorder.state->mapped_without_blocking.add(mapped.data(), mapped.extent());
     record.memory = objects.id_of(memory);
   }
   record.pinned = 1;
@@ -87,6 +93,7 @@ void note_unmap(Recorder& recorder, runtime::ThreadLog& log, trace::Id command, 
   {
     const auto objects = recorder.objects.lock();
     recorder.state->mapped_memory.remove(pointer);
+    recorder.state->mapped_without_blocking.remove(pointer);
     record.memory = objects.id_of(memory);
   }
   log.write(record);

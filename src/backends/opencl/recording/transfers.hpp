@@ -23,7 +23,7 @@ struct TransferCall {
 void note_transfer(Recorder& recorder, runtime::ThreadLog& log, const TransferCall& call,
                    const api::Transfer& transfer);
 void note_map(Recorder& recorder, runtime::ThreadLog& log, trace::Id command, cl_mem memory,
-              const HostRegion& mapped);
+              const HostRegion& mapped, bool blocking);
 void note_unmap(Recorder& recorder, runtime::ThreadLog& log, trace::Id command, cl_mem memory,
                 const void* pointer);
 void note_pointer_copy(runtime::ThreadLog& log, trace::Id command, const void* destination,

@@ -47,6 +47,8 @@ constexpr std::array<std::pair<Parameter, std::string_view>, std::tuple_size_v<P
     {Parameter::kProperty, "pname"},
     {Parameter::kValue, "param"},
     {Parameter::kIdentifier, "identifier"},
+    {Parameter::kInstances, "instancecount"},
+    {Parameter::kStrings, "string strings"},
 }};
 
 std::string_view take_word(std::string_view& words) {

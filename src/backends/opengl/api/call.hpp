@@ -26,6 +26,8 @@ enum class Effect : std::uint8_t {
   kChangeTexture, kStoreRenderbuffer, kDeleteRenderbuffers,
   kBindBuffer, kBindIndexedBuffer, kBindIndexedBuffers, kBindVertexArray, kSetElementBuffer, kChooseUnit,
   kBindTexture, kBindUnits, kBindImages, kCreateTextures, kBindRenderbuffer, kSetPixelStore,
+  kCreateProgram, kSetSource, kCompileShader, kAttachShader, kDetachShader, kLinkProgram, kLoadProgram,
+  kBuildProgram, kReadBinary,
   kUseProgram, kUsePipeline, kChangeProgram, kDeleteProgram, kAskBuild, kAskError, kLabel, kPushGroup, kPopGroup,
   kBeginList, kEndList, kBeginPrimitive, kEndPrimitive, kNameQuery, kReadQuery,
   kHideUses,  // From now on, commands may use objects that are not bound.
@@ -39,6 +41,12 @@ constexpr bool renders(Effect effect) {
   return effect == Effect::kDraw || effect == Effect::kCallList || effect == Effect::kPaint;
 }
 
+// Whether what was known of the program object that the call names may no longer hold.
+constexpr bool changes_program(Effect effect) {
+  return effect == Effect::kChangeProgram || effect == Effect::kLinkProgram ||
+         effect == Effect::kLoadProgram || effect == Effect::kDeleteProgram;
+}
+
 // The parameters that Backstall reads. call.cpp lists the names that Khronos's registry has for each.
 enum class Parameter : std::uint8_t {
   // clang-format off
@@ -46,7 +54,7 @@ enum class Parameter : std::uint8_t {
   kTarget, kBuffer, kTexture, kRenderbuffer, kObject, kSourceTarget, kSource, kDestinationTarget, kDestination,
   kOffset, kSize, kData, kCommit, kAccess, kCount, kNames, kIndex,
   kLevel, kLevels, kSamples, kInternalFormat, kWidth, kHeight, kDepth, kFormat, kType, kImageSize,
-  kProperty, kValue, kIdentifier,
+  kProperty, kValue, kIdentifier, kInstances, kStrings,
   kNone
   // clang-format on
 };

@@ -16,8 +16,23 @@ std::uint32_t traits_of(api::Function function) {
     case Effect::kEndPrimitive:
     case Effect::kReadPixels:
     case Effect::kHideUses: return trace::FunctionInfo::kHidesUses;
+    case Effect::kFlush: return trace::FunctionInfo::kFlushes;
+    case Effect::kAwaitFence:
+    case Effect::kReadQuery: return trace::FunctionInfo::kPolls;
+    case Effect::kReadBinary: return trace::FunctionInfo::kReadsBinary;
+    case Effect::kUseProgram: return trace::FunctionInfo::kMayCompile;
+    case Effect::kAskError: return trace::FunctionInfo::kReadsErrors;
     default: return 0;
   }
+}
+
+std::uint32_t purpose_of(api::Function function) {
+  const std::string_view name = api::name_of(function);
+  if (api::operation_of(function) != trace::Operation::kQuick) return 0;
+  if (api::effect_of(function) == api::Effect::kLookUp) return trace::FunctionInfo::kSetsUp;
+  if (name.starts_with("glGet") || name.starts_with("glIs")) return trace::FunctionInfo::kQueries;
+  const bool manages = name.starts_with("glCreate") || name.starts_with("glDelete");
+  return manages ? trace::FunctionInfo::kManagesLifetime : trace::FunctionInfo::kPreparesLaunch;
 }
 
 }  // namespace
@@ -36,8 +51,9 @@ void describe_api(trace::FunctionTable& table) {
                            "a shader that did not compile or link"}}});
   for (std::size_t index = 0; index < api::kFunctionCount; ++index) {
     const auto function = static_cast<api::Function>(index);
-    table.add(api::id_of(function), {std::string(api::name_of(function)), api::kApiId,
-                                     api::operation_of(function), traits_of(function)});
+    table.add(api::id_of(function),
+              {std::string(api::name_of(function)), api::kApiId, api::operation_of(function),
+               traits_of(function) | purpose_of(function)});
   }
 }
 

@@ -18,6 +18,15 @@ bool can_be_timed(const Call& call) {
   return api::operation_of(call.function) != trace::Operation::kOrder && call.effect != Effect::kCallList;
 }
 
+std::array<std::uint32_t, 3> size_of(const Call& call) {
+  // The count of a multiple draw is a pointer.
+  if (call.effect == Effect::kDraw && api::name_of(call.function).starts_with("glDraw"))
+    return {call.number(Parameter::kCount), static_cast<std::uint32_t>(call.get(Parameter::kInstances, 1)),
+            0};
+  return {call.number(Parameter::kGroupsX), call.number(Parameter::kGroupsY),
+          call.number(Parameter::kGroupsZ)};
+}
+
 }  // namespace
 
 bool CommandRecord::is_needed(const Bindings& bindings, const Call& call) {
@@ -32,9 +41,10 @@ CommandRecord::CommandRecord(const RecordedCall& recorded, Nanos now)
   record_.id = recorded.log.process.new_id();
   record_.queue = state.queue;
   if (api::operation_of(recorded.call.function) == trace::Operation::kLaunch) {
-    Kernel& kernel = kernel_of(recorded);
-    record_.kernel = kernel.id;
-    history_ = &kernel.history;
+    const BoundKernel bound = kernel_of(recorded);
+    record_.kernel = bound.variant;
+    record_.flags = trace::Command::kNamesVariant;
+    history_ = &bound.kernel->history;
   } else {
     history_ = &state.function_histories[recorded.call.function];
   }
@@ -43,7 +53,7 @@ CommandRecord::CommandRecord(const RecordedCall& recorded, Nanos now)
   if (!state.timing_budget.admit(*history_, now, runtime::TimingBudget::kDeviceCost + state.timers.cost()))
     return;
   state.timers.collect_if_overdue(recorded.log, recorded.context, now);
-  if (state.timers.begin(recorded.context)) record_.flags = trace::Command::kTimed;
+  if (state.timers.begin(recorded.context)) record_.flags |= trace::Command::kTimed;
 }
 
 void CommandRecord::end_timing(const runtime::CallRecord& call_record) {
@@ -87,8 +97,7 @@ void CommandRecord::write(runtime::CallRecord& call_record, Word result) {
   const std::vector<trace::Id>& ids = recorded_.log.scratch_ids;
   record_.wait_count = ids.front() != 0 ? 1 : 0;
   record_.use_count = static_cast<std::uint16_t>(ids.size() - 1);
-  record_.global_size = {call.number(Parameter::kGroupsX), call.number(Parameter::kGroupsY),
-                         call.number(Parameter::kGroupsZ)};
+  record_.global_size = size_of(call);
   if (on_host_) record_.flags |= trace::Command::kUnordered;
   if (reads_back(recorded_.context.bindings, call)) record_.flags |= trace::Command::kBlocking;
   if (call.effect == Effect::kFence && result != 0) record_.flags |= trace::Command::kHasEvent;

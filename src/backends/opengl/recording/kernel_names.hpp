@@ -7,9 +7,9 @@
 namespace backstall::opengl::recording {
 
 // The kernel's name is the program object's label, or else the debug group and the program object's number.
-Kernel& kernel_of(const RecordedCall& recorded);
+BoundKernel kernel_of(const RecordedCall& recorded);
 
-// Call it after a call that changes a label or a debug group, or deletes a program object.
+// Call it after a call that changes a label or a debug group, or builds or deletes a program object.
 void note_names(const RecordedCall& recorded);
 
 }  // namespace backstall::opengl::recording

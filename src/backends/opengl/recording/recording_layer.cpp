@@ -1,13 +1,13 @@
 #include "backends/opengl/recording/recording_layer.hpp"
 
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
 
 #include "backends/opengl/recording/command_record.hpp"
+#include "backends/opengl/recording/contexts.hpp"
 #include "backends/opengl/recording/kernel_names.hpp"
+#include "backends/opengl/recording/programs.hpp"
 #include "backends/opengl/recording/storage.hpp"
 #include "backends/opengl/state/context_layer.hpp"
 #include "backends/opengl/state/uses.hpp"
@@ -18,28 +18,6 @@ namespace {
 
 using trace::Operation;
 using Timing = runtime::QuickCallRecord::Timing;
-
-struct Renderers {
-  std::mutex mutex;
-  std::unordered_map<std::string, trace::Id> ids;
-};
-
-void note_context(runtime::ThreadLog& log, const Driver& driver, ContextState& state) {
-  auto& renderers = runtime::per_process<Renderers>();
-  const std::lock_guard lock(renderers.mutex);
-  trace::Id& device = renderers.ids[driver.renderer];
-  if (device == 0) {
-    device = log.process.new_id();
-    log.write_texts(
-        trace::Device{.id = device,
-                      .api = api::kApiId,
-                      .clock = trace::Device::kRunClock,
-                      .traits = driver.is_software ? trace::Device::kSoftwareRenderer : trace::Device::kGpu},
-        {driver.renderer, driver.vendor, driver.version, ""});
-  }
-  state.queue = log.process.new_id();
-  log.write(trace::Queue{{}, state.queue, device, 0});
-}
 
 // Drivers commit memory when it is first used, so free memory is read at the next few waits after an
 // allocation. Test: test_opengl.Findings.test_memory_that_the_driver_keeps_is_said_apart.
@@ -76,7 +54,7 @@ bool is_quick(const Context* context, const Call& call) {
 void before_call(const RecordedCall& recorded) {
   const Call& call = recorded.call;
   if (recorded.state.queue == 0) {
-    note_context(recorded.log, *recorded.context.driver, recorded.state);
+    recorded.state.queue = note_queue(recorded.log, recorded.context);
     recorded.state.memory_readings_due = 1;
     read_free_memory(recorded);
   }
@@ -101,7 +79,8 @@ void before_call(const RecordedCall& recorded) {
 bool has_records(Effect effect) {
   return effect == Effect::kDeleteFence || effect == Effect::kAwaitFence ||
          effect == Effect::kCreateTextures || effect == Effect::kLabel || effect == Effect::kDeleteProgram ||
-         effect == Effect::kPushGroup || effect == Effect::kPopGroup;
+         effect == Effect::kPushGroup || effect == Effect::kPopGroup || effect == Effect::kAttachShader ||
+         effect == Effect::kDetachShader;
 }
 
 void after_quick_call(const RecordedCall& recorded, Word result) {
@@ -118,9 +97,11 @@ void after_quick_call(const RecordedCall& recorded, Word result) {
       break;
     case Effect::kCreateTextures: note_storage(recorded); break;
     case Effect::kLabel: note_storage(recorded); [[fallthrough]];
-    case Effect::kDeleteProgram:
     case Effect::kPushGroup:
     case Effect::kPopGroup: note_names(recorded); break;
+    case Effect::kDeleteProgram: note_names(recorded); [[fallthrough]];
+    case Effect::kAttachShader:
+    case Effect::kDetachShader: note_program(recorded, result); break;
     default: break;
   }
 }
@@ -185,6 +166,10 @@ Word RecordingLayer::record_in_full(const RecordedCall& recorded) {
                                  call.effect == Effect::kMakeMipmaps;
     if (changes_storage && note_storage(recorded)) recorded.state.memory_readings_due = 3;
     if (command) command->write(record, result);
+    if (operation == Operation::kBuild || call.effect == Effect::kCreateProgram ||
+        call.effect == Effect::kSetSource)
+      note_program(recorded, result);
+    if (api::changes_program(call.effect) || call.effect == Effect::kBuildProgram) note_names(recorded);
     if (status != 0) note_build_failure(recorded);
     if (operation == Operation::kWait) note_wait(recorded, result);
     if (operation == Operation::kWait || call.effect == Effect::kSwap ||
@@ -202,8 +187,11 @@ Word RecordingLayer::record_time_only(runtime::ThreadLog& log, Context* context,
   record.start();
   const Word result = forward(context, call);
   record.finish(0);
-  // A new context may load a driver, whose exit handlers must run after the recorder's.
-  runtime::catch_all([&] { runtime::start_recorder(call.effect == Effect::kCreateContext); });
+  runtime::catch_all([&] {
+    if (manages_contexts(call.effect)) note_context_call(log, call, result);
+    // A new context may load a driver, whose exit handlers must run after the recorder's.
+    runtime::start_recorder(call.effect == Effect::kCreateContext);
+  });
   return result;
 }
 
@@ -233,9 +221,10 @@ Word RecordingLayer::handle(Context* context, const Call& call) {
                                                       : record_time_only(*log, context, call);
   }
   if (call.effect == Effect::kAskError) {
+    const auto start = runtime::QuickCallRecord::start_of(*log, api::id_of(call.function), Timing::kSampled);
     const Word error = forward(context, call);
     if (error != GL_OUT_OF_MEMORY) {
-      runtime::QuickCallRecord(*log, api::id_of(call.function), Timing::kSampled).finish(0);
+      runtime::QuickCallRecord(*log, api::id_of(call.function), start).finish(0);
       return error;
     }
     runtime::CallRecord record(*log, api::id_of(call.function), runtime::CallRecord::Pace::kMayBeSlow);

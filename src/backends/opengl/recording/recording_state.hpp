@@ -11,6 +11,7 @@
 #include "backends/opengl/recording/repeated_transfers.hpp"
 #include "backends/opengl/recording/timer_queries.hpp"
 #include "backends/opengl/state/context.hpp"
+#include "runtime/recorder/source_hashes.hpp"
 
 namespace backstall::opengl::recording {
 
@@ -32,17 +33,42 @@ struct Storage {
   bool immutable = false;
 };
 
+// What went into a shader or a program object.
+struct ShaderSource {
+  runtime::SourceHashes hashes;  // Zero if the source is unknown.
+  bool unoptimised = false;
+};
+
+struct Program {
+  trace::Id id = 0;
+  trace::Id build = 0;
+  std::vector<Name> shaders;
+};
+
 // Guarded by the share group's mutex.
 struct GroupState {
   std::unordered_map<std::uint64_t, Storage> objects;
   std::unordered_map<Word, trace::Id> fences;
   std::unordered_map<Name, std::string> program_labels;
+  std::unordered_map<Name, ShaderSource> shaders;
+  std::unordered_map<Name, Program> programs;
   trace::Id last_draw = 0;  // A draw may have used any object.
 };
 
 struct Kernel {
   trace::Id id = 0;
   runtime::CommandHistory history;
+  // Its latest variant, and the build that this is of.
+  trace::Id variant = 0;
+  trace::Id build = 0;
+  bool draws = false;
+};
+
+// A program object under one name. A program object may have stages to draw with, or to dispatch, but not
+// both.
+struct BoundKernel {
+  Kernel* kernel = nullptr;
+  trace::Id variant = 0;
 };
 
 struct ContextState {
@@ -54,9 +80,10 @@ struct ContextState {
   std::unordered_map<api::Function, runtime::CommandHistory> function_histories;
 
   std::unordered_map<std::string, Kernel> kernels;
-  // A cache by program object and pipeline, which is cleared when a label or a debug group changes.
-  std::unordered_map<std::uint64_t, Kernel*> kernels_by_program;
-  std::uint32_t label_changes_seen = 0;
+  // A cache by program object and pipeline, which is cleared when a program, a label or a debug group
+  // changes.
+  std::unordered_map<std::uint64_t, BoundKernel> kernels_by_program;
+  std::uint32_t program_changes_seen = 0;
 
   std::vector<Object> uses;
   int memory_readings_due = 0;

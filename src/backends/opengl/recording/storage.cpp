@@ -224,11 +224,13 @@ bool note_storage(const RecordedCall& recorded) {
 void note_group_end(ShareGroup& group) {
   runtime::ThreadLog* log = runtime::ThreadLog::current();
   if (log == nullptr || log->depth == 0) return;
-  for (const auto& [key, storage] : group.recording.as<GroupState>().objects) {
-    // The call has not finished, so `depth` is still one above that of the call's own record.
-    for (const StoragePart& part : storage.parts)
-      log->writer.append(trace::Released{{}, part.id}, log->depth - 1);
+  // The call has not finished, so `depth` is still one above that of the call's own record.
+  const auto release = [log](trace::Id id) { log->writer.append(trace::Released{{}, id}, log->depth - 1); };
+  const GroupState& state = group.recording.as<GroupState>();
+  for (const auto& [key, storage] : state.objects) {
+    for (const StoragePart& part : storage.parts) release(part.id);
   }
+  for (const auto& [name, program] : state.programs) release(program.id);
 }
 
 }  // namespace backstall::opengl::recording

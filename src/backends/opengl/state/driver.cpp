@@ -72,6 +72,7 @@ class Probe {
     if (is_at_least(43, 31) && load(driver_.get_program_resource, "glGetProgramResourceiv") &&
         load(driver_.is_program, "glIsProgram")) {
       load(driver_.get_program_interface, "glGetProgramInterfaceiv");
+      load(driver_.get_program, "glGetProgramiv");
     }
     const bool has_timers = embedded_ ? version_ >= 30 && has("GL_EXT_disjoint_timer_query")
                                       : version_ >= 33 || (has("GL_ARB_timer_query") && has("GL_ARB_sync"));

@@ -35,6 +35,7 @@ struct Driver {
 
   PFNGLGETPROGRAMINTERFACEIVPROC get_program_interface = nullptr;
   PFNGLGETPROGRAMRESOURCEIVPROC get_program_resource = nullptr;
+  PFNGLGETPROGRAMIVPROC get_program = nullptr;
   PFNGLISPROGRAMPROC is_program = nullptr;
   PFNGLGETSHADERINFOLOGPROC get_shader_log = nullptr;
   PFNGLGETPROGRAMINFOLOGPROC get_program_log = nullptr;

@@ -18,8 +18,7 @@ Word LayerStack::enter(const Call& call) {
   if (api::operation_of(call.function) == trace::Operation::kTransfer) return result;
   runtime::catch_all([&] {
     context->bindings.update(call);
-    if (call.effect == Effect::kChangeProgram || call.effect == Effect::kDeleteProgram)
-      forget_program(*context, call.number(Parameter::kObject));
+    if (api::changes_program(call.effect)) forget_program(*context, call.number(Parameter::kObject));
   });
   return result;
 }

@@ -1,0 +1,55 @@
+#include "findings/fix_reach.hpp"
+
+#include "policies/backoff.hpp"
+
+namespace backstall::findings {
+
+using namespace model;
+
+FixReach::FixReach(const Run& run)
+    : run_(run),
+      has_destructors_(run.totals_of(trace::FunctionInfo::kSetsDestructor).count > 0),
+      has_unseen_uses_(run.processes.size()) {
+  for (const Allocation& allocation : run.allocations) {
+    if (allocation.type == trace::Allocation::kPipe || allocation.type == trace::Allocation::kPointer)
+      has_unseen_uses_[run.process_of(run.calls[allocation.created])] = true;
+  }
+  for (const Command& command : run.commands) {
+    const Call& call = run.calls[command.call];
+    if (run.function_of(call).has(trace::FunctionInfo::kHidesUses) && !run.is_graphics(call))
+      has_unseen_uses_[run.process_of(call)] = true;
+  }
+}
+
+bool FixReach::can_postpone_release(const Allocation& allocation) const {
+  return !has_destructors_ && !has_unseen_uses_[run_.process_of(run_.calls[allocation.created])] &&
+         allocation.parent == kNone && allocation.kind != trace::MemoryKind::kHostBacked &&
+         allocation.kind != trace::MemoryKind::kImported;
+}
+
+bool FixReach::can_pool(const Allocation& allocation) const {
+  return can_postpone_release(allocation) && allocation.kind == trace::MemoryKind::kDevice &&
+         !allocation.filled_at_creation && !allocation.uses_unknown && allocation.first_use != kNone;
+}
+
+bool FixReach::can_stage(const Transfer& transfer) const {
+  const Command& command = run_.commands[transfer.command];
+  const Call& call = run_.calls[command.call];
+  const Call* next = command.call + 1 < run_.calls.size() ? &run_.calls[command.call + 1] : nullptr;
+  const bool is_awaited_at_once =
+      next != nullptr && next->awaited == transfer.command && next->start - call.end() < 100 * kMicrosecond;
+  return (command.blocking || is_awaited_at_once) && !call.nested && command.queue != kNone &&
+         run_.queues[command.queue].in_order &&
+         (transfer.allocation == kNone ||
+          run_.allocations[transfer.allocation].kind == trace::MemoryKind::kDevice);
+}
+
+bool FixReach::can_sleep_in(const Call& wait) const {
+  if (wait.nested) return false;
+  if (wait.waited >= policies::kMinWaitWorthWakingFrom) return true;
+  // Waking late costs nothing while the device has more to do.
+  return wait.awaited != kNone && wait.awaited + 1 < run_.commands.size() &&
+         run_.calls[run_.commands[wait.awaited + 1].call].start < wait.start;
+}
+
+}  // namespace backstall::findings

@@ -1,0 +1,25 @@
+// Tells which of a run's calls a fix would act on, so that a finding offers a fix only where it helps.
+// docs/fixes.md lists what each fix leaves alone.
+
+#pragma once
+
+#include "model/run.hpp"
+
+namespace backstall::findings {
+
+class FixReach {
+ public:
+  explicit FixReach(const model::Run& run);
+
+  [[nodiscard]] bool can_postpone_release(const model::Allocation& allocation) const;
+  [[nodiscard]] bool can_pool(const model::Allocation& allocation) const;
+  [[nodiscard]] bool can_stage(const model::Transfer& transfer) const;
+  [[nodiscard]] bool can_sleep_in(const model::Call& wait) const;
+
+ private:
+  const model::Run& run_;
+  bool has_destructors_;
+  std::vector<bool> has_unseen_uses_;  // By process.
+};
+
+}  // namespace backstall::findings

@@ -1,0 +1,98 @@
+// The rule tiny-launches: many launches or draws that cost more than the work that they start.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "findings/command_overheads.hpp"
+#include "findings/rules.hpp"
+
+namespace backstall::findings {
+
+using namespace model;
+
+namespace {
+
+// Whether the command is a launch, a draw, or a fill or copy on the device.
+bool starts_work(const Run& run, const Command& command) {
+  const Call& call = run.calls[command.call];
+  return command.transfer == kNone && !run.has_several_commands(call) &&
+         !run.acquires_or_releases_shared(call) &&
+         (call.operation == trace::Operation::kLaunch || call.operation == trace::Operation::kCommand);
+}
+
+bool costs_more_than_its_work(const Run& run, const Command& command, Nanos overhead) {
+  constexpr Nanos kMaxOverhead = 200 * kMicrosecond;
+  constexpr std::uint64_t kMaxSoftwareItems = 256;
+  const Call& call = run.calls[command.call];
+  // The first use of an object is slow because the driver allocates it then.
+  if (overhead > kMaxOverhead || run.first_used_bytes(command) > 0) return false;
+  if (run.is_graphics(call) && run.renders_in_software(run.process_of(call))) {
+    // It does some of the work inside the call, so only the size tells whether that is much.
+    const Extent items = run.work_items_of(command);
+    const GlobalSize size = run.global_size_of(command);
+    const double count = items[0] != 0
+                             ? 1.0 * static_cast<double>(items[0]) * static_cast<double>(items[1] * items[2])
+                             : 1.0 * size[0] * size[1] * std::max(size[2], 1U);
+    return count > 0 && count <= kMaxSoftwareItems;
+  }
+  // Some drivers run the command inside its call.
+  const bool ran_in_call = command.start >= call.start && command.end <= call.end() && command.timed;
+  return overhead - (ran_in_call ? command.duration() : 0) > command.duration();
+}
+
+}  // namespace
+
+void find_tiny_launches(const AnalysisContext& context, Findings& findings) {
+  constexpr std::size_t kMinCount = 1000;
+  const Run& run = context.run;
+  if (run.commands.size() < kMinCount) return;
+  const CommandOverheads overheads(context);
+  std::vector<bool> is_tiny(run.commands.size());
+  std::map<std::pair<Index, trace::FunctionId>, Nanos> by_kernel;
+  CallSiteWeights places;
+  std::uint64_t count = 0;
+  Nanos time = 0;
+  for (const Command& command : run.commands) {
+    const Nanos overhead = overheads.of(command);
+    if (!starts_work(run, command) || !costs_more_than_its_work(run, command, overhead)) continue;
+    is_tiny[run.index_of(command)] = true;
+    by_kernel[{command.kernel, run.calls[command.call].function}] += overhead;
+    places.add(run.calls[command.call], overhead);
+    ++count;
+    time += overhead;
+  }
+  if (count < kMinCount || time < real_share(context, 0.15)) return;
+
+  const auto [kernel, function] =
+      std::ranges::max_element(by_kernel, {}, [](const auto& each) { return each.second; })->first;
+  const std::string& name = run.functions[function].name;
+  findings.push_back({
+      .title =
+          fmt::format("{} cost more to start than their work took: {} in all, {} each, {} {}{}",
+                      count_text(count, "small command"), time_text(time),
+                      time_text(time / static_cast<Nanos>(count)), by_kernel.size() > 1 ? "mostly in" : "in",
+                      name, kernel != kNone ? " of \"" + run.kernel_names[kernel] + "\"" : ""),
+      .diagnoses = {{Cause::kTinyLaunches, run.functions.api_of(function).name}},
+      .where = places.heaviest(run),
+      .moments = places.moments(),
+      .evidence = {{"count", count},
+                   {"cost_s", to_seconds(time)},
+                   {"function", name},
+                   {"kernel", kernel != kNone ? Value(run.kernel_names[kernel]) : Value()}},
+      .what_if =
+          [&run, is_tiny = std::move(is_tiny)](WhatIf& changes) {
+            for (const Command& command : run.commands) {
+              if (!is_tiny[run.index_of(command)]) continue;
+              changes.remove_call(command.call);
+              changes.set(command.call, WhatIf::kStartsAtOnce);
+            }
+          },
+      .cost = time,
+      // The cost of a launch is hidden while the device is busy with longer ones.
+      .min_saving = real_share(context, 0.1),
+  });
+}
+
+}  // namespace backstall::findings
