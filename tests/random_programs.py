@@ -1,10 +1,16 @@
-"""Runs seeded random OpenCL programs plain, recorded and with each fix forced on, and compares what they print."""
+"""Runs seeded random OpenCL programs plain, recorded and with each fix forced on, and compares what they print.
+
+It also checks that the figures of their reports add up.
+"""
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
+from invariants import broken_invariants
 from support import ALL_FIXES, BACKSTALL, own_home, scenario
 
 BATCH = 25
@@ -27,12 +33,19 @@ def differences(first, count, environment=None):
     if plain[-1] != "status 0" or len(plain) <= count:
         return [f"plain: ended with {plain[-2:]}"]
     with tempfile.TemporaryDirectory() as folder:
-        outcomes = {name: lines_under(launcher) for name, launcher in launchers(f"{folder}/run.bst").items()}
+        recording = Path(folder, "run.bst")
+        outcomes, broken = {}, []
+        for name, launcher in launchers(str(recording)).items():
+            outcomes[name] = lines_under(launcher)
+            if recording.exists():
+                report = subprocess.check_output([BACKSTALL, "report", recording, "--format", "json"], env=environment)
+                broken += [f"{name}: it is not so that {rule}" for rule in broken_invariants(json.loads(report))]
+                recording.unlink()
     # A program whose results vary without Backstall says nothing about Backstall. Some do so on Mesa's Clover.
     if any(lines != plain for lines in outcomes.values()) and lines_under([]) != plain:
         return ["plain: two runs differ"]
-    return [f"{name}: {[line for line in lines if line not in plain]}"
-            for name, lines in outcomes.items() if lines != plain]
+    return broken + [f"{name}: {[line for line in lines if line not in plain]}"
+                     for name, lines in outcomes.items() if lines != plain]
 
 
 def main():

@@ -11,6 +11,7 @@ import unittest
 from pathlib import Path
 from typing import NamedTuple
 
+from invariants import broken_invariants
 from recording_file import chunks_of
 
 BIN = Path(os.environ.get("BACKSTALL_BIN", Path(__file__).resolve().parent.parent / "build/bin"))
@@ -103,7 +104,9 @@ def example(name):
 
 
 def ids(report):
-    return [finding["id"] for finding in report["findings"]]
+    """Leaves out the compiling that a short program has or not, by whether the driver's cache is filled."""
+    return [finding["id"] for finding in report["findings"]
+            if finding["id"] != "compile-time" or finding["evidence"]["cause"] == "constants"]
 
 
 def named(entries, name):
@@ -229,11 +232,21 @@ class Case(unittest.TestCase):
     def record(self, command, *options, status=0):
         """Returns the JSON report, and keeps what the run printed in self.last."""
         self.last = self.run_command(self.recorder(*options) + command, status)
-        return self.report()
+        report = self.report()
+        self.assertEqual(broken_invariants(report), [])
+        return report
 
     def finding(self, report, finding_id):
         self.assertIn(finding_id, ids(report))
         return next(finding for finding in report["findings"] if finding["id"] == finding_id)
+
+    def assert_pair_differs(self, name, finding_id):
+        """Checks that only the wasteful program of a pair of examples has the finding, at a line of its own."""
+        self.assertNotIn(finding_id, ids(self.record(example(f"{name}-improved"))))
+        finding = self.finding(self.record(example(f"{name}-wasteful")), finding_id)
+        sites = [frame for site in finding["call_sites"] for frame in [site["site"], *site["callers"]]]
+        self.assertRegex(" ".join(sites), rf"\({name}\.cpp:\d+\)")
+        return finding
 
     def same_with(self, fixes, command):
         """Checks that the fixes, forced on, change nothing that the program prints. Returns the report of that run."""

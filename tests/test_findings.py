@@ -4,7 +4,7 @@ import shutil
 import time
 from pathlib import Path
 
-from support import TESTS, Case, example, ids, scenario
+from support import BACKSTALL, TESTS, Case, example, ids, scenario
 
 MEBIBYTE = 1 << 20
 
@@ -15,11 +15,7 @@ class ExamplePairs(Case):
         self.set_calibration(pageable_write_bytes_per_s=5 * 10**8, pageable_read_bytes_per_s=5 * 10**8)
 
     def pair(self, name, finding_id=None):
-        self.assertNotIn(finding_id or name, ids(self.record(example(f"{name}-improved"))))
-        finding = self.finding(self.record(example(f"{name}-wasteful")), finding_id or name)
-        sites = [frame for site in finding["call_sites"] for frame in [site["site"], *site["callers"]]]
-        self.assertRegex(" ".join(sites), rf"\({name}\.cpp:\d+\)")
-        return finding
+        return self.assert_pair_differs(name, finding_id or name)
 
     def test_spin_wait(self):
         self.assertEqual(ids(self.record(example("spin-wait-wasteful"))), [])
@@ -127,11 +123,57 @@ class ExamplePairs(Case):
         self.assertEqual(self.pair("rebuild")["evidence"]["count"], 15)
         self.assertNotIn("rebuild", ids(self.record(scenario("builds_different_programs"))))
 
+    def test_compile_time(self):
+        self.assertEqual(self.pair("compile-time")["evidence"]["cause"], "constants")
+
+    def test_tiny_transfers_and_launches(self):
+        self.assertGreater(self.pair("tiny-transfers")["evidence"]["count"], 9000)
+        self.assertEqual(self.pair("tiny-launches")["evidence"]["kernel"], "number")
+
+    def test_repeated_download(self):
+        self.set_calibration()
+        self.assert_proven_or_inferred(self.pair("repeated-download"), 39)
+
+    def test_needless_copy(self):
+        self.set_calibration()
+        self.assertEqual(self.pair("needless-copy")["evidence"]["count"], 41)
+        self.use_driver("gpu")
+        self.set_calibration()
+        self.assertNotIn("needless-copy", ids(self.record(example("needless-copy-wasteful"))))
+
+    def test_launch_shape(self):
+        evidence = self.pair("launch-shape")["evidence"]
+        self.assertEqual((evidence["cause"], evidence["kernel"], evidence["group_size"]), ("small-groups", "scale", 1))
+
+    def test_debug_build(self):
+        self.assertEqual(self.pair("debug-build")["evidence"]["options"], "-cl-opt-disable")
+
     def test_no_saving_is_counted_twice(self):
         self.use_slow_copies()
         report = self.record(example("repeated-upload-wasteful"))
         self.assertEqual(ids(report), ["repeated-upload", "pageable-transfer"])
         self.assertLess(sum(finding["saves"]["wall_s"] for finding in report["findings"]), report["wall_s"])
+
+
+class Objects(Case):
+    def test_an_event_keeps_each_context_alive(self):
+        self.assertEqual(self.finding(self.record(scenario("makes_contexts", "leaky")), "leak")["evidence"],
+                         {"kind": "context", "count": 7, "held_by": "an event"})
+        self.assertNotIn("leak", ids(self.record(scenario("makes_contexts", "tidy"))))
+
+    def test_a_leak_shows_in_a_recording_that_reached_its_size_limit(self):
+        report = self.record(scenario("leaves_events", 30000, 1), "--max-size", "1M")
+        self.assertIn("when the recording ended", self.finding(report, "leak")["title"])
+        done = self.run_command([BACKSTALL, "report", self.recording, "--fail-on", "memory-held"])
+        self.assert_one_line(done, "memory-held was not checked")
+
+    def test_an_upload_from_a_map_that_is_still_queued_is_not_hashed(self):
+        self.set_calibration()
+        self.assertNotIn("repeated-upload", ids(self.record(scenario("uploads_from_queued_maps"))))
+
+    def test_churn_is_gone_where_the_pool_acted(self):
+        self.set_calibration()
+        self.assertNotIn("allocation-churn", ids(self.record(example("allocation-churn-wasteful"), "--fix=pool")))
 
 
 class OtherWaits(Case):
@@ -189,11 +231,17 @@ class Tiles(Case):
 class Failures(Case):
     def test_build_log_and_allocation(self):
         report = self.record(scenario("failing_build"))
-        by_call = {finding["evidence"]["call"]: finding["evidence"] for finding in report["findings"]}
+        by_call = {finding["evidence"].get("call"): finding["evidence"] for finding in report["findings"]}
         self.assertIn("unlucky", by_call["clBuildProgram"]["build_log"])
         self.assertEqual(by_call["clCreateBuffer"]["error"], "CL_INVALID_BUFFER_SIZE")
         self.assertIn("unlucky", self.last.stderr)
         self.assertNotIn("\x1b", self.last.stderr[self.last.stderr.index("Backstall:"):])
+
+    def test_a_failed_launch_names_its_kernel(self):
+        findings = self.record(scenario("failing_kernels"))["findings"]
+        self.assertEqual({each["evidence"]["call"]: each["evidence"]["kernel"] for each in findings
+                          if each["id"] == "failed-call"},
+                         {"clEnqueueNDRangeKernel": "lacks_arguments", "clCreateKernel": "misspelt"})
 
     def test_queries_that_fail_are_none(self):
         self.assertEqual(ids(self.record(scenario("failing_queries"))), [])

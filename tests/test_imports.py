@@ -121,7 +121,9 @@ class IntelProfiles(ImportCase):
 
     def test_without_the_map_there_is_a_timeline(self):
         report = self.read(FIXTURES / "slow-stage.mon")
-        self.assertEqual(named(report["kernels"], "load"), {"name": "load", "count": 1, "device_s": 0.02})
+        known = {field: value for field, value in named(report["kernels"], "load").items() if value is not None}
+        self.assertEqual(known, {"name": "load", "count": 1, "device_s": 0.02})
+        self.assertEqual(report["verdict"]["bound_by"], "kernels")
         self.assertEqual((report["pipeline"], report["wall_s"], report["cpu_s"]), (None, 1.0625, None))
         self.assert_says(report["notes"], ".bc.profiler.xml or its .aocx")
         self.assertRegex(self.text(FIXTURES / "slow-stage.mon"), r"Timeline #+\.+  reprogram")

@@ -129,7 +129,7 @@ class Help(Case):
         self.assertEqual(self.bash_offers("fix", "--only", "waits,p"), {"waits,pool"})
         self.assertEqual(self.bash_offers("run", "--fix", "=", "sh"), {"sharing"})
         self.assertEqual(self.bash_offers("fix", "--only", "w"), {"waits"})
-        self.assertEqual(self.bash_offers("report", "--fail-on", "ti"), {"tile-overlap"})
+        self.assertEqual(self.bash_offers("report", "--fail-on", "til"), {"tile-overlap"})
         self.assertIn("printf", self.bash_offers("run", "--", "print"))
 
 

@@ -129,7 +129,7 @@ class Findings(GlCase):
                 self.assertIn(call, finding["title"])
                 self.assertIn("scenarios.cpp", finding["where"][0])
         self.use_test_gpu(5, "sleeps")
-        self.assertEqual(ids(self.record(gl_scenario("waits", "finish"))), [])
+        self.assertNotIn("spin-wait", ids(self.record(gl_scenario("waits", "finish"))))
 
     def test_hidden_wait(self):
         finding = self.finding(self.record(gl_scenario("waits", "write")), "hidden-wait")
@@ -184,6 +184,29 @@ class Findings(GlCase):
     def test_a_shader_that_does_not_compile(self):
         finding = self.finding(self.record(gl_scenario("bad_shader")), "failed-call")
         self.assertIn("no_such_function", finding["evidence"]["build_log"])
+
+
+class ExamplePairs(GlCase):
+    def test_each_finding_fires_on_its_wasteful_program_only(self):
+        for finding_id in ("compile-time", "tiny-transfers", "tiny-launches", "repeated-download", "needless-copy",
+                           "launch-shape", "debug-build"):
+            with self.subTest(finding_id):
+                self.assert_pair_differs(f"gl-{finding_id}", finding_id)
+
+    def test_a_dispatch_has_its_sizes_in_work_items(self):
+        [kernel] = self.record(example("gl-launch-shape-improved"))["kernels"]
+        self.assertEqual((kernel["global_size"], kernel["local_size"]), ([512, 512, 1], [64, 1, 1]))
+
+
+class Shaders(GlCase):
+    def test_different_shaders_of_one_number_have_rows_of_their_own(self):
+        kernels = self.record(gl_scenario("links", "in_contexts"))["kernels"]
+        self.assertEqual([kernel["count"] for kernel in kernels], [1] * 40)
+
+    def test_equal_sources_are_rebuilt_and_leak(self):
+        report = self.record(gl_scenario("links", "equal"))
+        self.assertEqual(self.finding(report, "leak")["evidence"], {"kind": "program", "count": 40})
+        self.assertEqual(self.finding(report, "rebuild")["evidence"]["count"], 39)
 
 
 class HandOvers(GlCase):

@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from support import ALL_FIXES, BACKSTALL, TESTS, Case, named, said, scenario, shell, wait_until
+from support import ALL_FIXES, BACKSTALL, TESTS, Case, ids, named, said, scenario, shell, wait_until
 
 
 class WhatIsRecorded(Case):
@@ -24,7 +24,7 @@ class WhatIsRecorded(Case):
         workers = [thread for thread in report["threads"] if thread["started_by"] == "driver"]
         counted = said(self.last.stdout)["nanoseconds of other threads"] / 1e9
         self.assertAlmostEqual(sum(thread["cpu_s"] for thread in workers) / counted, 1, delta=0.3)
-        self.assertEqual(report["findings"], [])
+        self.assertEqual(ids(report), [])
 
     def test_tiny_launches_are_all_counted_and_sampled_for_time(self):
         report = self.record(scenario("launches", 30000, 0))
@@ -44,7 +44,7 @@ class WhatIsRecorded(Case):
                 self.assertEqual(named(report["calls"], "clRetain" + kind)["count"], 5000)
                 self.assertIn(last_releases, (1, 2))
                 self.assertEqual(release["cpu_measured_count"], last_releases)
-        self.assertEqual(report["findings"], [])
+        self.assertEqual(ids(report), [])
 
     def test_busy_queues_keep_their_results_counts_and_bytes(self):
         report = self.same_with(ALL_FIXES, scenario("busy_queues", 2000))

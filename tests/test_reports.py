@@ -57,10 +57,21 @@ class Schema(ReportCase):
                          [20_000_000])
 
 
+class Verdict(ReportCase):
+    def test_it_comes_first_and_a_report_without_findings_says_what_was_checked(self):
+        self.use_driver("gpu")
+        self.run_command(scenario("launches", 1, 1))
+        self.assertEqual(self.record(scenario("launches", 10, 200_000))["verdict"]["bound_by"], "kernels")
+        self.assertRegex(self.backstall("report", "run.bst").stdout,
+                         r'^Backstall: .*\nVerdict +The kernel "work" bounds this run(?s:.*)No findings. Checked: alloc')
+
+
 class Gate(ReportCase):
     def test_only_the_named_findings_fail_and_the_report_is_still_written(self):
         self.use_driver("gpu,spin")
         self.save("spins.bst", scenario("waits_by", "finish"))
+        # The first run may have to compile, which would be a finding.
+        self.run_command(scenario("launches", 1, 0))
         self.save("clean.bst", scenario("launches", 1, 0))
         done = self.backstall("report", "spins.bst", "--fail-on", "leak,spin-wait", "-o", "out.txt", status=3)
         self.assert_one_line(done, "found spin-wait")
@@ -89,6 +100,17 @@ class Diff(ReportCase):
             self.assertEqual(diff["peak_allocations"][0]["verdict"], peak)
             self.assertRegex(self.backstall("diff", *files).stdout,
                              rf"(?s){finding} +memory-held.*Peak device memory [^\n]* {peak}.*At peak")
+
+    def test_it_names_what_changed_about_a_kernel(self):
+        self.save("old.bst", example("launch-shape-wasteful"))
+        self.save("new.bst", example("debug-build-wasteful"))
+        kernel = named(self.json_of("report", "new.bst")["kernels"], "scale")
+        self.assertEqual([kernel[field] for field in ("global_size", "local_size", "build_options")],
+                         [[1 << 18], [64], "-cl-opt-disable"])
+        changes = named(self.json_of("diff", "old.bst", "new.bst")["kernels"], "scale")["changes"]
+        self.assertLessEqual({("local_size", "1", "64"), ("build_options", "", "-cl-opt-disable")},
+                             {(each["field"], each["old"], each["new"]) for each in changes})
+        self.assertIn("local size: 1 -> 64", self.backstall("diff", "old.bst", "new.bst").stdout)
 
     def test_kernels_and_calls(self):
         self.use_driver("gpu")

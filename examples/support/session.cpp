@@ -102,9 +102,6 @@ Session::Session(std::vector<cl_context_properties> sharing)
       context_(make_context(device_, std::move(sharing))),
       queue_(new_queue()),
       work_(kernel(kWorkSource, "work")) {
-  cl_uint units = 0;
-  check(clGetDeviceInfo(device_, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, nullptr));
-  full_width_ = units * kGroupSize;
   if (const char* given = std::getenv("EXAMPLE_STEPS_PER_MS"))
     steps_per_millisecond_ = std::strtod(given, nullptr);
 }
@@ -150,7 +147,7 @@ void Session::enqueue_work(const Buffer& data, double milliseconds, cl_event* ev
   const auto steps = static_cast<cl_uint>(milliseconds > 0 ? milliseconds * steps_per_millisecond() : 0);
   // One work-item does the work, so that a CPU device leaves the host a core. The others make the launch look
   // as wide as a real one.
-  const std::size_t size = steps > 0 ? full_width_ : kGroupSize;
+  const std::size_t size = steps > 0 ? 256 * kGroupSize : kGroupSize;
   set_arguments(work_.get(), data.get(), steps);
   check(clEnqueueNDRangeKernel(queue != nullptr ? queue : queue_.get(), work_.get(), 1, nullptr, &size,
                                &kGroupSize, 0, nullptr, event));

@@ -74,7 +74,6 @@ class Session {
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
   Owned<cl_kernel> work_;
-  std::size_t full_width_ = 0;
   double steps_per_millisecond_ = 0;
 };
 

@@ -117,8 +117,9 @@ void find_slow_first_calls(Run& run) {
     }
     const Interval time{call.start + call.waited, call.end() - *other};
     add_first_launch(run, command, time);
-    // Timestamps that are taken around the call include the compiling.
-    command.start = std::clamp<Nanos>(time.end, command.start, command.end);
+    // Timestamps that are taken around the call include the compiling. An older recording keeps its times.
+    if (run.variant_of(command) != nullptr)
+      command.start = std::clamp<Nanos>(time.end, command.start, command.end);
   }
 }
 

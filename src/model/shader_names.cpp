@@ -13,7 +13,10 @@ void tell_shaders_apart(Run& run) {
   std::map<std::tuple<Index, std::uint64_t, Index>, Index> names;
   std::vector<std::uint32_t> shaders_named(run.kernel_names.size());
   for (Command& command : run.commands) {
-    if (command.kernel == kNone || !run.is_graphics(run.calls[command.call])) continue;
+    // A recording without variants keeps the names that its own version reported.
+    if (command.kernel == kNone || run.variant_of(command) == nullptr ||
+        !run.is_graphics(run.calls[command.call]))
+      continue;
     const Build* build = run.build_of(command);
     const std::uint64_t text = build != nullptr ? build->text : 0;
     const auto [entry, is_new] =

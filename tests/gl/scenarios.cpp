@@ -7,6 +7,7 @@
 #include <latch>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <thread>
 
 #include "gl/support/gl_context.hpp"
@@ -308,6 +309,28 @@ void small_reads() {
   say("errors", errors);
 }
 
+// Links and launches 40 programs. Either each is different and has a context of its own, so that all get the
+// same number, or all are equal and none is deleted.
+void links() {
+  const GlContext gl({.platform = Platform::kEgl});
+  std::vector<GlObject> kept;
+  for (int round = 0; round < 40; ++round) {
+    std::optional<GlContext> own;
+    if (word == "in_contexts") own.emplace(GlOptions{.platform = Platform::kEgl});
+    const std::string source =
+        "layout(local_size_x = 1) in; layout(std430) buffer Data { uint count; };"
+        "void main() { count += " +
+        std::to_string(own ? round : 1) + "u; }";
+    GlObject program = gl_program({{GL_COMPUTE_SHADER, source.c_str()}});
+    const GlObject counter = bound_counter();
+    glUseProgram(program);
+    count_once();
+    glFinish();
+    if (!own) kept.push_back(std::move(program));
+  }
+  std::_Exit(0);
+}
+
 void bad_shader() {
   const GlContext gl({.platform = Platform::kEgl});
   try {
@@ -333,6 +356,7 @@ int main(int count, char** words) {
                                                     {"hands_over", hands_over},
                                                     {"small_reads", small_reads},
                                                     {"bad_shader", bad_shader},
+                                                    {"links", links},
                                                     {"egl_errors", egl_errors}};
   if (count < 2 || !scenarios.contains(words[1])) return 2;
   if (count > 2) word = words[2];

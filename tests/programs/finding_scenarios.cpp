@@ -127,6 +127,38 @@ SCENARIO(runs_ahead) {
   check(clFinish(session.queue()));
 }
 
+// makes_contexts leaky|tidy: each round has a context of its own, and may forget one event.
+SCENARIO(makes_contexts) {
+  for (int round = 0; round < 8; ++round) {
+    Session own;
+    cl_event event = nullptr;
+    own.enqueue_work(own.buffer(sizeof(float)), 0, &event);
+    check(clFinish(own.queue()));
+    if (word(0) == "tidy") check(clReleaseEvent(event));
+  }
+}
+
+// Each upload has other bytes, but only once the map before it has run.
+SCENARIO(uploads_from_queued_maps) {
+  constexpr std::size_t kSize = 8 * kMebibyte;
+  const Buffer source = session.buffer(kSize);
+  const Buffer destination = session.buffer(kSize);
+  cl_event start = clCreateUserEvent(session.context(), nullptr);
+  const Event owned_start(start);
+  check(clEnqueueBarrierWithWaitList(session.queue(), 1, &start, nullptr));
+  for (cl_int round = 0; round < 12; ++round) {
+    check(clEnqueueFillBuffer(session.queue(), source.get(), &round, sizeof round, 0, kSize, 0, nullptr,
+                              nullptr));
+    void* view = clEnqueueMapBuffer(session.queue(), source.get(), CL_FALSE, CL_MAP_READ, 0, kSize, 0,
+                                    nullptr, nullptr, nullptr);
+    check(clEnqueueWriteBuffer(session.queue(), destination.get(), CL_FALSE, 0, kSize, view, 0, nullptr,
+                               nullptr));
+    check(clEnqueueUnmapMemObject(session.queue(), source.get(), view, 0, nullptr, nullptr));
+  }
+  check(clSetUserEventStatus(start, CL_COMPLETE));
+  check(clFinish(session.queue()));
+}
+
 SCENARIO(churns_kernels) {
   const auto program = session.build("kernel void brief() {}");
   for (int i = 0; i < 200000; ++i)

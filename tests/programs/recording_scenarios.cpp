@@ -237,6 +237,13 @@ SCENARIO(failing_build) {
   say("allocation", status);
 }
 
+SCENARIO(failing_kernels) {
+  const auto program = session.build("kernel void lacks_arguments(global int* data) {}");
+  const Owned<cl_kernel> kernel(clCreateKernel(program.get(), "lacks_arguments", nullptr));
+  say("launch", clEnqueueTask(session.queue(), kernel.get(), 0, nullptr, nullptr));
+  say("missing", clCreateKernel(program.get(), "misspelt", nullptr) == nullptr ? 1 : 0);
+}
+
 SCENARIO(failing_queries) {
   auto* platform = info<cl_platform_id>(clGetDeviceInfo, session.device(), CL_DEVICE_PLATFORM);
   cl_uint count = 0;

@@ -28,7 +28,7 @@ class Recording : public GlTest {
 
   std::string dispatch_name() {
     const trace::Id id =
-        recording::kernel_of({log_, context_, state_, make_call(Function::glDispatchCompute)}).id;
+        recording::kernel_of({log_, context_, state_, make_call(Function::glDispatchCompute)}).kernel->id;
     for (const auto& [name, kernel] : state_.kernels) {
       if (kernel.id == id) return name;
     }

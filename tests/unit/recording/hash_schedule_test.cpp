@@ -92,6 +92,14 @@ TEST_F(Hashing, ProvesALargeRoundTripOnceAndHashesNoOtherDownload) {
   EXPECT_EQ(hashes, (std::map<std::uint64_t, int>{{2, 2}}));
 }
 
+TEST_F(Hashing, ProvesARepeatedDownloadAsItDoesAnUpload) {
+  std::vector<int> hashed;
+  for (int number = 1; number <= 40; ++number) {
+    if (download(1)) hashed.push_back(number);
+  }
+  EXPECT_EQ(hashed, (std::vector{3, 4, 17}));
+}
+
 TEST_F(Hashing, HasALimitForAProgramWithManyCallSites) {
   const Nanos start = now;
   for (std::uint64_t site = 1; site <= 200; ++site) {

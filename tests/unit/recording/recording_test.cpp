@@ -192,7 +192,7 @@ TEST_F(Recording, AKernelsHistoryLearnsItsDeviceTime) {
   launch();
   driver.complete_all();
   collector.finish();
-  EXPECT_EQ(objects.lock().find<RecordedKernel>(kernel)->history->recent_duration, 100);
+  EXPECT_EQ(objects.lock().find<RecordedKernel>(kernel)->named->history.recent_duration, 100);
 }
 
 // As when a signal handler calls exit while its thread holds the lock.

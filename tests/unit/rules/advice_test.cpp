@@ -63,6 +63,18 @@ TEST(AdviceTables, NameKnownApisFixesAndPlaceholders) {
   }
 }
 
+TEST(Advice, NamesNoClassOfTheLibraryAndNoFileOfTheProject) {
+  const std::regex inner_words(R"(backstall::|docs/|\.md\b)");
+  for (int cause = 0; cause <= UINT8_MAX; ++cause) {
+    const std::string text(findings::neutral_advice(static_cast<Cause>(cause)));
+    EXPECT_FALSE(std::regex_search(text, inner_words)) << text;
+  }
+  for (const findings::AdviceTable& table : backends::advice_tables()) {
+    for (const findings::AdviceEntry& entry : table.entries)
+      EXPECT_FALSE(std::regex_search(std::string(entry.text), inner_words)) << entry.text;
+  }
+}
+
 // Returns the one finding with this id, after checking that it has nothing of OpenCL or OpenGL in it.
 Finding neutral_finding(std::string_view id, const RunBuilder& run) {
   const std::regex api_words(R"(Open[CG]L|\b[CG]L\b|\b(cl|gl)[A-Z_]|\b[CG]L_|orphan)");

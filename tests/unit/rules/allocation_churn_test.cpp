@@ -134,5 +134,37 @@ TEST(AllocationChurn, CountsFirstTouchesOnACpuDeviceFromThirtyTwoMebibytes) {
             16 * 902 * kUs);
 }
 
+TEST(AllocationChurn, CountsContextsAndQueues) {
+  const auto remaking = [](int count, bool contexts) {
+    RunBuilder run;
+    for (int i = 0; i < count; ++i)
+      contexts ? run.release(run.create_context(10 * kMs)) : run.release(run.create_queue(kMs));
+    return run;
+  };
+  const Finding found = Rule("allocation-churn").finding(remaking(5, true));
+  EXPECT_EQ(found.text("kind"), "context");
+  EXPECT_NEAR(found.saved_wall.value(), 40 * kMs, 10 * kUs);
+  EXPECT_EQ(found.fix, "");
+  EXPECT_FALSE(Rule("allocation-churn").fires(remaking(4, true)));
+  EXPECT_EQ(Rule("allocation-churn").finding(remaking(9, false)).text("kind"), "queue");
+}
+
+TEST(AllocationChurn, OffersThePoolOnlyForWhatItTakesAndIsGoneOnceItDid) {
+  const auto churning = [](MemoryKind kind) {
+    RunBuilder run;
+    for (int i = 0; i < 20; ++i) {
+      const Memory buffer = run.allocate(kMiB, {.time = kMs}, kind);
+      run.launch({.uses = {buffer}}).wait().release(buffer);
+    }
+    return run;
+  };
+  const Rule rule("allocation-churn");
+  EXPECT_EQ(rule.finding(churning(MemoryKind::kBuffer)).fix, "pool");
+  EXPECT_EQ(rule.finding(churning(MemoryKind::kHostBuffer)).fix, "");
+  EXPECT_EQ(rule.finding(churning(MemoryKind::kSharedPointer)).fix, "");
+  EXPECT_FALSE(rule.fires(churning(MemoryKind::kBuffer).with_fix("pool", 19)));
+  EXPECT_TRUE(rule.fires(churning(MemoryKind::kBuffer).with_fix("pool", 2)));
+}
+
 }  // namespace
 }  // namespace backstall::synthetic

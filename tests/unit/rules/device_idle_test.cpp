@@ -1,5 +1,7 @@
 // Tests the rule device-idle, with its two patterns: starved and lockstep.
 
+#include <array>
+
 #include "analysis.hpp"
 
 namespace backstall::synthetic {
@@ -189,6 +191,40 @@ TEST(Lockstep, SavesMoreIfLaunchesInAStreamAreKnownToBeQuicker) {
   const Nanos uncalibrated = kDeviceIdle.finding(run).saved_wall.value();
   run.calibrate({.launch_time = 20 * kUs});
   EXPECT_NEAR(kDeviceIdle.finding(run).saved_wall.value() - uncalibrated, 100 * 20 * kUs, 10 * kUs);
+}
+
+TEST(Lockstep, KeepsAWaitThatGuardsHostMemoryOrOrdersTwoQueues) {
+  const auto waiting_with = [](MemoryKind kind, bool two_queues) {
+    RunBuilder run;
+    const Memory buffer = run.allocate(kMiB, {}, kind);
+    const std::array queues{run.queue(), run.create_queue()};
+    for (int i = 0; i < 110; ++i)
+      run.on(queues.at(two_queues ? i % 2 : 0)).launch({.uses = {buffer}}).wait({.latency = 100 * kUs});
+    return kDeviceIdle.fires(run);
+  };
+  EXPECT_TRUE(waiting_with(MemoryKind::kBuffer, false));
+  EXPECT_FALSE(waiting_with(MemoryKind::kHostBuffer, false));
+  EXPECT_FALSE(waiting_with(MemoryKind::kSharedPointer, false));
+  EXPECT_FALSE(waiting_with(MemoryKind::kBuffer, true));
+}
+
+TEST(StarvedDevice, SaysToKeepAWaitThatGuardsHostMemory) {
+  RunBuilder run;
+  const Memory buffer = run.allocate(kMiB, {}, MemoryKind::kHostBuffer);
+  for (int i = 0; i < 11; ++i) run.launch({.time = kMs, .uses = {buffer}}).wait().work(kMs);
+  EXPECT_TRUE(mentions(kDeviceIdle.finding(run).advice, "keep the wait"));
+}
+
+TEST(StarvedDevice, IgnoresALoopThatOnlyReadsOrThatCompiles) {
+  RunBuilder reads;
+  RunBuilder compiles;
+  const Memory buffer = reads.allocate(kMiB);
+  for (std::uint64_t i = 1; i <= 20; ++i) {
+    reads.download(buffer, {.time = kMs}).work(kMs);
+    compiles.launch({.time = kMs}).wait().work(kMs).build({.time = kMs, .source = i});
+  }
+  EXPECT_FALSE(kDeviceIdle.fires(reads));
+  EXPECT_FALSE(kDeviceIdle.fires(compiles));
 }
 
 }  // namespace

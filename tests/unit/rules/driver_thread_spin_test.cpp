@@ -122,5 +122,12 @@ TEST(DriverThreadSpin, BlamesAcquiresForNineTenthsOfTheSpinWithinAQuarterSecond)
   EXPECT_TRUE(spin_around_an_acquire(10 * kMs, 250 * kMs).is_null("woken_by"));
 }
 
+TEST(DriverThreadSpin, ExcusesACpuDevicesWorkersUnlessTheyOnlyYield) {
+  EXPECT_FALSE(
+      kDriverThreadSpin.fires(with_thread({.cpu = 100 * kMs, .yields = 500}, Api::kOpenCl, Processor::kCpu)));
+  EXPECT_TRUE(kDriverThreadSpin.fires(
+      with_thread({.cpu = 100 * kMs, .yields = 20'000}, Api::kOpenCl, Processor::kCpu)));
+}
+
 }  // namespace
 }  // namespace backstall::synthetic

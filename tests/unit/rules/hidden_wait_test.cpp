@@ -156,5 +156,29 @@ TEST(HiddenWait, GivesOneFindingForEachCauseAndApi) {
   EXPECT_EQ(kHiddenWait.findings(run).size(), 3U);
 }
 
+TEST(HiddenWait, CountsOneLongBlockAmongManyReleasesThatFindLittleToWaitFor) {
+  const auto behind_kernel_of = [](Nanos time) {
+    RunBuilder run;
+    for (int i = 0; i < 20; ++i) {
+      const Memory buffer = run.allocate(kMiB);
+      run.launch({.time = i == 0 ? time : 100 * kUs, .uses = {buffer}})
+          .release(buffer, {.drains_queue = i == 0});
+    }
+    return run;
+  };
+  EXPECT_EQ(kHiddenWait.finding(behind_kernel_of(300 * kMs)).time("wait_s"), 300 * kMs);
+  EXPECT_FALSE(kHiddenWait.fires(behind_kernel_of(20 * kMs)));
+}
+
+TEST(HiddenWait, DoesNotOfferToPostponeTheReleaseOfHostMemory) {
+  RunBuilder run;
+  const Memory buffer = run.allocate(kMiB, {}, MemoryKind::kHostBuffer);
+  EXPECT_EQ(
+      kHiddenWait
+          .finding(run.launch({.time = 10 * kMs, .uses = {buffer}}).release(buffer, {.drains_queue = true}))
+          .fix,
+      "");
+}
+
 }  // namespace
 }  // namespace backstall::synthetic

@@ -118,9 +118,91 @@ TEST(Leak, CountsEachProcessByItself) {
   EXPECT_FALSE(kLeak.fires(leaking_events(99).start_process().launch({.leaks_event = true})));
 }
 
-TEST(Leak, IgnoresARecordingThatStoppedEarly) {
-  EXPECT_FALSE(kLeak.fires(leaking_events(100).ends(Ending::kRecordingStopped)));
-  EXPECT_FALSE(kLeak.fires(leaking_memory(16).ends(Ending::kRecordingStopped)));
+TEST(Leak, NeedsThreeTimesAsManyInARecordingThatStoppedEarly) {
+  EXPECT_TRUE(mentions(kLeak.finding(leaking_events(300).ends(Ending::kRecordingStopped)).title,
+                       "when the recording ended"));
+  EXPECT_FALSE(kLeak.fires(leaking_events(299).ends(Ending::kRecordingStopped)));
+  EXPECT_TRUE(kLeak.fires(leaking_memory(48).ends(Ending::kRecordingStopped)));
+}
+
+TEST(Leak, CountsKernelsAndProgramsOnlyIfTheyAreEqual) {
+  const auto making_kernels = [](bool equal) {
+    RunBuilder run;
+    for (int i = 0; i < 60; ++i) {
+      run.create_kernel(equal ? "blur" : std::to_string(i));
+      run.launch();
+    }
+    return run;
+  };
+  EXPECT_EQ(kLeak.finding(making_kernels(true)).text("kind"), "kernel");
+  EXPECT_FALSE(kLeak.fires(making_kernels(false)));
+  const auto making_programs = [](bool equal) {
+    RunBuilder run(Api::kOpenGl);
+    for (std::uint64_t i = 1; i <= 20; ++i) run.build({.source = equal ? 1 : i}).launch();
+    return run;
+  };
+  EXPECT_TRUE(mentions(kLeak.finding(making_programs(true)).advice, "glDeleteProgram"));
+  EXPECT_FALSE(kLeak.fires(making_programs(false)));
+}
+
+TEST(Leak, CountsQueuesAndContexts) {
+  RunBuilder queues;
+  RunBuilder contexts;
+  RunBuilder tidy;
+  for (int i = 0; i < 12; ++i) {
+    queues.create_queue();
+    queues.launch().wait();
+    contexts.create_context();
+    contexts.launch().wait();
+    const Context context = tidy.create_context();
+    tidy.launch().wait().release(tidy.queue()).release(context);
+  }
+  EXPECT_EQ(kLeak.finding(queues).text("kind"), "queue");
+  EXPECT_EQ(kLeak.finding(contexts).text("kind"), "context");
+  EXPECT_FALSE(kLeak.fires(tidy));
+}
+
+TEST(Leak, NamesTheOneObjectThatKeepsEachContextAlive) {
+  const auto with_contexts = [](int count) {
+    RunBuilder run;
+    for (int i = 0; i < count; ++i) {
+      const Context context = run.in_function("open").create_context();
+      run.in_function("step").launch({.leaks_event = true}).wait().release(run.queue()).release(context);
+    }
+    return run;
+  };
+  const Finding found = kLeak.finding(with_contexts(4));
+  EXPECT_EQ(found.text("held_by"), "an event");
+  EXPECT_EQ(found.sites, std::vector<std::string>{"step (app.cpp:1)"});
+  EXPECT_FALSE(kLeak.fires(with_contexts(3))) << "the last context ends with the program";
+}
+
+TEST(Leak, CountsEventsThatAreHoardedForNoUse) {
+  const auto hoarding = [](int launches_between_waits) {
+    RunBuilder run;
+    for (int i = 1; i <= 600; ++i) {
+      run.launch({.leaks_event = true});
+      if (i % launches_between_waits == 0) run.wait();
+    }
+    run.release_leaked_events();
+    return run;
+  };
+  EXPECT_TRUE(kLeak.finding(hoarding(10)).flag("hoarded"));
+  EXPECT_FALSE(kLeak.fires(hoarding(600)));
+  EXPECT_FALSE(kLeak.fires(hoarding(10).quick_calls("clGetEventProfilingInfo", 1200)));
+}
+
+TEST(Leak, CountsMemoryThatIsHoardedUnlessItIsReadAtTheEnd) {
+  const auto hoarding = [](bool reads) {
+    RunBuilder run;
+    std::vector<Memory> buffers(40);
+    for (Memory& buffer : buffers) run.launch({.uses = {buffer = run.allocate(kMiB)}}).wait();
+    if (reads) run.launch({.uses = buffers});
+    for (const Memory buffer : buffers) run.release(buffer);
+    return run;
+  };
+  EXPECT_TRUE(mentions(kLeak.finding(hoarding(false)).title, "released only at its end"));
+  EXPECT_FALSE(kLeak.fires(hoarding(true)));
 }
 
 }  // namespace

@@ -96,5 +96,21 @@ TEST(MemoryHeld, TakesAnObjectThatIsFilledAtCreationAsNeededFromThen) {
   EXPECT_FALSE(kMemoryHeld.fires(run));
 }
 
+TEST(MemoryHeld, ReportsAThousandTinyBuffersThatAreAliveAtOnce) {
+  const auto allocating = [](int count, std::uint64_t bytes, bool releases) {
+    RunBuilder run;
+    for (int i = 0; i < count; ++i) {
+      const Memory buffer = run.allocate(bytes);
+      if (releases) run.release(buffer);
+    }
+    return run;
+  };
+  const Rule rule("memory-held");
+  EXPECT_EQ(rule.finding(allocating(1000, 25, false)).text("cause"), "tiny-buffers");
+  EXPECT_FALSE(rule.fires(allocating(999, 25, false)));
+  EXPECT_FALSE(rule.fires(allocating(1000, 2048, false)));
+  EXPECT_FALSE(rule.fires(allocating(1000, 25, true)));
+}
+
 }  // namespace
 }  // namespace backstall::synthetic

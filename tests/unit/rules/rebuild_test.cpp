@@ -53,10 +53,15 @@ TEST(Rebuild, IgnoresFailedBuilds) {
   EXPECT_FALSE(kRebuild.fires(built_twice(good, failed)));
 }
 
-TEST(Rebuild, ComparesThreadsButNotProcesses) {
+TEST(Rebuild, ComparesThreadsAndProcesses) {
   const Build build{.time = kSecond, .source = 1};
   EXPECT_TRUE(kRebuild.fires(RunBuilder().build(build).on_thread(1).build(build)));
-  EXPECT_FALSE(kRebuild.fires(RunBuilder().build(build).start_process().build(build)));
+  const Finding found = kRebuild.finding(RunBuilder().build(build).start_process().build(build));
+  EXPECT_EQ(found.integer("processes"), 2U);
+  EXPECT_TRUE(mentions(found.advice, "Let one process build"));
+  EXPECT_FALSE(
+      kRebuild.fires(RunBuilder().build(build).start_process().build({.time = 40 * kMs, .source = 1})))
+      << "the driver's cache has the program";
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <span>
 #include <stdexcept>
 #include <string_view>
+#include <utility>
 
 #include "backends/registry/functions.hpp"
 #include "model/channels.hpp"
@@ -121,8 +122,8 @@ class MemoryRecording final : public trace::Recording {
 
   [[nodiscard]] trace::Losses for_each_block(const BlockVisitor& visit) const override {
     for (const auto& [thread, records] : blocks_) {
-      const trace::BlockHeader header{.thread = thread.id, .stop_cause = stop_cause, .time = *facts.wall};
-      visit(thread.process, {header, std::as_bytes(std::span(records))}, 1);
+      visit(thread.process, {{.thread = thread.id}, std::as_bytes(std::span(records))}, 1);
+      visit(thread.process, {{.thread = thread.id, .stop_cause = stop_cause, .time = *facts.wall}, {}}, 1);
     }
     return {};
   }
@@ -138,6 +139,7 @@ struct RunBuilder::State {
   struct QueueState {
     Api api = Api::kOpenCl;
     std::string device_key;
+    Id device = 0;
     std::vector<Nanos> ends;  // Of its commands.
     [[nodiscard]] Nanos idle_at() const { return ends.empty() ? 0 : ends.back(); }
   };
@@ -156,6 +158,11 @@ struct RunBuilder::State {
   Id queue = 0;
   Id stack = 0;
   Id kernel = 0;  // Every launch runs this one.
+  Id build = 0;
+  Id context = 0;
+  std::map<std::pair<Id, std::uint32_t>, Id> variants;  // By build and work-group size.
+  std::vector<Id> leaked_events;
+  std::map<MemoryRecording::ThreadKey, Nanos> last_quick_calls;
   std::map<Id, QueueState> queues;
   std::map<Memory, MemoryState> memory;
   model::ChannelGraph channel_graph;
@@ -201,6 +208,28 @@ struct RunBuilder::State {
   void write_call(const Call& call, const UsualFunctions& usual) {
     const Nanos time = call.drains_queue ? until_idle() : call.time;
     write_call(choose(call.function, usual), time, time * call.cpu_percent / 100, call.error);
+  }
+
+  void write_quick_call(const char* function, Nanos time) {
+    const Nanos gap = now - std::exchange(last_quick_calls[thread], now);
+    write(trace::QuickCall{.function = function_id(function),
+                           .gap = static_cast<std::uint32_t>(gap),
+                           .duration = trace::ShortDuration::encode(time)});
+    advance(time, time);
+  }
+
+  Id variant_of(const Launch& launch) {
+    Id& id = variants[{build, launch.group}];
+    if (id != 0) return id;
+    id = ++last_id;
+    write(trace::KernelVariant{.id = id,
+                               .kernel = kernel,
+                               .build = build,
+                               .flags = launch.group == 0 ? trace::KernelVariant::kDriverChoosesGroups : 0U,
+                               .local_size = {launch.group, 1, 1},
+                               .max_group_size = 256,
+                               .group_multiple = 32});
+    return id;
   }
 
   // Follows the record of the command's call, which began at `call_start` and has just returned.
@@ -295,7 +324,8 @@ RunBuilder& RunBuilder::start_process() {
   const Api api = state_->queues.at(state_->queue).api;
   const std::uint32_t process = state_->thread.process + 1;
   state_->thread = {process, kFirstThreadId + process};
-  state_->stack = state_->kernel = 0;
+  state_->stack = state_->kernel = state_->build = 0;
+  state_->variants.clear();
   state_->write(trace::Process{.pid = state_->thread.id}, texts({"app"}));
   return add_device(api);
 }
@@ -306,6 +336,8 @@ RunBuilder& RunBuilder::add_device(Api api, Processor processor) {
   std::uint16_t traits = 0;
   if (processor == Processor::kGpu) traits = trace::Device::kGpu;
   if (processor == Processor::kCpu && api == Api::kOpenGl) traits = trace::Device::kSoftwareRenderer;
+  if (processor == Processor::kIntegratedGpu) traits = trace::Device::kGpu | trace::Device::kSharesHostMemory;
+  if (processor == Processor::kAccelerator) traits = trace::Device::kAccelerator;
   const trace::Device::Clock clock =
       api == Api::kOpenGl ? trace::Device::kRunClock : trace::Device::kDeviceClock;
   state_->write(
@@ -314,7 +346,7 @@ RunBuilder& RunBuilder::add_device(Api api, Processor processor) {
       texts({key, "platform", "1.0", key}));
   state_->queue = ++state_->last_id;
   state_->write(trace::Queue{.id = state_->queue, .device = device});
-  state_->queues[state_->queue] = {api, key};
+  state_->queues[state_->queue] = {api, key, device};
   return *this;
 }
 
@@ -360,10 +392,23 @@ RunBuilder& RunBuilder::quick_calls(const char* function, std::uint32_t count) {
   return *this;
 }
 
+RunBuilder& RunBuilder::timed_quick_calls(const char* function, std::uint32_t count, Nanos each) {
+  for (std::uint32_t i = 0; i < count; ++i) state_->write_quick_call(function, each);
+  return *this;
+}
+
 RunBuilder& RunBuilder::build(const Build& build) {
   state_->write_call({.function = build.function, .time = build.time, .error = build.error},
                      {"clBuildProgram", "glLinkProgram", "acmeCompile"});
   state_->write(trace::Build{.fingerprint = build.source}, texts({build.options, build.log}));
+  const Id program = ++state_->last_id;
+  state_->write(trace::Object{.id = program, .type = trace::Object::kProgram});
+  state_->build = ++state_->last_id;
+  state_->write(trace::Source{.id = state_->build,
+                              .program = program,
+                              .flags = build.unoptimised ? trace::Source::kUnoptimised : 0U,
+                              .text = build.text != 0 ? build.text : build.source,
+                              .skeleton = build.skeleton});
   return *this;
 }
 
@@ -372,6 +417,7 @@ RunBuilder& RunBuilder::show_frame() { return call({.function = "eglSwapBuffers"
 Memory RunBuilder::allocate(std::uint64_t bytes, const Call& call, MemoryKind kind) {
   trace::Allocation record{.id = ++state_->last_id, .bytes = bytes, .extent = {bytes, 1, 1}};
   switch (kind) {
+    case MemoryKind::kHostBuffer: record.kind = trace::MemoryKind::kHostBacked; [[fallthrough]];
     case MemoryKind::kReadOnlyBuffer: record.variant = 1; [[fallthrough]];
     case MemoryKind::kBuffer:
       state_->write_call(call, {"clCreateBuffer", "glBufferData", "acmeAllocate"});
@@ -392,6 +438,7 @@ Memory RunBuilder::allocate(std::uint64_t bytes, const Call& call, MemoryKind ki
       break;
   }
   state_->write(record);
+  state_->write(trace::Owner{.id = record.id, .context = state_->context});
   state_->memory[Memory{record.id}] = {bytes, kind};
   return Memory{record.id};
 }
@@ -425,6 +472,44 @@ RunBuilder& RunBuilder::release(Kernel kernel) {
   return *this;
 }
 
+Context RunBuilder::create_context(Nanos time) {
+  call({.function = "clCreateContext", .time = time});
+  state_->context = ++state_->last_id;
+  state_->write(trace::Object{.id = state_->context, .type = trace::Object::kContext});
+  create_queue();
+  return Context{state_->context};
+}
+
+RunBuilder& RunBuilder::release(Context context) {
+  call({.function = "clReleaseContext"});
+  state_->write(trace::Released{.id = static_cast<Id>(context)});
+  return *this;
+}
+
+Queue RunBuilder::create_queue(Nanos time) {
+  call({.function = "clCreateCommandQueue", .time = time});
+  const State::QueueState old = state_->queues.at(state_->queue);
+  state_->queue = ++state_->last_id;
+  state_->write(trace::Queue{.id = state_->queue, .device = old.device});
+  state_->write(trace::Owner{.id = state_->queue, .context = state_->context});
+  state_->queues[state_->queue] = {old.api, old.device_key, old.device};
+  return queue();
+}
+
+RunBuilder& RunBuilder::release(Queue queue) {
+  call({.function = "clReleaseCommandQueue"});
+  state_->write(trace::Released{.id = static_cast<Id>(queue)});
+  return *this;
+}
+
+RunBuilder& RunBuilder::release_leaked_events() {
+  for (const Id event : std::exchange(state_->leaked_events, {})) {
+    state_->write_quick_call("clReleaseEvent", 100);
+    state_->write(trace::Released{.id = event});
+  }
+  return *this;
+}
+
 RunBuilder& RunBuilder::leak_user_event() {
   call({.function = "clCreateUserEvent"});
   state_->write(trace::Sync{.id = ++state_->last_id, .type = trace::Sync::kUserEvent});
@@ -451,11 +536,14 @@ RunBuilder& RunBuilder::launch(const Launch& launch) {
     state.kernel = ++state.last_id;
     state.write(trace::Kernel{.id = state.kernel}, texts({"work"}));
   }
-  const trace::Command command{.kernel = launch.function == nullptr ? state.kernel : 0,
-                               .flags = launch.leaks_event ? trace::Command::kHasEvent : 0U,
+  const trace::Command command{.kernel = launch.function == nullptr ? state.variant_of(launch) : 0,
+                               .flags = (launch.leaks_event ? trace::Command::kHasEvent : 0U) |
+                                        (launch.function == nullptr ? trace::Command::kNamesVariant : 0U),
                                .global_size = {launch.width, launch.height, 1}};
-  const Nanos start = state.now + state.until_idle();
-  state.write_command(command, {}, launch.uses, call_start, start, start + launch.time, launch.device_error);
+  const Nanos start = state.now + state.until_idle() + launch.delay;
+  const Id id = state.write_command(command, {}, launch.uses, call_start, start, start + launch.time,
+                                    launch.device_error);
+  if (launch.leaks_event) state.leaked_events.push_back(id);
   return *this;
 }
 
@@ -497,6 +585,12 @@ RunBuilder& RunBuilder::wait(const Wait& wait) {
                      {"clFinish", "glFinish", "acmeWait"});
   state_->write(trace::WaitedFor{.scope = state_->queue});
   return *this;
+}
+
+RunBuilder& RunBuilder::poll() {
+  call({});
+  for (; state_->until_idle() > 0; sleep(100 * kUs)) state_->write_quick_call("clGetEventInfo", 100);
+  return timed_quick_calls("clGetEventInfo", 1, 100);
 }
 
 RunBuilder& RunBuilder::sample(const ThreadSample& sample) {
@@ -543,7 +637,8 @@ RunBuilder& RunBuilder::ends(Ending ending) {
   return *this;
 }
 
-RunBuilder& RunBuilder::with_fix(const std::string& name) {
+RunBuilder& RunBuilder::with_fix(const std::string& name, std::uint64_t acted) {
+  state_->write(trace::FixState{.acted = acted}, texts({name, ""}));
   state_->recording.facts.fixes.push_back(name);
   return *this;
 }

@@ -27,13 +27,14 @@ inline constexpr std::uint64_t kMiB = 1 << 20;
 // Acme is made up. Its recordings describe it, but this build has no backend and no advice for it.
 enum class Api { kOpenCl, kOpenGl, kAcme };
 // An OpenGL device on the CPU is a software renderer.
-enum class Processor { kGpu, kCpu };
+enum class Processor { kGpu, kCpu, kIntegratedGpu, kAccelerator };
 inline constexpr std::uint32_t kComputeUnits = 4;  // Of every device.
 
 enum class Queue : std::uint32_t {};
 enum class Memory : std::uint32_t {};
 enum class Kernel : std::uint32_t {};
-enum class MemoryKind { kBuffer, kReadOnlyBuffer, kImage, kRenderbuffer, kSharedPointer };
+enum class Context : std::uint32_t {};
+enum class MemoryKind { kBuffer, kReadOnlyBuffer, kImage, kRenderbuffer, kSharedPointer, kHostBuffer };
 
 // In the structs below, a null `function` stands for the usual function of the current queue's API, and an
 // `error` is a name such as "CL_OUT_OF_RESOURCES".
@@ -53,6 +54,9 @@ struct Build {
   const char* error = nullptr;
   std::string options;
   std::string log;
+  std::uint64_t skeleton = 0;  // Equal numbers mean sources that differ only in constants.
+  std::uint64_t text = 0;      // Of the source without the options, if that is not `source`.
+  bool unoptimised = false;
 };
 
 // A launch, or any other command that does not move host memory.
@@ -66,6 +70,8 @@ struct Launch {
   std::uint32_t height = 0;
   bool leaks_event = false;
   const char* device_error = nullptr;
+  std::uint32_t group = 64;  // The work-group size; 0 leaves it to the driver.
+  Nanos delay = 0;           // From when it could start until it does.
 };
 
 // One of the commands that a single call enqueues, as the launch of a graph does. They run in order.
@@ -206,6 +212,8 @@ class RunBuilder {
 
   RunBuilder& call(const Call& call);
   RunBuilder& quick_calls(const char* function, std::uint32_t count);
+  RunBuilder& timed_quick_calls(const char* function, std::uint32_t count, Nanos each);
+  // Later launches run a kernel of this build. Its program is never released.
   RunBuilder& build(const Build& build);
   RunBuilder& show_frame();
 
@@ -214,6 +222,12 @@ class RunBuilder {
   RunBuilder& release(Memory memory, const Call& call = {});
   Kernel create_kernel(const std::string& name, const Call& call = {});
   RunBuilder& release(Kernel kernel);
+  // Later objects belong to it, and it comes with a new queue.
+  Context create_context(Nanos time = kUs);
+  RunBuilder& release(Context context);
+  Queue create_queue(Nanos time = kUs);  // It becomes the current one.
+  RunBuilder& release(Queue queue);
+  RunBuilder& release_leaked_events();
   RunBuilder& leak_user_event();
   RunBuilder& leak_semaphore();
 
@@ -222,6 +236,8 @@ class RunBuilder {
   RunBuilder& upload(Memory memory, const Copy& copy = {});
   RunBuilder& download(Memory memory, const Copy& copy = {});
   RunBuilder& wait(const Wait& wait = {});
+  // Flushes, and asks for an event's status every 100 microseconds until the queue is empty.
+  RunBuilder& poll();
 
   // What was measured beside the calls.
   RunBuilder& sample(const ThreadSample& sample);
@@ -231,7 +247,7 @@ class RunBuilder {
   // The run as a whole. By default it lasts until its last call or command ends.
   RunBuilder& lasts(Nanos wall);
   RunBuilder& ends(Ending ending);
-  RunBuilder& with_fix(const std::string& name);
+  RunBuilder& with_fix(const std::string& name, std::uint64_t acted = 0);
 
   // An FPGA design's counters.
   RunBuilder& stage(const Stage& stage);

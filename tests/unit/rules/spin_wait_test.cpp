@@ -91,5 +91,15 @@ TEST(SpinWait, IgnoresASoftwareRendererButNotOpenClBesideIt) {
   EXPECT_EQ(kSpinWait.finding(run).integer("count"), 1U);
 }
 
+TEST(SpinWait, OffersNoFixForWaitsThatTheFixLeavesAlone) {
+  const auto fix_for_waits_of = [](Nanos time) {
+    RunBuilder run;
+    for (int i = 0; i < 20; ++i) run.launch({.time = time}).wait({.cpu_percent = 100});
+    return Rule("spin-wait").finding(run).fix;
+  };
+  EXPECT_EQ(fix_for_waits_of(2 * kMs), "waits");
+  EXPECT_EQ(fix_for_waits_of(kMs), "");
+}
+
 }  // namespace
 }  // namespace backstall::synthetic
