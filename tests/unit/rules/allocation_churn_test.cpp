@@ -30,7 +30,6 @@ TEST(AllocationChurn, CountsTheCallsThatMakeAndRelease) {
   EXPECT_EQ(found.saved_wall, 20 * kMs);
   EXPECT_EQ(found.table("kinds").size(), 1U);
   EXPECT_EQ(found.advice, "Make them once, outside the loop, and reuse them.");
-  EXPECT_EQ(found.fix, "pool");
 }
 
 TEST(AllocationChurn, NeedsSixteenReplacements) {

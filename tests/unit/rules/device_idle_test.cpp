@@ -123,7 +123,7 @@ TEST(Lockstep, SavesTheLatencyOfTheWaits) {
   EXPECT_EQ(found.text("pattern"), "lockstep");
   EXPECT_EQ(found.integer("count"), 100U);
   EXPECT_EQ(found.time("idle_s"), 10 * kMs);
-  EXPECT_NEAR(found.saved_wall.value(), 100 * 108 * kUs, 100 * kUs);
+  EXPECT_EQ(found.saved_wall, 10 * kMs);
   EXPECT_TRUE(mentions(found.advice, "Enqueue them all, and wait once"));
   EXPECT_EQ(found.fix, "");
 }

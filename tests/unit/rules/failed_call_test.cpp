@@ -63,7 +63,8 @@ TEST(FailedCall, ReportsALaunchThatFailedOnTheDevice) {
   RunBuilder run;
   run.launch({.device_error = "CL_OUT_OF_RESOURCES"}).wait();
   const Finding found = kFailedCall.finding(run);
-  EXPECT_EQ(found.title, "clEnqueueNDRangeKernel failed on the device with CL_OUT_OF_RESOURCES");
+  EXPECT_EQ(found.title,
+            "clEnqueueNDRangeKernel failed on the device with CL_OUT_OF_RESOURCES for the kernel \"work\"");
   EXPECT_TRUE(mentions(found.advice, "run out of memory"));
 
   RunBuilder marker;

@@ -77,8 +77,10 @@ TEST(HiddenWait, SaysThatItSpunAboveAThirdOfACore) {
 TEST(HiddenWait, ReportsAllocationsThatBlock) {
   const auto found_in = [](Api api) {
     RunBuilder run(api);
-    run.launch({.time = 10 * kMs}).allocate(kMiB, {.drains_queue = true});
-    return kHiddenWait.finding(run);
+    const Memory first = run.allocate(kMiB);
+    run.launch({.uses = {first}}).wait().release(first);
+    const Memory second = run.launch({.time = 10 * kMs}).allocate(kMiB, {.drains_queue = true});
+    return kHiddenWait.finding(run.launch({.uses = {second}}).wait());
   };
   const Finding opencl = found_in(Api::kOpenCl);
   EXPECT_EQ(opencl.text("cause"), "allocation");

@@ -101,11 +101,17 @@ TEST(PageableTransfer, NamesPageFaultsOnMoreThanATenthOfThePages) {
   EXPECT_FALSE(mentions(with_faults(100).advice, "Reuse destinations"));
 }
 
-TEST(PageableTransfer, OffersTheFixOnlyIfMostOfTheTimeIsInBlockingCalls) {
+TEST(PageableTransfer, OffersTheFixOnlyIfMostOfTheTimeIsInTransfersThatAreAwaitedAtOnce) {
   const auto with_blocking_time = [](Nanos time) {
-    RunBuilder run = calibrated_uploads(1, kTenMB, {.time = 10 * kMs, .mode = CopyMode::kAsync});
-    return kPageableTransfer.finding(run.upload(run.allocate(kTenMB), {.time = time}));
+    RunBuilder run;
+    const Memory buffer = run.calibrate(kPinningPays).allocate(kTenMB);
+    run.upload(buffer, {.time = 10 * kMs, .mode = CopyMode::kAsync}).work(kMs).wait();
+    return kPageableTransfer.finding(run.upload(buffer, {.time = time}));
   };
+  EXPECT_EQ(
+      kPageableTransfer.finding(calibrated_uploads(1, kTenMB, {.time = 10 * kMs, .mode = CopyMode::kAsync}))
+          .fix,
+      "transfers");
   EXPECT_EQ(with_blocking_time(10 * kMs + kUs).fix, "transfers");
   EXPECT_EQ(with_blocking_time(10 * kMs).fix, "");
 }

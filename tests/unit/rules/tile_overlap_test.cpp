@@ -69,7 +69,7 @@ TEST(TileOverlap, DescribesTheGrid) {
     EXPECT_EQ(found.table("tile_rectangles").at(1).integer("x"), 375U);
     EXPECT_NEAR(found.saved_wall.value(), 4 * kMs, 10 * kUs);
     EXPECT_TRUE(mentions(found.advice, "of device memory instead of"));
-    EXPECT_TRUE(mentions(found.advice, "backstall::Pipeline"));
+    EXPECT_TRUE(mentions(found.advice, "carry each pass's edge over"));
     EXPECT_FALSE(mentions(found.advice, "In the same memory"));
     EXPECT_EQ(found.fix, "");
   }

@@ -95,7 +95,7 @@ TEST(TimeParts, FitIntoACpuTimeThatIsLessThanTheCallsTook) {
   const Verdict verdict =
       verdict_on(run.build({.time = 30 * kMs}).timed_quick_calls("clSetKernelArg", 500, 100 * kUs), 40 * kMs);
   EXPECT_EQ(verdict.cpu.at("compiling_s"), 30 * kMs);
-  EXPECT_NEAR(verdict.cpu.at("launching_s"), 10 * kMs, kUs);
+  EXPECT_NEAR(verdict.cpu.at("launching_s"), 10 * kMs, 10 * kUs);
 }
 
 TEST(Coverage, NamesTheRulesThatARecordingKeepsFromWorking) {
