@@ -162,8 +162,11 @@ class Objects(Case):
         self.assertNotIn("leak", ids(self.record(scenario("makes_contexts", "tidy"))))
 
     def test_a_leak_shows_in_a_recording_that_reached_its_size_limit(self):
-        report = self.record(scenario("leaves_events", 30000, 1), "--max-size", "1M")
+        report = self.record(scenario("leaves_events", 100000, 1), "--max-size", "1M")
         self.assertIn("when the recording ended", self.finding(report, "leak")["title"])
+        for parts in ("wall_parts", "cpu_parts"):
+            self.assertGreater(report[parts]["unrecorded_s"], report[parts]["program_s"])
+        self.assertIn("of its recorded part", report["verdict"]["text"])
         done = self.run_command([BACKSTALL, "report", self.recording, "--fail-on", "memory-held"])
         self.assert_one_line(done, "memory-held was not checked")
 
@@ -241,7 +244,7 @@ class Failures(Case):
         findings = self.record(scenario("failing_kernels"))["findings"]
         self.assertEqual({each["evidence"]["call"]: each["evidence"]["kernel"] for each in findings
                           if each["id"] == "failed-call"},
-                         {"clEnqueueNDRangeKernel": "lacks_arguments", "clCreateKernel": "misspelt"})
+                         {"clEnqueueTask": "lacks_arguments", "clCreateKernel": "misspelt"})
 
     def test_queries_that_fail_are_none(self):
         self.assertEqual(ids(self.record(scenario("failing_queries"))), [])

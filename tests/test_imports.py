@@ -123,7 +123,7 @@ class IntelProfiles(ImportCase):
         report = self.read(FIXTURES / "slow-stage.mon")
         known = {field: value for field, value in named(report["kernels"], "load").items() if value is not None}
         self.assertEqual(known, {"name": "load", "count": 1, "device_s": 0.02})
-        self.assertEqual(report["verdict"]["bound_by"], "kernels")
+        self.assertEqual(report["verdict"]["bound_by"], "set-up")
         self.assertEqual((report["pipeline"], report["wall_s"], report["cpu_s"]), (None, 1.0625, None))
         self.assert_says(report["notes"], ".bc.profiler.xml or its .aocx")
         self.assertRegex(self.text(FIXTURES / "slow-stage.mon"), r"Timeline #+\.+  reprogram")

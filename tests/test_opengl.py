@@ -205,8 +205,8 @@ class Shaders(GlCase):
 
     def test_equal_sources_are_rebuilt_and_leak(self):
         report = self.record(gl_scenario("links", "equal"))
-        self.assertEqual(self.finding(report, "leak")["evidence"], {"kind": "program", "count": 40})
-        self.assertEqual(self.finding(report, "rebuild")["evidence"]["count"], 39)
+        self.assertEqual(self.finding(report, "leak")["evidence"], {"kind": "program", "count": 400})
+        self.assertEqual(self.finding(report, "rebuild")["evidence"]["count"], 399)
 
 
 class HandOvers(GlCase):

@@ -119,6 +119,7 @@ class Diff(ReportCase):
         diff = self.json_of("diff", "old.bst", "new.bst")
         kernel = named(diff["kernels"], "work")
         self.assertEqual((kernel["verdict"], kernel["count"]), ("worse", {"old": 4, "new": 40}))
+        self.assertIn("median_s", [change["field"] for change in kernel["changes"]])
         self.assertEqual(named(diff["calls"], "clFinish")["verdict"], "worse")
         self.assertRegex(self.backstall("diff", "old.bst", "new.bst").stdout, r"work .* worse, 4 -> 40 launches")
         same = self.json_of("diff", "new.bst", "new.bst")

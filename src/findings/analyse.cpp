@@ -42,7 +42,7 @@ void predict_savings(const model::Run& run, Findings& findings) {
 double weight_of(const Finding& finding, const AnalysisContext& context) {
   if (finding.is_failure) return std::numeric_limits<double>::max();
   const Saving& saves = finding.saves;
-  return share_of(saves.wall.value_or(0) + saves.cpu.value_or(0) / 4, context.run.wall) +
+  return share_of(saves.wall.value_or(0) + saves.cpu.value_or(0) / 4, context.run.recorded_wall()) +
          share_of(saves.bytes.value_or(0), context.memory.held_peak.bytes) / 10;
 }
 

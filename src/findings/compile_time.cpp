@@ -81,7 +81,8 @@ bool is_real_share(const Run& run, Nanos time, std::size_t programs) {
       setting_up.add({call.start, call.end()});
   }
   const bool is_much = time >= 5 * kSecond || programs >= 8;
-  return time >= run.wall / 4 && (is_much || share_of(time, calls.length() - setting_up.total()) >= 0.7);
+  return time >= run.recorded_wall() / 4 &&
+         (is_much || share_of(time, calls.length() - setting_up.total()) >= 0.7);
 }
 
 }  // namespace
@@ -114,7 +115,8 @@ void find_compile_time(const AnalysisContext& context, Findings& findings) {
   const std::vector<Interval> late = late_frames(context, compiling);
   const bool delays_frames =
       late.size() >= 2 || (late.size() == 1 && late.front().length() >= 100 * kMillisecond);
-  const bool constants_matter = time_matters(run, constants.time) && constants.time >= run.wall / 10;
+  const bool constants_matter =
+      time_matters(run, constants.time) && constants.time >= run.recorded_wall() / 10;
   if (!delays_frames && !constants_matter && !is_real_share(run, compiling.total(), programs.size())) return;
 
   // A first build is what people expect, so any other cause that has a third of the time is the news.
@@ -123,20 +125,20 @@ void find_compile_time(const AnalysisContext& context, Findings& findings) {
   const CompileCause& main =
       constants_matter ? constants : (2 * other.time >= first_builds.time ? other : first_builds);
   const std::string& api = run.api_of(run.calls[main.compilations.front().call]).name;
-  Finding finding{
-      .title = fmt::format("Compiling took {}, {} of the run{}; {} of that was {}",
-                           time_text(compiling.total()), percent_text(share_of(compiling.total(), run.wall)),
-                           delays_frames ? ", and made " + count_text(late.size(), "frame") + " late" : "",
-                           time_text(std::min(main.time, compiling.total())), main.clause),
-      .diagnoses = {{main.cause, api}},
-      .evidence = {{"cause", std::string(main.name)},
-                   {"compile_s", to_seconds(compiling.total())},
-                   {"programs", programs.size()},
-                   {"late_frames", late.size()}},
-      .tables = {{"causes", {}}},
-      .cost = compiling.total(),
-      // Compiling on a thread that nothing waits for costs no time.
-      .min_saving = delays_frames ? 0 : std::min(main.time, compiling.total()) / 4};
+  Finding finding{.title = fmt::format(
+                      "Compiling took {}, {} of the run{}; {} of that was {}", time_text(compiling.total()),
+                      percent_text(share_of(compiling.total(), run.recorded_wall())),
+                      delays_frames ? ", and made " + count_text(late.size(), "frame") + " late" : "",
+                      time_text(std::min(main.time, compiling.total())), main.clause),
+                  .diagnoses = {{main.cause, api}},
+                  .evidence = {{"cause", std::string(main.name)},
+                               {"compile_s", to_seconds(compiling.total())},
+                               {"programs", programs.size()},
+                               {"late_frames", late.size()}},
+                  .tables = {{"causes", {}}},
+                  .cost = compiling.total(),
+                  // Compiling on a thread that nothing waits for costs no time.
+                  .min_saving = delays_frames ? 0 : std::min(main.time, compiling.total()) / 4};
   if (delays_frames) finding.diagnoses.push_back({Cause::kLateFrames, api});
   CallSiteWeights places;
   for (const Compilation& each : main.compilations) places.add(run.calls[each.call], each.time.length());

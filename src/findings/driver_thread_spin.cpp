@@ -138,7 +138,7 @@ void find_driver_thread_spin(const AnalysisContext& context, Findings& findings)
     std::optional<Nanos>& with_work = work_times[thread.process];
     if (!with_work) with_work = time_with_work(run, thread.process);
     const Nanos burn = own_cpu - *with_work;
-    if (burn < kMinBurn || burn < run.wall / 10) continue;
+    if (burn < kMinBurn || burn < run.recorded_wall() / 10) continue;
     total += burn;
     if (burn > worst_burn) {
       worst = &thread;

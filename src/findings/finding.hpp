@@ -72,11 +72,12 @@ struct AnalysisContext {
 
 // Whether this much wasted time, or memory, is worth a finding.
 inline bool time_matters(const model::Run& run, Nanos waste) {
-  return waste >= 5 * kMillisecond && waste >= run.wall / 100;
+  return waste >= 5 * kMillisecond && waste >= run.recorded_wall() / 100;
 }
 // The bar for things that every program does, such as launching and copying.
 inline Nanos real_share(const AnalysisContext& context, double share_of_work) {
-  return std::max({scaled(context.working_time, share_of_work), context.run.wall / 20, 5 * kMillisecond});
+  return std::max(
+      {scaled(context.working_time, share_of_work), context.run.recorded_wall() / 20, 5 * kMillisecond});
 }
 inline bool memory_matters(std::uint64_t peak_bytes, std::uint64_t waste) {
   return waste >= (4 << 20) && waste >= peak_bytes / 5;

@@ -90,8 +90,13 @@ void find_tiny_transfers(const AnalysisContext& context, Findings& findings) {
       .what_if =
           [&run, tiny = std::move(tiny)](WhatIf& changes) {
             for (const Index index : tiny) {
-              changes.remove_call(run.transfers[index].call);
-              changes.set(run.transfers[index].call, WhatIf::kStartsAtOnce);
+              const Index call = run.transfers[index].call;
+              changes.remove_call(call);
+              changes.set(call, WhatIf::kStartsAtOnce);
+              // A graphics driver holds the next draw back until a flush, and that delay shrinks with the
+              // calls.
+              if (run.is_graphics(run.calls[call]) && call + 1 < run.calls.size())
+                changes.set(call + 1, WhatIf::kStartsAtOnce);
             }
           },
       .cost = time,

@@ -57,7 +57,11 @@ void IntelTimeline::add_to(RunBuilder& builder) {
     track.unfinished = track.unfinished || entry.end == 0;
     run.wall = std::max(run.wall, span.end);
     builder.add_span(track.label, track.name, span.begin, span.end);
-    if (!entry.autorun && name != ".reprogram") busy.add(span);
+    if (name == ".reprogram") {
+      add_time(builder.imported().setting_up, span.length());
+    } else if (!entry.autorun) {
+      busy.add(span);
+    }
     if (!entry.autorun && !is_transfer) launches_.add(span);
   }
   TotalsTable kernels;

@@ -77,6 +77,7 @@ struct Imported {
   bool has_wall = false;
   std::optional<Nanos> cpu;
   std::optional<Nanos> device_busy;
+  Nanos setting_up = 0;  // Such as the programming of an FPGA. It is also among the transfers.
   std::optional<std::uint64_t> peak_device_bytes;
 
   std::vector<std::string> tracks;

@@ -10,8 +10,10 @@ namespace {
 
 // Settles the run's length, and the time of the calls that never returned.
 void complete_times(Run& run) {
-  run.wall = std::max<Nanos>(bounded(run.manifest.wall.value_or(0)), 0);
-  for (const Process& process : run.processes) run.wall = std::max(run.wall, process.last_seen);
+  Nanos last_seen = 0;
+  for (const Process& process : run.processes) last_seen = std::max(last_seen, process.last_seen);
+  run.wall = std::max(bounded(run.manifest.wall.value_or(0)), last_seen);
+  if (std::ranges::any_of(run.processes, &Process::lacks_calls)) run.unrecorded = run.wall - last_seen;
   for (Call& call : run.calls) {
     if (call.returned) continue;
     call.duration = bounded(run.processes[run.process_of(call)].last_seen - call.start);

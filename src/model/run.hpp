@@ -296,6 +296,7 @@ struct Run {
   trace::FunctionTable functions;
   std::vector<std::string> warnings;
   Nanos wall = 0;
+  Nanos unrecorded = 0;  // The end of `wall` that came after the recording had stopped.
 
   std::vector<Process> processes;
   std::vector<Thread> threads;
@@ -438,6 +439,7 @@ struct Run {
   [[nodiscard]] std::uint64_t call_count() const;
   // The program was killed, or a part of its run is not in the recording.
   [[nodiscard]] bool was_cut_off() const;
+  [[nodiscard]] Nanos recorded_wall() const { return wall - unrecorded; }
   // The program looked for drivers, and never got any.
   [[nodiscard]] bool found_no_driver() const;
 };

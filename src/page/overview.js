@@ -19,6 +19,7 @@ const PART_NAMES = {
   program_s: 'the program itself',
   driver_threads_s: 'driver threads',
   backstall_s: 'Backstall',
+  unrecorded_s: 'not recorded',
   kernels_s: 'kernels',
   transfers_s: 'transfers',
   other_s: 'other commands',

@@ -47,7 +47,13 @@ function kernelTable(kernels) {
         : []),
       ...(kernels.some((kernel) => kernel.median_s !== null)
         ? launchColumns(kernels)
-        : [figureColumn('Each', (/** @type {Totals['kernels'][0]} */ kernel) => each(kernel.device_s, kernel.count), seconds)]),
+        : [
+            figureColumn(
+              'Each',
+              (/** @type {Totals['kernels'][0]} */ kernel) => each(kernel.device_s, kernel.count),
+              seconds,
+            ),
+          ]),
       {...figureColumn('Device time', (kernel) => kernel.device_s, seconds), ranks: true},
     ]),
   );

@@ -33,7 +33,10 @@ interface Totals {
     failures?: number;
   }[];
   kernels: {
-name: string; count: Figure; device_s: Figure; timed_count?: number;
+    name: string;
+    count: Figure;
+    device_s: Figure;
+    timed_count?: number;
     min_s: Figure;
     median_s: Figure;
     max_s: Figure;

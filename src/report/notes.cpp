@@ -42,7 +42,8 @@ std::string cost_note(const Summary& summary) {
   const double slowdown = share_of(cost, summary.wall - cost);
   if (slowdown <= 0.1 || cost < 10 * kMillisecond) return {};
   return fmt::format(
-      "Recording took about {} of this run's {}, which can have made it {} longer. Predicted savings leave "
+      "Recording took about {} of this run's {}, counting what it added inside the calls, which can have "
+      "made it {} longer. Predicted savings leave "
       "that out.",
       time_text(cost), time_text(summary.wall), percent_text(slowdown));
 }

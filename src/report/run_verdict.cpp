@@ -53,7 +53,8 @@ void move_time_around_tiny_calls(const Summary& summary, Times& times) {
   times[tiny->id == "tiny-launches" ? Bound::kLaunches : Bound::kTransfers] += pauses;
 }
 
-Times times_of_recording(const Summary& summary, const WallSplit& wall, const std::optional<CpuSplit>& cpu) {
+RunVerdict times_of_recording(const Summary& summary, const WallSplit& wall,
+                              const std::optional<CpuSplit>& cpu) {
   const Run& run = summary.run;
   // If the device hardly ever pauses, the host's work beside it costs nothing.
   const bool is_saturated = summary.device_busy.value_or(0) >= scaled(summary.context.working_time, 0.85);
@@ -61,13 +62,17 @@ Times times_of_recording(const Summary& summary, const WallSplit& wall, const st
       cpu ? std::min(share_of(cpu->times[HostWork::kProgram], wall.of(HostWork::kProgram)), 1.0) : 1;
   const bool renders_in_software = std::ranges::any_of(
       run.devices, [](const Device& device) { return device.has(trace::Device::kSoftwareRenderer); });
-  Times times;
+  RunVerdict verdict;
+  Times& times = verdict.times;
   for (const DeviceWork device : {DeviceWork::kKernels, DeviceWork::kTransfers, DeviceWork::kNone}) {
     const ByHostWork& host = wall.times[device];
     const bool is_busy = device != DeviceWork::kNone;
     const Bound on_device = device == DeviceWork::kKernels ? Bound::kKernels : Bound::kTransfers;
     const auto add_host_work = [&](Bound bound, Nanos time) {
-      times[is_busy && is_saturated ? on_device : bound] += time;
+      const Bound blamed = is_busy && is_saturated ? on_device : bound;
+      times[blamed] += time;
+      // Fewer launches, unlike less work on the host, would also leave the device less to do.
+      if (is_busy && bound == Bound::kHost) verdict.overlapped[blamed] += time;
     };
     const Nanos working = scaled(host[HostWork::kProgram], working_share);
     add_host_work(Bound::kCompiling, host[HostWork::kCompiling]);
@@ -88,7 +93,7 @@ Times times_of_recording(const Summary& summary, const WallSplit& wall, const st
     }
   }
   move_time_around_tiny_calls(summary, times);
-  return times;
+  return verdict;
 }
 
 Times times_of_import(const Run& run, const Imported& imported) {
@@ -98,7 +103,7 @@ Times times_of_import(const Run& run, const Imported& imported) {
     return time;
   };
   Times times;
-  times[Bound::kTransfers] = sum(imported.transfers);
+  times[Bound::kTransfers] = std::max<Nanos>(sum(imported.transfers) - imported.setting_up, 0);
   times[Bound::kKernels] = sum(imported.kernels);
   if (imported.kernels.empty()) {
     for (const Stage& stage : channel_graph_of(run).stages)
@@ -111,7 +116,8 @@ Times times_of_import(const Run& run, const Imported& imported) {
   const Nanos busy = std::min({commands, imported.device_busy.value_or(commands), run.wall});
   times[Bound::kTransfers] = scaled(busy, share_of(times[Bound::kTransfers], commands));
   times[Bound::kKernels] = busy - times[Bound::kTransfers];
-  times[Bound::kHost] = run.wall - busy;
+  times[Bound::kSetUp] = std::min(imported.setting_up, run.wall - busy);
+  times[Bound::kHost] = run.wall - busy - times[Bound::kSetUp];
   return times;
 }
 
@@ -134,18 +140,23 @@ std::string subject_of(const Summary& summary, Bound bound) {
 }
 
 std::string text_of(const Summary& summary, const RunVerdict& verdict) {
-  const Nanos time = verdict.max_gain();
+  const Nanos time = verdict.times[verdict.bound_by];
   if (time <= 0) return "The file holds no times from which to tell what bounds this run.";
   const std::string subject = subject_of(summary, verdict.bound_by);
   if (!summary.known_wall())
     return fmt::format("{}, with {}. The file does not give the run's length.", subject, time_text(time));
   const Nanos whole = std::accumulate(verdict.times.values.begin(), verdict.times.values.end(), Nanos{0});
   const std::string amount =
-      fmt::format("{}: {}, {} of it.", subject, time_text(time), percent_text(share_of(time, summary.wall)));
-  const double speedup = share_of(whole, whole - time);
+      fmt::format("{}: {}, {} of {}.", subject, time_text(time),
+                  percent_text(share_of(time, summary.run.recorded_wall())),
+                  summary.run.unrecorded > summary.wall / 20 ? "its recorded part" : "it");
+  const double speedup = share_of(whole, whole - verdict.max_gain());
   if (speedup == 0 || speedup >= 100) return amount + " Nothing else takes time worth curing.";
-  return amount + fmt::format(" Without that time, it would be at most {:.{}f} times as fast.", speedup,
-                              speedup < 10 ? 1 : 0);
+  const std::string other_work =
+      fmt::format(", as the {} works during {} of it", verdict.bound_by == Bound::kHost ? "device" : "host",
+                  time_text(time - verdict.max_gain()));
+  return amount + fmt::format(" Without that time, it would be at most {:.{}f} times as fast{}.", speedup,
+                              speedup < 10 ? 1 : 0, verdict.max_gain() < time - time / 10 ? other_work : "");
 }
 
 }  // namespace
@@ -158,8 +169,8 @@ const char* bound_name(Bound bound) {
 
 RunVerdict verdict_of(const Summary& summary, const WallSplit& wall, const std::optional<CpuSplit>& cpu) {
   const Imported* imported = imported_of(summary.run);
-  RunVerdict verdict{.times = imported != nullptr ? times_of_import(summary.run, *imported)
-                                                  : times_of_recording(summary, wall, cpu)};
+  RunVerdict verdict = imported != nullptr ? RunVerdict{.times = times_of_import(summary.run, *imported)}
+                                           : times_of_recording(summary, wall, cpu);
   const auto& times = verdict.times.values;
   const auto* longest = std::ranges::max_element(times);
   if (*longest > 0) verdict.bound_by = static_cast<Bound>(longest - times.begin());

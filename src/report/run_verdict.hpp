@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include <algorithm>
+
 #include "report/time_split.hpp"
 
 namespace backstall::report {
@@ -19,10 +21,11 @@ struct RunVerdict {
   Bound bound_by = Bound::kIdle;
   // How much of the wall time is due to each. Backstall's own time is in none.
   EnumArray<Bound, Nanos, kBoundCount> times;
+  // How much of each would remain without it, as the host and the device both worked then.
+  EnumArray<Bound, Nanos, kBoundCount> overlapped;
   std::string text;
 
-  // The run cannot become shorter by more than the time that its bound takes.
-  [[nodiscard]] Nanos max_gain() const { return times[bound_by]; }
+  [[nodiscard]] Nanos max_gain() const { return std::max<Nanos>(times[bound_by] - overlapped[bound_by], 0); }
 };
 
 struct Summary;

@@ -15,12 +15,13 @@ using trace::Operation;
 
 // In the order of HostWork.
 std::vector<Part> parts_of(const std::function<Nanos(HostWork)>& time_of) {
-  std::vector<Part> parts{{"compiling_s", "compiling"},   {"executing_s", "kernels run inside calls"},
-                          {"waiting_s", "waiting"},       {"transferring_s", "copying"},
-                          {"swapping_s", "swapping"},     {"setting_up_s", "set-up"},
-                          {"allocating_s", "allocating"}, {"launching_s", "launching"},
-                          {"querying_s", "queries"},      {"other_calls_s", "other calls"},
-                          {"backstall_s", "Backstall"},   {"program_s", "the program itself"}};
+  std::vector<Part> parts{{"compiling_s", "compiling"},       {"executing_s", "kernels run inside calls"},
+                          {"waiting_s", "waiting"},           {"transferring_s", "copying"},
+                          {"swapping_s", "swapping"},         {"setting_up_s", "set-up"},
+                          {"allocating_s", "allocating"},     {"launching_s", "launching"},
+                          {"querying_s", "queries"},          {"other_calls_s", "other calls"},
+                          {"backstall_s", "Backstall"},       {"unrecorded_s", "not recorded"},
+                          {"program_s", "the program itself"}};
   for (std::size_t work = 0; work < kHostWorkCount; ++work)
     parts.at(work).time = time_of(static_cast<HostWork>(work));
   return parts;

@@ -202,6 +202,7 @@ WallSplit split_wall_time(const Run& run, const BusyTimes& busy) {
     }
     sweep.advance(time);
   };
+  sweep.add({run.recorded_wall(), run.wall}, HostWork::kUnrecorded);
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
     advance(std::min(call.start, run.wall));
@@ -258,7 +259,12 @@ CpuSplit split_cpu_time(const Run& run, Nanos total) {
   CpuSplit split{.driver_threads = std::min(driver_threads - compiling_in_driver_threads, total)};
   const Nanos rest = fit_into(estimated, fit_into(measured, total - split.driver_threads));
   std::ranges::transform(measured.values, estimated.values, split.times.values.begin(), std::plus());
-  split.times[HostWork::kProgram] = rest;
+  if (run.unrecorded > 0) {
+    Nanos unsampled = total;
+    for (const Process& process : run.processes) unsampled -= process.cpu.value_or(0);
+    split.times[HostWork::kUnrecorded] = std::clamp<Nanos>(unsampled, 0, rest);
+  }
+  split.times[HostWork::kProgram] = rest - split.times[HostWork::kUnrecorded];
   return split;
 }
 

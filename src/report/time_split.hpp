@@ -21,6 +21,7 @@ enum class HostWork : std::uint8_t {
   kQuerying,
   kOtherCalls,
   kBackstall,
+  kUnrecorded,
   kProgram,
 };
 inline constexpr std::size_t kHostWorkCount = static_cast<std::size_t>(HostWork::kProgram) + 1;

@@ -309,12 +309,12 @@ void small_reads() {
   say("errors", errors);
 }
 
-// Links and launches 40 programs. Either each is different and has a context of its own, so that all get the
-// same number, or all are equal and none is deleted.
+// Links and launches programs. Either 40 differ and have a context each, so that all get the same number, or
+// 400 are equal and none is deleted.
 void links() {
   const GlContext gl({.platform = Platform::kEgl});
   std::vector<GlObject> kept;
-  for (int round = 0; round < 40; ++round) {
+  for (int round = 0; round < (word == "equal" ? 400 : 40); ++round) {
     std::optional<GlContext> own;
     if (word == "in_contexts") own.emplace(GlOptions{.platform = Platform::kEgl});
     const std::string source =

@@ -6,6 +6,7 @@ const STATES = 0.28;
 const CALLS = 0.65;
 
 async function findingsComeFirst(page) {
+  assert.match(await page.locator('.verdict').innerText(), /^Verdict .*this run/is);
   assert.equal(await page.locator('h2').first().textContent(), 'Findings');
   const card = page.locator('.card[data-id=spin-wait]');
   assert.match(await card.innerText(), /saves[^]*CPU[^]*waits_by[^]*This driver spins[^]*backstall fix/);

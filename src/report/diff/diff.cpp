@@ -135,13 +135,29 @@ std::vector<SetupChange> setup_changes(const KernelSetup& before, const KernelSe
   return changes;
 }
 
+void add_launch_time_changes(const LaunchTimes& before, const LaunchTimes& after,
+                             std::vector<SetupChange>& changes) {
+  for (const auto& [key, label, time] : {std::tuple("min_s", "shortest launch", &LaunchTimes::min),
+                                         {"median_s", "median launch", &LaunchTimes::median},
+                                         {"max_s", "longest launch", &LaunchTimes::max}}) {
+    if (verdict_on({.amount = {before.*time, after.*time}}, 0) != Verdict::kSame)
+      changes.push_back({key, label, {time_text(before.*time), time_text(after.*time)}});
+  }
+}
+
 void add_setup_changes(std::vector<Change>& kernels, const Summary& before, const Summary& after) {
-  std::map<std::string_view, std::array<const KernelSetup*, 2>> setups;
-  for (const KernelTotals& kernel : before.kernels) setups[kernel.name][0] = &kernel.setup;
-  for (const KernelTotals& kernel : after.kernels) setups[kernel.name][1] = &kernel.setup;
+  std::map<std::string_view, std::array<const KernelTotals*, 2>> totals;
+  for (const KernelTotals& kernel : before.kernels) totals[kernel.name][0] = &kernel;
+  for (const KernelTotals& kernel : after.kernels) totals[kernel.name][1] = &kernel;
   for (Change& kernel : kernels) {
-    const auto [old_setup, new_setup] = setups[kernel.name];
-    if (old_setup != nullptr && new_setup != nullptr) kernel.setup = setup_changes(*old_setup, *new_setup);
+    const auto [old_totals, new_totals] = totals[kernel.name];
+    if (old_totals == nullptr || new_totals == nullptr) continue;
+    kernel.setup = setup_changes(old_totals->setup, new_totals->setup);
+    // Single launches vary too much to be news by themselves.
+    const bool differs =
+        kernel.verdict != Verdict::kSame || kernel.count[0] != kernel.count[1] || !kernel.setup.empty();
+    if (differs && old_totals->times && new_totals->times)
+      add_launch_time_changes(*old_totals->times, *new_totals->times, kernel.setup);
   }
 }
 

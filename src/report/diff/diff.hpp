@@ -11,7 +11,7 @@ namespace backstall::report {
 enum class Verdict { kSame, kBetter, kWorse, kNew, kGone, kUnknown };
 const char* verdict_name(Verdict verdict);
 
-// Something about a kernel's build or launch that both runs know, and that differs.
+// Something about a kernel's build or launches that both runs know, and that differs.
 struct SetupChange {
   const char* key;    // Its name in a kernel's row of the JSON report.
   const char* label;  // For text.

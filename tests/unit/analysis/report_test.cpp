@@ -361,8 +361,9 @@ TEST(Notes, SayIfRecordingCostOverATenth) {
     return cost_note(Member(source, {}).summary);
   };
   EXPECT_EQ(note_with(99), "");
-  EXPECT_TRUE(note_with(220).starts_with(
-      "Recording took about 220 ms of this run's 1.10 s, which can have made it 25% longer."));
+  EXPECT_TRUE(
+      note_with(220).starts_with("Recording took about 220 ms of this run's 1.10 s, counting what it added "
+                                 "inside the calls, which can have made it 25% longer."));
 }
 
 TEST(Notes, QuoteTheApiThatFoundNoDriver) {

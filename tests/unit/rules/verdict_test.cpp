@@ -68,10 +68,17 @@ TEST(Verdict, BlamesWhicheverOfHostAndDeviceNeverPauses) {
   const auto overlapped = [](Nanos kernel_time, Nanos host_time) {
     RunBuilder run;
     for (int i = 0; i < 10; ++i) run.launch({.time = kernel_time}).work(host_time).wait();
-    return verdict_on(run).bound_by;
+    return verdict_on(run);
   };
-  EXPECT_EQ(overlapped(10 * kMs, 7 * kMs), "kernels");
-  EXPECT_EQ(overlapped(7 * kMs, 10 * kMs), "host");
+  const Verdict slow_device = overlapped(10 * kMs, 7 * kMs);
+  EXPECT_EQ(slow_device.bound_by, "kernels");
+  const Verdict slow_host = overlapped(7 * kMs, 10 * kMs);
+  EXPECT_EQ(slow_host.bound_by, "host");
+  // The other one's work would remain.
+  for (const Verdict* verdict : {&slow_device, &slow_host}) {
+    EXPECT_NEAR(verdict->max_gain, 30 * kMs, kMs);
+    EXPECT_TRUE(mentions(verdict->text, "at most 1.4 times as fast, as"));
+  }
 }
 
 TEST(TimeParts, GiveNoCallsTimeToTheProgram) {
