@@ -31,7 +31,8 @@ class FaultCase(Case):
 
     def assert_lacks_nothing(self, report):
         self.assertEqual(report["warnings"], [])
-        self.assertEqual([note for note in report["notes"] if not re.search("sampled|Recording took|same time", note)], [])
+        ordinary = "sampled|Recording took|same time"
+        self.assertEqual([note for note in report["notes"] if not re.search(ordinary, note)], [])
         self.assertEqual(report["unfinished_calls"], [])
 
     def assert_says(self, report, pattern):

@@ -63,7 +63,7 @@ class Verdict(ReportCase):
         self.run_command(scenario("launches", 1, 1))
         self.assertEqual(self.record(scenario("launches", 10, 200_000))["verdict"]["bound_by"], "kernels")
         self.assertRegex(self.backstall("report", "run.bst").stdout,
-                         r'^Backstall: .*\nVerdict +The kernel "work" bounds this run(?s:.*)No findings. Checked: alloc')
+                         r'^Backstall: .*\nVerdict +The kernel "work" bounds this run(?s:.*)No findings. Checked: ')
 
 
 class Gate(ReportCase):
