@@ -174,6 +174,11 @@ class Objects(Case):
         self.set_calibration()
         self.assertNotIn("repeated-upload", ids(self.record(scenario("uploads_from_queued_maps"))))
 
+    def test_a_buffer_with_a_device_address_is_not_called_unused(self):
+        self.use_driver("addresses")
+        self.assertIn("memory-held", ids(self.record(scenario("holds_buffer", "plain"))))
+        self.assertNotIn("memory-held", ids(self.record(scenario("holds_buffer", "with-address"))))
+
     def test_churn_is_gone_where_the_pool_acted(self):
         self.set_calibration()
         self.assertNotIn("allocation-churn", ids(self.record(example("allocation-churn-wasteful"), "--fix=pool")))

@@ -35,6 +35,11 @@ class WhatIsRecorded(Case):
         self.assertTrue(report["device_times_sampled"])
         self.assertIn("sampled", self.last.stderr)
 
+    def test_a_launch_lasts_until_its_child_kernels_have_ended(self):
+        self.use_driver("gpu,child-kernels")
+        (kernel,) = self.record(scenario("launches_with_children"))["kernels"]
+        self.assertGreaterEqual(kernel["max_s"], 0.02)
+
     def test_only_an_objects_last_release_is_recorded_in_full(self):
         report = self.record(scenario("copies_handles", 5000))
         for kind in ("Context", "CommandQueue", "MemObject", "Program", "Kernel"):

@@ -15,6 +15,8 @@
 //   late-memory      launches fail while buffers of more than 64 MiB in all exist
 //   small-memory     buffers beyond 64 MiB in all are refused
 //   weak-queues      neither an event nor a mapping keeps its queue alive, and a later use of it aborts
+//   child-kernels    it has queues on the device, and a command completes 20 ms after its own end
+//   addresses        it accepts any properties for a buffer, such as that of having a device address
 //   endless-name     the device's name is longer than any string can be
 //   rusticl          the platform has that name
 //
@@ -61,6 +63,7 @@ struct State {
   std::map<void*, cl_command_queue> mapping_queues;
   std::map<cl_kernel, std::pair<cl_mem, cl_uint>> work_arguments;
   std::deque<cl_event> launches;
+  cl_command_queue device_queue = nullptr;
   std::size_t live_bytes = 0;
   std::size_t peak_bytes = 0;
   std::size_t buffers_made = 0;
@@ -145,6 +148,34 @@ cl_command_queue create_queue(cl_context context, cl_device_id device, Propertie
   return queue;
 }
 
+cl_command_queue create_queue_with_properties(cl_context context, cl_device_id device,
+                                              const cl_queue_properties* list, cl_int* error) {
+  const bool on_device = has("child-kernels") && list != nullptr && list[0] == CL_QUEUE_PROPERTIES &&
+                         (list[1] & CL_QUEUE_ON_DEVICE) != 0;
+  cl_command_queue queue = create_queue<&cl_icd_dispatch::clCreateCommandQueueWithProperties>(
+      context, device, on_device ? nullptr : list, error);
+  if (on_device) locked([&] { return state.device_queue = queue; });
+  return queue;
+}
+
+cl_int get_queue_info(cl_command_queue queue, cl_command_queue_info name, std::size_t room, void* value,
+                      std::size_t* size) {
+  const cl_command_queue_properties flags = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+  if (name == CL_QUEUE_PROPERTIES && has("child-kernels") &&
+      locked([&] { return queue == state.device_queue; }))
+    return Reply{room, value, size}.send(std::as_bytes(std::span(&flags, 1)));
+  return pocl.clGetCommandQueueInfo(queue, name, room, value, size);
+}
+
+cl_int get_profiling_info(cl_event event, cl_profiling_info name, std::size_t room, void* value,
+                          std::size_t* size) {
+  if (name != CL_PROFILING_COMMAND_COMPLETE || !has("child-kernels"))
+    return pocl.clGetEventProfilingInfo(event, name, room, value, size);
+  const cl_ulong time =
+      info<cl_ulong>(pocl.clGetEventProfilingInfo, CL_PROFILING_COMMAND_END, event) + 20'000'000;
+  return Reply{room, value, size}.send(std::as_bytes(std::span(&time, 1)));
+}
+
 cl_int retain_queue(cl_command_queue queue) {
   locked([&] { return ++state.queue_references[queue]; });
   return pocl.clRetainCommandQueue(queue);
@@ -210,6 +241,12 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t size, v
 }
 
 // Returns an ordinary buffer, for scenarios that have no GL context.
+cl_mem create_buffer_with_properties(cl_context context, const cl_mem_properties* list, cl_mem_flags flags,
+                                     std::size_t size, void* host, cl_int* error) {
+  return has("addresses") ? create_buffer(context, flags, size, host, error)
+                          : pocl.clCreateBufferWithProperties(context, list, flags, size, host, error);
+}
+
 cl_mem create_from_gl_buffer(cl_context context, cl_mem_flags flags, cl_GLuint /*name*/, cl_int* error) {
   return create_buffer(context, flags, 1 << 20, nullptr, error);
 }
@@ -368,8 +405,10 @@ void take_over_pocl() {
   table.clCreateContext = create_context;
   table.clGetPlatformInfo = get_platform_info;
   table.clCreateCommandQueue = create_queue<&cl_icd_dispatch::clCreateCommandQueue>;
-  table.clCreateCommandQueueWithProperties =
-      create_queue<&cl_icd_dispatch::clCreateCommandQueueWithProperties>;
+  table.clCreateCommandQueueWithProperties = create_queue_with_properties;
+  table.clGetCommandQueueInfo = get_queue_info;
+  table.clGetEventProfilingInfo = get_profiling_info;
+  table.clCreateBufferWithProperties = create_buffer_with_properties;
   table.clRetainCommandQueue = retain_queue;
   table.clReleaseCommandQueue = release_queue;
   table.clFlush = flush;

@@ -159,6 +159,18 @@ SCENARIO(uploads_from_queued_maps) {
   check(clFinish(session.queue()));
 }
 
+// holds_buffer with-address|plain: no call names the large buffer, but a kernel could reach it by its
+// address.
+SCENARIO(holds_buffer) {
+  constexpr cl_mem_properties kDevicePrivateAddress = 0x5000;  // From cl_ext_buffer_device_address.
+  const std::array<cl_mem_properties, 3> list{word(0) == "with-address" ? kDevicePrivateAddress : 0, CL_TRUE,
+                                              0};
+  const Buffer large(clCreateBufferWithProperties(session.context(), list.data(), CL_MEM_READ_WRITE,
+                                                  64 * kMebibyte, nullptr, nullptr));
+  session.enqueue_work(session.buffer(sizeof(float)), 0);
+  check(clFinish(session.queue()));
+}
+
 SCENARIO(churns_kernels) {
   const auto program = session.build("kernel void brief() {}");
   for (int i = 0; i < 200000; ++i)

@@ -24,6 +24,16 @@ void launch(Session& session, std::size_t count, double milliseconds = 0) {
 // launches COUNT MICROSECONDS
 SCENARIO(launches) { launch(session, number(0), static_cast<double>(number(1)) / 1000); }
 
+// Needs a driver that has queues on the device.
+SCENARIO(launches_with_children) {
+  const std::array<cl_queue_properties, 3> list{
+      CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
+  const Owned<cl_command_queue> on_device(
+      clCreateCommandQueueWithProperties(session.context(), session.device(), list.data(), nullptr));
+  launch(session, 1, 0);
+  std::this_thread::sleep_for(std::chrono::milliseconds(30));
+}
+
 // As C++ wrappers do whenever they copy a handle.
 SCENARIO(copies_handles) {
   const Buffer data = session.buffer(sizeof(float));
