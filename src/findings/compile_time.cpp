@@ -68,10 +68,22 @@ std::vector<Interval> late_frames(const AnalysisContext& context, const TimeSet&
   return frames;
 }
 
+// A compiler loads its libraries in its first build, which takes PoCL up to a second. If the source was
+// short, that start is all that the build did.
+Nanos compiler_start(const Run& run) {
+  constexpr std::uint32_t kMaxShortSource = 2048;
+  constexpr Nanos kMaxStart = 1500 * kMillisecond;
+  if (run.builds.empty()) return 0;
+  const Build& first = run.builds.front();
+  const bool is_short = first.source_bytes > 0 && first.source_bytes <= kMaxShortSource;
+  return is_short ? std::min<Nanos>(run.calls[first.call].duration, kMaxStart) : 0;
+}
+
 // Every program compiles as it starts, so a short time must be most of the run. Loading and setting up do not
 // count as the run here, as they would hide the compiling in a short one.
 bool is_real_share(const Run& run, Nanos time, std::size_t programs) {
-  if (time < 250 * kMillisecond) return false;
+  const Nanos start = compiler_start(run);
+  if (time - start < 250 * kMillisecond) return false;
   UnionLength setting_up;
   Interval calls{run.calls[run.calls_by_start.front()].start, 0};
   for (const Index index : run.calls_by_start) {
@@ -82,7 +94,7 @@ bool is_real_share(const Run& run, Nanos time, std::size_t programs) {
   }
   const bool is_much = time >= 5 * kSecond || programs >= 8;
   return time >= run.recorded_wall() / 4 &&
-         (is_much || share_of(time, calls.length() - setting_up.total()) >= 0.7);
+         (is_much || share_of(time - start, calls.length() - setting_up.total() - start) >= 0.7);
 }
 
 }  // namespace

@@ -39,7 +39,9 @@ void ObjectReader::read_for_call(const trace::RecordView& view, Index call) {
     }
     case Kind::kBuild: {
       trace::Tail tail = view.tail<trace::Build>();
-      run_.builds.push_back({call, view.as<trace::Build>().fingerprint, tail.next_text(), tail.next_text()});
+      const auto record = view.as<trace::Build>();
+      run_.builds.push_back(
+          {call, record.fingerprint, tail.next_text(), tail.next_text(), record.source_bytes});
       unresolved_.build_keys.push_back(0);
       return;
     }

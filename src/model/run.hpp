@@ -229,6 +229,7 @@ struct Build {
   std::uint64_t fingerprint = 0;
   std::string options;
   std::string log;
+  std::uint32_t source_bytes = 0;  // 0 if it is unknown.
   // See trace::Source for these. Older recordings lack them.
   Index program = kNone;  // Into objects.
   bool unoptimised = false;

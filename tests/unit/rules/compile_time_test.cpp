@@ -23,6 +23,17 @@ TEST(CompileTime, ReportsAFirstBuildThatIsMostOfAShortRun) {
   EXPECT_FALSE(kCompileTime.fires(compiling_then_running(249 * kMs, kMs)));
 }
 
+TEST(CompileTime, TakesTheFirstBuildOfAShortSourceForTheCompilersStart) {
+  const auto fires = [](std::uint32_t source_bytes, Nanos time) {
+    RunBuilder run;
+    return kCompileTime.fires(
+        run.build({.time = time, .source = 1, .source_bytes = source_bytes}).launch().wait());
+  };
+  EXPECT_FALSE(fires(200, kSecond));
+  EXPECT_TRUE(fires(20'000, kSecond));
+  EXPECT_TRUE(fires(200, 2 * kSecond));
+}
+
 TEST(CompileTime, NeedsOnlyAQuarterOfTheRunFromFiveSecondsOn) {
   EXPECT_TRUE(kCompileTime.fires(compiling_then_running(5 * kSecond, 14 * kSecond)));
   EXPECT_FALSE(kCompileTime.fires(compiling_then_running(5 * kSecond, 16 * kSecond)));

@@ -400,7 +400,8 @@ RunBuilder& RunBuilder::timed_quick_calls(const char* function, std::uint32_t co
 RunBuilder& RunBuilder::build(const Build& build) {
   state_->write_call({.function = build.function, .time = build.time, .error = build.error},
                      {"clBuildProgram", "glLinkProgram", "acmeCompile"});
-  state_->write(trace::Build{.fingerprint = build.source}, texts({build.options, build.log}));
+  state_->write(trace::Build{.source_bytes = build.source_bytes, .fingerprint = build.source},
+                texts({build.options, build.log}));
   const Id program = ++state_->last_id;
   state_->write(trace::Object{.id = program, .type = trace::Object::kProgram});
   state_->build = ++state_->last_id;

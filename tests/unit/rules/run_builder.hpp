@@ -57,6 +57,7 @@ struct Build {
   std::uint64_t skeleton = 0;  // Equal numbers mean sources that differ only in constants.
   std::uint64_t text = 0;      // Of the source without the options, if that is not `source`.
   bool unoptimised = false;
+  std::uint32_t source_bytes = 0;
 };
 
 // A launch, or any other command that does not move host memory.
