@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "base/time.hpp"
+
 namespace backstall::model {
 
 bool is_whole(const trace::RecordView& record) {
@@ -14,8 +16,8 @@ bool is_whole(const trace::RecordView& record) {
 }
 
 void require_plausible_sums(const Run& run) {
-  // 18 years, and 512 PiB.
-  constexpr double kMaxSum = 0x1p59;
+  // Bytes have the same bound as time, which makes it 512 PiB.
+  constexpr auto kMaxSum = static_cast<double>(kMaxTimeSpan);
   double time = 0;
   double bytes = 0;
   const auto add = [](double& sum, auto amount) { sum += static_cast<double>(amount); };

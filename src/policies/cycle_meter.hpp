@@ -34,6 +34,13 @@ class CycleMeter {
   std::optional<Block> block_;
 };
 
+// Whether to act in this call. If the fix does not pay, `status.skip` gets the reason; a probe needs none.
+// `Status` is runtime::FixStatus, which this folder may not link, as the public library uses it too.
+template <class Status>
+bool acts_or_skips(CycleMeter& meter, Status& status, const char* reason, const Clock& clock = {}) {
+  return meter.should_act(clock) || (!meter.pays() && status.skip(reason));
+}
+
 // One meter for each kind of call. The caller locks.
 class CycleMeters {
  public:

@@ -34,7 +34,7 @@ struct SpinEvidence {
 };
 
 // Yes if the waits spin, or if the user has `forced` the fix by naming it. Otherwise `status.skip` is told
-// why not. `Status` is runtime::FixStatus, which this folder may not link, as the public library uses it too.
+// why not. `Status` is as for `acts_or_skips`.
 template <class Status>
 Verdict should_sleep(Verdict waits_spin, bool forced, Status& status) {
   if (forced) return Verdict::kYes;
@@ -46,8 +46,7 @@ Verdict should_sleep(Verdict waits_spin, bool forced, Status& status) {
 // Call it for each wait that could be slept through.
 template <class Status>
 bool sleeping_pays(CycleMeter& meter, bool forced, Status& status, const Clock& clock = {}) {
-  if (forced || meter.should_act(clock)) return true;
-  return !meter.pays() && status.skip("sleeping was not found to save more than it cost");
+  return forced || acts_or_skips(meter, status, "sleeping was not found to save more than it cost", clock);
 }
 
 }  // namespace backstall::policies

@@ -90,8 +90,7 @@ bool PoolLayer::pooling_pays(const AllocationKey& key) {
   if (options_.forced) return true;
   const LockedState state = tracker_.lock();
   policies::CycleMeter& meter = meters_->of(key.kind());
-  return meter.should_act() ||
-         (!meter.pays() && options_.status().skip("reusing objects did not make the program faster"));
+  return policies::acts_or_skips(meter, options_.status(), "reusing objects did not make the program faster");
 }
 
 cl_mem PoolLayer::reuse(const AllocationKey& key) {

@@ -49,8 +49,7 @@ bool ReleasesLayer::should_defer(const MemoryState& memory) const {
     return status.skip("holding releases made allocations wait longer");
   if (!would_block) return status.skip("no release was seen to block");
   policies::CycleMeter& meter = meters_->of(std::bit_width(memory.bytes));
-  return meter.should_act() ||
-         (!meter.pays() && status.skip("holding releases did not make the program faster"));
+  return policies::acts_or_skips(meter, status, "holding releases did not make the program faster");
 }
 
 bool ReleasesLayer::defer(cl_mem handle) {

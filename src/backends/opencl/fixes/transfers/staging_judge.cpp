@@ -60,7 +60,7 @@ bool StagingJudge::should_stage_cycle(const DeviceState& device, const policies:
   if (is_forced(kind)) return true;
   const LockedState state = tracker_.lock();
   policies::CycleMeter& meter = policy_of(state, device).cycle_meter(kind);
-  return meter.should_act() || (!meter.pays() && options_.status().skip(kDoesNotPay));
+  return policies::acts_or_skips(meter, options_.status(), kDoesNotPay);
 }
 
 bool StagingJudge::becomes_idle_in_time(const ContextState& context, const DeviceState& device,
