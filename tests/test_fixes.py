@@ -140,11 +140,16 @@ class Waits(Case):
 
 
 class Transfers(Case):
+    def assert_staged(self, report, transfers, creations):
+        # The fix leaves creations alone on a driver that would then describe the object differently, such as Clover.
+        allowed = [transfers + creations, *([transfers] if self.chosen_driver else [])]
+        self.assertIn(acted(report, "transfers"), allowed)
+
     def test_bytes_padding_and_events_are_as_without(self):
         self.set_calibration()
-        for name, count in (("moves_rectangles", 12), ("moves_images", 4), ("moves_a_buffer", 6)):
+        for name, *counts in (("moves_rectangles", 9, 3), ("moves_images", 4, 0), ("moves_a_buffer", 6, 0)):
             with self.subTest(name):
-                self.assertEqual(acted(self.same_with("transfers", scenario(name)), "transfers"), count)
+                self.assert_staged(self.same_with("transfers", scenario(name)), *counts)
                 if name == "moves_a_buffer":
                     # An event that covered only the last chunk would last a fiftieth of the call.
                     self.assertGreater(max(map(float, re.findall(r"(?m)^share (\S+)", self.last.stderr))), 0.5)
@@ -153,7 +158,7 @@ class Transfers(Case):
         self.set_calibration()
         for order in ("queue", "list"):
             report = self.same_with("transfers", scenario("fills_the_source_late", order))
-            self.assertEqual(acted(report, "transfers"), 3)
+            self.assert_staged(report, transfers=2, creations=1)
             self.assertEqual(said(self.last.stdout)["arrived"], 1)
 
     def test_what_is_not_staged(self):
@@ -167,8 +172,12 @@ class Transfers(Case):
         self.assertGreater(acted(self.same_with("transfers", scenario("waits_for_each_copy")), "transfers"), 0)
 
     def test_copies_at_creation(self):
+        fix = named(self.same_with("transfers", scenario("copies_at_creation"))["fixes"], "transfers")
+        if self.chosen_driver and fix["acted"] == 2:
+            self.assertIn("describe an object differently", fix["stood_aside_because"])
+            self.skipTest("the driver would describe an object differently if the fix filled it")
         # Two objects are read, and at least those two are staged when they are made.
-        self.assertGreaterEqual(acted(self.same_with("transfers", scenario("copies_at_creation")), "transfers"), 4)
+        self.assertGreaterEqual(fix["acted"], 4)
 
     def test_it_finds_out_by_itself_that_it_pays(self):
         self.use_driver("gpu,slow-copy")
