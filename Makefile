@@ -1,6 +1,6 @@
 # A thin front on the CMake presets.
 
-.PHONY: all demo install package test lint configurations bench property sanitize fuzz soak drivers emulator piglit clean
+.PHONY: all demo install package test lint configurations bench property sanitize fuzz soak drivers pythons emulator piglit clean
 
 all:
 	@scripts/install-packages build
@@ -74,6 +74,10 @@ drivers: all
 	cmake --preset default
 	cmake --build --preset tests
 	python3 tests/drivers.py $(ARGS)
+
+pythons: all
+	scripts/install-pythons build/pythons
+	cd tests && BACKSTALL_PYTHONS="$(CURDIR)/build/pythons" python3 -m unittest -v pythons.Pythons
 
 # Intel's FPGA emulator is large and proprietary, so nothing else needs it.
 emulator: all

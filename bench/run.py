@@ -6,8 +6,10 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
+import gate
 import imports
 import library
+import long_runs
 import micro
 import opencv
 import opengl
@@ -28,9 +30,10 @@ Section = Callable[[Bench], None]
 SECTIONS: dict[str, list[Section]] = {
     "gpu": [micro.waits, micro.launches, micro.transfers, micro.pool, predictions.predictions, programs.darktable,
             opencv.opencv, openmm.openmm, overhead.overhead,
-            opengl.opengl, sharing.native_sharing, sharing.provided_sharing, library.diffusion, library.isosurface],
+            opengl.opengl, sharing.native_sharing, sharing.provided_sharing, library.diffusion, library.isosurface,
+            gate.gate, long_runs.long_runs],
     "cpu": [micro.calls, micro.queues, micro.analysis, predictions.predictions, overhead.workloads, page.page,
-            opengl.read_pixels, imports.imports],
+            opengl.read_pixels, imports.imports, gate.gate, long_runs.long_runs],
 }
 
 

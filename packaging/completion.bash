@@ -31,19 +31,23 @@ _backstall() {
   case ${previous%=} in
     --only | --with) _backstall_list "@fix_names@" "$current"; return ;;
     --fail-on) _backstall_list "any @finding_ids@" "$current"; return ;;
+    --budget)
+      mapfile -t COMPREPLY < <(compgen -W "@budget_totals@" -- "$current"); return ;;
     --format)
       options="text json"
       [[ $command == report ]] && options+=" html perfetto"
       _backstall_list "$options" "$current"; return ;;
-    -o | --output | --same | -n | --runs | --duration | --max-size) return ;;
+    -o | --output | --same | -n | --runs | --delay | --duration | --max-size | --keep-last) return ;;
+    --from | --to | --last | --range | --top) return ;;
   esac
 
   case $((COMP_CWORD == 1)),$command in
-    1,*) options="run fix report diff compare doctor --version" ;;
-    *,run) options="--output --fix --with --duration --max-size --channels --" ;;
+    1,*) options="run fix report watch diff compare doctor --version" ;;
+    *,run) options="--output --fix --with --delay --duration --max-size --keep-last --channels --top --" ;;
     *,fix) options="--only --with --" ;;
-    *,report) options="--output --format --fail-on" ;;
-    *,diff) options="--output --format" ;;
+    *,report) options="--output --format --fail-on --budget --from --to --last --range --top" ;;
+    *,watch) options="--last --once --top" ;;
+    *,diff) options="--output --format --fail-on-worse --from --to --last --range --top" ;;
     *,compare) options="--runs --same --only --with --format --" ;;
     *,doctor) options="--format" ;;
   esac

@@ -1,4 +1,7 @@
-"""Runs an OpenCL and an OpenGL program for ten minutes, recorded with all fixes, and checks that memory stays flat."""
+"""Records an OpenCL and an OpenGL program with all fixes, and a busy loop with --keep-last, for ten minutes.
+
+It checks that their memory stays flat, and that the loop's recording keeps to its size.
+"""
 
 import argparse
 import os
@@ -13,6 +16,7 @@ from support import ALL_FIXES, BACKSTALL, example, own_home, scenario
 
 # How much more the run may use in its last quarter than in its second. Caches fill during the first quarter.
 ALLOWED_GROWTH = {"resident KiB": 2048, "mappings": 16, "descriptors": 0, "threads": 1}
+KEEP_LAST_BYTES = 64 << 20
 
 
 def resource_use(pid):
@@ -43,11 +47,16 @@ def main():
         launchers = {name: subprocess.Popen([BACKSTALL, "run", "-o", f"{folder}/{name}.bst",
                                              f"--fix={ALL_FIXES},sharing", "--", *program])
                      for name, program in programs.items()}
+        launchers["busy"] = subprocess.Popen([BACKSTALL, "run", "-o", f"{folder}/busy.bst", "--keep-last",
+                                              str(KEEP_LAST_BYTES), "--", *scenario("service")],
+                                             stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
         samples = {}
+        disk = []
         try:
             end = time.monotonic() + seconds
             while time.monotonic() < end:
                 time.sleep(1)
+                disk.append(max(path.stat().st_size for path in Path(folder).glob("busy.bst.parts-*/process-all")))
                 for name, launcher in launchers.items():
                     if launcher.poll() is not None:
                         sys.exit(f"the {name} program ended early")
@@ -59,7 +68,9 @@ def main():
             for launcher in launchers.values():
                 launcher.terminate()
                 launcher.wait()
-    return 0 if all([is_flat(name, series) for name, series in samples.items()]) else 1
+    print(f"busy recording, KiB on disk: {disk[len(disk) // 4] >> 10} then {disk[-1] >> 10}")
+    is_bounded = disk[-1] <= KEEP_LAST_BYTES
+    return 0 if all([is_flat(name, series) for name, series in samples.items()]) and is_bounded else 1
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 add_folder(DEPENDS backends/opencl/calibration backends/registry/advice base calibration cli/launch findings import
-           model platform report report/diff report/page report/perfetto settings text text/json trace/format
+           model platform report report/diff report/page report/perfetto settings text text/json trace trace/format
            LIBRARIES CLI11::CLI11 EXCEPT main.cpp)
 
 add_executable(backstall main.cpp)

@@ -9,6 +9,9 @@
 
 #include "cli/errors.hpp"
 #include "cli/fix_choice.hpp"
+#include "model/load.hpp"
+#include "report/text.hpp"
+#include "trace/spool_recycler.hpp"
 
 namespace backstall::cli {
 
@@ -18,9 +21,11 @@ struct RunOptions {
   std::vector<std::string> program;
   std::string output;
   FixChoice fixes;
-  double duration_s = 0;
+  Nanos duration = 0;
+  trace::Retention retention;
   std::uint64_t max_size = std::uint64_t{4} << 30;
   bool channels = false;
+  std::size_t top = report::kUsualTop;
 };
 int run(const RunOptions& options);
 
@@ -31,6 +36,9 @@ struct ReportOptions {
   std::string output;
   Format format = Format::kText;
   std::vector<std::string> fail_on;
+  std::vector<std::string> budgets;
+  model::Part part;
+  std::size_t top = report::kUsualTop;
 };
 int report(const ReportOptions& options);
 
@@ -39,8 +47,19 @@ struct DiffOptions {
   std::string new_file;
   std::string output;
   Format format = Format::kText;
+  bool fail_on_worse = false;
+  model::Part part;
+  std::size_t top = 2 * report::kUsualTop;
 };
 int diff(const DiffOptions& options);
+
+struct WatchOptions {
+  std::string file;
+  Nanos last = 5 * kSecond;
+  bool once = false;
+  std::size_t top = report::kUsualTop;
+};
+int watch(const WatchOptions& options);
 
 struct CompareOptions {
   std::vector<std::string> program;

@@ -8,7 +8,7 @@ namespace backstall::cli {
 
 inline constexpr int kFailure = 1;
 inline constexpr int kBadUsage = 2;
-inline constexpr int kFindingFound = 3;
+inline constexpr int kGateFailed = 3;
 // Commands that pass on the program's status use this for their own failures, as env and timeout do.
 inline constexpr int kOwnFailure = 125;
 

@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "backends/registry/advice/tables.hpp"
-#include "cli/launch/symbols.hpp"
+#include "cli/launch/local_facts.hpp"
 #include "cli/measurement.hpp"
 #include "cli/print.hpp"
 #include "findings/analyse.hpp"
@@ -48,12 +48,13 @@ void note_outliving_processes(model::Run& run) {
 }
 
 // Adds to the packed recording what can only be found out on this machine, and prints the report.
-Analysis analyse(const Destination& destination) {
+Analysis analyse(const Destination& destination, std::size_t top) {
   std::optional<ProgressBar> bar(std::in_place, "Backstall is analysing");
   model::Run run = model::load_run(*destination.open(), [&](double done) { bar->show(done / 2); });
   run.manifest.awaits_analysis = false;
   note_outliving_processes(run);
-  name_call_sites(run);
+  LocalFacts().name_call_sites(run);
+  if (run.call_count() > 0) run.manifest.why_empty.clear();
   bar->show(0.6);
   add_calibration(run);
   try {
@@ -71,7 +72,7 @@ Analysis analyse(const Destination& destination) {
     return Analysis::kFoundNoDriver;
   }
   Screen screen(platform::StandardStream::kError);
-  report::write_text(summary, screen);
+  report::write_text(summary, screen, top);
   std::fputs(screen.text().c_str(), stderr);
   return Analysis::kReported;
 }
@@ -102,14 +103,15 @@ Analysis run_step(platform::Job& job, const char* name, const Destination& desti
 
 }  // namespace
 
-Analysis finish_recording(platform::Job& job, Destination& destination, trace::Manifest manifest) {
+Analysis finish_recording(platform::Job& job, Destination& destination, trace::Manifest manifest,
+                          std::size_t top) {
   if (!manifest.result)
     manifest.notes.emplace_back("Recording stopped when its time was up; the program ran on.");
   manifest.awaits_analysis = true;
   destination.pack(manifest);
   const Analysis analysis = run_step(job, "the analysis", destination, [&] {
     Analysis result = Analysis::kFailed;
-    report::explain_out_of_memory({destination.place()}, [&] { result = analyse(destination); });
+    report::explain_out_of_memory({destination.place()}, [&] { result = analyse(destination, top); });
     return result;
   });
   std::string place = destination.place();

@@ -11,6 +11,7 @@ namespace backstall::cli {
 enum class Analysis { kReported, kFailed, kFoundNoDriver };
 
 // Packs the recording first, as that is quick and all the rest can be done again from it.
-Analysis finish_recording(platform::Job& job, Destination& destination, trace::Manifest manifest);
+Analysis finish_recording(platform::Job& job, Destination& destination, trace::Manifest manifest,
+                          std::size_t top);
 
 }  // namespace backstall::cli

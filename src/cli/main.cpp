@@ -12,6 +12,7 @@
 #include "platform/host_memory.hpp"
 #include "platform/launch.hpp"
 #include "text/byte_size.hpp"
+#include "text/duration.hpp"
 #include "trace/format/container.hpp"
 
 namespace backstall::cli {
@@ -20,10 +21,10 @@ namespace {
 struct Arguments {
   RunOptions run;
   std::string run_fixes;
-  std::string max_size;
   FixChoice fix{.defaults = true};
   ReportOptions report;
   DiffOptions diff;
+  WatchOptions watch;
   CompareOptions compare{.fixes = {.defaults = true}};
   std::string format = "text";
   std::string experiment;
@@ -63,23 +64,77 @@ Format format_named(const std::string& name) {
   return name == "json" ? Format::kJson : Format::kText;
 }
 
-void describe_commands(CLI::App& app, Arguments& arguments) {
+// `Target` is a time, or an optional one.
+template <class Target>
+CLI::Option* add_time(CLI::App& command, const std::string& name, Target& target, Nanos least,
+                      const std::string& description) {
+  const auto set = [name, &target, least](const std::string& text) {
+    const Nanos time = parse_duration(text).value_or(-1);
+    if (time < least || time > 10'000'000 * kSecond)
+      throw UsageError(name + ": '" + text + "' is not a time" + (least > 0 ? " above 0" : "") +
+                       " in seconds, such as 2.5");
+    target = time;
+  };
+  return command.add_option_function<std::string>(name, set, description)->option_text("SECONDS");
+}
+
+CLI::Option* add_size(CLI::App& command, const std::string& name, std::uint64_t& target, std::uint64_t least,
+                      const std::string& description) {
+  const auto set = [name, &target, least](const std::string& text) {
+    const std::uint64_t size = parse_byte_size(text).value_or(0);
+    if (size == 0) throw UsageError(name + ": '" + text + "' is not a size such as 500M or 2G");
+    if (size < least) throw UsageError(name + ": it takes at least " + bytes_text(least));
+    // A file has a largest size, and its manifest needs room too.
+    target = std::min(size, trace::kMaxUnpackedBytes - trace::ChunkHeader::kMaxBytes);
+  };
+  return command.add_option_function<std::string>(name, set, description)->option_text("SIZE");
+}
+
+void add_top(CLI::App& command, std::size_t& top) {
+  command.add_option("--top", top, "Rows in each table of the text (" + std::to_string(top) + ")")
+      ->check(CLI::Range(1, 1'000'000'000))
+      ->option_text("N");
+}
+
+void add_part(CLI::App& command, model::Part& part) {
+  CLI::Option* from =
+      add_time(command, "--from", part.from, 0, "Only from this long after the program's start");
+  add_time(command, "--to", part.to, 1, "Only up to this long after the program's start");
+  add_time(command, "--last", part.last, 1, "Only this much of the end")->excludes(from);
+  command
+      .add_option_function<std::string>(
+          "--range", [&part](const std::string& name) { part.range = name; },
+          "Only the NVTX ranges or debug groups of this name")
+      ->option_text("NAME");
+  command.parse_complete_callback([&part] {
+    if (part.from && part.to && *part.from >= *part.to) throw UsageError("--from must be before --to");
+  });
+}
+
+void describe_run(CLI::App& app, Arguments& arguments) {
   CLI::App* run =
       add_command_with_program(app, "run", "Record a program and its children, then print the findings");
   run->add_option("-o,--output", arguments.run.output, "The recording; by default a new file in this folder")
       ->option_text("FILE.bst");
   run->add_flag("--fix", arguments.run_fixes, "Apply the usual fixes too; with --fix=LIST, only those named");
   add_with(*run, arguments.run.fixes);
-  run->add_option("--duration", arguments.run.duration_s,
-                  "Stop recording after this long; the program runs on")
-      ->check(CLI::Range(0.001, 1e7))
-      ->option_text("SECONDS");
-  run->add_option("--max-size", arguments.max_size,
-                  "Stop recording at this size before packing (4G); the program runs on")
-      ->option_text("SIZE");
+  add_time(*run, "--delay", arguments.run.retention.from, 0,
+           "Keep no calls from the program's first seconds");
+  add_time(*run, "--duration", arguments.run.duration, kMillisecond,
+           "Stop recording after this long; the program runs on");
+  CLI::Option* max_size = add_size(*run, "--max-size", arguments.run.max_size, 1,
+                                   "Stop recording at this size before packing (4G); the program runs on");
+  add_size(*run, "--keep-last", arguments.run.retention.bytes, 1 << 20,
+           "Keep only the newest calls, in this much space, for as long as the program lives")
+      ->excludes(max_size);
   run->add_flag("--channels", arguments.run.channels,
                 "Count the items and blocked time of every channel, on Intel's FPGA emulator");
 
+  add_top(*run, arguments.run.top);
+}
+
+void describe_commands(CLI::App& app, Arguments& arguments) {
+  describe_run(app, arguments);
   add_fix_choice(
       *add_command_with_program(app, "fix", "Run a program with the fixes; record and print nothing"),
       arguments.fix);
@@ -95,12 +150,33 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->option_text("ID,...");
+  report
+      ->add_option("--budget", arguments.report.budgets,
+                   "Exit with status 3 unless a total keeps to this, as in 'peak_device_bytes<=1GiB'")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->option_text("LIMIT");
+  add_part(*report, arguments.report.part);
+  add_top(*report, arguments.report.top);
+
+  CLI::App* watch =
+      app.add_subcommand("watch", "Show the last seconds of a program that is being recorded, live");
+  watch->add_option("FILE", arguments.watch.file, "The file that `run -o` names")
+      ->required()
+      ->option_text(" ");
+  add_time(*watch, "--last", arguments.watch.last, kMillisecond, "How far to look back (5)");
+  watch->add_flag("--once", arguments.watch.once, "Show one screen, and end");
+  add_top(*watch, arguments.watch.top);
 
   CLI::App* diff = app.add_subcommand("diff", "Show what got better or worse from one recording to another");
   diff->add_option("OLD", arguments.diff.old_file, "The earlier recording")->required()->option_text(" ");
   diff->add_option("NEW", arguments.diff.new_file, "The later one")->required()->option_text(" ");
   diff->add_option("-o,--output", arguments.diff.output, "Write to this file")->option_text("OUT");
   add_format(*diff, arguments.format);
+  diff->add_flag("--fail-on-worse", arguments.diff.fail_on_worse,
+                 "Exit with status 3 if NEW is worse by more than chance");
+  add_part(*diff, arguments.diff.part);
+  add_top(*diff, arguments.diff.top);
 
   CLI::App* compare =
       add_command_with_program(app, "compare", "Run a program plain and fixed in turn, and compare");
@@ -130,19 +206,13 @@ std::vector<std::string> program_of(const CLI::App& command, const std::vector<s
   return program;
 }
 
-std::uint64_t max_size_from(const std::string& text) {
-  const std::uint64_t size = parse_byte_size(text).value_or(0);
-  if (size == 0) throw UsageError("--max-size: '" + text + "' is not a size such as 500M or 2G");
-  // A file has a largest size, and its manifest needs room too.
-  return std::min(size, trace::kMaxUnpackedBytes - trace::ChunkHeader::kMaxBytes);
-}
-
 int dispatch(const CLI::App& command, Arguments& arguments, const std::vector<std::string>& after_dashes) {
   const std::string& name = command.get_name();
   const Format format = format_named(arguments.format);
   arguments.report.format = arguments.diff.format = arguments.compare.format = format;
   if (name == "report") return report(arguments.report);
   if (name == "diff") return diff(arguments.diff);
+  if (name == "watch") return watch(arguments.watch);
   if (name == "doctor") return doctor(format);
   if (name == "measure") return measure(arguments.experiment);
   arguments.run.program = arguments.compare.program = program_of(command, after_dashes);
@@ -150,7 +220,6 @@ int dispatch(const CLI::App& command, Arguments& arguments, const std::vector<st
   if (name == "compare") return compare(arguments.compare);
   if (arguments.run.channels && !kFpgaOption.is_on)
     throw UsageError("--channels: " + kFpgaOption.why_missing());
-  if (command.count("--max-size") > 0) arguments.run.max_size = max_size_from(arguments.max_size);
   FixChoice& fixes = arguments.run.fixes;
   fixes.defaults = !arguments.run_fixes.empty() || !fixes.with.empty();
   // CLI11 gives a flag that has no value the text "true".

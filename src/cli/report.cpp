@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/registry/advice/tables.hpp"
+#include "cli/budget.hpp"
 #include "cli/commands.hpp"
 #include "cli/print.hpp"
 #include "cli/sources.hpp"
@@ -55,7 +56,7 @@ int fail_on_status(const report::Merged& merged, const std::vector<std::string>&
   }
   if (found.empty()) return 0;
   print_error("--fail-on: found " + report::joined(found, ", "));
-  return kFindingFound;
+  return kGateFailed;
 }
 
 void render(const report::Merged& merged, const ReportOptions& options, const Sink& sink) {
@@ -63,34 +64,45 @@ void render(const report::Merged& merged, const ReportOptions& options, const Si
   if (options.format == Format::kHtml) return sink(report::to_html(merged));
   if (options.format == Format::kPerfetto) return report::write_perfetto(merged, sink);
   Screen screen = options.output.empty() ? Screen(platform::StandardStream::kOutput) : Screen();
-  report::write_text(merged, screen);
+  report::write_text(merged, screen, options.top);
   sink(screen.text());
 }
 
-int write_report(const ReportOptions& options) {
+bool meets_budgets(const report::Merged& merged, const std::vector<Budget>& budgets) {
+  if (budgets.empty()) return true;
+  const JsonObject report = report::to_json(merged);
+  // Each one is checked, so that each that fails is named.
+  return std::ranges::count_if(budgets,
+                               [&](const Budget& each) { return !each.holds_for(merged, report); }) == 0;
+}
+
+int write_report(const ReportOptions& options, const std::vector<Budget>& budgets) {
   constexpr double kLoadingShare = 0.7;
   std::optional<report::Merged> merged;
   write_result(options.output, options.files, [&](const Sink& sink) {
     {
       ProgressBar bar("Analysing");
-      merged.emplace(load_sources(options.files, [&](double done) { bar.show(kLoadingShare * done); }),
-                     backends::advice_tables());
+      merged.emplace(
+          load_sources(options.files, options.part, [&](double done) { bar.show(kLoadingShare * done); }),
+          backends::advice_tables());
     }
     render(*merged, options, sink);
   });
-  return fail_on_status(*merged, options.fail_on);
+  const int status = fail_on_status(*merged, options.fail_on);
+  return meets_budgets(*merged, budgets) ? status : kGateFailed;
 }
 
 }  // namespace
 
 int report(const ReportOptions& options) {
   require_known_ids(options.fail_on);
+  const std::vector<Budget> budgets(options.budgets.begin(), options.budgets.end());
   const bool is_for_reading = options.format == Format::kText || options.format == Format::kJson;
   if (!is_for_reading && options.output.empty() && platform::is_terminal(platform::StandardStream::kOutput))
     throw UsageError("this format is not for a terminal; name a file with -o");
   int status = 0;
   report::explain_out_of_memory(
-      options.files, [&] { status = write_report(options); },
+      options.files, [&] { status = write_report(options, budgets); },
       is_for_reading ? report::kMemoryPerByte : report::kMemoryPerByteWithTimeline);
   return status;
 }

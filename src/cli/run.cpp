@@ -8,6 +8,7 @@
 #include "cli/launch/injection.hpp"
 #include "cli/launch/process_tree_monitor.hpp"
 #include "cli/launch/rank.hpp"
+#include "cli/launch/recycler_thread.hpp"
 #include "cli/print.hpp"
 #include "platform/job.hpp"
 #include "platform/process.hpp"
@@ -22,6 +23,7 @@ constexpr Nanos kGrace = 100 * kMillisecond;
 
 trace::Manifest first_manifest(const RunOptions& options, const Settings& settings) {
   trace::Manifest manifest{options.program, platform::host_name(), platform::describe_system()};
+  manifest.kept_from = options.retention.from;
   manifest.rank = own_rank();
   manifest.started = std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
   for (const FixInfo& fix : kFixes) {
@@ -43,21 +45,27 @@ int run(const RunOptions& options) {
     print_error(destination.problem() + "; the program runs without one");
     platform::exec(injected_launch(options.program, settings));
   }
-  settings.duration = from_seconds(options.duration_s);
+  if (options.duration > 0) settings.duration = options.retention.from + options.duration;
   settings.channels = options.channels;
 
   platform::Job job(options.program);
   settings.clock = platform::RunClock::start();
+  destination.start(settings.clock, options.retention);
   const platform::ProcessId program = job.start(injected_launch(options.program, settings, &manifest.notes));
   platform::close_inherited_files(destination.output());
-  ProcessTreeMonitor monitor(program, program_file, settings.spool.folder);
+  ProcessTreeMonitor monitor(program, program_file, settings.spool.folder,
+                             [&] { return destination.is_empty(); });
+  std::optional<RecyclerThread> recycler;
+  if (destination.recycler() != nullptr) recycler.emplace(*destination.recycler(), settings.clock);
   manifest.result = settings.duration > 0 ? job.wait_for(settings.duration + kGrace) : job.wait();
   manifest.wall = manifest.result ? settings.clock.now() : settings.duration;
+  recycler.reset();
   monitor.stop();
+  manifest.why_empty = monitor.why_empty(manifest.result.has_value());
   manifest.unrecorded = monitor.unrecorded();
   Analysis analysis = Analysis::kFailed;
   try {
-    analysis = finish_recording(job, destination, manifest);
+    analysis = finish_recording(job, destination, manifest, options.top);
   } catch (const std::exception& error) {
     print_error(std::string(error.what()) + "; what was recorded is in " + destination.place());
   }

@@ -1,6 +1,7 @@
 #include "cli/sources.hpp"
 
 #include "cli/errors.hpp"
+#include "cli/launch/local_facts.hpp"
 #include "cli/print.hpp"
 #include "import/import.hpp"
 #include "model/load.hpp"
@@ -9,8 +10,23 @@
 #include "trace/reader.hpp"
 
 namespace backstall::cli {
+namespace {
 
-std::vector<report::Source> load_sources(const std::vector<std::string>& files,
+model::Run load_recording(const std::string& file, const model::Part& part,
+                          const std::function<void(double)>& progress) {
+  try {
+    model::Run run = model::load_run(*trace::open_recording(file), progress, part);
+    // The launcher adds these only when the program has ended.
+    if (run.manifest.is_live && run.manifest.wall) LocalFacts().add_to(run);
+    return run;
+  } catch (const model::NoSuchPart& error) {
+    throw UsageError(file + ": " + error.what());
+  }
+}
+
+}  // namespace
+
+std::vector<report::Source> load_sources(const std::vector<std::string>& files, const model::Part& part,
                                          const std::function<void(double)>& progress) {
   std::vector<report::Source> sources;
   const imports::ImportFiles foreign(files);
@@ -20,13 +36,14 @@ std::vector<report::Source> load_sources(const std::vector<std::string>& files,
     }
     if (foreign.is_counter_map(i)) continue;
     if (foreign.is_foreign(i)) {
+      if (!part.is_whole()) throw UsageError(files[i] + " is no recording, so it has no parts to choose");
       sources.push_back({files[i], foreign.load(i)});
       continue;
     }
     const auto report_progress = [&](double done) {
       progress((static_cast<double>(i) + done) / static_cast<double>(files.size()));
     };
-    sources.push_back({files[i], model::load_run(*trace::open_recording(files[i]), report_progress)});
+    sources.push_back({files[i], load_recording(files[i], part, report_progress)});
   }
   return sources;
 }

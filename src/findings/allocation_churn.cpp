@@ -150,20 +150,22 @@ std::vector<ObjectKind> churned_kinds(const Run& run) {
   ObjectKind memory{Type::kMemory};
   for (Index index = 0; index < run.allocations.size(); ++index) {
     const Allocation& each = run.allocations[index];
-    if (each.released != kNone && each.parent == kNone && each.kind != trace::MemoryKind::kImported)
+    if (each.released != kNone && !run.calls[each.created].outside && each.parent == kNone &&
+        each.kind != trace::MemoryKind::kImported)
       memory.objects.push_back(index);
   }
   ObjectKind kernels{Type::kKernel};
   ObjectKind contexts{Type::kContext};
   for (Index index = 0; index < run.objects.size(); ++index) {
     const Object& each = run.objects[index];
-    if (each.created == kNone || each.released_by == kNone) continue;
+    if (each.created == kNone || each.released_by == kNone || run.calls[each.created].outside) continue;
     if (each.kind == Object::Kind::kKernel) kernels.objects.push_back(index);
     if (each.kind == Object::Kind::kContext) contexts.objects.push_back(index);
   }
   ObjectKind queues{Type::kQueue};
   for (Index index = 0; index < run.queues.size(); ++index) {
-    if (run.queues[index].created != kNone && run.queues[index].released != kNone)
+    if (run.queues[index].created != kNone && run.queues[index].released != kNone &&
+        !run.calls[run.queues[index].created].outside)
       queues.objects.push_back(index);
   }
   const auto memory_key = [&](Index index) {

@@ -21,6 +21,14 @@ void add_advice(const AnalysisContext& context, Finding& finding) {
   }
 }
 
+std::string range_of(const model::Run& run, const Finding& finding) {
+  if (!finding.where.empty()) return finding.where.front().range;
+  std::vector<model::CallMoment> moments;
+  moments.reserve(finding.moments.size());
+  for (const model::Interval& time : finding.moments) moments.push_back({time.begin + time.length() / 2});
+  return model::range_around(run, std::move(moments));
+}
+
 void predict_savings(const model::Run& run, Findings& findings) {
   if (std::ranges::none_of(findings,
                            [](const Finding& finding) { return static_cast<bool>(finding.what_if); }))
@@ -42,7 +50,7 @@ void predict_savings(const model::Run& run, Findings& findings) {
 double weight_of(const Finding& finding, const AnalysisContext& context) {
   if (finding.is_failure) return std::numeric_limits<double>::max();
   const Saving& saves = finding.saves;
-  return share_of(saves.wall.value_or(0) + saves.cpu.value_or(0) / 4, context.run.recorded_wall()) +
+  return share_of(saves.wall.value_or(0) + saves.cpu.value_or(0) / 4, context.run.active_time()) +
          share_of(saves.bytes.value_or(0), context.memory.held_peak.bytes) / 10;
 }
 
@@ -56,6 +64,7 @@ Findings analyse(const AnalysisContext& context) {
     for (Finding& finding : std::span(findings).subspan(first)) {
       finding.id = rule.id;
       add_advice(context, finding);
+      finding.range = range_of(context.run, finding);
     }
   }
   predict_savings(context.run, findings);

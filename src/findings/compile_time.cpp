@@ -93,8 +93,9 @@ bool is_real_share(const Run& run, Nanos time, std::size_t programs) {
       setting_up.add({call.start, call.end()});
   }
   const bool is_much = time >= 5 * kSecond || programs >= 8;
-  return time >= run.recorded_wall() / 4 &&
-         (is_much || share_of(time - start, calls.length() - setting_up.total() - start) >= 0.7);
+  return time >= run.active_time() / 4 &&
+         (is_much || share_of(time - start,
+                              calls.length() - run.idle_time_in(calls) - setting_up.total() - start) >= 0.7);
 }
 
 }  // namespace
@@ -127,8 +128,7 @@ void find_compile_time(const AnalysisContext& context, Findings& findings) {
   const std::vector<Interval> late = late_frames(context, compiling);
   const bool delays_frames =
       late.size() >= 2 || (late.size() == 1 && late.front().length() >= 100 * kMillisecond);
-  const bool constants_matter =
-      time_matters(run, constants.time) && constants.time >= run.recorded_wall() / 10;
+  const bool constants_matter = time_matters(run, constants.time) && constants.time >= run.active_time() / 10;
   if (!delays_frames && !constants_matter && !is_real_share(run, compiling.total(), programs.size())) return;
 
   // A first build is what people expect, so any other cause that has a third of the time is the news.

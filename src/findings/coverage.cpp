@@ -50,6 +50,7 @@ Coverage coverage_of(const AnalysisContext& context) {
   leave_out(run.call_count() == 0, coverage.checked, "no GPU call was seen");
   leave_out(std::ranges::any_of(run.processes, &Process::lost_calls), {"leak", "memory-held"},
             "calls are missing from the recording");
+  leave_out(run.excerpt.has_value(), {"memory-held"}, "objects may be used outside this part of the run");
   leave_out(run.was_cut_off(), {"memory-held"}, "the recording does not reach the program's own end");
   leave_out(memory_matters(context.memory.held_peak.bytes, context.memory.bytes_with_unknown_uses),
             {"memory-held"}, "some objects are used in ways that Backstall cannot see");

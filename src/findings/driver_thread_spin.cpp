@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "findings/rules.hpp"
+#include "model/cpu_samples.hpp"
 #include "model/intervals.hpp"
 
 namespace backstall::findings {
@@ -120,6 +121,14 @@ trace::FunctionId acquire_that_wakes(const Run& run, const Thread& thread) {
   return share_of(after_acquires, cpu_before) >= 0.9 ? function : trace::kNoFunction;
 }
 
+Nanos cpu_in_idle_times(const Run& run, const Thread& thread) {
+  Nanos sum = 0;
+  for_each_cpu_use(thread.samples, [&](Interval time, Nanos cpu) {
+    sum = std::min(sum + scaled(cpu, share_of(run.idle_time_in(time), time.length())), kMaxTimeSpan);
+  });
+  return sum;
+}
+
 }  // namespace
 
 void find_driver_thread_spin(const AnalysisContext& context, Findings& findings) {
@@ -138,7 +147,10 @@ void find_driver_thread_spin(const AnalysisContext& context, Findings& findings)
     std::optional<Nanos>& with_work = work_times[thread.process];
     if (!with_work) with_work = time_with_work(run, thread.process);
     const Nanos burn = own_cpu - *with_work;
-    if (burn < kMinBurn || burn < run.recorded_wall() / 10) continue;
+    // A thread that wakes now and then gathers CPU time while the program idles, without ever spinning.
+    const bool spins_while_active =
+        burn - cpu_in_idle_times(run, thread) >= std::max(kMinBurn, run.active_time() / 10);
+    if (!spins_while_active && burn < std::max(kMinBurn, run.recorded_wall() / 10)) continue;
     total += burn;
     if (burn > worst_burn) {
       worst = &thread;

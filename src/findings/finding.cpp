@@ -20,7 +20,8 @@ Nanos working_time_of(const Run& run) {
   for (const Call& call : run.calls) {
     if (call.start >= span.begin && call.start < span.end) overheads[call.thread] += call.overhead;
   }
-  return std::max<Nanos>(span.length() - compiling.total() - std::ranges::max(overheads), 0);
+  return std::max<Nanos>(
+      span.length() - run.idle_time_in(span) - compiling.total() - std::ranges::max(overheads), 0);
 }
 
 std::uint64_t AnalysisContext::times_fixed(const Diagnosis& diagnosis) const {

@@ -34,6 +34,7 @@ struct Finding {
   std::string title;
   std::vector<Diagnosis> diagnoses;  // In the order in which their advice is to be read.
   std::vector<model::Place> where;
+  std::string range;  // `analyse` names the one in which the waste occurs, if there is one.
   std::vector<model::Interval> moments;  // A few spans of time that show the evidence, the clearest first.
   Fields evidence;
   std::vector<std::pair<std::string, std::vector<Fields>>> tables;  // More evidence.
@@ -51,8 +52,8 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
-// The time from the first command to the last, less compiling and Backstall's own time. Waste in a program's
-// main loop is measured against this, so that a slow start does not hide it.
+// The time from the first command to the last, less idling, compiling and Backstall's own time. Waste in a
+// program's main loop is measured against this, so that a slow start does not hide it.
 Nanos working_time_of(const model::Run& run);
 
 // The run, what several rules derive from it, and the advice for its APIs.
@@ -72,12 +73,12 @@ struct AnalysisContext {
 
 // Whether this much wasted time, or memory, is worth a finding.
 inline bool time_matters(const model::Run& run, Nanos waste) {
-  return waste >= 5 * kMillisecond && waste >= run.recorded_wall() / 100;
+  return waste >= 5 * kMillisecond && waste >= run.active_time() / 100;
 }
 // The bar for things that every program does, such as launching and copying.
 inline Nanos real_share(const AnalysisContext& context, double share_of_work) {
   return std::max(
-      {scaled(context.working_time, share_of_work), context.run.recorded_wall() / 20, 5 * kMillisecond});
+      {scaled(context.working_time, share_of_work), context.run.active_time() / 20, 5 * kMillisecond});
 }
 inline bool memory_matters(std::uint64_t peak_bytes, std::uint64_t waste) {
   return waste >= (4 << 20) && waste >= peak_bytes / 5;

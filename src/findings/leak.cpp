@@ -31,7 +31,7 @@ Finding leak_finding(const Run& run, const LeakKind& kind, Fate fate, std::span<
   CallSiteWeights places;
   for (const Index call : calls) places.add(run.calls[call]);
   const Call& example = run.calls[calls.back()];
-  const char* ending = run.processes[run.process_of(example)].lacks_calls
+  const char* ending = run.processes[run.process_of(example)].lacks_calls || !run.manifest.result
                            ? "had not been released when the recording ended"
                            : "were never released";
   Finding finding{
@@ -211,7 +211,8 @@ void find_held_contexts(const Run& run, Findings& findings) {
   std::map<Index, Holder> holders;  // By context.
   // What is added first is the likeliest culprit, as a leaked kernel's program is often not released either.
   const auto add = [&](Index context, Index call, const char* noun) {
-    if (context == kNone || call == kNone || !run.objects[context].released || run.objects[context].hoarded)
+    if (context == kNone || call == kNone || run.calls[call].outside || !run.objects[context].released ||
+        run.objects[context].hoarded)
       return;
     if (!run.is_graphics(run.calls[call]) && !run.processes[run.process_of(run.calls[call])].lost_calls)
       holders.try_emplace(context, Holder{call, noun});

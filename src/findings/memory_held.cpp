@@ -103,6 +103,7 @@ void find_long_lived_objects(const AnalysisContext& context, Findings& findings)
 }  // namespace
 
 void find_held_memory(const AnalysisContext& context, Findings& findings) {
+  if (context.run.excerpt) return;
   find_long_lived_objects(context, findings);
   find_tiny_buffers(context, findings);
 }

@@ -37,7 +37,7 @@ void find_needless_copies(const AnalysisContext& context, Findings& findings) {
     time += copy_time(run, transfer);
     bytes += transfer.host.bytes();
   }
-  const Nanos min_time = std::max(real_share(context, 0.2), run.recorded_wall() / 10);
+  const Nanos min_time = std::max(real_share(context, 0.2), run.active_time() / 10);
   // Loading the input and fetching the result once is worth a word only if it takes long.
   if (time < min_time || (copies.size() < 4 && time < 250 * kMillisecond)) return;
   const Device& device = run.devices[device_of(run, run.transfers[copies.front()])];

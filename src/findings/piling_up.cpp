@@ -10,6 +10,7 @@ using namespace model;
 
 ReallocVector<Index> piling_up(const Run& run, ReallocVector<Index> objects, std::size_t min_count,
                                const std::function<Index(Index)>& creating_call) {
+  objects.erase_if([&](Index object) { return run.calls[creating_call(object)].outside; });
   if (objects.size() < min_count) return {};
   const auto process_of = [&](Index object) { return run.process_of(run.calls[creating_call(object)]); };
   const auto start_of = [&](Index call) { return run.calls[call].start; };
@@ -44,7 +45,8 @@ ReallocVector<Index> piling_up(const Run& run, ReallocVector<Index> objects, std
   objects.erase_if([&](Index object) {
     const Spread& spread = spreads[process_of(object)];
     const Process& process = run.processes[process_of(object)];
-    return process.lost_calls || spread.count < (process.lacks_calls ? 3 : 1) * min_count ||
+    return process.lost_calls ||
+           spread.count < (process.lacks_calls || !run.manifest.result ? 3 : 1) * min_count ||
            std::ranges::min(spread.by_quarter) * 16 < spread.count;
   });
   if (!std::ranges::is_sorted(objects, {}, process_of)) std::ranges::stable_sort(objects, {}, process_of);

@@ -27,7 +27,8 @@ std::vector<bool> repeated_builds(const Run& run) {
     if (build.fingerprint == 0 || run.failed(call)) continue;
     const bool by_any_process = !built.insert(build.fingerprint).second;
     const bool by_this_process = !built_by_process.emplace(run.process_of(call), build.fingerprint).second;
-    repeated[index] = by_this_process || (by_any_process && times[index] >= kMinUncachedBuild);
+    repeated[index] =
+        !call.outside && (by_this_process || (by_any_process && times[index] >= kMinUncachedBuild));
   }
   return repeated;
 }

@@ -42,7 +42,8 @@ void add_repeats(const Run& run, std::span<const Index> downloads, RepeatedDownl
     proven += hashed != nullptr ? 1 : 0;
     hashed = &download;
   }
-  if (proven == 0) return;
+  if (proven == 0) repeats.erase_if([&](Index index) { return !run.transfers[index].sample_is_proof; });
+  if (repeats.empty()) return;
   const std::size_t sampled = downloads.size() - unsampled;
   if (sampled >= 32 && repeats.size() >= sampled - sampled / 20) repeats.append(downloads.first(unsampled));
   all.transfers.append(repeats);
@@ -50,8 +51,9 @@ void add_repeats(const Run& run, std::span<const Index> downloads, RepeatedDownl
 }
 
 RepeatedDownloads repeated_downloads_of(const Run& run) {
-  if (std::ranges::none_of(run.transfers,
-                           [](const Transfer& each) { return each.is_download() && each.hashed(); }))
+  if (std::ranges::none_of(run.transfers, [](const Transfer& each) {
+        return each.is_download() && (each.hashed() || each.sample_is_proof);
+      }))
     return {};
   std::vector<bool> is_round_trip(run.transfers.size());
   for (const Provenance& provenance : trace_uploads(run)) {

@@ -171,6 +171,7 @@ class UploadTracer {
     const model::Transfer& upload = run_.transfers[index];
     // The recorder samples a site's first uploads, so one without a sample tells nothing before those.
     if ((upload.sample == 0 && sites_.empty()) || source_was_being_filled(upload)) return;
+    if (upload.sample_is_proof) sites_.try_emplace(key_of(index));
     Provenance provenance{index};
     if (upload.sample != 0) {
       provenance.download = match_download(index);
@@ -223,7 +224,7 @@ class UploadTracer {
   bool is_inferred_repeat(Index upload, const UploadSite* site) {
     const Index first = uploads_by_sample_.slot_for(upload);
     if (has(first, kRepeatRefuted)) return false;
-    return has(first, kRepeatProven) ||
+    return has(first, kRepeatProven) || run_.transfers[upload].sample_is_proof ||
            (site != nullptr && site->proven_contents >= 2 && !site->repeat_refuted);
   }
 
@@ -231,7 +232,8 @@ class UploadTracer {
     const Index index = provenance.upload;
     UploadSite* site = find_site(index);
     const bool site_makes_round_trips =
-        site != nullptr && site->round_trip_proven && !site->round_trip_refuted;
+        run_.transfers[index].sample_is_proof ||
+        (site != nullptr && site->round_trip_proven && !site->round_trip_refuted);
     if (provenance.download != kNone && (has(index, kRoundTripProven) || site_makes_round_trips)) {
       provenance = {
           .upload = index, .download = provenance.download, .is_proven = has(index, kRoundTripProven)};

@@ -1,4 +1,4 @@
-add_folder(DEPENDS backends/opencl/api backends/opencl/fixes backends/opencl/fpga backends/opencl/launch
+add_folder(DEPENDS backends/nvtx backends/opencl/api backends/opencl/fixes backends/opencl/fpga backends/opencl/launch
            backends/opencl/objects backends/opencl/recording backends/opengl/launch
            backends/opencl/tracking backends/opengl/fixes backends/opengl/recording backends/opengl/state
            backends/opengl/egl backends/opengl/glx backends/opengl/hooks

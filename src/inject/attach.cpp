@@ -16,6 +16,7 @@
 #include "backends/opengl/state/context_layer.hpp"
 #include "platform/fork.hpp"
 #include "platform/injection.hpp"
+#include "platform/process.hpp"
 #include "runtime/fix_status.hpp"
 #include "runtime/recorder/recorder_thread.hpp"
 #include "runtime/recorder/samples.hpp"
@@ -106,6 +107,7 @@ void init_once() noexcept {
     runtime::watch_this_thread();
     log_line({"Backstall is in this process, ", settings().summary()});
     if (!settings().records()) return;
+    if (platform::may_change_user()) trace::ProcessFile::map_header_early(settings().spool);
     runtime::set_thread_exit_handler(runtime::sample_own_thread);
     runtime::set_error_handler(runtime::record_error);
   });

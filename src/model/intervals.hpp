@@ -58,6 +58,8 @@ class TimeSet {
   }
 
   [[nodiscard]] Nanos total() const { return intervals_.empty() ? 0 : within(span()); }
+  [[nodiscard]] std::span<const Interval> intervals() const { return intervals_; }
+  [[nodiscard]] bool contains(Nanos time) const { return within({time, time + 1}) > 0; }
   // From the first beginning to the last end.
   [[nodiscard]] Interval span() const {
     return intervals_.empty() ? Interval{} : Interval{intervals_.front().begin, intervals_.back().end};

@@ -124,7 +124,7 @@ void MemoryUse::follow_uses() {
 
 bool MemoryUse::has_unknown_uses(const Allocation& allocation) const {
   const trace::ApiInfo& api = run_.api_of(run_.calls[allocation.created]);
-  return allocation.uses_unknown || hides_uses_[api.id] ||
+  return run_.excerpt || allocation.uses_unknown || hides_uses_[api.id] ||
          (api.has(trace::ApiInfo::kPartlyRecorded) && allocation.first_use == kNone);
 }
 

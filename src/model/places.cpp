@@ -1,66 +1,44 @@
 #include "model/places.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "model/stack_frames.hpp"
+
 namespace backstall::model {
-namespace {
 
-std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
-
-bool starts_with_any(const std::string& text, const std::vector<std::string>& prefixes) {
-  return std::ranges::any_of(prefixes, [&](const std::string& prefix) { return text.starts_with(prefix); });
+Place whole_place_of(const Run& run, Index stack) {
+  constexpr std::size_t kMaxFramesBeside = 4;
+  const std::vector<NamedFrame> frames = named_frames_of(run, stack);
+  if (frames.empty()) return {};
+  const std::size_t lead = leading_frame(frames);
+  Place place{frames[lead].text};
+  for (std::size_t i = lead + 1; i < frames.size() && place.callers.size() < kMaxFramesBeside; ++i)
+    place.callers.push_back(frames[i].text);
+  for (std::size_t i = lead - std::min(lead, kMaxFramesBeside); i < lead; ++i)
+    place.through.push_back(frames[i].text);
+  return place;
 }
 
-bool is_thin_wrapper(const Run& run, const trace::SourcePlace& place) {
-  const std::string file = file_name_of(place.file);
-  return place.function.starts_with("std::") || place.file.find("/include/c++/") != std::string::npos ||
-         std::ranges::any_of(run.functions.apis(), [&](const trace::ApiInfo& api) {
-           return std::ranges::count(api.wrappers.files, file) > 0 ||
-                  starts_with_any(place.function, api.wrappers.function_prefixes);
-         });
-}
+std::string place_of(const Run& run, Index stack) { return whole_place_of(run, stack).site; }
 
-bool is_system_module(const Run& run, const std::string& name) {
-  return starts_with_any(name, run.manifest.system.library_prefixes) ||
-         std::ranges::any_of(run.functions.apis(), [&](const trace::ApiInfo& api) {
-           return starts_with_any(name, api.wrappers.library_prefixes);
-         });
-}
-
-}  // namespace
-
-std::vector<std::string> frames_of(const Run& run, Index stack) {
-  std::vector<std::string> texts;
-  if (stack == kNone) return texts;
-  for (const Frame& frame : run.stacks[stack]) {
-    const std::string& path = run.modules[frame.module].path;
-    if (is_system_module(run, file_name_of(path))) continue;
-    const std::string address = trace::frame_key(file_name_of(path), frame.offset);
-    const auto named = run.manifest.places.find(trace::frame_key(path, frame.offset));
-    if (named == run.manifest.places.end()) {
-      texts.push_back(address);
-      continue;
-    }
-    for (const trace::SourcePlace& place : named->second) {
-      if (is_thin_wrapper(run, place) || place.function == "_start") continue;
-      const std::string source =
-          place.line > 0 ? fmt::format("{}:{}", file_name_of(place.file), place.line) : address;
-      texts.push_back(place.function.empty() ? source : fmt::format("{} ({})", place.function, source));
-    }
+void CallSiteWeights::sample(const Call& call, double weight) {
+  constexpr std::size_t kMaxSamples = 128;
+  if (weight <= 0 || call.outside) return;
+  if (sample_step_ == 0) sample_step_ = weight;
+  total_ += weight;
+  while (static_cast<double>(samples_.size() + 1) * sample_step_ <= total_) {
+    samples_.push_back({{call.start, call.thread}, call.stack});
+    if (samples_.size() < kMaxSamples) continue;
+    for (std::size_t i = 0; i < kMaxSamples / 2; ++i) samples_[i] = samples_[2 * i + 1];
+    samples_.resize(kMaxSamples / 2);
+    sample_step_ *= 2;
   }
-  return texts;
-}
-
-std::string place_of(const Run& run, Index stack) {
-  std::vector<std::string> frames = frames_of(run, stack);
-  return frames.empty() ? std::string() : std::move(frames.front());
 }
 
 void CallSiteWeights::add(const Call& call, double weight) {
   constexpr std::size_t kMaxMoments = 8;
   if (call.stack != kNone) weights_[call.stack] += weight;
+  if (call.stack != kNone) sample(call, weight);
   if (heaviest_calls_.size() == kMaxMoments) {
     if (weight <= heaviest_calls_.back().first) return;
     heaviest_calls_.pop_back();
@@ -79,7 +57,6 @@ std::vector<Interval> CallSiteWeights::moments() const {
 
 std::vector<Place> CallSiteWeights::heaviest(const Run& run) const {
   constexpr std::size_t kMaxPlaces = 3;
-  constexpr std::size_t kMaxCallers = 4;
   constexpr double kMinShare = 0.05;
   struct Site {
     Place place;
@@ -89,15 +66,14 @@ std::vector<Place> CallSiteWeights::heaviest(const Run& run) const {
   std::map<std::string, Site> by_name;
   double total = 0;
   for (const auto& [stack, weight] : weights_) {
-    std::vector<std::string> frames = frames_of(run, stack);
-    if (frames.empty()) continue;
-    frames.resize(std::min(frames.size(), 1 + kMaxCallers));
-    Site& site = by_name[frames.front()];
+    Place place = whole_place_of(run, stack);
+    if (place.site.empty()) continue;
+    Site& site = by_name[place.site];
     site.weight += weight;
     total += weight;
     if (weight <= site.heaviest_stack) continue;
     site.heaviest_stack = weight;
-    site.place = {frames.front(), {frames.begin() + 1, frames.end()}};
+    site.place = std::move(place);
   }
   std::vector<Site> sites;
   sites.reserve(by_name.size());
@@ -107,6 +83,13 @@ std::vector<Place> CallSiteWeights::heaviest(const Run& run) const {
   for (Site& site : sites) {
     if (places.size() < kMaxPlaces && (places.empty() || site.weight >= kMinShare * total))
       places.push_back(std::move(site.place));
+  }
+  for (Place& place : run.ranges.empty() ? std::span<Place>() : std::span(places)) {
+    std::vector<CallMoment> moments;
+    for (const Sample& each : samples_) {
+      if (place_of(run, each.stack) == place.site) moments.push_back(each.moment);
+    }
+    place.range = range_around(run, std::move(moments));
   }
   return places;
 }

@@ -4,21 +4,23 @@
 
 #include <map>
 
+#include "model/range_names.hpp"
 #include "model/run.hpp"
 
 namespace backstall::model {
 
-// The program's frames on a stack, innermost first, without the wrappers that only pass a call on.
-// Each reads "function (file:line)", or gives the module and offset where that is all there is.
-std::vector<std::string> frames_of(const Run& run, Index stack);
-
-// The innermost of them; empty if there is none.
-std::string place_of(const Run& run, Index stack);
-
 struct Place {
-  std::string site;
-  std::vector<std::string> callers;  // On the heaviest stack through the site.
+  std::string
+      site;  // The innermost frame that is the user's own, or else the innermost. Empty if there is none.
+  // A few frames on either side of it, innermost first.
+  std::vector<std::string> callers;
+  std::vector<std::string> through;  // They lead from the site to the call, inside libraries.
+  std::string range;                 // The one that its calls were made in; empty if there is none.
 };
+
+Place whole_place_of(const Run& run, Index stack);
+// Only the site.
+std::string place_of(const Run& run, Index stack);
 
 // Adds up the weight of calls by where they came from.
 class CallSiteWeights {
@@ -26,13 +28,23 @@ class CallSiteWeights {
   void add(const Call& call, double weight = 1);
   void add(const Call& call, Nanos time) { add(call, static_cast<double>(time)); }
 
-  // The few that matter, heaviest first.
+  // The few that matter, heaviest first, each with the heaviest stack through it.
   [[nodiscard]] std::vector<Place> heaviest(const Run& run) const;
 
   // When the few heaviest calls were made, heaviest first.
   [[nodiscard]] std::vector<Interval> moments() const;
 
  private:
+  // A call at every `sample_step_` of the weight, by which a site's range is found.
+  struct Sample {
+    CallMoment moment;
+    Index stack;
+  };
+  void sample(const Call& call, double weight);
+
+  std::vector<Sample> samples_;
+  double sample_step_ = 0;
+  double total_ = 0;
   std::map<Index, double> weights_;
   std::vector<std::pair<double, Interval>> heaviest_calls_;
 };

@@ -8,9 +8,9 @@ namespace backstall::model {
 
 bool is_whole(const trace::RecordView& record) {
   // By kind.
-  constexpr std::array<std::uint8_t, 33> kMinBytes{0, 16, 56, 40, 40, 104, 32, 8,  24, 16, 56,
-                                                   8, 16, 16, 8,  40, 8,   8,  16, 40, 16, 8,
-                                                   8, 24, 0,  16, 16, 32,  56, 32, 16, 16, 8};
+  constexpr std::array<std::uint8_t, 35> kMinBytes{0,  16, 56, 40, 40, 104, 32, 8,  24, 16, 56, 8,
+                                                   16, 16, 8,  40, 8,  8,   16, 40, 16, 8,  8,  24,
+                                                   0,  16, 16, 32, 56, 32,  16, 16, 8,  32, 8};
   const auto kind = static_cast<std::size_t>(record.header.kind);
   return kind >= kMinBytes.size() || record.bytes.size() >= kMinBytes.at(kind);
 }

@@ -7,6 +7,18 @@ namespace backstall::model {
 void ProcessReader::start_process() {
   run_.processes.emplace_back();
   key_base_ = highest_key_;
+  pages_.clear();
+}
+
+// Where early calls were dropped, the ids that are left lie far apart, in runs. Each page of ids that is in
+// use gets the next page of keys.
+Key ProcessReader::renumbered_key(trace::Id id) {
+  constexpr trace::Id kPage = 16;
+  Key& used = unresolved_.renumbered_keys;
+  if (id == 0 || used >= kMaxIds) return 0;
+  const auto [page, is_new] = pages_.try_emplace(id / kPage, used + 1);
+  if (is_new) used += kPage;
+  return page->second + id % kPage;
 }
 
 void ProcessReader::read(const trace::RecordView& view) {
@@ -34,7 +46,7 @@ void ProcessReader::read(const trace::RecordView& view) {
     case Kind::kModule: {
       trace::Tail tail = view.tail<trace::Module>();
       define(run_.modules, view.as<trace::Module>().id, UnresolvedRun::Kind::kModule,
-             {tail.next_text(), tail.next_text()});
+             {tail.next_text(), tail.next_text(), tail.next_text()});
       return;
     }
     case Kind::kStack: {

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <unordered_map>
 
 #include "model/unresolved_run.hpp"
 
@@ -20,7 +21,8 @@ class ProcessReader {
   void finish_process();
 
   [[nodiscard]] Index process() const { return static_cast<Index>(run_.processes.size() - 1); }
-  [[nodiscard]] Key key(trace::Id id) const {
+  Key key(trace::Id id) {
+    if (run_.manifest.kept_from > 0) return renumbered_key(id);
     return id != 0 && id < kMaxIds - key_base_ ? key_base_ + id : 0;
   }
   // The key of an id that this record defines, and does not just refer to.
@@ -39,10 +41,13 @@ class ProcessReader {
  private:
   static constexpr trace::Id kMaxIds = 1U << 28;
 
+  Key renumbered_key(trace::Id id);
+
   UnresolvedRun& unresolved_;
   Run& run_;
   Key key_base_ = 0;
   Key highest_key_ = 0;
+  std::unordered_map<trace::Id, Key> pages_;
   std::map<std::string, FixOutcome> fix_states_;
 };
 

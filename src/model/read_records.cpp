@@ -6,8 +6,10 @@
 
 #include "model/object_reader.hpp"
 #include "model/process_reader.hpp"
+#include "model/range_reader.hpp"
 #include "model/repeated_calls.hpp"
 #include "model/unresolved_run.hpp"
+#include "model/untimed_calls.hpp"
 
 namespace backstall::model {
 namespace {
@@ -24,11 +26,13 @@ constexpr Nanos kSlowQuickCall = kMillisecond;
 
 class RecordReader {
  public:
-  explicit RecordReader(UnresolvedRun& unresolved)
+  RecordReader(UnresolvedRun& unresolved, const Selection* selection)
       : unresolved_(unresolved),
+        selection_(selection),
         run_(unresolved.run),
         processes_(unresolved),
-        objects_(unresolved, processes_) {}
+        objects_(unresolved, processes_),
+        ranges_(run_) {}
 
   void read(std::uint32_t process, const trace::Block& block) {
     if (run_.processes.empty() || process != process_number_) start_process(process);
@@ -47,16 +51,23 @@ class RecordReader {
     seen_at(quick_time_);
     add_repeats(std::nullopt);
     add_unfinished_untimed_calls();
+    untimed_shares_.finish_block([this](const trace::UntimedCalls& share) { count_untimed(share); });
   }
 
+  void finish() {
+    finish_process();
+    ranges_.finish();
+  }
+
+ private:
   void finish_process() {
     processes_.finish_process();
+    ranges_.finish_process();
     attach_to_calls(run_.commands, correlated_commands_);
     attach_to_calls(run_.transfers, correlated_transfers_);
     correlated_calls_.clear();
   }
 
- private:
   struct ThreadState {
     Index index = kNone;
     // By depth; none where the latest call was a quick one.
@@ -86,7 +97,10 @@ class RecordReader {
   void seen_at(Nanos time) {
     run_.processes.back().last_seen = std::max(run_.processes.back().last_seen, time);
   }
-  [[nodiscard]] Key key(trace::Id id) const { return processes_.key(id); }
+  Key key(trace::Id id) { return processes_.key(id); }
+  [[nodiscard]] bool is_outside(Interval time) const {
+    return selection_ != nullptr && !selection_->holds(processes_.process(), thread_id_, time);
+  }
 
   // Work may come before its call in the file, so this waits for the process's end. Work whose call was not
   // recorded is dropped.
@@ -117,11 +131,11 @@ class RecordReader {
     thread_->correlation[level_of(depth)].reset();
   }
 
-  // A call has only 16 bits for this index. Past that many different codes, the last one stands for the rest.
+  // A call has only 15 bits for this index. Past that many different codes, the last one stands for the rest.
   std::uint16_t status_index(trace::ApiId api_id, std::int32_t code) {
     const trace::ApiInfo& api = run_.functions.api(api_id);
     if (const auto known = statuses_.find({api.id, code}); known != statuses_.end()) return known->second;
-    if (run_.statuses.size() > UINT16_MAX) return UINT16_MAX;
+    if (run_.statuses.size() > INT16_MAX) return INT16_MAX;
     run_.statuses.push_back(api.status(code));
     return statuses_[{api.id, code}] = static_cast<std::uint16_t>(run_.statuses.size() - 1);
   }
@@ -140,12 +154,22 @@ class RecordReader {
     call({{}, function, 0, quick_time_, kUnknown, kUnknown, kUnknown, 0, 0, 0, 0}, depth);
   }
 
-  void untimed_calls(const trace::UntimedCalls& record, std::uint8_t depth) {
+  void count_untimed(const trace::UntimedCalls& record) {
     FunctionTotals& totals = run_.totals[run_.functions.checked(record.function)];
     totals.count += record.returned;
     totals.untimed += record.returned;
     totals.failures += record.failures;
     run_.threads[thread_index(thread_id_, *thread_)].quick_calls += record.returned;
+  }
+
+  void untimed_calls(const trace::UntimedCalls& record, std::uint8_t depth) {
+    if (selection_ == nullptr) {
+      count_untimed(record);
+    } else {
+      const Index latest = thread_->latest_full_call;
+      const Nanos time = std::max(bounded(quick_time_), latest != kNone ? run_.calls[latest].end() : 0);
+      untimed_shares_.add_counter(record, !is_outside({time, time}));
+    }
     unresolved_.sampled_calls.add_untimed_calls(run_.functions.checked(record.function));
     if (record.entered > record.returned) unfinished_untimed_.emplace_back(record.function, depth);
   }
@@ -164,7 +188,9 @@ class RecordReader {
     if (record.duration == trace::ShortDuration::kUnfinished)
       return unfinished_quick_call(record.function, depth);
     const Nanos duration = trace::ShortDuration::decode(record.duration);
-    count(record.function, record.failed != 0, duration);
+    const bool outside = is_outside({bounded(quick_time_), bounded(quick_time_ + duration)});
+    if (selection_ != nullptr) untimed_shares_.add_timed_call(record.function, !outside);
+    if (!outside) count(record.function, record.failed != 0, duration);
     set_latest_call(depth, kNone);
     const trace::FunctionId function = run_.functions.checked(record.function);
     const Index thread = thread_index(thread_id_, *thread_);
@@ -175,11 +201,12 @@ class RecordReader {
                                 .duration = duration,
                                 .nested = depth > 0,
                                 .thread = thread,
-                                .function = function});
+                                .function = function,
+                                .outside = outside});
       seen_at(run_.calls.back().end());
       return;
     }
-    ++run_.threads[thread].quick_calls;
+    run_.threads[thread].quick_calls += outside ? 0 : 1;
     unresolved_.sampled_calls.add_quick_call(function, duration);
     if (polls && depth == 0)
       unresolved_.polling_loops.add_poll(thread_->polling_loop, thread_->latest_full_call,
@@ -202,26 +229,26 @@ class RecordReader {
 
   void call(const trace::Call& record, std::uint8_t depth) {
     const trace::FunctionInfo& function = run_.functions[record.function];
-    const Call call{
-        .start = std::max<Nanos>(bounded(record.start), 0),
-        .duration = std::max<Nanos>(bounded(record.duration), 0),
-        .cpu = cpu_of(record),
-        .cpu_clock = has_thread_cpu() ? bounded(record.cpu_clock) : -1,
-        .operation = function.operation,
-        .returned = record.duration >= 0,
-        .slept = record.sleeps > 0,
-        .nested = depth > 0,
-        .overhead = record.overhead,
-        .thread = thread_index(thread_id_, *thread_),
-        .stack = key(record.stack),
-        .function = run_.functions.checked(record.function),
-        .status = record.status != 0 ? status_index(function.api, record.status) : std::uint16_t{0}};
-    FunctionTotals& totals = count(call.function, run_.failed(call), call.duration);
-    if (call.cpu >= 0) {
-      ++totals.cpu_measured;
-      totals.cpu = bounded(totals.cpu + call.cpu);
-      totals.page_faults += record.page_faults;
-      unresolved_.sampled_calls.add_measured_call(call, record.page_faults);
+    Call call{.start = std::max<Nanos>(bounded(record.start), 0),
+              .duration = std::max<Nanos>(bounded(record.duration), 0),
+              .cpu = cpu_of(record),
+              .cpu_clock = has_thread_cpu() ? bounded(record.cpu_clock) : -1,
+              .operation = function.operation,
+              .returned = record.duration >= 0,
+              .slept = record.sleeps > 0,
+              .nested = depth > 0,
+              .overhead = record.overhead,
+              .thread = thread_index(thread_id_, *thread_),
+              .stack = key(record.stack),
+              .function = run_.functions.checked(record.function),
+              .status = record.status != 0 ? status_index(function.api, record.status) : std::uint16_t{0}};
+    call.outside = is_outside({call.start, call.returned ? call.end() : kMaxTimeSpan});
+    if (call.cpu >= 0) unresolved_.sampled_calls.add_measured_call(call, record.page_faults);
+    if (!call.outside) {
+      FunctionTotals& totals = count(call.function, run_.failed(call), call.duration);
+      totals.cpu_measured += call.cpu >= 0 ? 1 : 0;
+      totals.cpu = bounded(totals.cpu + std::max<Nanos>(call.cpu, 0));
+      totals.page_faults += call.cpu >= 0 ? record.page_faults : 0;
     }
     thread_->latest_record = record;
     thread_->latest_command = thread_->latest_transfer = kNone;
@@ -250,7 +277,7 @@ class RecordReader {
           .overhead = each.is_timed ? kRepeatedCallOverhead : 0},
          each.depth);
     if (each.duration < 0) return;
-    run_.totals[run_.calls.back().function].untimed += each.is_timed ? 0 : 1;
+    run_.totals[run_.calls.back().function].untimed += each.is_timed || run_.calls.back().outside ? 0 : 1;
 
     Command command = run_.commands[first_command];
     command.call = thread_->latest_full_call;
@@ -315,7 +342,7 @@ class RecordReader {
                           record.slices,       record.host_row_pitch, record.host_slice_pitch};
     if (host.rows == 0 || host.slices == 0 || host.row_bytes > kMaxBytes / host.rows / host.slices) return;
     run_.transfers.push_back({call, key(record.owner), key(record.memory), record.direction,
-                              record.pinned != 0, std::max<std::uint16_t>(record.element_size, 1),
+                              record.pinned != 0, false, std::max<std::uint16_t>(record.element_size, 1),
                               call != kNone ? thread_->page_faults[level_of(view.header.depth)] : 0, host});
   }
 
@@ -323,7 +350,9 @@ class RecordReader {
     const auto record = view.as<trace::ThreadSample>();
     seen_at(bounded(record.time));
     if (record.thread == 0) {
-      run_.processes.back().cpu = bounded(record.cpu);
+      Process& process = run_.processes.back();
+      process.cpu = bounded(record.cpu);
+      process.samples.push_back({std::max<Nanos>(bounded(record.time), 0), *process.cpu});
       return;
     }
     Thread& thread = run_.threads[thread_index(record.thread, threads_[record.thread])];
@@ -392,7 +421,9 @@ class RecordReader {
         return;
       case Kind::kThreadSample: return thread_sample(view);
       case Kind::kChannel: return unresolved_.channels.read(processes_.process(), view);
+      case Kind::kRange: return ranges_.read(view);
       case Kind::kReleased:
+      case Kind::kReleasedEvent:
         return unresolved_.releases.push_back(
             {key(view.as<trace::Released>().id), call_index,
              call_index != kNone ? run_.calls[call_index].start : quick_time_});
@@ -419,9 +450,12 @@ class RecordReader {
   }
 
   UnresolvedRun& unresolved_;
+  const Selection* selection_;
   Run& run_;
   ProcessReader processes_;
   ObjectReader objects_;
+  RangeReader ranges_;
+  UntimedCallShares untimed_shares_;
   std::uint32_t process_number_ = 0;
   std::unordered_map<std::uint32_t, ThreadState> threads_;
   std::uint32_t thread_id_ = 0;
@@ -438,19 +472,20 @@ class RecordReader {
 
 }  // namespace
 
-UnresolvedRun read_records(const trace::Recording& recording, const std::function<void(double)>& progress) {
+UnresolvedRun read_records(const trace::Recording& recording, const Selection* selection,
+                           const std::function<void(double)>& progress) {
   UnresolvedRun unresolved;
   unresolved.run.manifest = recording.manifest();
   unresolved.run.functions = recording.functions();
   unresolved.run.totals.resize(recording.functions().functions().size());
   for (const std::string& name : unresolved.run.manifest.fixes) unresolved.run.fixes.push_back({name});
-  RecordReader reader(unresolved);
+  RecordReader reader(unresolved, selection);
   unresolved.losses =
       recording.for_each_block([&](std::uint32_t process, const trace::Block& block, double done) {
         reader.read(process, block);
         progress(done);
       });
-  reader.finish_process();
+  reader.finish();
   unresolved.run.calls.shrink_to_fit();
   unresolved.run.commands.shrink_to_fit();
   unresolved.run.transfers.shrink_to_fit();

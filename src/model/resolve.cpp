@@ -15,7 +15,8 @@ class Directory {
   explicit Directory(const UnresolvedRun& unresolved) {
     const ReallocVector<Command>& commands = unresolved.run.commands;
     // Ids are handed out one after the other, so a far larger one is damage.
-    const std::size_t max_key = 4 * (commands.size() + unresolved.definitions.size()) + (1 << 20);
+    const std::size_t max_key =
+        4 * (commands.size() + unresolved.definitions.size()) + (1 << 20) + unresolved.renumbered_keys;
     const auto add = [&](Key key, UnresolvedRun::Kind kind, Index index) {
       if (key == 0 || key > max_key) return;
       while (key >= kinds_.size()) {

@@ -80,8 +80,16 @@ std::uint64_t Run::call_count() const {
 }
 
 bool Run::was_cut_off() const {
-  return std::ranges::any_of(processes, &Process::lacks_calls) || !manifest.result ||
+  return excerpt || std::ranges::any_of(processes, &Process::lacks_calls) || !manifest.result ||
          manifest.result->termination.is_abnormal;
+}
+
+Nanos Run::idle_time_in(Interval window) const {
+  Nanos sum = 0;
+  for (auto idle = std::ranges::upper_bound(idle_times, window.begin, {}, &Interval::end);
+       idle != idle_times.end() && idle->begin < window.end; ++idle)
+    sum += std::min(idle->end, window.end) - std::max(idle->begin, window.begin);
+  return sum;
 }
 
 bool Run::found_no_driver() const {

@@ -29,6 +29,12 @@ struct Interval {
   [[nodiscard]] Nanos length() const { return end - begin; }
 };
 
+// The CPU clock of a thread or a process at some time.
+struct CpuSample {
+  Nanos time = 0;
+  Nanos cpu = 0;
+};
+
 struct Process {
   std::uint32_t pid = 0;
   std::uint32_t parent_pid = 0;
@@ -44,12 +50,7 @@ struct Process {
   Nanos wind_down = 0;            // When it had enqueued 98% of its commands.
   Index default_context = kNone;  // Into objects.
   std::vector<std::string> internal_errors;
-};
-
-// A thread's CPU clock at some time.
-struct CpuSample {
-  Nanos time = 0;
-  Nanos cpu = 0;
+  ReallocVector<CpuSample> samples;
 };
 
 struct Thread {
@@ -113,7 +114,10 @@ struct Call {
   Index first_command = kNone;  // Run::commands_of gives all that it enqueued.
   Index awaited = kNone;        // The command whose end it could not return before.
   trace::FunctionId function = trace::kNoFunction;
-  std::uint16_t status = 0;  // Into statuses; 0 is plain success.
+  std::uint16_t status : 15 = 0;  // Into statuses; 0 is plain success.
+  // It is not in the part of the run that is analysed, and so takes no time and is in no total. It is only
+  // there because it made or released an object, or enqueued a command that ran in that part.
+  bool outside : 1 = false;
 
   [[nodiscard]] Nanos end() const { return start + duration; }
   // At least this much CPU time went into waiting.
@@ -180,7 +184,8 @@ struct Transfer {
   Index command = kNone;  // None for an object that was filled as it was made.
   Index allocation = kNone;
   trace::Transfer::Direction direction = trace::Transfer::kToDevice;
-  bool pinned = false;
+  bool pinned : 1 = false;
+  bool sample_is_proof : 1 = false;  // By hashes that were taken elsewhere in the run than in its excerpt.
   std::uint16_t element_size = 1;
   std::uint32_t page_faults = 0;  // In its call.
   HostRegion host;
@@ -263,6 +268,9 @@ struct Frame {
 struct Module {
   std::string path;
   std::string build_id;
+  std::string function;  // See trace::Module.
+
+  [[nodiscard]] bool is_script() const { return !function.empty(); }
 };
 
 // What a driver said was free on a device.
@@ -270,6 +278,21 @@ struct FreeMemory {
   Nanos time = 0;
   Index device = kNone;
   std::uint64_t bytes = 0;
+};
+
+// A phase that the program has named.
+struct Range {
+  Interval time;
+  Index name = 0;  // Into range_names.
+  Index process = 0;
+  std::uint32_t thread = 0;  // The system's id; 0 if it belongs to the whole process.
+};
+
+// Where an excerpt lies in the whole run.
+struct Excerpt {
+  Interval time;
+  std::string range;  // If it is not empty, the excerpt is the ranges of this name, back to back.
+  Nanos whole_wall = 0;
 };
 
 struct FunctionTotals {
@@ -298,6 +321,10 @@ struct Run {
   std::vector<std::string> warnings;
   Nanos wall = 0;
   Nanos unrecorded = 0;  // The end of `wall` that came after the recording had stopped.
+  std::optional<Excerpt>
+      excerpt;  // If only a part of the run is analysed. All else then describes that part.
+  std::vector<Interval> idle_times;  // In order. Neither the program nor a device worked in them.
+  Nanos idle_time = 0;               // Their sum.
 
   std::vector<Process> processes;
   std::vector<Thread> threads;
@@ -320,6 +347,8 @@ struct Run {
   // In order: the allocations that are not in their process's default context, with their context.
   std::vector<std::pair<Index, Index>> allocation_contexts;
   std::vector<FreeMemory> free_memory;  // By time.
+  ReallocVector<Range> ranges;          // By name, and then by time.
+  std::vector<std::string> range_names;
   std::vector<std::string> kernel_names;
   std::vector<KernelVariant> variants;
   ReallocVector<LaunchShape> shapes;
@@ -441,6 +470,9 @@ struct Run {
   // The program was killed, or a part of its run is not in the recording.
   [[nodiscard]] bool was_cut_off() const;
   [[nodiscard]] Nanos recorded_wall() const { return wall - unrecorded; }
+  [[nodiscard]] Nanos idle_time_in(Interval window) const;
+  // Waste is measured against this, so that it does not vanish from a report while the program idles.
+  [[nodiscard]] Nanos active_time() const { return recorded_wall() - idle_time; }
   // The program looked for drivers, and never got any.
   [[nodiscard]] bool found_no_driver() const;
 };

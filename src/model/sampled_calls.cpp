@@ -99,6 +99,7 @@ void SampledCalls::estimate_cpu_times(Run& run) const {
     if (like == nullptr) continue;
     call.cpu = scaled(call.duration, share_of(like->cpu, like->duration));
     call.slept = 2 * like->slept > like->count;
+    if (call.outside) continue;
     FunctionTotals& totals = run.totals[call.function];
     ++totals.cpu_estimated;
     totals.cpu = bounded(totals.cpu + call.cpu);

@@ -9,6 +9,7 @@
 #include "model/polling_loops.hpp"
 #include "model/run.hpp"
 #include "model/sampled_calls.hpp"
+#include "model/selection.hpp"
 #include "trace/recording.hpp"
 
 namespace backstall::model {
@@ -66,6 +67,7 @@ struct UnresolvedRun {
 
   Run run;
   trace::Losses losses;
+  Key renumbered_keys = 0;  // How many keys were handed out, if the ids were too far apart to serve.
   ReallocVector<Definition> definitions;  // Of all but commands.
   ReallocVector<Release> releases;
   ReallocVector<Ownership> owners;
@@ -80,7 +82,9 @@ struct UnresolvedRun {
 };
 
 // The steps from a recording to a run, in order.
-UnresolvedRun read_records(const trace::Recording& recording, const std::function<void(double)>& progress);
+// Without a selection, no call is outside.
+UnresolvedRun read_records(const trace::Recording& recording, const Selection* selection,
+                           const std::function<void(double)>& progress);
 void warn_of_missing_parts(Run& run, trace::Losses losses);
 void resolve_references(UnresolvedRun& unresolved);
 void tell_shaders_apart(Run& run);
@@ -90,5 +94,7 @@ void find_awaited_commands(Run& run, std::span<const NamedWait> waits);
 void estimate_untimed_commands(Run& run);
 void measure_waits(Run& run);
 void find_compilations(Run& run);
+void cut_to(Run& run, const Selection& selection, const std::string& range);
+void find_idle_times(Run& run);
 
 }  // namespace backstall::model

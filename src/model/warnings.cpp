@@ -69,7 +69,11 @@ void warn_of_early_ends(Run& run) {
     run.warnings.push_back("The recording of " + processes_text(processes) +
                            " ends early: " + stop_text(cause) + ". Later calls are missing.");
   }
-  if (run.manifest.missing_processes > 0) {
+  if (run.manifest.missing_processes > 0 && run.manifest.missing_cause == StopCause::kNoPermission) {
+    run.warnings.push_back("The recording lacks " + processes_text(run.manifest.missing_processes) +
+                           " that could not write to it (Permission denied), as happens after a change to "
+                           "another user. Start Backstall as that user.");
+  } else if (run.manifest.missing_processes > 0) {
     run.warnings.push_back("The recording lacks " + processes_text(run.manifest.missing_processes) + ": " +
                            stop_text(run.manifest.missing_cause) + ".");
   }
@@ -82,7 +86,7 @@ void warn_of_losses(Run& run, trace::Losses losses) {
     run.warnings.emplace_back(
         "The start of the file is damaged: the command, its outcome and the names of call sites are "
         "missing.");
-  } else if (!run.manifest.wall) {
+  } else if (!run.manifest.wall && !run.manifest.is_live) {
     run.warnings.emplace_back("The launcher did not finish this recording; this is what it had so far.");
   }
   // In a file that is cut short, a missing table means that all the calls are missing too.

@@ -19,6 +19,7 @@ export const ACTIVITIES = [
   {label: 'frame', colour: 'call', texture: 'solid'},
   {label: 'failed', colour: 'failed', texture: 'crossed'},
   {label: 'filter', colour: 'kernel', texture: 'solid'},
+  {label: 'range', colour: 'command', texture: 'solid'},
 ];
 
 export const SPINNING = ACTIVITIES.findIndex(({label}) => label === 'spinning');

@@ -58,7 +58,8 @@ function evidence(finding, quotation) {
       ]),
     ),
     ...entries.map(([, value]) => Array.isArray(value) && value.length > 0 && evidenceTable(value)),
-    ...finding.call_sites.map(({site, callers}) => el('pre', {}, [site, ...callers].join('\n  ← '))),
+    ...finding.call_sites.map(({site, callers, through}) =>
+ el('pre', {}, [site, ...callers].join('\n  ← '), through.length > 0 && `\n  through ${[...through].reverse().join(' → ')}`)),
   );
 }
 
@@ -86,6 +87,7 @@ function card(finding, view, rank, show) {
     el('h3', {}, `${finding.title}.`),
     view.quotation ? el('pre', 'quotation', view.quotation) : null,
     place && el('p', {class: 'place', title: path}, path),
+    finding.range !== null && el('p', 'place', `in the range “${finding.range}”`),
     el('p', 'advice', finding.advice),
     view.command ? el('p', 'fix', 'With no change: ', el('code', {}, view.command)) : null,
     evidence(finding, view.quotation),

@@ -159,7 +159,7 @@ export function peakSection({
     `${bytes(peak)} at the peak${counted === null ? '' : `; the driver counted ${bytes(counted)}`}. ${reach}`,
     table('allocations at the peak', byKindAndPlace(groups), [
       textColumn('Allocation', (group) => group.kind),
-      textColumn('Made at', (group) => group.where),
+      textColumn('Made at', (group) => [group.where, ...group.callers.slice(0, 1)].join(' ← ')),
       figureColumn('Count', (group) => group.count),
       figureColumn('Each', (group) => group.bytes / group.count, bytes),
       figureColumn('Share', (group) => group.bytes / peak, percent),

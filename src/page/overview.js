@@ -123,7 +123,7 @@ export function alerts(data, runs) {
           ({name, tid, start_s: start, where}) =>
             `${name} had not returned: thread ${tid} entered it at ${seconds(start)}${where ? `, from ${where}` : ''}.`,
         ),
-      ...(report.calls.length === 0 && !report.imported ? report.notes : []),
+      ...(report.calls.length === 0 && !report.imported ? report.notes : report.notes.slice(0, report.part ? 1 : 0)),
     ].map((text) => (runs.length > 1 ? `${view.label}: ${text}` : text)),
   );
   return [...(runs.length > 1 ? data.report.warnings : []), ...texts, ...data.reductions].map((text) =>

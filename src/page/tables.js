@@ -105,9 +105,29 @@ function transferTable(transfers) {
   );
 }
 
+/** @param {Totals['ranges']} ranges */
+function rangeTable(ranges) {
+  return section(
+    'Ranges',
+    'The phases that the program named. Each includes those inside it, and the commands that it enqueued.',
+    table('ranges', ranges, [
+      textColumn('Range', (range) => range.name),
+      figureColumn('Count', (range) => range.count),
+      figureColumn('Launches', (range) => range.launch_count),
+      figureColumn('Transferred', (range) => range.transfer_bytes, bytes),
+      figureColumn('Allocated', (range) => range.allocated_bytes, bytes),
+      figureColumn('Peak memory', (range) => range.peak_device_bytes, bytes),
+      figureColumn('Waiting', (range) => range.waiting_s, seconds),
+      figureColumn('Device time', (range) => range.device_s, seconds),
+      {...figureColumn('Wall time', (range) => range.wall_s, seconds), ranks: true},
+    ]),
+  );
+}
+
 /** @param {Totals} totals */
-export function totalTables({kernels, calls, transfers}) {
+export function totalTables({kernels, calls, transfers, ranges}) {
   return [
+    ranges.length > 0 && rangeTable(ranges),
     kernels.length > 0 && kernelTable(kernels),
     calls.length > 0 && callTable(calls),
     transfers.length > 0 && transferTable(transfers),

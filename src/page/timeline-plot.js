@@ -226,7 +226,7 @@ function titleOf({row, index}) {
   const slice = row.lane.slice(index);
   if (slice.count === 1) return slice.name;
   if (row.showsStates) return `mostly ${slice.name}`;
-  const noun = {thread: 'calls', queue: 'commands', frames: 'frames', imported: 'spans'}[row.track.kind];
+  const noun = {thread: 'calls', queue: 'commands', frames: 'frames', imported: 'spans', ranges: 'ranges'}[row.track.kind];
   return `${count(slice.count)} ${noun}${row.track.kind === 'frames' ? '' : `, mostly ${slice.name}`}`;
 }
 

@@ -10,7 +10,8 @@ interface Finding {
   id: string;
   title: string;
   advice: string;
-  call_sites: {site: string; callers: string[]}[];
+  range: string | null;
+  call_sites: {site: string; callers: string[]; through: string[]}[];
   saves: {wall_s: Figure; cpu_s: Figure; bytes: Figure};
   evidence: Record<string, Scalar | Fields[]>;
 }
@@ -54,6 +55,17 @@ interface Totals {
     count: number;
     bytes: number;
     copy_s: number;
+  }[];
+  ranges: {
+    name: string;
+    count: number;
+    wall_s: number;
+    waiting_s: number;
+    device_s: Figure;
+    launch_count: number;
+    transfer_bytes: number;
+    allocated_bytes: number;
+    peak_device_bytes: number;
   }[];
   warnings: string[];
 }
@@ -105,11 +117,12 @@ interface RunReport extends Totals {
   command: string[];
   driver_peak_bytes: Figure;
   gpu_s: Figure;
+  part: {from_s: number; to_s: number} | null;
   wall_parts: Record<string, Figure>;
   cpu_parts: Record<string, Figure>;
   device_parts: Record<string, Figure>;
   frames: FrameFigures | null;
-  peak_allocations: {kind: string; count: number; bytes: number; where: string | null}[];
+  peak_allocations: {kind: string; count: number; bytes: number; where: string | null; callers: string[]}[];
   unfinished_calls: {name: string; tid: number; start_s: number; where: string | null}[];
   devices: {name: string; platform: string; driver_version: string}[];
   fixes: {name: string; acted: number; stood_aside_because: string | null}[];
@@ -140,7 +153,7 @@ interface FindingView {
 }
 
 interface TrackView {
-  kind: 'thread' | 'queue' | 'frames' | 'imported';
+  kind: 'thread' | 'queue' | 'frames' | 'imported' | 'ranges';
   name: string;
   detail: string;
   process: string;

@@ -42,6 +42,12 @@ class File {
 
   // Returns the number of bytes read, which is short at the end of the file or after an error.
   [[nodiscard]] std::size_t read_at(std::uint64_t offset, std::span<char> bytes) const;
+  [[nodiscard]] bool write_at(std::uint64_t offset, std::string_view bytes) const;
+  // Takes a shared lock, where the file system has locks. It lasts until this file is closed and all its
+  // mappings are gone.
+  void lock_byte(std::uint64_t offset) const;
+  // Whether another open file has that lock; nothing if the file system cannot tell.
+  [[nodiscard]] std::optional<bool> is_byte_locked(std::uint64_t offset) const;
   // The bytes that this user may still write to the file's disk; the largest number if that is unknown.
   [[nodiscard]] std::uint64_t free_space() const;
 
@@ -76,6 +82,8 @@ class Mapping {
                              std::error_code& error);
   // Maps the file's first `size` bytes. All processes that do so see each other's writes.
   static Mapping share_file(const File& file, std::size_t size, std::error_code& error);
+  // The same, for as long as the process lives. Null after a failure.
+  static std::byte* share_for_good(const std::filesystem::path& path, std::size_t size);
   // Maps the whole file, read-only. An empty file counts as a failure.
   static Mapping read_file(const std::filesystem::path& path, std::error_code& error);
   static Mapping read_file(const std::filesystem::path& path);

@@ -21,6 +21,8 @@ bool belongs_to_backstall(std::string_view path);
 // What the backends want in the program's process.
 struct Injection {
   std::vector<std::filesystem::path> shim_folders;  // Searched before all others, the last one first.
+  // The files of shims that are to stay in front when a launcher script puts other libraries first.
+  std::vector<std::filesystem::path> leading_shims;
   // The names of shims to load before the program's own libraries. That is a last resort, as sanitizers and
   // 32-bit child processes object to it.
   std::vector<std::string> preloaded_shims;

@@ -18,6 +18,9 @@ std::string command_line();
 
 std::string host_name();
 
+// Whether this process has the right to become another user.
+bool may_change_user();
+
 // False once the process has ended, even if its parent has not waited for it yet.
 bool process_exists(ProcessId process);
 

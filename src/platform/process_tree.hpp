@@ -34,6 +34,15 @@ std::filesystem::path executable_of(ProcessId process);
 // hidden, or if the program has overwritten it.
 std::optional<std::string> environment_of(ProcessId process);
 
+// The paths of the files that the process has mapped, its libraries among them, each once.
+std::vector<std::string> files_mapped_by(ProcessId process);
+// These two are false where that cannot be found out.
+bool runs_as_other_user(ProcessId process);
+// Whether a path that exists here leads nowhere in the process, as in a sandbox.
+bool is_hidden_from(ProcessId process, const std::string& path);
+// All processes, wherever they are in the tree, that started with this entry in their environment.
+std::vector<ProcessId> processes_with_environment(const std::string& entry);
+
 // Changes whenever any process or thread starts. 0 where the system does not tell.
 ProcessId newest_process();
 

@@ -12,7 +12,7 @@ namespace backstall::platform {
 // The return addresses on the calling thread's stack, innermost first.
 class StackWalk {
  public:
-  static constexpr std::size_t kMaxDepth = 18;
+  static constexpr std::size_t kMaxDepth = 28;
 
   // Takes the frames above `floor`, which is the address of a frame of the caller's own.
   static StackWalk from(const void* floor);

@@ -16,6 +16,8 @@ struct SystemDescription {
   std::uint32_t measures = kThreadCpu | kPageFaults | kSleeps | kPeakHostMemory;
   // How the names of its C and C++ runtime libraries begin. Their frames are no call sites.
   std::vector<std::string> library_prefixes;
+  // Where its packages put programs and libraries. Code from there is not the user's own.
+  std::vector<std::string> installed_folders;
 
   [[nodiscard]] bool can_measure(Measure measure) const { return (measures & measure) != 0; }
 };

@@ -2,6 +2,7 @@
 
 #include "report/channels.hpp"
 #include "report/imported.hpp"
+#include "report/program_name.hpp"
 
 namespace backstall::report {
 namespace {
@@ -91,6 +92,19 @@ Fields transfer_fields(const TransferTotals& transfers) {
           {"copy_s", to_seconds(transfers.time)}};
 }
 
+Fields range_fields(const RangeTotals& range, bool has_device_times) {
+  return {{"name", range.name},
+          {"count", range.count},
+          {"wall_s", to_seconds(range.wall)},
+          {"waiting_s", to_seconds(range.waited)},
+          {"device_s", has_device_times ? Value(to_seconds(range.device_time)) : Value()},
+          {"launch_count", range.launch_count},
+          {"transfer_count", range.transfer_count},
+          {"transfer_bytes", range.transfer_bytes},
+          {"allocated_bytes", range.allocated_bytes},
+          {"peak_device_bytes", range.peak_device_bytes}};
+}
+
 JsonObject totals_json(const Totals& totals, const Summary& slowest,
                        const std::vector<JsonObject>& findings) {
   JsonObject json({{"schema", kSchema},
@@ -99,12 +113,18 @@ JsonObject totals_json(const Totals& totals, const Summary& slowest,
                    {"device_busy_s", seconds_or_null(totals.device_busy)},
                    {"peak_device_bytes", count_or_null(totals.peak_device_bytes)},
                    {"reachable_peak_bytes", count_or_null(totals.reachable_peak_bytes)},
+                   {"call_count", totals.call_count},
+                   {"launch_count", totals.launch_count},
+                   {"transfer_bytes", totals.transfer_bytes},
                    {"device_times_sampled", totals.device_times_sampled}});
   json.set_object("verdict", verdict_json(slowest));
   json.set_objects("findings", findings);
   json.set_objects("calls", objects_of(totals.calls, call_fields));
   json.set_objects("kernels", objects_of(totals.kernels, kernel_json));
   json.set_objects("transfers", objects_of(totals.transfers, transfer_fields));
+  json.set_rows("ranges", totals.ranges, [&totals](const RangeTotals& range) {
+    return range_fields(range, totals.device_busy.has_value());
+  });
   return json;
 }
 
@@ -162,6 +182,16 @@ JsonObject run_json(const Member& member) {
   const Run& run = member.run;
   const Summary& summary = member.summary;
   JsonObject json = totals_json(summary, summary, objects_of(summary.findings, finding_json));
+  json.set("active_s", imported_of(run) == nullptr ? Value(to_seconds(run.active_time())) : Value());
+  json.set("live", run.manifest.is_live);
+  if (const std::optional<Excerpt>& part = run.excerpt) {
+    json.set_object("part", JsonObject({{"from_s", to_seconds(part->time.begin)},
+                                        {"to_s", to_seconds(part->time.end)},
+                                        {"range", text_or_null(part->range)},
+                                        {"run_s", to_seconds(part->whole_wall)}}));
+  } else {
+    json.set("part", {});
+  }
   json.set("gpu_s", seconds_or_null(summary.gpu_time));
   json.set("recording_cost_s", seconds_or_null(summary.recording_cost));
   json.set_object("wall_parts", parts_json(summary.wall_parts, true));
@@ -178,10 +208,12 @@ JsonObject run_json(const Member& member) {
   json.set("driver_peak_bytes", driver_peak ? Value(driver_peak->bytes) : Value());
   json.set_rows("peak_allocations", summary.peak_allocations, [&run](const AllocationGroup& group) -> Fields {
     const Allocation& example = run.allocations[group.example];
+    const Place place = whole_place_of(run, run.calls[example.created].stack);
     return {{"kind", describe(run, example)},
             {"count", number(group.count)},
             {"bytes", group.bytes},
-            {"where", text_or_null(place_of(run, run.calls[example.created].stack))}};
+            {"where", text_or_null(place.site)},
+            {"callers", place.callers}};
   });
   json.set_rows("unfinished_calls", summary.unfinished_calls, [&run](const Call* call) -> Fields {
     return {{"name", run.function_of(*call).name},
@@ -190,7 +222,7 @@ JsonObject run_json(const Member& member) {
             {"start_s", to_seconds(call->start)},
             {"where", text_or_null(place_of(run, call->stack))}};
   });
-  json.set("file", member.file);
+  json.set("file", member.file).set("program", program_name(run));
   add_manifest(json, run.manifest);
   add_devices_threads_and_fixes(json, run);
   add_imported(json, run);
@@ -221,15 +253,18 @@ JsonObject finding_json(const findings::Finding& finding) {
   JsonObject json({{"id", finding.id},
                    {"title", finding.title},
                    {"advice", finding.advice},
-                   {"fix", text_or_null(finding.fix)}});
+                   {"fix", text_or_null(finding.fix)},
+                   {"range", text_or_null(finding.range)}});
   std::vector<std::string> sites;
   sites.reserve(finding.where.size());
   for (const Place& place : finding.where) sites.push_back(place.site);
   json.set_texts("where", sites);
-  json.set_objects(
-      "call_sites", objects_of(finding.where, [](const Place& place) {
-        return std::move(JsonObject(Fields{{"site", place.site}}).set_texts("callers", place.callers));
-      }));
+  json.set_objects("call_sites", objects_of(finding.where, [](const Place& place) {
+                     return Fields{{"site", place.site},
+                                   {"callers", place.callers},
+                                   {"through", place.through},
+                                   {"range", text_or_null(place.range)}};
+                   }));
   json.set_object("saves", saving_json(finding.saves));
   JsonObject evidence(finding.evidence);
   for (const auto& [name, rows] : finding.tables) evidence.set_rows(name, rows, std::identity());

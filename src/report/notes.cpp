@@ -21,12 +21,42 @@ std::string recorded_api_names(const Run& run) {
   return names.empty() ? "a GPU API" : joined(names, " or ");
 }
 
+// It gives no cause if another note or a warning does.
 std::string no_calls_note(const Run& run) {
-  const std::string examples = joined(run.functions.unrecorded_apis(), " or ");
+  if (run.excerpt && (!run.calls.empty() || run.manifest.kept_from > 0))
+    return "The program made no GPU call in this part of the run.";
+  if (run.manifest.is_live) return "The program has made no GPU call yet.";
+  const std::string none = "The program made no GPU call that Backstall could see.";
+  if (!run.manifest.unrecorded.empty() && run.manifest.why_empty.empty()) return none;
+  if (run.manifest.missing_processes > 0 || !run.warnings.empty()) return none;
+  if (!run.manifest.why_empty.empty()) return none + " " + joined(run.manifest.why_empty, " ");
   return fmt::format(
-      "The program made no GPU call that Backstall could see. It may have {} turned off, use another API{}, "
-      "hand the work to a process that was already running, clear its environment, or be linked statically.",
-      recorded_api_names(run), examples.empty() ? "" : " such as " + examples);
+      "{} Backstall saw no process load {}. The program may have that turned off, or hand its work to a "
+      "process that was already running.",
+      none, recorded_api_names(run));
+}
+
+std::string excerpt_note(const Run& run) {
+  const Excerpt& part = *run.excerpt;
+  if (run.wall == 0 && run.manifest.kept_from > 0)
+    return fmt::format("Recording begins at {}, and the program {} {}.", time_text(run.manifest.kept_from),
+                       run.manifest.is_live ? "has so far run for" : "ran for only",
+                       time_text(part.whole_wall));
+  const std::string span =
+      fmt::format("from {:.3f} s to {:.3f} s", to_seconds(part.time.begin), to_seconds(part.time.end));
+  const std::string whole =
+      run.manifest.is_live ? "a run that is still going on" : "a run of " + time_text(part.whole_wall);
+  if (!part.range.empty()) {
+    return fmt::format(
+        "This report covers the ranges \"{}\" and their work on the device, {} in {}. Its times count as if "
+        "they followed each other without a gap.",
+        part.range, span, whole);
+  }
+  return fmt::format("This report covers the time {} of {}.{}{}", span, whole,
+                     part.time.begin > 0 ? " Its times count from the start of that part." : "",
+                     part.time.begin > 0 && part.time.begin == run.manifest.kept_from
+                         ? " Earlier calls were not kept."
+                         : "");
 }
 
 std::uint64_t calls_with_estimated_cpu(const Run& run) {
@@ -52,11 +82,12 @@ std::vector<std::string> notes_on(const Summary& summary) {
   const Run& run = summary.run;
   std::vector<std::string> notes = notes_of(run);
   if (imported_of(run) != nullptr) return notes;
+  if (run.excerpt) notes.insert(notes.begin(), excerpt_note(run));
   if (run.call_count() == 0) {
     notes.push_back(no_calls_note(run));
   } else if (run.found_no_driver()) {
     notes.push_back("The program asked for a platform, but " + no_driver_message(run) + ".");
-  } else if (run.queues.empty()) {
+  } else if (run.queues.empty() && !run.manifest.is_live) {
     notes.push_back("The program asked about " + recorded_api_names(run) +
                     " but gave no device any work. It may have found none that it accepts.");
   }

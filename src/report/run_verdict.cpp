@@ -139,6 +139,22 @@ std::string subject_of(const Summary& summary, Bound bound) {
   return "This run is mostly idle, as the program sleeps or waits for something other than the device";
 }
 
+// Nobody minds that a program idles, so this tells what bounds it when it does not.
+std::string active_part_of(const Summary& summary, const RunVerdict& verdict) {
+  constexpr std::array<const char*, kBoundCount - 1> kNouns{"kernels",
+                                                            "transfers",
+                                                            "launching commands",
+                                                            "compiling",
+                                                            "setting up and allocating",
+                                                            "its own work on the host"};
+  const std::span times = std::span(verdict.times.values).first(kNouns.size());
+  const auto longest = std::ranges::max_element(times);
+  const Nanos active = std::max(summary.run.active_time(), *longest);
+  if (*longest < kMillisecond) return {};
+  return fmt::format(" Of the {} in which it is active, {} go to {}.", time_text(active), time_text(*longest),
+                     kNouns.at(static_cast<std::size_t>(longest - times.begin())));
+}
+
 std::string text_of(const Summary& summary, const RunVerdict& verdict) {
   const Nanos time = verdict.times[verdict.bound_by];
   if (time <= 0) return "The file holds no times from which to tell what bounds this run.";
@@ -150,6 +166,8 @@ std::string text_of(const Summary& summary, const RunVerdict& verdict) {
       fmt::format("{}: {}, {} of {}.", subject, time_text(time),
                   percent_text(share_of(time, summary.run.recorded_wall())),
                   summary.run.unrecorded > summary.wall / 20 ? "its recorded part" : "it");
+  if (verdict.bound_by == Bound::kIdle && summary.run.idle_time > time / 2)
+    return amount + active_part_of(summary, verdict);
   const double speedup = share_of(whole, whole - verdict.max_gain());
   if (speedup == 0 || speedup >= 100) return amount + " Nothing else takes time worth curing.";
   const std::string other_work =

@@ -34,7 +34,8 @@ std::optional<Nanos> cpu_of(const Run& run) {
   }
   // The launcher's figure lacks children that nobody waited for; the samples lack those that made no GPU
   // call.
-  return run.manifest.result ? std::max(run.manifest.result->cpu, sampled.value_or(0)) : sampled;
+  return run.manifest.result && !run.excerpt ? std::max(run.manifest.result->cpu, sampled.value_or(0))
+                                             : sampled;
 }
 
 void sum_up_commands(Summary& summary) {
@@ -44,6 +45,7 @@ void sum_up_commands(Summary& summary) {
   for (const Command& command : run.commands) {
     if (run.calls[command.call].operation == Operation::kOrder) continue;
     ++summary.work_commands;
+    summary.launch_count += run.is_launch(command) && !run.calls[command.call].outside ? 1 : 0;
     summary.timed_commands += command.timed ? 1 : 0;
     const std::size_t kind = command.transfer != kNone ? 1 : 2;
     Part& part = summary.device_parts[run.is_launch(command) ? 0 : kind];
@@ -66,6 +68,7 @@ void take_imported_totals(Totals& totals, const Imported& imported) {
     totals.kernels.push_back({kernel.name, kernel.count.value_or(0), kernel.count.value_or(1), kernel.time});
   for (const NamedTotal& call : imported.calls)
     totals.calls.push_back({{.count = call.count.value_or(0), .wall = call.time}, call.name});
+  for (const KernelTotals& kernel : totals.kernels) totals.launch_count += kernel.count;
 }
 
 }  // namespace
@@ -93,10 +96,12 @@ Summary::Summary(const Run& summarised, findings::AdviceTables advice)
   if (call_count > 0) recording_cost = model::recording_cost(run);
   calls = call_totals_of(run);
   transfers = transfer_totals_of(run);
-  if (call_count > 0) {
-    peak_device_bytes = context.memory.held_peak.bytes;
+  for (const Transfer& transfer : run.transfers)
+    transfer_bytes += moves_bytes(transfer) ? transfer.host.bytes() : 0;
+  ranges = range_totals_of(run, context.memory);
+  if (call_count > 0 || !run.calls.empty()) peak_device_bytes = context.memory.held_peak.bytes;
+  if (call_count > 0 && !run.excerpt)
     reachable_peak_bytes = std::min(context.memory.needed_peak.bytes, context.memory.held_peak.bytes);
-  }
   peak_allocations = group_allocations(run, alive_at(context.memory.held, context.memory.held_peak.time));
   for (const Call& call : run.calls) {
     if (!call.returned) unfinished_calls.push_back(&call);

@@ -17,10 +17,6 @@ using namespace model;
 using Tone = Screen::Tone;
 
 constexpr std::size_t kFindingIndent = 3;
-constexpr std::size_t kLabelWidth = 9;
-// Further findings get one line each, so that the report stays on one screen.
-constexpr std::size_t kFindingsInFull = 4;
-constexpr std::size_t kMaxRows = 4;
 
 void write_heading(const Summary& summary, Screen& screen) {
   const Run& run = summary.run;
@@ -32,6 +28,7 @@ void write_heading(const Summary& summary, Screen& screen) {
   if (!run.devices.empty()) screen.add(" on " + device_names(run));
   screen.add(fmt::format(", {}, {}", time_text(run.wall), count_text(run.call_count(), "call")));
   if (run.processes.size() > 1) screen.add(fmt::format(" from {} processes", run.processes.size()));
+  if (run.excerpt) screen.add(run.manifest.is_live ? ", still running" : ", a part of the run");
   if (const std::string ending = ending_of(run); !ending.empty()) screen.add(", " + ending, Tone::kWarning);
 }
 
@@ -53,13 +50,14 @@ void write_quotation(std::string_view text, Screen& screen) {
 }
 
 void write_finding(const findings::Finding& finding, const findings::Saving& saves, const std::string& runs,
-                   std::size_t rank, Screen& screen) {
-  if (rank <= kFindingsInFull) screen.line();
+                   std::size_t rank, std::size_t top, Screen& screen) {
+  if (rank <= top) screen.line();
   screen.line(fmt::format("{}.", rank + 1), kFindingIndent)
       .add(finding.id, finding.is_failure ? Tone::kBad : Tone::kWarning);
   if (const std::string saving = saving_text(saves); !saving.empty()) screen.add("  " + saving, Tone::kGood);
+  if (!finding.range.empty()) screen.add("  in the range \"" + finding.range + "\"");
   if (!runs.empty()) screen.add("  " + runs, Tone::kFaint);
-  if (rank >= kFindingsInFull) {
+  if (rank >= top) {
     screen.add("  " + finding.title + ".");
     return;
   }
@@ -102,13 +100,13 @@ void write_parts(Screen& screen, const char* label, const std::string& total, st
   screen.line(label, kLabelWidth).add(total + (texts.empty() ? "" : ": ") + joined(texts, ", "));
 }
 
-void write_memory(const Summary& summary, Screen& screen) {
+void write_memory(const Summary& summary, std::size_t top, Screen& screen) {
   if (summary.context.memory.held_peak.bytes == 0) return;
   std::vector<std::pair<std::string, std::uint64_t>> kinds;
   for (const AllocationGroup& group : summary.peak_allocations) {
     const std::string kind = describe(summary.run, summary.run.allocations[group.example]);
     auto known = std::ranges::find(kinds, kind, &std::pair<std::string, std::uint64_t>::first);
-    if (known == kinds.end() && kinds.size() == 3) continue;
+    if (known == kinds.end() && kinds.size() == std::max<std::size_t>(top, 2) - 1) continue;
     if (known == kinds.end()) known = kinds.insert(known, {kind, 0});
     known->second += group.count;
   }
@@ -123,13 +121,13 @@ void write_memory(const Summary& summary, Screen& screen) {
         fmt::format("; the driver counted {}, other programs' changes included", bytes_text(counted->bytes)));
 }
 
-void write_tables(const Totals& summary, Screen& screen) {
+void write_tables(const Totals& summary, std::size_t top, Screen& screen) {
   const auto row = [&](const char* label, std::size_t place, std::string_view name, const std::string& count,
                        const std::string& rest) {
     screen.line(place == 0 ? label : "", kLabelWidth)
         .add_verbatim(fmt::format("{:<32} {:>16}  {}", name, count, rest));
   };
-  for (std::size_t i = 0; i < std::min(summary.calls.size(), kMaxRows); ++i) {
+  for (std::size_t i = 0; i < std::min(summary.calls.size(), top); ++i) {
     const CallTotals& totals = summary.calls[i];
     row("Calls", i, totals.name, count_text(totals.count, "call"),
         fmt::format("{:>8}{}", time_text(totals.wall),
@@ -137,9 +135,16 @@ void write_tables(const Totals& summary, Screen& screen) {
                         ? ", CPU " + time_text(totals.cpu)
                         : ""));
   }
-  for (std::size_t i = 0; i < std::min(summary.kernels.size(), kMaxRows); ++i) {
+  for (std::size_t i = 0; i < std::min(summary.kernels.size(), top); ++i) {
     const KernelTotals& kernel = summary.kernels[i];
     row("Kernels", i, kernel.name, count_text(kernel.count, "launch"), kernel_details(kernel));
+  }
+  for (std::size_t i = 0; i < std::min(summary.ranges.size(), top); ++i) {
+    const RangeTotals& range = summary.ranges[i];
+    row("Ranges", i, range.name, count_text(range.count, "time"),
+        fmt::format("{:>8}{}, moved {}, peak {}", time_text(range.wall),
+                    summary.device_busy ? ", device " + time_text(range.device_time) : "",
+                    bytes_text(range.transfer_bytes), bytes_text(range.peak_device_bytes)));
   }
 }
 
@@ -160,9 +165,10 @@ void write_fixes(const Run& run, Screen& screen) {
 }
 
 void write_unfinished_calls(const Summary& summary, Screen& screen) {
+  constexpr std::size_t kMaxCalls = 4;
   const Run& run = summary.run;
   for (const Call* call :
-       std::span(summary.unfinished_calls).first(std::min(summary.unfinished_calls.size(), kMaxRows))) {
+       std::span(summary.unfinished_calls).first(std::min(summary.unfinished_calls.size(), kMaxCalls))) {
     const std::string place = place_of(run, call->stack);
     screen.line({}, 0).add(
         run.function_of(*call).name + (run.manifest.result ? " never returned" : " had not returned"),
@@ -170,8 +176,9 @@ void write_unfinished_calls(const Summary& summary, Screen& screen) {
     screen.add(fmt::format(": thread {} entered it at {}{}.", run.threads[call->thread].id,
                            time_text(call->start), place.empty() ? "" : ", from " + place));
   }
-  if (summary.unfinished_calls.size() > kMaxRows) {
-    screen.line().add("Nor did " + count_text(summary.unfinished_calls.size() - kMaxRows, "more call") + ".");
+  if (summary.unfinished_calls.size() > kMaxCalls) {
+    screen.line().add("Nor did " + count_text(summary.unfinished_calls.size() - kMaxCalls, "more call") +
+                      ".");
   }
 }
 
@@ -232,7 +239,7 @@ void write_merged_heading(const Merged& merged, Screen& screen) {
 
 }  // namespace
 
-void write_text(const Summary& summary, Screen& screen) {
+void write_text(const Summary& summary, Screen& screen, std::size_t top) {
   const Run& run = summary.run;
   write_heading(summary, screen);
   screen.line("Verdict", kLabelWidth).add(summary.verdict.text);
@@ -241,7 +248,7 @@ void write_text(const Summary& summary, Screen& screen) {
   write_unfinished_calls(summary, screen);
   if (run.call_count() > 0 || imported_of(run) != nullptr) {
     for (std::size_t rank = 0; rank < summary.findings.size(); ++rank)
-      write_finding(summary.findings[rank], summary.findings[rank].saves, "", rank, screen);
+      write_finding(summary.findings[rank], summary.findings[rank].saves, "", rank, top, screen);
     if (summary.findings.empty()) write_no_findings(summary, screen);
     screen.line();
     write_channel_graph(channel_graph_of(run), screen);
@@ -255,8 +262,10 @@ void write_text(const Summary& summary, Screen& screen) {
     if (summary.frame_statistics)
       screen.line("Frames", kLabelWidth)
           .add(frames_text(*summary.frame_statistics, summary.device_busy.has_value()));
-    write_memory(summary, screen);
-    write_tables(summary, screen);
+  }
+  write_memory(summary, top, screen);
+  if (run.call_count() > 0) {
+    write_tables(summary, top, screen);
     write_fixes(run, screen);
   }
   if (!summary.findings.empty() && !summary.coverage.unchecked.empty() && imported_of(run) == nullptr)
@@ -264,19 +273,19 @@ void write_text(const Summary& summary, Screen& screen) {
   for (const std::string& note : summary.notes) screen.line("Note", kLabelWidth).add(note);
 }
 
-void write_text(const Merged& merged, Screen& screen) {
-  if (merged.is_single()) return write_text(merged.members.front().summary, screen);
+void write_text(const Merged& merged, Screen& screen, std::size_t top) {
+  if (merged.is_single()) return write_text(merged.members.front().summary, screen, top);
   write_merged_heading(merged, screen);
   for (std::size_t rank = 0; rank < merged.findings.size(); ++rank) {
     const MergedFinding& each = merged.findings[rank];
     std::string runs = "in " + merged.labels_of(each.members);
     if (each.members.size() > 1) runs += "; most in " + merged.members[each.member].label;
-    write_finding(*each.finding, each.saves, runs, rank, screen);
+    write_finding(*each.finding, each.saves, runs, rank, top, screen);
   }
   if (merged.findings.empty()) write_no_findings(merged.members[merged.slowest].summary, screen);
   screen.line();
   write_members(merged, screen);
-  write_tables(merged.totals, screen);
+  write_tables(merged.totals, top, screen);
   for (const Member& member : merged.members) {
     if (!channel_graph_of(member.run).channels.empty()) {
       screen.line().add("In " + member.label + ":");
@@ -284,6 +293,8 @@ void write_text(const Merged& merged, Screen& screen) {
     }
     if (const std::string cost = cost_note(member.summary); !cost.empty())
       screen.line("Note", kLabelWidth).add(member.label + ": " + cost);
+    if (member.summary.call_count > 0 && member.run.excerpt)
+      screen.line("Note", kLabelWidth).add(member.label + ": " + member.summary.notes.front());
     if (member.summary.call_count > 0) continue;
     for (const std::string& note : member.summary.notes)
       screen.line("Note", kLabelWidth).add(member.label + ": " + note);

@@ -44,6 +44,7 @@ std::vector<Track> thread_tracks(const Summary& summary, const NameRanges& names
   }
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
+    if (call.outside) continue;
     const bool failed = run.failed(call) || !call.returned;
     tracks[call.thread].place({{call.start, call.end()},
                                names.of(call.function),
@@ -114,6 +115,26 @@ std::vector<Track> frame_tracks(const Summary& summary, Index name) {
   return tracks;
 }
 
+// An outer range comes first, and so gets the upper lane.
+std::vector<Track> range_tracks(const Run& run, Index first_name) {
+  ReallocVector<Range> ranges = run.ranges;
+  std::ranges::sort(ranges, {}, [](const Range& each) {
+    return std::tuple(each.process, each.thread, each.time.begin, -each.time.end);
+  });
+  std::vector<Track> tracks;
+  const Range* last = nullptr;
+  for (const Range& range : ranges) {
+    if (last == nullptr || last->process != range.process || last->thread != range.thread) {
+      tracks.push_back({Track::Kind::kRanges, "Ranges",
+                        range.thread != 0 ? fmt::format("of thread {}", range.thread) : "of the process",
+                        range.process});
+    }
+    tracks.back().place({range.time, first_name + range.name, kNone, Activity::kRange});
+    last = &range;
+  }
+  return tracks;
+}
+
 std::vector<Track> imported_tracks(const Imported& imported, Index first_name) {
   std::vector<Track> tracks;
   tracks.reserve(imported.tracks.size());
@@ -165,6 +186,8 @@ Timeline::Timeline(const Summary& summary) : names{"working", "sleeping", "spinn
   names.insert(names.end(), run.kernel_names.begin(), run.kernel_names.end());
 
   append(frame_tracks(summary, add_name("frame")));
+  append(range_tracks(run, static_cast<Index>(names.size())));
+  names.insert(names.end(), run.range_names.begin(), run.range_names.end());
   append(thread_tracks(summary, ranges));
   append(queue_tracks(run, ranges));
   if (const Imported* imported = imported_of(run)) {
@@ -189,13 +212,6 @@ Levels levels_of(const plan::Lifetimes& lifetimes) {
     levels.back().bytes = bytes;
   });
   return levels;
-}
-
-std::string process_name(const Run& run, Index process) {
-  if (process >= run.processes.size()) return program_name(run);
-  const Process& own = run.processes[process];
-  const std::string path = own.arguments.empty() ? program_name(run) : own.arguments.front();
-  return path.substr(path.rfind('/') + 1);
 }
 
 }  // namespace backstall::report

@@ -19,6 +19,7 @@ enum class Activity : std::uint8_t {
   kFrame,
   kFailed,
   kFilter,  // Of a darktable log.
+  kRange,
 };
 
 struct Span {
@@ -34,7 +35,7 @@ struct Span {
 using Lane = model::ReallocVector<Span>;
 
 struct Track {
-  enum class Kind : std::uint8_t { kThread, kQueue, kFrames, kImported };
+  enum class Kind : std::uint8_t { kThread, kQueue, kFrames, kImported, kRanges };
 
   Kind kind = Kind::kThread;
   std::string name;
@@ -78,8 +79,5 @@ struct Level {
 };
 using Levels = model::ReallocVector<Level>;
 Levels levels_of(const plan::Lifetimes& lifetimes);
-
-// The name of the process's program, without its folder.
-std::string process_name(const model::Run& run, model::Index process);
 
 }  // namespace backstall::report

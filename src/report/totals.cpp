@@ -13,6 +13,7 @@ using namespace model;
 
 std::string key_of(const CallTotals& row) { return row.name; }
 std::string key_of(const KernelTotals& row) { return row.name; }
+std::string key_of(const RangeTotals& row) { return row.name; }
 std::string key_of(const TransferTotals& row) {
   return row.name + ' ' + row.direction + (row.pinned ? " pinned " : " pageable ") + row.where;
 }
@@ -98,10 +99,13 @@ void Totals::add_parallel(const Totals& other) {
   peak_device_bytes = std::max(peak_device_bytes, other.peak_device_bytes);
   reachable_peak_bytes = std::max(reachable_peak_bytes, other.reachable_peak_bytes);
   call_count += other.call_count;
+  launch_count += other.launch_count;
+  transfer_bytes += other.transfer_bytes;
   device_times_sampled = device_times_sampled || other.device_times_sampled;
   add_rows(calls, other.calls, &CallTotals::wall);
   add_rows(kernels, other.kernels, &KernelTotals::device_time);
   add_rows(transfers, other.transfers, &TransferTotals::time);
+  add_rows(ranges, other.ranges, &RangeTotals::wall);
 }
 
 std::vector<CallTotals> call_totals_of(const Run& run) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/run.hpp"
+#include "report/ranges.hpp"
 
 namespace backstall::report {
 
@@ -61,10 +62,13 @@ struct Totals {
   std::optional<std::uint64_t> peak_device_bytes;
   std::optional<std::uint64_t> reachable_peak_bytes;
   std::uint64_t call_count = 0;
+  std::uint64_t launch_count = 0;
+  std::uint64_t transfer_bytes = 0;
   bool device_times_sampled = false;
-  std::vector<CallTotals> calls;  // These three lists are sorted by time, longest first.
+  std::vector<CallTotals> calls;  // These lists are sorted by time, longest first.
   std::vector<KernelTotals> kernels;
   std::vector<TransferTotals> transfers;
+  std::vector<RangeTotals> ranges;
 
   // Adds a run that ran in parallel. Times add up, but the wall time and the peaks are the larger of the two.
   void add_parallel(const Totals& other);
@@ -73,6 +77,11 @@ struct Totals {
 std::vector<CallTotals> call_totals_of(const model::Run& run);
 std::vector<KernelTotals> kernel_totals_of(const model::Run& run);
 std::vector<TransferTotals> transfer_totals_of(const model::Run& run);
+
+// An unmap ends what its map has counted already.
+inline bool moves_bytes(const model::Transfer& transfer) {
+  return transfer.direction != trace::Transfer::kUnmap;
+}
 
 // The direction's name in the JSON report.
 const char* direction_name(trace::Transfer::Direction direction);

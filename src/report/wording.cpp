@@ -16,12 +16,6 @@ std::string joined(const std::vector<std::string>& texts, std::string_view separ
   return all;
 }
 
-std::string program_name(const Run& run) {
-  if (const Imported* imported = imported_of(run)) return imported->title;
-  const std::string program = run.manifest.command.empty() ? "the program" : run.manifest.command.front();
-  return program.substr(program.rfind('/') + 1);
-}
-
 std::string device_names(const Run& run) {
   std::set<std::string> names;
   for (const Device& device : run.devices) names.insert(device.name);

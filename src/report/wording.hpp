@@ -3,13 +3,12 @@
 #pragma once
 
 #include "findings/coverage.hpp"
+#include "report/program_name.hpp"
 
 namespace backstall::report {
 
 std::string joined(const std::vector<std::string>& texts, std::string_view separator);
 
-// The program's name without its folder.
-std::string program_name(const model::Run& run);
 // "A and B"; empty if there is none.
 std::string device_names(const model::Run& run);
 // "exit status 3"; empty if the program succeeded, or outlasted the recording.

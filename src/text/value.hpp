@@ -11,7 +11,8 @@
 namespace backstall {
 
 // Seconds and ratios are doubles, counts and bytes are integers, and what is unknown is the monostate.
-using Value = std::variant<std::monostate, bool, std::uint64_t, double, std::string>;
+using Value =
+    std::variant<std::monostate, bool, std::uint64_t, double, std::string, std::vector<std::string>>;
 using Fields = std::vector<std::pair<std::string, Value>>;
 
 }  // namespace backstall

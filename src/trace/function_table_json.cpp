@@ -98,7 +98,7 @@ std::string serialise(const FunctionTable& table) {
   for (const ApiInfo& api : table.apis()) {
     if (api.id != 0) apis.push_back(api_to_json(api, table));
   }
-  return json{{"apis", std::move(apis)}, {"unrecorded_apis", table.unrecorded_apis()}}.dump();
+  return json{{"apis", std::move(apis)}}.dump();
 }
 
 std::optional<FunctionTable> parse_function_table(std::string_view text) {
@@ -106,7 +106,6 @@ std::optional<FunctionTable> parse_function_table(std::string_view text) {
     const json root = parse_bounded_json(text, "table of functions");
     FunctionTable table;
     for (const json& api : root.at("apis")) add_api_from_json(api, table);
-    table.set_unrecorded_apis(short_list(root.value("unrecorded_apis", json::array())));
     return table;
   } catch (const json::exception&) {
     return std::nullopt;

@@ -33,14 +33,18 @@ Manifest manifest_from_json(const json& root) {
   root.at("fixes").get_to(manifest.fixes);
   root.at("notes").get_to(manifest.notes);
   root.at("calibration").get_to(manifest.calibration);
+  manifest.why_empty = root.value("why_empty", std::vector<std::string>());
   manifest.awaits_analysis = root.value("awaits_analysis", false);
 
   const json& system = root.at("system");
   manifest.system = {system.at("name"), named_flags(system.at("measures"), kMeasureNames),
-                     system.at("library_prefixes")};
+                     system.at("library_prefixes"),
+                     system.value("installed_folders", std::vector<std::string>())};
+  manifest.system.installed_folders.resize(std::min(manifest.system.installed_folders.size(), kMaxLibraries));
   manifest.system.library_prefixes.resize(std::min(manifest.system.library_prefixes.size(), kMaxLibraries));
 
   if (root.contains("wall_ns")) manifest.wall = whole_number(root, "wall_ns", kMaxTime);
+  if (root.contains("kept_from_ns")) manifest.kept_from = whole_number(root, "kept_from_ns", kMaxTime);
   if (root.contains("started_ns")) manifest.started = whole_number<Nanos>(root, "started_ns");
   if (root.contains("result")) manifest.result = result_from_json(root["result"]);
   if (root.contains("rank")) {
@@ -77,13 +81,16 @@ std::string serialise(const Manifest& manifest) {
             {"system",
              {{"name", manifest.system.name},
               {"measures", flag_names(manifest.system.measures, kMeasureNames)},
-              {"library_prefixes", manifest.system.library_prefixes}}},
+              {"library_prefixes", manifest.system.library_prefixes},
+              {"installed_folders", manifest.system.installed_folders}}},
             {"fixes", manifest.fixes},
             {"notes", manifest.notes},
             {"calibration", manifest.calibration},
             {"places", json::object()}};
+  if (!manifest.why_empty.empty()) root["why_empty"] = manifest.why_empty;
   if (manifest.awaits_analysis) root["awaits_analysis"] = true;
   if (manifest.wall) root["wall_ns"] = *manifest.wall;
+  if (manifest.kept_from > 0) root["kept_from_ns"] = manifest.kept_from;
   if (manifest.started) root["started_ns"] = *manifest.started;
   if (manifest.missing_processes > 0)
     root["missing"] = {{"processes", manifest.missing_processes}, {"cause", manifest.missing_cause}};

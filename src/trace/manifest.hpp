@@ -47,8 +47,13 @@ struct Manifest {
   std::optional<Nanos> wall;                      // Absent if the launcher died.
   std::optional<platform::ProcessResult> result;  // Also absent if the program outlasted the recording.
 
+  // Calls from before this time were not kept. The few that the recording has only tell of objects.
+  Nanos kept_from = 0;
+  bool is_live = false;  // The program is still being recorded. No file says this.
+
   std::vector<std::string> notes;
   std::vector<UnrecordedProcess> unrecorded;  // Those with the same reason lie together.
+  std::vector<std::string> why_empty;         // Sentences that apply only if the recording has no call.
   std::uint32_t missing_processes = 0;        // They were entered, but could write nothing.
   StopCause missing_cause = StopCause::kNone;
 

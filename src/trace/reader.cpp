@@ -136,6 +136,8 @@ std::unique_ptr<Recording> open_recording(const std::string& path) {
   }
 }
 
+std::string find_recording(const std::string& path) { return newest_form(path); }
+
 std::unique_ptr<Recording> open_recording_in_memory(std::string_view bytes) {
   return open_packed(ByteSource::of_memory(bytes));
 }

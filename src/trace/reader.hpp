@@ -14,6 +14,9 @@ namespace backstall::trace {
 // launcher left. The error names the path.
 std::unique_ptr<Recording> open_recording(const std::string& path);
 
+// The file or the folder that `open_recording` would open.
+std::string find_recording(const std::string& path);
+
 // `bytes` is the content of a file, and must outlive the result.
 std::unique_ptr<Recording> open_recording_in_memory(std::string_view bytes);
 

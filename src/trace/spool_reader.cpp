@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "trace/byte_source.hpp"
+#include "platform/clock.hpp"
+#include "platform/process.hpp"
 #include "trace/format/container.hpp"
-#include "trace/format/spool.hpp"
 #include "trace/format1/records.hpp"
 #include "trace/function_table_json.hpp"
 #include "trace/upgrade.hpp"
@@ -12,11 +12,11 @@
 namespace backstall::trace {
 namespace {
 
-// Where some blocks of one process lie in a file.
+// Some blocks of one process.
 struct BlockRange {
   std::uint32_t process;
-  std::uint32_t size;
-  std::uint64_t offset;
+  std::uint64_t sequence;  // 0 for the history.
+  std::function<Bytes(std::string& storage)> read;
 };
 
 // A spool's blocks. The ranges are fixed when it is opened, as a process that still runs must not keep the
@@ -24,34 +24,45 @@ struct BlockRange {
 struct SpooledBlocks {
   SpoolHeader header;
   std::vector<BlockRange> ranges;
-  std::function<Bytes(const BlockRange& range, std::string& storage)> read;
+
+  void add_copy(std::uint32_t process, std::uint64_t sequence, std::string bytes) {
+    ranges.push_back({process, sequence,
+                      [copy = std::move(bytes)](std::string&) { return std::as_bytes(std::span(copy)); }});
+  }
+
+  void add_copies(const ByteSource& file, std::span<const SpooledExtent> extents) {
+    for (const SpooledExtent& extent : extents) {
+      std::string copy;
+      if (!extent.read_blocks(file, copy).empty())
+        add_copy(extent.header.process, extent.header.sequence, std::move(copy));
+    }
+  }
+
+  // The history takes the place of the extents that it has absorbed.
+  void add_history(SavedHistory history, Manifest& manifest) {
+    std::erase_if(ranges, [&](const BlockRange& range) { return history.absorbed.contains(range.sequence); });
+    for (auto& [process, bytes] : history.blocks) add_copy(process, 0, std::move(bytes));
+    manifest.kept_from = std::max(manifest.kept_from, history.until);
+  }
 };
 
-// Calls `visit` with the offset and the header of each extent. It skips those whose thread died between
-// reserving the space and writing the header.
-template <class RangeHeader, class Visitor>
-void for_each_extent(const ByteSource& file, std::uint64_t offset, Visitor&& visit) {
-  for (std::string storage; offset < file.size();) {
-    const auto header = read_as<RangeHeader>(file.read(offset, sizeof(RangeHeader), storage));
-    const bool started = header.magic == RangeHeader::kMagic && header.size >= kExtentUnit &&
-                         header.size <= ChunkHeader::kMaxBytes;
-    if (started) visit(offset, header);
-    offset += started ? header.size : kExtentUnit;
-  }
-}
-
-SpooledBlocks blocks_in_shared_file(const std::string& path) {
+SpooledBlocks blocks_in_shared_file(const std::string& path, bool is_live) {
   const auto file = std::make_shared<ByteSource>(ByteSource::of_file(path));
-  SpooledBlocks blocks;
-  for_each_extent<ExtentHeader>(*file, kExtentUnit, [&](std::uint64_t offset, const ExtentHeader& header) {
+  SpooledBlocks blocks{read_spool_header(*file)};
+  ExtentIndex index;
+  const auto all = [](std::uint64_t /*sequence*/) { return true; };
+  index.refresh(*file, all);
+  // The launcher may recycle an extent at any moment, but saves the history first. So a history that is read
+  // after these copies were made has all that they lack.
+  if (is_live && blocks.header.recycles != 0) {
+    blocks.add_copies(*file, index.oldest_first(all));
+    return blocks;
+  }
+  for (const SpooledExtent& extent : index.extents()) {
     blocks.ranges.push_back(
-        {header.process, header.size - std::uint32_t{sizeof header}, offset + sizeof header});
-  });
-  std::string header;
-  blocks.header = read_as<SpoolHeader>(file->read(0, sizeof(SpoolHeader), header));
-  blocks.read = [file](const BlockRange& range, std::string& storage) {
-    return file->read(range.offset, range.size, storage);
-  };
+        {extent.header.process, extent.header.sequence,
+         [file, extent](std::string& storage) { return extent.read_blocks(*file, storage); }});
+  }
   return blocks;
 }
 
@@ -62,18 +73,24 @@ SpooledBlocks blocks_in_process_files(const std::filesystem::path& folder) {
     if (entry.path().filename().string().starts_with("process-")) paths.push_back(entry.path().string());
   }
   std::ranges::sort(paths);
-  SpooledBlocks blocks;
+  const std::string tally = platform::read_small_file(folder / "tally").value_or("");
+  SpooledBlocks blocks{read_as<SpoolHeader>(std::as_bytes(std::span(tally)))};
   for (std::uint32_t process = 0; process < paths.size(); ++process) {
-    for_each_extent<BlockHeader>(ByteSource::of_file(paths[process]), 0,
-                                 [&](std::uint64_t offset, const BlockHeader& header) {
-                                   blocks.ranges.push_back({process, header.size, offset});
-                                 });
+    const ByteSource file = ByteSource::of_file(paths[process]);
+    std::string storage;
+    for (std::uint64_t offset = 0; offset < file.size();) {
+      const auto header = read_as<BlockHeader>(file.read(offset, sizeof(BlockHeader), storage));
+      const bool started = header.magic == BlockHeader::kMagic && header.size >= kExtentUnit &&
+                           header.size <= ChunkHeader::kMaxBytes;
+      if (started) {
+        blocks.ranges.push_back(
+            {process, offset + 1, [path = paths[process], offset, header](std::string& into) {
+               return ByteSource::of_file(path).read(offset, header.size, into);
+             }});
+      }
+      offset += started ? header.size : kExtentUnit;
+    }
   }
-  const std::string header = platform::read_small_file(folder / "tally").value_or("");
-  blocks.header = read_as<SpoolHeader>(std::as_bytes(std::span(header)));
-  blocks.read = [paths](const BlockRange& range, std::string& storage) {
-    return ByteSource::of_file(paths[range.process]).read(range.offset, range.size, storage);
-  };
   return blocks;
 }
 
@@ -83,22 +100,22 @@ class SpoolRecording final : public Recording {
       : manifest_(std::move(manifest)),
         lacks_functions_(!functions),
         functions_(std::move(functions).value_or(FunctionTable())),
-        blocks_(std::move(blocks)) {
-    manifest_.missing_processes = blocks_.header.missing_processes;
-    manifest_.missing_cause = blocks_.header.missing_cause;
-    std::ranges::stable_sort(blocks_.ranges, {}, &BlockRange::process);
+        ranges_(std::move(blocks.ranges)) {
+    manifest_.missing_processes = blocks.header.missing_processes;
+    manifest_.missing_cause = blocks.header.missing_cause;
+    std::ranges::stable_sort(
+        ranges_, {}, [](const BlockRange& range) { return std::pair(range.process, range.sequence); });
   }
 
   [[nodiscard]] const Manifest& manifest() const override { return manifest_; }
   [[nodiscard]] const FunctionTable& functions() const override { return functions_; }
 
   [[nodiscard]] Losses for_each_block(const BlockVisitor& visit) const override {
-    const std::vector<BlockRange>& ranges = blocks_.ranges;
     std::string storage;
-    for (std::size_t i = 0; i < ranges.size(); ++i) {
-      const double done = static_cast<double>(i) / static_cast<double>(ranges.size());
-      split_into_blocks(blocks_.read(ranges[i], storage),
-                        [&](const Block& block) { visit(ranges[i].process, block, done); });
+    for (std::size_t i = 0; i < ranges_.size(); ++i) {
+      const double done = static_cast<double>(i) / static_cast<double>(ranges_.size());
+      split_into_blocks(ranges_[i].read(storage),
+                        [&](const Block& block) { visit(ranges_[i].process, block, done); });
     }
     return {.functions = lacks_functions_};
   }
@@ -107,27 +124,53 @@ class SpoolRecording final : public Recording {
   Manifest manifest_;
   bool lacks_functions_;
   FunctionTable functions_;
-  SpooledBlocks blocks_;
+  std::vector<BlockRange> ranges_;
 };
 
 }  // namespace
 
+bool is_still_recording(const platform::File& blocks) {
+  return blocks && blocks.is_byte_locked(kLaunchersByte) == true;
+}
+
+std::optional<Nanos> present_time(const Manifest& manifest, const SpoolHeader& header) {
+  if (manifest.host != platform::host_name()) return std::nullopt;
+  if (header.clock_origin == 0) return 0;
+  return platform::RunClock{header.clock_origin, header.clock_rate}.now();
+}
+
 std::unique_ptr<Recording> open_spool_file(const std::string& path, Manifest manifest,
-                                           FunctionTable functions) {
-  return std::make_unique<SpoolRecording>(std::move(manifest), std::move(functions),
-                                          blocks_in_shared_file(path));
+                                           FunctionTable functions, SavedHistory history) {
+  SpooledBlocks blocks = blocks_in_shared_file(path, false);
+  blocks.add_history(std::move(history), manifest);
+  return std::make_unique<SpoolRecording>(std::move(manifest), std::move(functions), std::move(blocks));
+}
+
+std::unique_ptr<Recording> copy_extents(const ByteSource& file, std::span<const SpooledExtent> extents,
+                                        Manifest manifest, FunctionTable functions, SavedHistory history) {
+  SpooledBlocks blocks{read_spool_header(file)};
+  blocks.add_copies(file, extents);
+  blocks.add_history(std::move(history), manifest);
+  return std::make_unique<SpoolRecording>(std::move(manifest), std::move(functions), std::move(blocks));
 }
 
 std::unique_ptr<Recording> open_spool_folder(const std::string& folder) {
   const std::optional<std::string> text = platform::read_small_file(folder + "/" + kManifestFile);
   if (!text) throw std::runtime_error("it is a folder that holds no recording");
   Manifest manifest = parse_manifest(*text).value_or(Manifest());
-  const std::string shared_file = folder + "/" + kBlocksFile;
-  SpooledBlocks blocks = std::filesystem::exists(shared_file) ? blocks_in_shared_file(shared_file)
-                                                              : blocks_in_process_files(folder);
-
   const std::optional<std::string> functions = platform::read_small_file(folder + "/" + kFunctionsFile);
+  const std::string shared_file = folder + "/" + kBlocksFile;
+  std::error_code ignored;
+  manifest.is_live = is_still_recording(platform::File::open_to_read(shared_file, ignored));
+  // The time comes first, as extents that are started after the listing hold only later calls.
+  if (manifest.is_live)
+    manifest.wall = present_time(manifest, read_spool_header(ByteSource::of_file(shared_file)));
+  SpooledBlocks blocks = std::filesystem::exists(shared_file)
+                             ? blocks_in_shared_file(shared_file, manifest.is_live)
+                             : blocks_in_process_files(folder);
+
   if (functions || blocks.header.version > 1) {
+    blocks.add_history(SavedHistory::in_folder(folder), manifest);
     return std::make_unique<SpoolRecording>(std::move(manifest), parse_function_table(functions.value_or("")),
                                             std::move(blocks));
   }

@@ -24,6 +24,7 @@
 #include "text/byte_size.hpp"
 #include "text/printable.hpp"
 #include "trace/function_table_json.hpp"
+#include "trace/live_objects.hpp"
 #include "trace/reader.hpp"
 #include "trace/upgrade.hpp"
 
@@ -47,7 +48,7 @@ void report_in_every_format(model::Run run, std::string_view input) {
   const report::Merged merged(std::move(sources), backends::advice_tables());
   Screen screen;
   report::write_text(merged, screen);
-  report::write_text(report::Diff(merged.members.front(), merged.members.front()), screen);
+  report::write_text(report::Diff(merged.members.front(), merged.members.front()), screen, report::kUsualTop);
   require(screen.text().find('\x1b') == std::string::npos);
   require(!report::to_json(merged).text().empty());
   // The page takes longer than all the rest.
@@ -88,7 +89,16 @@ void read_container(std::string_view input) {
 }
 
 void read_records(std::string_view input) {
-  report_in_every_format(model::load_run(UnpackedRecording(input)), input);
+  const UnpackedRecording recording(input);
+  const model::Run whole = model::load_run(recording);
+  report_in_every_format(whole, input);
+  model::Part part{.from = whole.wall / 3, .to = whole.wall - whole.wall / 3};
+  if (!whole.range_names.empty()) part.range = whole.range_names.front();
+  report_in_every_format(model::load_run(recording, {}, part), input);
+  trace::LiveObjects objects;
+  std::ignore = recording.for_each_block(
+      [&](std::uint32_t, const trace::Block& block, double) { objects.absorb(block); });
+  require(!objects.blocks().empty());
 }
 
 void read_old_records(std::string_view input) {

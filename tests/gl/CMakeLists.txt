@@ -9,3 +9,8 @@ foreach(library GL OpenGL GLESv2)
   add_test_program(link-${library} linked.cpp)
   target_link_libraries(link-${library} PRIVATE ${library} EGL)
 endforeach()
+
+add_test_program(link-GL-by-rpath linked.cpp)
+target_link_libraries(link-GL-by-rpath PRIVATE GL EGL)
+target_link_options(link-GL-by-rpath PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(link-GL-by-rpath PROPERTIES BUILD_RPATH "$ORIGIN")

@@ -16,7 +16,6 @@ const trace::FunctionTable& function_table() {
     trace::FunctionTable table;
     opencl::describe_api(table);
     opengl::describe_api(table);
-    table.set_unrecorded_apis({"CUDA", "Vulkan"});
     return table;
   }();
   return kTable;

@@ -68,8 +68,22 @@ void Destination::start_spool(const std::string& prefix, const trace::Manifest& 
   write_whole(blocks, {reinterpret_cast<const char*>(&header), sizeof header});
   std::error_code error;
   blocks_ = platform::File::open_to_update(blocks, error);
-  if (!blocks_) throw std::system_error(error, "cannot write " + output_);
+  if (blocks_) header_ = platform::Mapping::share_file(blocks_, sizeof header, error);
+  if (error) throw std::system_error(error, "cannot write " + output_);
+  blocks_.lock_byte(trace::kLaunchersByte);
 }
+
+trace::SpoolHeader& Destination::header() const {
+  return *reinterpret_cast<trace::SpoolHeader*>(header_.bytes().data());
+}
+
+void Destination::start(const platform::RunClock& clock, const trace::Retention& retention) {
+  header().clock_rate = clock.nanos_per_tick;
+  header().clock_origin = clock.origin;
+  if (retention.drops_calls()) recycler_.emplace(spool_->path(), blocks_, header(), retention);
+}
+
+bool Destination::is_empty() const { return std::atomic_ref(header().processes) == 0; }
 
 trace::SpoolAddress Destination::spool() const {
   if (!spool_) return {};
@@ -110,11 +124,10 @@ void Destination::pack(const trace::Manifest& manifest) {
       (!is_stream_ && try_to_pack(*recording, absolute_output_, true)) ||
       (!no_folder && try_to_pack(*recording, temporary / default_file_name(manifest.command.front()), false));
   // Processes that outlive the recording would go on filling a file that has no name.
-  std::error_code ignored;
-  if (const platform::Mapping header =
-          platform::Mapping::share_file(blocks_, sizeof(trace::SpoolHeader), ignored))
-    std::atomic_ref(reinterpret_cast<trace::SpoolHeader*>(header.bytes().data())->max_bytes) = 0;
+  std::atomic_ref(header().max_bytes) = 0;
   if (!is_packed_) return;
+  recycler_.reset();
+  header_ = platform::Mapping();
   blocks_ = platform::File();
   spool_->keep(false);
   spool_.reset();
@@ -122,7 +135,8 @@ void Destination::pack(const trace::Manifest& manifest) {
 
 std::unique_ptr<trace::Recording> Destination::open() const {
   if (is_packed_) return trace::open_packed_file(packed_path_);
-  return trace::open_spool_file(blocks_.own_path(), *unpacked_manifest_, backends::function_table());
+  return trace::open_spool_file(blocks_.own_path(), *unpacked_manifest_, backends::function_table(),
+                                recycler_ ? recycler_->history() : trace::SavedHistory());
 }
 
 void Destination::replace_manifest(const trace::Manifest& manifest) const {

@@ -7,10 +7,12 @@
 #include <optional>
 #include <string>
 
+#include "platform/clock.hpp"
 #include "platform/file.hpp"
 #include "platform/temporary_file.hpp"
 #include "trace/format/spool.hpp"
 #include "trace/recording.hpp"
+#include "trace/spool_recycler.hpp"
 
 namespace backstall::cli {
 
@@ -23,6 +25,12 @@ class Destination {
   // It has no folder if there is no room for one anywhere.
   [[nodiscard]] trace::SpoolAddress spool() const;
   [[nodiscard]] const std::string& output() const { return output_; }
+
+  // These are for a destination that has a spool. Call the first before the program starts.
+  void start(const platform::RunClock& clock, const trace::Retention& retention);
+  [[nodiscard]] bool is_empty() const;
+  // Null if all calls are kept. It must have stopped before `pack`.
+  [[nodiscard]] trace::SpoolRecycler* recycler() { return recycler_ ? &*recycler_ : nullptr; }
 
   // Ends the recording and packs it: into the temporary folder if its own has no room, or if the output is a
   // pipe or a device. With no room there either, the spool stays.
@@ -42,6 +50,7 @@ class Destination {
 
  private:
   void start_spool(const std::string& prefix, const trace::Manifest& manifest, std::uint64_t max_bytes);
+  [[nodiscard]] trace::SpoolHeader& header() const;
   bool try_to_pack(const trace::Recording& recording, const std::filesystem::path& path, bool is_output);
 
   std::string output_;
@@ -50,6 +59,8 @@ class Destination {
   bool is_stream_;
   std::optional<platform::TemporaryFolder> spool_;
   platform::File blocks_;  // Held, as the program may empty the folder that the spool is in.
+  platform::Mapping header_;
+  std::optional<trace::SpoolRecycler> recycler_;
   std::optional<trace::Manifest> unpacked_manifest_;
   bool is_packed_ = false;
   std::string packed_path_;

@@ -12,8 +12,10 @@
 
 namespace backstall::cli {
 
-ProcessTreeMonitor::ProcessTreeMonitor(std::uint32_t program, const std::string& file, std::string spool)
-    : spool_(std::move(spool)), members_{{program, {}}} {
+ProcessTreeMonitor::ProcessTreeMonitor(std::uint32_t program, const std::string& file, std::string spool,
+                                       std::function<bool()> is_empty)
+    : spool_(std::move(spool)), is_empty_(std::move(is_empty)), evidence_(spool_), members_{{program, {}}} {
+  evidence_.examine_file(file, platform::process_name_for(file));
   if (const std::optional<Obstacle> obstacle = obstacle_in_file(file))
     names_[*obstacle][platform::process_name_for(file)] = program;
   try {
@@ -44,6 +46,9 @@ void ProcessTreeMonitor::watch() {
         examine(member->first, *image);
         last_change = platform::monotonic_time();
       }
+      // Reading a process's libraries holds up its own mappings for a moment, so this ends with the first
+      // call.
+      if (image && image->instance != 0 && is_empty_()) evidence_.examine(member->first, image->name);
       member = image ? std::next(member) : members_.erase(member);
     }
     const Nanos pause =
@@ -69,6 +74,7 @@ void ProcessTreeMonitor::find_new_members() {
 
 void ProcessTreeMonitor::examine(std::uint32_t process, const platform::ProcessImage& image) {
   if (image.instance == 0 || image.only_forked) return;
+  if (is_empty_()) evidence_.examine_file(platform::executable_of(process), image.name);
   const std::optional<Obstacle> obstacle = obstacle_in(process);
   // The environment of a process that is ending or being replaced reads as empty.
   const std::optional<platform::ProcessImage> later = platform::image_of(process);
@@ -94,6 +100,11 @@ std::optional<ProcessTreeMonitor::Obstacle> ProcessTreeMonitor::obstacle_in(std:
       std::ranges::none_of(variables_that_inject(), [&](const std::string& name) { return has(name + "="); }))
     return Obstacle::kClearedEnvironment;
   return has(spool_entry + spool_ + '\0') ? std::nullopt : std::optional(Obstacle::kOtherBackstall);
+}
+
+std::vector<std::string> ProcessTreeMonitor::why_empty(bool program_has_ended) {
+  if (program_has_ended && is_empty_()) evidence_.find_survivors();
+  return evidence_.causes();
 }
 
 std::vector<trace::UnrecordedProcess> ProcessTreeMonitor::unrecorded() const {

@@ -4,11 +4,13 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "cli/launch/empty_recording.hpp"
 #include "platform/background_thread.hpp"
 #include "platform/process_tree.hpp"
 #include "trace/manifest.hpp"
@@ -17,15 +19,18 @@ namespace backstall::cli {
 
 class ProcessTreeMonitor {
  public:
-  // `file` is the program's, which counts even if it has ended already.
-  ProcessTreeMonitor(std::uint32_t program, const std::string& file, std::string spool);
+  // `file` is the program's, which counts even if it has ended already. `is_empty` tells whether no process
+  // has begun to record.
+  ProcessTreeMonitor(std::uint32_t program, const std::string& file, std::string spool,
+                     std::function<bool()> is_empty);
   ProcessTreeMonitor(const ProcessTreeMonitor&) = delete;
   ProcessTreeMonitor& operator=(const ProcessTreeMonitor&) = delete;
   ~ProcessTreeMonitor() { stop(); }
 
   void stop();
-  // Call it after `stop`.
+  // Call these after `stop`.
   [[nodiscard]] std::vector<trace::UnrecordedProcess> unrecorded() const;
+  [[nodiscard]] std::vector<std::string> why_empty(bool program_has_ended);
 
  private:
   enum class Obstacle { k32Bit, kStatic, kClearedEnvironment, kOtherBackstall };
@@ -37,6 +42,8 @@ class ProcessTreeMonitor {
   static std::optional<Obstacle> obstacle_in_file(const std::string& path);
 
   std::string spool_;
+  std::function<bool()> is_empty_;
+  EmptyRecordingEvidence evidence_;
   std::map<std::uint32_t, platform::ProcessImage> members_;
   std::uint32_t newest_seen_ = 0;
   bool search_again_ = false;

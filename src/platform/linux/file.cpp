@@ -65,6 +65,26 @@ std::size_t File::read_at(std::uint64_t offset, std::span<char> bytes) const {
   return done;
 }
 
+bool File::write_at(std::uint64_t offset, std::string_view bytes) const {
+  return TEMP_FAILURE_RETRY(syscall(SYS_pwrite64, descriptor_of(*this), bytes.data(), bytes.size(),
+                                    offset)) == std::ssize(bytes);
+}
+
+void File::lock_byte(std::uint64_t offset) const {
+  struct flock lock {
+    F_RDLCK, SEEK_SET, static_cast<off_t>(offset), 1, 0
+  };
+  syscall(SYS_fcntl, descriptor_of(*this), F_OFD_SETLK, &lock);
+}
+
+std::optional<bool> File::is_byte_locked(std::uint64_t offset) const {
+  struct flock lock {
+    F_WRLCK, SEEK_SET, static_cast<off_t>(offset), 1, 0
+  };
+  if (syscall(SYS_fcntl, descriptor_of(*this), F_OFD_GETLK, &lock) != 0) return std::nullopt;
+  return lock.l_type != F_UNLCK;
+}
+
 std::uint64_t File::free_space() const {
   struct statfs disk {};
   const bool known = syscall(SYS_fstatfs, descriptor_of(*this), &disk) == 0 && disk.f_blocks > 0;
@@ -107,6 +127,15 @@ Mapping Mapping::share_file(const File& file, std::size_t size, std::error_code&
     return {};
   }
   return {mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_of(file), 0), size, error};
+}
+
+std::byte* Mapping::share_for_good(const std::filesystem::path& path, std::size_t size) {
+  Mapping mapping;
+  with_private_descriptors([&] {
+    std::error_code ignored;
+    mapping = share_file(File::open_to_update(path, ignored), size, ignored);
+  });
+  return std::exchange(mapping.bytes_, {}).data();
 }
 
 Mapping Mapping::read_file(const std::filesystem::path& path, std::error_code& error) {

@@ -7,6 +7,7 @@
 #include "platform/environment.hpp"
 #include "platform/fork.hpp"
 #include "platform/linux/fork_gate.hpp"
+#include "platform/linux/launchers.hpp"
 #include "platform/linux/private_descriptors.hpp"
 #include "platform/linux/valgrind.hpp"
 #include "platform/modules.hpp"
@@ -52,6 +53,14 @@ void inject(const Injection& injection, Launch& launch) {
   std::string search_path = path_list_without_backstall(kSearchPathVariable);
   for (const std::filesystem::path& folder : injection.shim_folders)
     search_path = join_path_lists(folder, search_path);
+  std::string leading_shims;
+  for (const std::filesystem::path& shim : injection.leading_shims)
+    leading_shims = join_path_lists(shim, leading_shims);
+  launch.environment[kLeadingShimsVariable] = leading_shims;
+  const bool hooks_exec =
+      !leading_shims.empty() && is_launcher(find_program(launch.arguments.front()).c_str());
+  if (hooks_exec)
+    search_path = join_path_lists(search_path, injected_library_path().replace_filename(kHookFolder));
   // An outer Backstall's entries must go, even if that leaves the list empty.
   if (search_path != environment_variable(kSearchPathVariable))
     launch.environment[kSearchPathVariable] = search_path;
@@ -59,7 +68,8 @@ void inject(const Injection& injection, Launch& launch) {
   // Shims are preloaded by name and not by path, as the linker splits this list at spaces.
   std::string preloads = environment_variable(kPreloadVariable);
   for (const std::string& name : injection.preloaded_shims) preloads = join_path_lists(preloads, name);
-  if (!injection.preloaded_shims.empty()) launch.environment[kPreloadVariable] = preloads;
+  if (hooks_exec) preloads = join_path_lists(preloads, kHookName);
+  if (!injection.preloaded_shims.empty() || hooks_exec) launch.environment[kPreloadVariable] = preloads;
 }
 
 std::vector<std::string> injection_variables() { return {kSearchPathVariable}; }

@@ -49,6 +49,23 @@ bool for_each_library(const std::function<void(std::string_view own_name, std::s
   });
 }
 
+std::vector<void*> find_exports(std::string_view library_prefix, std::span<const std::string_view> names) {
+  std::vector<void*> addresses(names.size());
+  for_each_image([&](const LoadedImage& image) {
+    const std::string_view name = image.path().substr(image.path().rfind('/') + 1);
+    if ((!name.empty() && !name.starts_with(library_prefix)) || !image.is_relocated()) return;
+    const auto* texts = image.table<const char>(DT_STRTAB);
+    for (const LoadedImage::Symbol& symbol : image.symbols()) {
+      if (symbol.st_shndx == SHN_UNDEF) continue;
+      const auto index = static_cast<std::size_t>(
+          std::ranges::find(names, std::string_view(texts + symbol.st_name)) - names.begin());
+      if (index < names.size() && addresses[index] == nullptr)
+        addresses[index] = at_address<void>(image.bias() + symbol.st_value);
+    }
+  });
+  return addresses;
+}
+
 ModuleChanges module_changes() {
   ModuleChanges changes;
   const NoFork no_fork;

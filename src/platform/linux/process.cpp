@@ -22,6 +22,8 @@ std::string host_name() {
   return name.data();
 }
 
+bool may_change_user() { return geteuid() == 0; }
+
 bool process_exists(ProcessId process) {
   const std::optional<ProcessImage> image = image_of(process);
   return image && !image->ended;

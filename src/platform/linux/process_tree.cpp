@@ -1,5 +1,10 @@
 #include "platform/process_tree.hpp"
 
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <set>
 #include <sstream>
 #include <system_error>
 
@@ -44,6 +49,43 @@ std::optional<std::string> environment_of(ProcessId process) {
     if (entry.find('=') == std::string::npos) return std::nullopt;
   }
   return entries;
+}
+
+std::vector<std::string> files_mapped_by(ProcessId process) {
+  std::set<std::string> paths;
+  std::istringstream lines(read_small_file(folder_of(process) + "/maps").value_or(""));
+  for (std::string line; std::getline(lines, line);) {
+    if (const std::size_t path = line.find('/'); path != std::string::npos) paths.insert(line.substr(path));
+  }
+  return {paths.begin(), paths.end()};
+}
+
+bool runs_as_other_user(ProcessId process) {
+  const std::string status = read_small_file(folder_of(process) + "/status").value_or("");
+  std::istringstream users(status.substr(std::min(status.find("\nUid:"), status.size())));
+  std::string label;
+  uid_t real = 0;
+  uid_t effective = 0;
+  return users >> label >> real >> effective && effective != geteuid();
+}
+
+bool is_hidden_from(ProcessId process, const std::string& path) {
+  // The root of a process that has ended leads nowhere either, so that is tried last.
+  const std::string root = folder_of(process) + "/root";
+  return access(path.c_str(), F_OK) == 0 && access((root + path).c_str(), F_OK) != 0 && errno == ENOENT &&
+         access(root.c_str(), F_OK) == 0;
+}
+
+std::vector<ProcessId> processes_with_environment(const std::string& entry) {
+  std::vector<ProcessId> found;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator each("/proc", gone), end; each != end; each.increment(gone)) {
+    const auto process = static_cast<ProcessId>(std::strtoul(each->path().filename().c_str(), nullptr, 10));
+    if (process != 0 &&
+        ('\0' + environment_of(process).value_or("")).find('\0' + entry + '\0') != std::string::npos)
+      found.push_back(process);
+  }
+  return found;
 }
 
 ProcessId newest_process() { return parse_newest_process(read_small_file("/proc/loadavg").value_or("")); }

@@ -3,7 +3,10 @@
 namespace backstall::platform {
 
 SystemDescription describe_system() {
-  return {.name = "Linux", .library_prefixes = {"libc.so", "libstdc++"}};
+  return {.name = "Linux",
+          .library_prefixes = {"libc.so", "libstdc++"},
+          .installed_folders = {"/usr/lib", "/usr/bin/", "/usr/local/lib", "/usr/local/cuda", "/lib/",
+                                "/lib64/", "/bin/", "/snap/", "/nix/store/"}};
 }
 
 }  // namespace backstall::platform

@@ -11,11 +11,16 @@ namespace {
 using namespace model;
 using Unit = Change::Unit;
 
-// Sizes are exact. Times vary from run to run, so they must differ by 5% and by `min_difference`.
+// Sizes are exact. Times vary from run to run, so they must differ by a share and by `min_difference`. The
+// share is larger for the same number of the same calls or launches, where chance is the likelier cause.
 Verdict verdict_on(const Change& change, Nanos min_difference) {
   const auto& [before, after] = change.amount;
   if (!before || !after) return Verdict::kUnknown;
-  const std::int64_t noise = change.unit == Unit::kTime ? std::max(*before / 20, min_difference) : 0;
+  const bool is_same_work = change.count[0] == change.count[1] && change.count[0] != 0U;
+  const std::int64_t noise =
+      change.unit == Unit::kTime
+          ? std::max(is_same_work ? std::max(*before, *after) / 4 : *before / 10, min_difference)
+          : 0;
   if (change.size() <= noise) return Verdict::kSame;
   return *after < *before ? Verdict::kBetter : Verdict::kWorse;
 }
@@ -56,7 +61,7 @@ std::optional<std::int64_t> as_amount(std::optional<std::uint64_t> bytes) {
   return bytes ? std::optional(static_cast<std::int64_t>(*bytes)) : std::nullopt;
 }
 
-std::vector<TotalChange> total_changes(const Summary& before, const Summary& after) {
+std::vector<TotalChange> total_changes(const Summary& before, const Summary& after, Nanos min_difference) {
   const auto frame_time = [](const Summary& summary) {
     return summary.frame_statistics ? std::optional(summary.frame_statistics->median) : std::nullopt;
   };
@@ -72,8 +77,13 @@ std::vector<TotalChange> total_changes(const Summary& before, const Summary& aft
       {{"Reachable peak",
         Unit::kBytes,
         {as_amount(before.reachable_peak_bytes), as_amount(after.reachable_peak_bytes)}},
-       "reachable_peak_bytes"}};
-  for (TotalChange& total : totals) total.verdict = verdict_on(total, 0);
+       "reachable_peak_bytes"},
+      {{"Launches", Unit::kCount, {as_amount(before.launch_count), as_amount(after.launch_count)}},
+       "launch_count"},
+      {{"Transferred", Unit::kBytes, {as_amount(before.transfer_bytes), as_amount(after.transfer_bytes)}},
+       "transfer_bytes"}};
+  for (TotalChange& total : totals)
+    total.verdict = verdict_on(total, total.key == std::string_view("median_frame_s") ? 0 : min_difference);
   return totals;
 }
 
@@ -183,8 +193,8 @@ const char* verdict_name(Verdict verdict) {
 
 Diff::Diff(const Member& old_run, const Member& new_run)
     : runs{&old_run, &new_run},
-      totals(total_changes(old_run.summary, new_run.summary)),
-      warnings(comparison_warnings(old_run, new_run)) {
+      warnings(comparison_warnings(old_run, new_run)),
+      regressions(regressions_between(old_run.summary, new_run.summary)) {
   ChangeTable kernel_table(Unit::kTime);
   ChangeTable filter_table(Unit::kTime);
   ChangeTable call_table(Unit::kTime);
@@ -207,7 +217,8 @@ Diff::Diff(const Member& old_run, const Member& new_run)
       memory_table.add(side, describe(summary.run, summary.run.allocations[group.example]), group.count,
                        as_amount(group.bytes));
   }
-  const Nanos min_difference = std::max(old_run.run.wall, new_run.run.wall) / 200;
+  const Nanos min_difference = std::max(old_run.run.active_time(), new_run.run.active_time()) / 100;
+  totals = total_changes(old_run.summary, new_run.summary, min_difference);
   findings = finding_changes(old_run.summary, new_run.summary, min_difference);
   kernels = kernel_table.ranked(min_difference);
   add_setup_changes(kernels, old_run.summary, new_run.summary);

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "report/diff/regressions.hpp"
 #include "report/merged.hpp"
 #include "text/screen.hpp"
 
@@ -18,9 +19,9 @@ struct SetupChange {
   std::array<std::string, 2> value;
 };
 
-// A figure of both runs, in nanoseconds or bytes. It is absent where it was not measured.
+// A figure of both runs, in nanoseconds, in bytes or as a count. It is absent where it was not measured.
 struct Change {
-  enum class Unit { kTime, kBytes };
+  enum class Unit { kTime, kBytes, kCount };
 
   std::string name;
   Unit unit = Unit::kTime;
@@ -57,9 +58,10 @@ struct Diff {
   std::vector<Change> transfers;  // By direction.
   std::vector<Change> memory;     // What makes up the peak, by kind and size.
   std::vector<std::string> warnings;
+  std::vector<Regression> regressions;
 };
 
-void write_text(const Diff& diff, Screen& screen);
+void write_text(const Diff& diff, Screen& screen, std::size_t top);
 JsonObject to_json(const Diff& diff);
 
 }  // namespace backstall::report

@@ -57,6 +57,9 @@ JsonObject to_json(const Diff& diff) {
   json.set_objects("calls", change_rows_json(diff.calls, "wall_s"));
   json.set_objects("transfers", change_rows_json(diff.transfers, "bytes"));
   json.set_objects("peak_allocations", change_rows_json(diff.memory, "bytes"));
+  json.set_objects("regressions", objects_of(diff.regressions, [](const Regression& each) -> Fields {
+                     return {{"field", each.what}, {"text", each.text}};
+                   }));
   json.set_texts("warnings", diff.warnings);
   return json;
 }

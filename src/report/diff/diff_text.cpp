@@ -13,7 +13,6 @@ namespace {
 using namespace model;
 
 constexpr std::size_t kSectionWidth = 10;
-constexpr std::size_t kMaxChanges = 8;
 
 Screen::Tone tone_of(Verdict verdict) {
   if (verdict == Verdict::kBetter || verdict == Verdict::kGone) return Screen::Tone::kGood;
@@ -23,6 +22,7 @@ Screen::Tone tone_of(Verdict verdict) {
 std::string amount_text(const Change& change, std::size_t side) {
   const std::optional<std::int64_t> amount = change.amount.at(side);
   if (!amount) return "unknown";
+  if (change.unit == Change::Unit::kCount) return grouped(static_cast<std::uint64_t>(*amount));
   return change.unit == Change::Unit::kTime ? time_text(*amount)
                                             : bytes_text(static_cast<std::uint64_t>(*amount));
 }
@@ -42,13 +42,14 @@ void write_change(const Change& change, const char* label, Screen& screen) {
       .add_verbatim(verdict_name(change.verdict), tone_of(change.verdict));
 }
 
-void write_changes(const std::vector<Change>& changes, const char* label, const char* noun, Screen& screen) {
+void write_changes(const std::vector<Change>& changes, const char* label, const char* noun, std::size_t top,
+                   Screen& screen) {
   if (changes.empty()) return;
   std::size_t changed = 0;
   for (const Change& change : changes) {
     const bool looks_alike = change.verdict == Verdict::kSame || change.verdict == Verdict::kUnknown;
     if (looks_alike && change.count[0] == change.count[1] && change.setup.empty()) continue;
-    if (++changed > kMaxChanges) continue;
+    if (++changed > top) continue;
     write_change(change, changed == 1 ? label : "", screen);
     if (change.count[0] && change.count[1] && change.count[0] != change.count[1])
       screen.add_verbatim(
@@ -60,9 +61,9 @@ void write_changes(const std::vector<Change>& changes, const char* label, const 
     }
   }
   if (changed == 0) screen.line(label, kSectionWidth).add("no change", Screen::Tone::kFaint);
-  if (changed > kMaxChanges) {
+  if (changed > top) {
     screen.line({}, kSectionWidth)
-        .add("and " + count_text(changed - kMaxChanges, "smaller change") + "; the JSON has all",
+        .add("and " + count_text(changed - top, "smaller change") + "; --top shows more",
              Screen::Tone::kFaint);
   }
 }
@@ -85,7 +86,7 @@ void write_finding_change(const FindingChange& change, const char* label, Screen
 
 }  // namespace
 
-void write_text(const Diff& diff, Screen& screen) {
+void write_text(const Diff& diff, Screen& screen, std::size_t top) {
   screen.line("Backstall:", 0)
       .add(" from " + diff.runs[0]->file + " to " + diff.runs[1]->file, Screen::Tone::kStrong);
   for (const std::string& warning : diff.warnings)
@@ -100,11 +101,16 @@ void write_text(const Diff& diff, Screen& screen) {
   for (const TotalChange& total : diff.totals) {
     if (total.amount[0] || total.amount[1]) write_change(total, std::exchange(label, ""), screen);
   }
-  write_changes(diff.kernels, "Kernels", "launch", screen);
-  write_changes(diff.filters, "Filters", "run", screen);
-  write_changes(diff.calls, "Calls", "call", screen);
-  write_changes(diff.transfers, "Transfers", "transfer", screen);
-  write_changes(diff.memory, "At peak", "object", screen);
+  write_changes(diff.kernels, "Kernels", "launch", top, screen);
+  write_changes(diff.filters, "Filters", "run", top, screen);
+  write_changes(diff.calls, "Calls", "call", top, screen);
+  write_changes(diff.transfers, "Transfers", "transfer", top, screen);
+  write_changes(diff.memory, "At peak", "object", top, screen);
+  for (const Regression& regression : diff.regressions) {
+    screen
+        .line(&regression == &diff.regressions.front() ? "Regressed" : "", kSectionWidth, Screen::Tone::kBad)
+        .add(regression.text);
+  }
   screen.line("Note", kSectionWidth)
       .add("Counts and sizes are exact. Times are those of one run each, and vary from run to run.");
 }

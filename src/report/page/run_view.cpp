@@ -71,7 +71,7 @@ class SliceWriter {
   }
 
   JsonObject track_json(const Track& track) {
-    constexpr std::array kKinds{"thread", "queue", "frames", "imported"};
+    constexpr std::array kKinds{"thread", "queue", "frames", "imported", "ranges"};
     const std::uint32_t pid = track.process < run_.processes.size() ? run_.processes[track.process].pid : 0;
     JsonObject json({{"kind", kKinds.at(static_cast<std::size_t>(track.kind))},
                      {"name", track.name},

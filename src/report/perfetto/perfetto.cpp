@@ -115,6 +115,7 @@ class RunExport {
                        {.time = shifted(moment),
                         .name = name,
                         .arguments = {{"title", finding.title},
+                                      {"range", finding.range},
                                       {"saving", saving_text(finding.saves)},
                                       {"advice", finding.advice}}});
     }

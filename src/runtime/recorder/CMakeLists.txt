@@ -1,1 +1,1 @@
-add_folder(DEPENDS base platform runtime settings trace/format trace/writer)
+add_folder(DEPENDS base platform runtime runtime/python settings trace/format trace/writer)

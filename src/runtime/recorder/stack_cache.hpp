@@ -6,7 +6,6 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "platform/stack.hpp"
@@ -15,30 +14,38 @@
 namespace backstall::runtime {
 
 // `floor` is the address of the caller's frame, as for platform::StackWalk. Most call sites differ in it.
+// `script` is the fingerprint of an interpreter's frames, in which the lines of a script differ.
 class StackCache {
  public:
-  [[nodiscard]] std::optional<trace::Id> find(const void* floor) const {
-    for (const auto& [walk, id] : sets_[set_of(floor)]) {
-      if (walk.still_holds(floor)) return id;
+  [[nodiscard]] std::optional<trace::Id> find(const void* floor, std::uint64_t script) const {
+    for (const Entry& entry : sets_[set_of(floor, script)]) {
+      if (entry.script == script && entry.walk.still_holds(floor)) return entry.id;
     }
     return std::nullopt;
   }
 
-  void add(const void* floor, const platform::StackWalk& walk, trace::Id id) {
+  void add(const void* floor, std::uint64_t script, const platform::StackWalk& walk, trace::Id id) {
     constexpr std::size_t kMaxInSet = 32;
-    Set& set = sets_[set_of(floor)];
+    Set& set = sets_[set_of(floor, script)];
     if (set.size() < kMaxInSet) {
-      set.emplace_back(walk, id);
+      set.push_back({script, id, walk});
     } else {
-      set[evictions_++ % kMaxInSet] = {walk, id};
+      set[evictions_++ % kMaxInSet] = {script, id, walk};
     }
   }
 
  private:
-  using Set = std::vector<std::pair<platform::StackWalk, trace::Id>>;
+  struct Entry {
+    std::uint64_t script;
+    trace::Id id;
+    platform::StackWalk walk;
+  };
+  using Set = std::vector<Entry>;
   static constexpr std::size_t kSets = 61;
 
-  static std::size_t set_of(const void* floor) { return reinterpret_cast<std::uintptr_t>(floor) % kSets; }
+  static std::size_t set_of(const void* floor, std::uint64_t script) {
+    return (reinterpret_cast<std::uintptr_t>(floor) + script) % kSets;
+  }
 
   std::array<Set, kSets> sets_;
   std::size_t evictions_ = 0;

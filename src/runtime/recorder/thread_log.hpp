@@ -4,10 +4,12 @@
 
 #include <atomic>
 #include <list>
+#include <map>
 #include <mutex>
 
 #include "platform/clock.hpp"
 #include "platform/thread_usage.hpp"
+#include "runtime/recorder/open_range.hpp"
 #include "runtime/recorder/sampling.hpp"
 #include "runtime/recorder/stack_cache.hpp"
 #include "runtime/runtime.hpp"
@@ -52,6 +54,7 @@ struct ThreadLog {
   platform::ThreadUsage usage;     // The latest reading.
   std::vector<Id> scratch_ids;
   StackCache stacks;
+  std::map<const void*, RangeStack> range_stacks;  // By whatever keeps the stacks of one thread apart.
   ThreadSampling sampling;
 
  private:
@@ -66,12 +69,26 @@ struct ThreadLog {
 struct ProcessLog {
   ProcessLog();
 
-  Id new_id() { return ++last_id; }
+  // When the ids run out, only the upper half is used again. The objects that a program keeps for all its
+  // life are in the lower.
+  Id new_id() {
+    Id id = ++last_id;
+    while (id < kFirstReusedId && reuses_ids.load(std::memory_order_relaxed)) {
+      Id expected = id;
+      id = last_id.compare_exchange_strong(expected, kFirstReusedId) ? kFirstReusedId : ++last_id;
+    }
+    if (id == kFirstReusedId) reuses_ids = true;
+    return id;
+  }
+
+  static constexpr Id kFirstReusedId = 1U << 31;
 
   platform::RunClock clock;
   trace::ProcessFile file;
   Nanos quick_call_cost;  // What it costs to time a quick call, rather than only count it.
   std::atomic<Id> last_id{0};
+  std::atomic<bool> reuses_ids{false};
+  std::atomic<Id> last_range{0};
   std::mutex threads_mutex;
   std::list<ThreadLog> threads;
 };

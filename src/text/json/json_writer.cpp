@@ -166,6 +166,16 @@ void JsonObject::take_row_lists(const std::string& path, const JsonObject& part)
     content_->row_lists[path + inner_path] = rows;
 }
 
+auto JsonObject::find_number(const std::string& path) const -> Number {
+  if (path.find('~') != std::string::npos) return {};
+  const Json::json_pointer whole(path);
+  Json::json_pointer known = whole;
+  while (!content_->json.contains(known)) known.pop_back();
+  const Json& field = content_->json.at(known);
+  if (field.is_number() && known == whole) return {true, field.get<double>()};
+  return {field.is_null()};
+}
+
 void JsonObject::shorten(std::size_t max_items, std::size_t max_bytes) {
   shorten_value(content_->json, max_items, max_bytes);
   for (auto& [path, rows] : content_->row_lists) {

@@ -34,6 +34,13 @@ class JsonObject {
                         {std::size(range), [&range, describe](std::size_t i) { return describe(range[i]); }});
   }
 
+  struct Number {
+    bool exists = false;
+    std::optional<double> value;  // Nothing if the field, or an object on the way to it, is null.
+  };
+  // `path` is such as "/frames/p99_s". A field that holds anything but a number or null does not count.
+  [[nodiscard]] Number find_number(const std::string& path) const;
+
   // Truncates the lists and strings at any depth, except the lists that other fields refer to by index.
   void shorten(std::size_t max_items, std::size_t max_bytes);
 

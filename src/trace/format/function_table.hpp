@@ -111,10 +111,6 @@ class FunctionTable {
     if (id != kNoFunction) functions_[id] = std::move(function);
   }
 
-  void set_unrecorded_apis(std::vector<std::string> names) { unrecorded_apis_ = std::move(names); }
-
-  // The names of well-known APIs that the recorder could not see, for the note on a recording without calls.
-  [[nodiscard]] const std::vector<std::string>& unrecorded_apis() const { return unrecorded_apis_; }
   // Both lists are indexed by id, so they have entries for the unused ids too.
   [[nodiscard]] const std::vector<ApiInfo>& apis() const { return apis_; }
   [[nodiscard]] const std::vector<FunctionInfo>& functions() const { return functions_; }
@@ -132,7 +128,6 @@ class FunctionTable {
  private:
   std::vector<ApiInfo> apis_{1};
   std::vector<FunctionInfo> functions_{1};
-  std::vector<std::string> unrecorded_apis_;
 };
 
 }  // namespace backstall::trace

@@ -52,7 +52,16 @@ enum class Kind : std::uint8_t {
   kObject,
   kOwner,
   kFailedKernel,
+  kRange,
+  kReleasedEvent,
 };
+
+// Whether records of a later time may need one of this kind.
+constexpr bool is_lasting(Kind kind) {
+  return (kind >= Kind::kDevice && kind <= Kind::kFixState) || kind == Kind::kLabel ||
+         kind == Kind::kProblem || (kind >= Kind::kKernelVariant && kind <= Kind::kOwner) ||
+         kind == Kind::kRange;
+}
 
 // Why a process's recording ended before the process did. A reader takes an unknown value for kOther.
 enum class StopCause : std::uint32_t {
@@ -336,6 +345,26 @@ struct Released {
   Id id;
 };
 
+// The same for an event, which most commands of some programs have. In older recordings it is a Released.
+struct ReleasedEvent {
+  static constexpr Kind kKind = Kind::kReleasedEvent;
+  Header header;
+  Id id;
+};
+
+// A phase that the program has named. It is written when it begins, and whole again when it ends.
+// Tail: its name.
+struct Range {
+  static constexpr Kind kKind = Kind::kRange;
+  static constexpr Nanos kOpen = -1;
+  Header header;
+  Id id;  // Ranges have a counter of their own.
+  Nanos start;
+  Nanos end;
+  std::uint32_t thread;  // 0 if it belongs to the whole process.
+  std::uint32_t reserved;
+};
+
 // What a wait waited for: all work of a queue or a device, or some commands.
 // Tail: the ids of those commands.
 struct WaitedFor {
@@ -434,7 +463,8 @@ struct ThreadSample {
   FunctionId started_in;  // The function in which the driver started it.
 };
 
-// Tail: its path, then its build id.
+// Tail: its path, its build id, and the name of a function. With such a name, it stands for that function of
+// a script, and the offset in a Frame is a line.
 struct Module {
   static constexpr Kind kKind = Kind::kModule;
   Header header;

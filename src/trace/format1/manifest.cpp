@@ -31,7 +31,8 @@ void upgrade_manifest(json& root) {
   root["calibration"] = root.at("device_figures");
   root["system"] = {{"name", "Linux"},
                     {"measures", json::array({"thread-cpu", "page-faults", "sleeps", "peak-host-memory"})},
-                    {"library_prefixes", json::array({"libc.so", "libstdc++"})}};
+                    {"library_prefixes", json::array({"libc.so", "libstdc++"})},
+                    {"installed_folders", json::array({"/usr/lib", "/usr/bin/", "/lib/"})}};
   if (root.contains("missing"))
     root["missing"]["cause"] =
         static_cast<std::uint32_t>(stop_cause_of(code_in(root["missing"].at("cause"))));

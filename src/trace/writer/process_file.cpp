@@ -21,6 +21,9 @@ constexpr std::errc kSizeLimitError = std::errc::value_too_large;
 
 constexpr std::size_t kLargeExtent = 16 * kExtentUnit;
 
+// A forked child keeps it.
+SpoolHeader* early_header = nullptr;
+
 platform::File open_blocks_file(const SpoolAddress& spool, std::error_code& error) {
   const std::filesystem::path folder = spool.folder;
   platform::File file = platform::File::open_to_update(folder / kBlocksFile, error);
@@ -58,6 +61,16 @@ BlockHeader* Extent::start_block(std::uint32_t thread, Nanos time) {
   return header;
 }
 
+void Extent::seal(Nanos time) {
+  if (mapping) __atomic_store_n(&header().sealed_at, std::max<Nanos>(time, 1), __ATOMIC_RELEASE);
+  *this = {};
+}
+
+void ProcessFile::map_header_early(const SpoolAddress& spool) {
+  early_header = reinterpret_cast<SpoolHeader*>(platform::Mapping::share_for_good(
+      std::filesystem::path(spool.folder) / kBlocksFile, sizeof(SpoolHeader)));
+}
+
 ProcessFile::ProcessFile(SpoolAddress spool, bool through_layer)
     : spool_(std::move(spool)), through_layer_(through_layer) {
   start();
@@ -72,19 +85,30 @@ std::error_code ProcessFile::with_file(
 // If this fails, so does the next use of the file, which reports the error.
 void ProcessFile::hold_open() { std::ignore = with_file(do_nothing); }
 
+std::optional<std::uint64_t> ProcessFile::take_free_extent() {
+  const std::atomic_ref taken(header_->taken);
+  for (std::uint64_t next = taken; next < std::atomic_ref(header_->offered);) {
+    const std::uint32_t unit = std::atomic_ref(header_->free_extents.at(next % header_->free_extents.size()));
+    if (taken.compare_exchange_weak(next, next + 1)) return std::uint64_t{unit} * kExtentUnit;
+  }
+  return std::nullopt;
+}
+
 std::error_code ProcessFile::map_extent(const platform::File& file, std::size_t size, Extent& extent) {
-  const std::uint64_t end = std::atomic_ref(header_->bytes) += size;
+  const bool recycles = std::atomic_ref(header_->recycles) != 0;
+  if (recycles) size = kRecycledExtentBytes;
+  const std::optional<std::uint64_t> free = recycles ? take_free_extent() : std::nullopt;
+  const std::uint64_t end = free ? *free + size : std::atomic_ref(header_->bytes) += size;
   if (end > std::atomic_ref(header_->max_bytes)) return std::make_error_code(kSizeLimitError);
   // The program needs the disk too, and so does the packed file. So as much must stay free as the spool
   // takes.
-  if (end + size > file.free_space()) return std::make_error_code(std::errc::no_space_on_device);
+  if (!free && end + size > file.free_space()) return std::make_error_code(std::errc::no_space_on_device);
   std::error_code error;
   extent.mapping = platform::Mapping::extend_file(file, end - size, size, error);
   if (error) return error;
-  extent.offset = end - size;
-  auto* header = reinterpret_cast<ExtentHeader*>(extent.mapping.bytes().data());
-  *header = {0, static_cast<std::uint32_t>(size), number_, 0};
-  __atomic_store_n(&header->magic, ExtentHeader::kMagic, __ATOMIC_RELEASE);
+  extent.sequence = ++std::atomic_ref(header_->extents);
+  extent.header() = {0, static_cast<std::uint32_t>(size), number_, 0, extent.sequence, 0};
+  __atomic_store_n(&extent.header().magic, ExtentHeader::kMagic, __ATOMIC_RELEASE);
   extent.next = extent.mapping.bytes().data() + sizeof(ExtentHeader);
   return {};
 }
@@ -98,6 +122,7 @@ bool ProcessFile::start() {
     if (unmapped) return unmapped;
     header_ = reinterpret_cast<SpoolHeader*>(header_mapping_.bytes().data());
     number_ = std::atomic_ref(header_->processes)++;
+    file.lock_byte(byte_of_process(number_));
     return map_extent(file, kExtentUnit, extent);
   });
   if (error) {
@@ -106,6 +131,7 @@ bool ProcessFile::start() {
   }
   const std::lock_guard lock(mutex_);
   first_extent_ = std::move(extent);
+  first_extent_.header().has_lasting_records = 1;
   first_block_ = first_extent_.start_block(0, 0);
   put_record(first_extent_.next,
              Process{{}, platform::current_process(), platform::parent_process(), through_layer_ ? 1U : 0U},
@@ -144,7 +170,8 @@ bool ProcessFile::resume() noexcept try {
 // ends must stay a small part of the size limit.
 std::size_t ProcessFile::largest_extent() const {
   constexpr std::uint64_t kAmpleLimit = std::uint64_t{1} << 30;
-  const bool has_ample_room = state_ == State::kOpen && std::atomic_ref(header_->max_bytes) >= kAmpleLimit;
+  const bool has_ample_room = state_ == State::kOpen && std::atomic_ref(header_->max_bytes) >= kAmpleLimit &&
+                              std::atomic_ref(header_->recycles) == 0;
   return has_ample_room ? kLargeExtent : 4 * kExtentUnit;
 }
 
@@ -161,8 +188,9 @@ Extent ProcessFile::new_extent(std::size_t size, std::uint64_t after) {
   if (size == kLargeExtent) {
     const std::lock_guard lock(mutex_);
     wants_prepared_ = true;
-    // One that lies too early is dropped, as it would keep a later one from being prepared.
-    if (Extent prepared = std::exchange(prepared_, {}); prepared.offset > after) return prepared;
+    if (prepared_.sequence > after) return std::exchange(prepared_, {});
+    // One that comes too early is dropped, as it would keep a later one from being prepared.
+    prepared_.seal(1);
   }
   std::error_code error;
   Extent extent = make_extent(size, error);
@@ -211,9 +239,9 @@ void ProcessFile::stop(StopCause cause) noexcept {
   const std::lock_guard lock(mutex_);
   if (first_block_ != nullptr) {
     first_block_->stop_cause = cause;
-  } else if (header_ != nullptr) {
-    ++std::atomic_ref(header_->missing_processes);
-    std::atomic_ref(header_->missing_cause) = cause;
+  } else if (SpoolHeader* header = header_ != nullptr ? header_ : early_header) {
+    ++std::atomic_ref(header->missing_processes);
+    std::atomic_ref(header->missing_cause) = cause;
   }
 }
 

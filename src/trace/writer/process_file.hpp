@@ -5,6 +5,7 @@
 #include <atomic>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <string_view>
 #include <system_error>
 #include <vector>
@@ -23,15 +24,25 @@ struct Extent {
   // The block takes all the room that is left.
   BlockHeader* start_block(std::uint32_t thread, Nanos time);
 
+  [[nodiscard]] ExtentHeader& header() const {
+    return *reinterpret_cast<ExtentHeader*>(mapping.bytes().data());
+  }
+  // Tells readers that nothing more will be written to it, and unmaps it.
+  void seal(Nanos time);
+
   platform::Mapping mapping;
   std::byte* next = nullptr;
-  std::uint64_t offset = 0;  // In the file.
+  std::uint64_t sequence = 0;
 };
 
 // One process's part of the spool, handed out to its threads in extents.
 class ProcessFile {
  public:
   ProcessFile(SpoolAddress spool, bool through_layer);
+
+  // A process that becomes another user before its first call can no longer open the spool. If this was
+  // called before, the process can still be counted as missing.
+  static void map_header_early(const SpoolAddress& spool);
 
   // False once the recording has stopped, and while it is paused for lack of file handles.
   bool accepts_records() {
@@ -40,7 +51,7 @@ class ProcessFile {
   }
 
   [[nodiscard]] std::size_t largest_extent() const;
-  // It lies behind the offset `after`, and is empty if the recording has stopped or paused.
+  // Its sequence number is above `after`, and is empty if the recording has stopped or paused.
   Extent new_extent(std::size_t size, std::uint64_t after);
   // For a background thread. Once the process fills large extents, this keeps one ready, which spares the
   // program's thread about a nanosecond for each byte that it records.
@@ -60,6 +71,7 @@ class ProcessFile {
 
   bool start();
   Extent make_extent(std::size_t size, std::error_code& error);
+  std::optional<std::uint64_t> take_free_extent();
   bool resume() noexcept;
   void fail(std::error_code error);
   std::error_code with_file(const std::function<std::error_code(const platform::File&)>& work) const;

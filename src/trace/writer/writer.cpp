@@ -31,7 +31,15 @@ void Writer::close_block() {
 
 void Writer::finish() {
   close_block();
+  unmap_full_extents();
   if (extent_.room() >= kSmallestSpare) file_.keep_spare(std::exchange(extent_, {}));
+  extent_.seal(clock_.now());
+}
+
+// The call that the record belongs to may be in the extent before.
+void Writer::note_lasting_record() {
+  extent_.header().has_lasting_records = 1;
+  for (const Extent& full : full_extents_) full.header().has_lasting_records = 1;
 }
 
 bool Writer::open_block(std::size_t needed, Nanos time) noexcept {
@@ -47,9 +55,9 @@ bool Writer::open_block(std::size_t needed, Nanos time) noexcept {
       // Extents start small, for programs with many quiet threads, and double from there.
       std::size_t size = std::clamp(extent_.mapping.bytes().size() * 2, kExtentUnit, file_.largest_extent());
       if (size < needed + sizeof(ExtentHeader)) size *= 2;
-      if (extent_.mapping) full_extents_.push_back(std::move(extent_.mapping));
-      const std::uint64_t offset = std::exchange(extent_, {}).offset;
-      extent_ = file_.new_extent(size, offset);
+      const std::uint64_t sequence = extent_.sequence;
+      if (extent_.mapping) full_extents_.push_back(std::exchange(extent_, {}));
+      extent_ = file_.new_extent(size, sequence);
     }
   } catch (const std::bad_alloc&) {
     file_.stop(StopCause::kOutOfMemory);
@@ -61,6 +69,9 @@ bool Writer::open_block(std::size_t needed, Nanos time) noexcept {
   return true;
 }
 
-void Writer::unmap_full_extents() noexcept { full_extents_.clear(); }
+void Writer::unmap_full_extents() noexcept {
+  for (Extent& extent : full_extents_) extent.seal(clock_.now());
+  full_extents_.clear();
+}
 
 }  // namespace backstall::trace

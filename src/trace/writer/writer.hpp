@@ -53,6 +53,7 @@ class Writer {
     tail = tail.first(std::min(tail.size(), kMaxRecordBytes - sizeof record));
     const std::size_t size = record_size<Record>(tail.size());
     if (!make_room(size)) return nullptr;
+    if constexpr (is_lasting(Record::kKind)) note_lasting_record();
     // A store that misses the cache stalls the next lock that the program's thread takes.
     __builtin_prefetch(extent_.next + std::min(size + 192, extent_.room()), 1);
     return put_record(std::exchange(extent_.next, extent_.next + size), record, depth, tail);
@@ -106,6 +107,7 @@ class Writer {
   bool make_room(std::size_t size) { return has_room(size) || open_block(size, clock_.now()); }
   bool open_block(std::size_t needed, Nanos time) noexcept;
   void close_block();
+  void note_lasting_record();
   void unmap_full_extents() noexcept;
 
   ProcessFile& file_;
@@ -120,7 +122,7 @@ class Writer {
   // Once a record is lost, the rest of its call's records are dropped too. Otherwise a reader would give them
   // to the call before.
   bool lost_a_record_ = false;
-  std::vector<platform::Mapping> full_extents_;
+  std::vector<Extent> full_extents_;
 };
 
 }  // namespace backstall::trace

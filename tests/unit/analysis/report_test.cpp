@@ -341,14 +341,12 @@ std::string only_note(const model::Run& run) {
 
 TEST(Notes, NameTheApisOfTheRecording) {
   model::Run run;
-  EXPECT_NE(only_note(run).find("It may have a GPU API turned off, use another API, hand"),
-            std::string::npos);
+  EXPECT_NE(only_note(run).find("Backstall saw no process load a GPU API."), std::string::npos);
   run.functions = invented_api();
   run.functions.add({.id = 2, .name = "Zenith"});
-  run.functions.set_unrecorded_apis({"Apex", "Summit"});
-  EXPECT_NE(only_note(run).find(
-                "It may have Acme or Zenith turned off, use another API such as Apex or Summit, hand"),
-            std::string::npos);
+  EXPECT_NE(only_note(run).find("Backstall saw no process load Acme or Zenith."), std::string::npos);
+  run.manifest.why_empty = {"It ran in a box."};
+  EXPECT_EQ(only_note(run), "The program made no GPU call that Backstall could see. It ran in a box.");
   run.totals = {{}, {}, {.count = 1}};
   EXPECT_TRUE(only_note(run).starts_with("The program asked about Acme or Zenith but"));
 }

@@ -1,1 +1,1 @@
-add_unit_tests(rules backends/registry backends/registry/advice findings report settings)
+add_unit_tests(rules backends/registry backends/registry/advice findings report report/diff settings)

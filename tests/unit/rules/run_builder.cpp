@@ -732,8 +732,10 @@ RunBuilder& RunBuilder::log_cpu_device() {
   return *this;
 }
 
-model::Run RunBuilder::load() const {
-  model::Run run = model::load_run(state_->recording);
+model::Run RunBuilder::load() const { return load({}); }
+
+model::Run RunBuilder::load(const model::Part& part) const {
+  model::Run run = model::load_run(state_->recording, {}, part);
   if (!run.warnings.empty() && state_->recording.stop_cause == trace::StopCause::kNone)
     throw std::logic_error("the synthetic run is damaged: " + run.warnings.front());
   run.attachments.get_or_add<model::ChannelGraph>() = state_->channel_graph;

@@ -15,8 +15,9 @@
 #include "base/time.hpp"
 
 namespace backstall::model {
+struct Part;
 struct Run;
-}
+}  // namespace backstall::model
 
 namespace backstall::synthetic {
 
@@ -265,6 +266,7 @@ class RunBuilder {
   RunBuilder& log_cpu_device();
 
   [[nodiscard]] model::Run load() const;
+  [[nodiscard]] model::Run load(const model::Part& part) const;
 
  private:
   struct State;

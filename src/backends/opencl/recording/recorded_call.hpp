@@ -102,7 +102,8 @@ void after_call([[maybe_unused]] Recorder& recorder, runtime::ThreadLog& log,
                 [[maybe_unused]] trace::Id stack, trace::Id released, const api::Returned<Result>& returned,
                 [[maybe_unused]] Arguments... arguments) {
   if constexpr (kIsCountedRelease<F>) released = ReferenceCountingLayer::take_released_id();
-  if (released != 0) log.write(trace::Released{{}, released});
+  using Release = std::conditional_t<F == Function::clReleaseEvent, trace::ReleasedEvent, trace::Released>;
+  if (released != 0) log.write(Release{{}, released});
   if (F == Function::clReleaseMemObject && released != 0) ++recorder.state->memory_changes;
   if constexpr (api::operation_of(F) == Operation::kSetup)
     runtime::start_recorder(std::is_same_v<Result, cl_command_queue>);

@@ -11,6 +11,7 @@
 #include "backends/opengl/recording/storage.hpp"
 #include "backends/opengl/state/context_layer.hpp"
 #include "backends/opengl/state/uses.hpp"
+#include "runtime/recorder/ranges.hpp"
 #include "runtime/recorder/recorder_thread.hpp"
 
 namespace backstall::opengl::recording {
@@ -88,7 +89,7 @@ void after_quick_call(const RecordedCall& recorded, Word result) {
     case Effect::kDeleteFence:
       recorded.with_group([&](GroupState& group) {
         if (const auto fence = group.fences.extract(recorded.call.get(Parameter::kSync)))
-          recorded.log.write(trace::Released{{}, fence.mapped()});
+          recorded.log.write(trace::ReleasedEvent{{}, fence.mapped()});
       });
       break;
     case Effect::kAwaitFence:
@@ -96,9 +97,18 @@ void after_quick_call(const RecordedCall& recorded, Word result) {
         recorded.state.timers.collect(recorded.log, recorded.context);
       break;
     case Effect::kCreateTextures: note_storage(recorded); break;
-    case Effect::kLabel: note_storage(recorded); [[fallthrough]];
+    case Effect::kLabel:
+      note_storage(recorded);
+      note_names(recorded);
+      break;
     case Effect::kPushGroup:
-    case Effect::kPopGroup: note_names(recorded); break;
+      runtime::push_range(recorded.log, recorded.state.debug_groups, text_of(recorded.call));
+      note_names(recorded);
+      break;
+    case Effect::kPopGroup:
+      runtime::pop_range(recorded.log, recorded.state.debug_groups);
+      note_names(recorded);
+      break;
     case Effect::kDeleteProgram: note_names(recorded); [[fallthrough]];
     case Effect::kAttachShader:
     case Effect::kDetachShader: note_program(recorded, result); break;

@@ -77,6 +77,7 @@ struct ContextState {
   TimerQueries timers;
   runtime::TimingBudget timing_budget;
   RepeatedTransfers repeated_transfers;
+  runtime::RangeStack debug_groups;
   std::unordered_map<api::Function, runtime::CommandHistory> function_histories;
 
   std::unordered_map<std::string, Kernel> kernels;

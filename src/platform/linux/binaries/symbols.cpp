@@ -44,10 +44,28 @@ std::string short_name(const char* symbol) {
   return name.substr(name.rfind(' ', name.find("operator")) + 1);
 }
 
+std::string name_of(Dwarf_Die& function);
+
+// An inlined lambda is only called "operator()". Its declaration lies inside the function that it is written
+// in, which gives it the name that it would have as a symbol.
+std::string enclosing_name_of(Dwarf_Die function) {
+  Dwarf_Attribute attribute;
+  for (const unsigned link : {DW_AT_abstract_origin, DW_AT_specification})
+    dwarf_formref_die(dwarf_attr(&function, link, &attribute), &function);
+  Dwarf_Die* found = nullptr;
+  const int count = dwarf_getscopes_die(&function, &found);
+  const Allocated<Dwarf_Die> scopes(found, std::free);
+  for (int i = 1; i < count; ++i) {
+    if (dwarf_tag(found + i) == DW_TAG_subprogram) return name_of(found[i]) + "::{lambda}::";
+  }
+  return {};
+}
+
 std::string name_of(Dwarf_Die& function) {
   Dwarf_Attribute attribute;
   const char* linkage = dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute));
-  return short_name(linkage != nullptr ? linkage : dwarf_diename(&function));
+  std::string name = short_name(linkage != nullptr ? linkage : dwarf_diename(&function));
+  return name == "operator()" ? enclosing_name_of(function) + name : name;
 }
 
 SourceLocation call_site_of(Dwarf_Die& inlined, Dwarf_Die* unit) {

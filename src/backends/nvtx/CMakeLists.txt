@@ -1,0 +1,2 @@
+add_folder(DEPENDS platform runtime runtime/recorder)
+add_subfolders()

@@ -1,0 +1,140 @@
+#include "model/stack_frames.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace backstall::model {
+namespace {
+
+using Origin = NamedFrame::Origin;
+
+// The folders in which package managers keep scripts, and the modules that go with them.
+constexpr std::array<std::string_view, 2> kPackageFolders{"/site-packages/", "/dist-packages/"};
+// Where the sources lie that a compiler takes from the system or from a package manager.
+constexpr std::array<std::string_view, 11> kLibrarySources{
+    "/usr/include/", "/usr/local/include/", "/_deps/",     "/vcpkg_installed/", "/.conan",         "/.cargo/",
+    "/rustc/",       "/third_party/",       "/conda-bld/", "/src/conda/",       "/feedstock_root/"};
+constexpr std::array<std::string_view, 2> kStandardLibraryFolders{"/lib/python3", "/lib64/python3"};
+
+std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+bool starts_with_any(const std::string& text, const std::vector<std::string>& prefixes) {
+  return std::ranges::any_of(prefixes, [&](const std::string& prefix) { return text.starts_with(prefix); });
+}
+
+bool contains_any(std::string_view text, std::span<const std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != text.npos; });
+}
+
+bool is_thin_wrapper(const Run& run, const trace::SourcePlace& place) {
+  const std::string file = file_name_of(place.file);
+  return place.function.starts_with("std::") || place.file.find("/include/c++/") != std::string::npos ||
+         std::ranges::any_of(run.functions.apis(), [&](const trace::ApiInfo& api) {
+           return std::ranges::count(api.wrappers.files, file) > 0 ||
+                  starts_with_any(place.function, api.wrappers.function_prefixes);
+         });
+}
+
+bool is_system_module(const Run& run, const std::string& name) {
+  return starts_with_any(name, run.manifest.system.library_prefixes) ||
+         std::ranges::any_of(run.functions.apis(), [&](const trace::ApiInfo& api) {
+           return starts_with_any(name, api.wrappers.library_prefixes);
+         });
+}
+
+// The path up to the end of the package's name; empty if it is in no package.
+std::string_view package_of(std::string_view path) {
+  for (const std::string_view folder : kPackageFolders) {
+    if (const std::size_t at = path.rfind(folder); at != std::string_view::npos)
+      return path.substr(0, path.find('/', at + folder.size()));
+  }
+  return {};
+}
+
+Origin origin_of_script(std::string_view file, bool is_outermost, std::string_view programs_package) {
+  if (const std::string_view package = package_of(file); !package.empty())
+    return package == programs_package ? Origin::kPackageOfProgram : Origin::kPackage;
+  // Code that has no file is generated, unless it was typed in.
+  if (file.starts_with('<')) {
+    const bool was_typed = file == "<stdin>" || file.find("-input-") != file.npos;
+    return was_typed || (is_outermost && file == "<string>") ? Origin::kOwnLine : Origin::kLibrary;
+  }
+  if (contains_any(file, kStandardLibraryFolders)) return Origin::kLibrary;
+  // An installer writes a script into bin/ that only calls the program's package.
+  const bool is_entry_point = is_outermost && !programs_package.empty() && !file.ends_with(".py") &&
+                              file.substr(0, file.rfind('/')).ends_with("/bin");
+  return is_entry_point ? Origin::kLibrary : Origin::kOwnLine;
+}
+
+Origin origin_of_code(const Run& run, const std::string& module, const trace::SourcePlace& place) {
+  if (starts_with_any(module, run.manifest.system.installed_folders) || !package_of(module).empty() ||
+      contains_any(module, kStandardLibraryFolders) || contains_any(place.file, kLibrarySources))
+    return Origin::kLibrary;
+  if (place.line > 0) return Origin::kOwnLine;
+  return file_name_of(module).starts_with("lib") ? Origin::kOwnLibrary : Origin::kOwnProgram;
+}
+
+// A lambda has no name, so its line is given as one of the function that it is written in. GCC calls it
+// {lambda#1} and Clang $_0. `outer` are the places that it was inlined into.
+std::string function_of(const trace::SourcePlace& place, std::span<const trace::SourcePlace> outer) {
+  const std::string& function = place.function;
+  if (!function.ends_with("operator()")) return function;
+  const std::size_t lambda =
+      std::min({function.find("::{lambda"), function.find("::$_"), function.find("::'lambda")});
+  if (lambda != std::string::npos) return function.substr(0, lambda);
+  if (function != "operator()" && !function.starts_with('{') && !function.starts_with('$')) return function;
+  // Sparse debug information does not tell where it is written. A call further down in its file is the next
+  // best.
+  const bool is_called_below =
+      !outer.empty() && outer.front().file == place.file && outer.front().line >= place.line;
+  return is_called_below && !outer.front().function.ends_with("operator()") ? outer.front().function : "";
+}
+
+std::string text_of(const std::string& function, const std::string& source) {
+  return function.empty() ? source : fmt::format("{} ({})", function, source);
+}
+
+}  // namespace
+
+std::vector<NamedFrame> named_frames_of(const Run& run, Index stack) {
+  std::vector<NamedFrame> named;
+  if (stack == kNone) return named;
+  const std::vector<Frame>& frames = run.stacks[stack];
+  std::string_view programs_package;
+  for (const Frame& frame : frames) {
+    const Module& module = run.modules[frame.module];
+    if (module.is_script() && !package_of(module.path).empty()) programs_package = package_of(module.path);
+  }
+  for (const Frame& frame : frames) {
+    const Module& module = run.modules[frame.module];
+    const std::string name = file_name_of(module.path);
+    if (module.is_script()) {
+      named.push_back({text_of(module.function, fmt::format("{}:{}", name, frame.offset)),
+                       origin_of_script(module.path, &frame == &frames.back(), programs_package)});
+      continue;
+    }
+    if (is_system_module(run, name)) continue;
+    const std::string address = trace::frame_key(name, frame.offset);
+    const auto places = run.manifest.places.find(trace::frame_key(module.path, frame.offset));
+    if (places == run.manifest.places.end()) {
+      named.push_back({address, origin_of_code(run, module.path, {})});
+      continue;
+    }
+    std::span outer = places->second;
+    for (const trace::SourcePlace& place : places->second) {
+      outer = outer.subspan(1);
+      if (is_thin_wrapper(run, place) || place.function == "_start") continue;
+      const std::string source =
+          place.line > 0 ? fmt::format("{}:{}", file_name_of(place.file), place.line) : address;
+      named.push_back({text_of(function_of(place, outer), source), origin_of_code(run, module.path, place)});
+    }
+  }
+  return named;
+}
+
+std::size_t leading_frame(std::span<const NamedFrame> frames) {
+  return static_cast<std::size_t>(std::ranges::min_element(frames, {}, &NamedFrame::origin) - frames.begin());
+}
+
+}  // namespace backstall::model
