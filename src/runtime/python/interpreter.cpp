@@ -23,10 +23,17 @@ using Address = std::uintptr_t;
 constexpr std::size_t kMaxFrames = 32;
 // These count from the end of an object's header.
 constexpr std::size_t kLength = 0;
-constexpr std::size_t kStringHash = 8;
 constexpr std::size_t kStringState = 16;
 constexpr std::size_t kBytesData = 16;
 constexpr std::size_t kTypeBasicSize = 16;
+
+// In a string's state, after its kind.
+constexpr std::uint32_t kCompact = 8;
+constexpr std::uint32_t kAscii = 16;
+
+std::uint64_t mixed(std::uint64_t hash, std::uint64_t word) {
+  return std::rotl((hash ^ word) * 0x9e3779b97f4a7c15ULL, 29);
+}
 
 const std::byte* pointer_to(Address address) {
   return reinterpret_cast<const std::byte*>(address);  // NOLINT(performance-no-int-to-ptr): it was read.
@@ -108,8 +115,8 @@ struct Interpreter {
     const std::size_t length = std::min(DirectMemory::read(body + kLength), kMaxLength);
     const std::uint32_t state = DirectMemory::read<std::uint32_t>(body + kStringState) >> layout.kind_shift;
     const std::size_t width = state & 7;
-    const bool is_compact = (state & 8) != 0;
-    const bool is_ascii = (state & 16) != 0;
+    const bool is_compact = (state & kCompact) != 0;
+    const bool is_ascii = (state & kAscii) != 0;
     if (!is_compact || width > sizeof(char32_t)) return "?";
     if (is_ascii) return {reinterpret_cast<const char*>(pointer_to(body + layout.ascii_data)), length};
     std::u32string letters(length, 0);
@@ -119,6 +126,26 @@ struct Interpreter {
       if (letters[i] >= 0xd800 && letters[i] <= 0xdfff) letters[i] = U'\ufffd';
     }
     return std::filesystem::path(letters).string();
+  }
+
+  // Code that is compiled at run time, as in a notebook, often takes the very addresses of code that was
+  // freed. So some of its content counts too: the end of its file's name, and the start of its table of
+  // lines.
+  [[nodiscard]] std::uint64_t identity_of(Address code) const {
+    const Address file = DirectMemory::read(code + layout.code_file) + layout.object_header;
+    const Address table = DirectMemory::read(code + layout.code_line_table) + layout.object_header;
+    const std::size_t table_size = DirectMemory::read(table + kLength);
+    std::uint64_t identity = mixed(code, DirectMemory::read(code + layout.code_file + sizeof(Address)));
+    identity =
+        mixed(identity, table_size << 32 | DirectMemory::read<std::uint32_t>(code + layout.code_first_line));
+    // Where a text is shorter than what is read, the rest comes from the fields before it.
+    identity = mixed(identity, DirectMemory::read(table + kBytesData + std::min(table_size, sizeof(Address)) -
+                                                  sizeof(Address)));
+    if ((DirectMemory::read<std::uint32_t>(file + kStringState) >> layout.kind_shift & kCompact) == 0)
+      return identity;
+    const Address end = file + layout.ascii_data + DirectMemory::read(file + kLength);
+    return mixed(mixed(identity, DirectMemory::read(end - sizeof(Address))),
+                 DirectMemory::read(end - 2 * sizeof(Address)));
   }
 
   [[nodiscard]] std::int64_t instruction_of(Address frame, Address code) const {
@@ -199,19 +226,10 @@ void find_interpreter() {
 std::uint64_t fingerprint() noexcept {
   const Interpreter* interpreter = checked.load(std::memory_order_acquire);
   if (interpreter == nullptr) return 0;
-  const Layout& layout = interpreter->layout;
   std::uint64_t hash = 0;
   interpreter->walk<DirectMemory>([&](Address frame, Address code) {
-    // Code that is compiled at run time, as in a notebook, often takes the address of code that was freed.
-    const Address file = DirectMemory::read(code + layout.code_file);
-    const Address table = DirectMemory::read(code + layout.code_line_table) + layout.object_header;
-    const std::uint64_t identity =
-        code + DirectMemory::read(file + layout.object_header + kStringHash) +
-        std::rotl(DirectMemory::read(code + layout.code_file + sizeof(Address)), 13) +
-        std::rotl(table + DirectMemory::read(table + kLength), 26) +
-        std::rotl(Address{DirectMemory::read<unsigned>(code + layout.code_first_line)}, 48);
-    const auto position = DirectMemory::read<std::uint32_t>(frame + layout.frame_instruction);
-    hash = std::rotl((hash ^ identity) * 0x9e3779b97f4a7c15ULL, 29) + position;
+    const auto position = DirectMemory::read<std::uint32_t>(frame + interpreter->layout.frame_instruction);
+    hash = mixed(hash + position, interpreter->identity_of(code));
   });
   return hash;
 }
