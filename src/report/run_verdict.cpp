@@ -53,11 +53,21 @@ void move_time_around_tiny_calls(const Summary& summary, Times& times) {
   times[tiny->id == "tiny-launches" ? Bound::kLaunches : Bound::kTransfers] += pauses;
 }
 
+// Timing a tiny command makes it microseconds longer, so the estimates for the others can fill the device's
+// time. A device that was really the limit would make the host wait.
+bool only_seems_busy(const Summary& summary, const WallSplit& wall) {
+  return summary.device_times_sampled &&
+         summary.device_busy.value_or(0) <
+             scaled(10 * kMicrosecond, static_cast<double>(summary.work_commands)) &&
+         wall.of(HostWork::kWaiting) < summary.context.working_time / 50;
+}
+
 RunVerdict times_of_recording(const Summary& summary, const WallSplit& wall,
                               const std::optional<CpuSplit>& cpu) {
   const Run& run = summary.run;
   // If the device hardly ever pauses, the host's work beside it costs nothing.
-  const bool is_saturated = summary.device_busy.value_or(0) >= scaled(summary.context.working_time, 0.85);
+  const bool is_saturated = summary.device_busy.value_or(0) >= scaled(summary.context.working_time, 0.85) &&
+                            !only_seems_busy(summary, wall);
   const double working_share =
       cpu ? std::min(share_of(cpu->times[HostWork::kProgram], wall.of(HostWork::kProgram)), 1.0) : 1;
   const bool renders_in_software = std::ranges::any_of(
