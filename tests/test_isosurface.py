@@ -92,6 +92,50 @@ class Isosurface(ProgramCase):
             self.assertLessEqual(self.stats["device_bytes"], budget)
         self.assertEqual(self.convert(*job, "--naive"), whole)
 
+    def test_an_open_mesh_is_the_closed_one_without_its_caps(self):
+        # A segment has 31 points and the first point is at -1, so these rows end on each side of a segment's end.
+        for size, kind, code in [
+            ((2, 2, 2), "uint8", "<B"), ((30, 2, 5), "int8", "<b"), ((31, 5, 2), "uint16", ">H"),
+            ((32, 3, 4), "int16", "<h"), ((62, 4, 3), "float", "<f"),
+        ]:
+            with self.subTest(size):
+                samples = [math.nan if v == 9 and kind == "float" else v for v in noise(size, 0, 9)]
+                data = nrrd(size, kind, "endian: " + ("big" if ">" in code else "little")) + packed(code, samples)
+                job = ("in", data, "out.ply", "--level", 4)
+                closed, normals, closed_triangles = meshes.read_ply(self.convert(*job))
+                kept = [index for index, position in enumerate(closed)
+                        if all(0 <= place <= side - 1 for place, side in zip(position, size))]
+                numbers = {index: number for number, index in enumerate(kept)}
+                opened = self.convert(*job, "--open")
+                positions, open_normals, triangles = meshes.read_ply(opened)
+                self.assertTrue(0 < len(kept) < len(closed))
+                self.assertEqual(list(zip(positions, open_normals)), [(closed[i], normals[i]) for i in kept])
+                self.assertEqual({index for triangle in triangles for index in triangle}, set(range(len(kept))))
+                expected = [tuple(map(numbers.get, triangle)) for triangle in closed_triangles]
+                self.assertEqual(triangles, [triangle for triangle in expected if None not in triangle])
+                self.assertEqual((self.stats["vertices"], self.stats["triangles"]), (len(positions), len(triangles)))
+                self.assertEqual(self.convert(*job, "--open", "--naive"), opened)
+
+    def test_an_open_plane_has_its_area_in_any_slabs(self):
+        size = (63, 40, 12)
+        data = nrrd(size, "uint8") + bytes(x + 2 * z for x, _, z in meshes.points(size))
+        job = ("in", data, "out.stl", "--level", 40.5, "--open")
+        whole = self.convert(*job)
+        area = sum(math.hypot(*meshes.doubled_area_vector(face)) for face in meshes.read_stl(whole)[1]) / 2
+        self.assertAlmostEqual(area, 39 * math.hypot(22, 11), places=2)
+        self.assertEqual(self.convert(*job, "--budget", self.least_budget(*job)), whole)
+        self.assertGreater(self.stats["slabs"], 1)
+
+    def test_an_empty_open_mesh_says_why(self):
+        for size, level, words in [
+            ((1, 4, 3), 5, "2 samples"), ((4, 1, 3), 5, "2 samples"), ((4, 3, 1), 5, "2 samples"),
+            ((2, 2, 3), 0, "never crosses 0"),
+        ]:
+            job = ("in", nrrd(size, "uint8") + bytes(range(12)), "out.ply", "--level", level, "--inside", "above")
+            for mode in [], ["--naive"]:
+                self.assert_one_line(self.run_command(self.command(*job, "--open", *mode)), words)
+                self.assertEqual(meshes.read_ply((self.folder / "out.ply").read_bytes()), ([], [], []))
+
     def test_backstall_finds_waste_only_in_the_naive_mode(self):
         job = self.command("in", lumpy((88, 88, 88)), "out.ply", "--level", 100, "--device", "")
         # On llvmpipe a dispatch ends inside its call, so that nothing is ever held for it. Here it lasts until the

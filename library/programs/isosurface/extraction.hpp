@@ -17,6 +17,7 @@ struct Job {
   Placement placement;
   float level = 0;
   bool inside_below = false;
+  bool open = false;  // Leaves out the caps at the volume's sides.
   std::optional<std::uint64_t> budget;
   DeviceTimer* timer = nullptr;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <limits>
 
@@ -27,6 +28,7 @@ struct Request {
   std::optional<std::uint64_t> budget;
   std::optional<std::array<Vector, 3>> axes;
   std::optional<VolumeHeader> raw;
+  bool open = false;
   bool naive = false;
   bool stats = false;
 
@@ -50,6 +52,8 @@ std::vector<Option> options_for(Request& request) {
       {"budget", "SIZE", "The most device memory to use, such as 512M",
        [&](Text text) { request.budget = parse_size(text); }},
       {"inside", "above|below", "The solid side (above, unless all 8 corners are)", take_side},
+      {"open", "", "Give the surface alone, without caps at the volume's sides",
+       [&](Text) { request.open = true; }},
       {"spacing", "X,Y,Z", "Of the samples, instead of the header's",
        [&](Text text) { request.axes = axes_for_spacing(text); }},
       {"size", "X,Y,Z", "Of a raw volume; X runs fastest",
@@ -96,6 +100,12 @@ void print_stats(const Mesh& mesh, const MemoryUsage& usage, const DeviceTimer& 
   fmt::print("{}", stats.set_objects("kernels", kernels).text());
 }
 
+std::string why_empty(const Job& job) {
+  if (job.open && std::ranges::min(job.volume.header().size) == 1)
+    return "--open needs at least 2 samples on each axis";
+  return fmt::format("the volume never crosses {}", job.level);
+}
+
 void extract_file(const Request& request, const std::string& path) {
   const MeshWriter write = writer_for(request.output);
   if (write == nullptr) throw UsageError("give -o a file that ends in .stl or .ply");
@@ -107,17 +117,20 @@ void extract_file(const Request& request, const std::string& path) {
 
   const Context context(request.device);
   DeviceTimer timer;
-  const Job job{volume,         Placement(volume.header()),
-                *request.level, request.inside_below.value_or(volume.corners_reach(*request.level)),
-                request.budget, request.stats ? &timer : nullptr};
+  const Job job{volume,
+                Placement(volume.header()),
+                *request.level,
+                request.inside_below.value_or(volume.corners_reach(*request.level)),
+                request.open,
+                request.budget,
+                request.stats ? &timer : nullptr};
   Mesh mesh;
   const MemoryUsage usage =
       (request.naive ? extract_naively : extract)(job, mesh, progress_bar("Extracting"));
   write(mesh, file, progress_bar("Writing"));
   file.commit();
   if (mesh.triangle_count() == 0)
-    fmt::print(stderr, "backstall-isosurface: the mesh is empty, as the volume never crosses {}\n",
-               *request.level);
+    fmt::print(stderr, "backstall-isosurface: the mesh is empty, as {}\n", why_empty(job));
   if (request.stats) print_stats(mesh, usage, timer);
 }
 
@@ -128,7 +141,7 @@ int main(int argc, char** argv) {
   const CommandLine command_line{
       "backstall-isosurface", "VOLUME --level L -o OUT [OPTIONS]",
       "Makes a watertight mesh from a NRRD, MetaImage or raw volume, by marching cubes in OpenGL\n"
-      "compute shaders.",
+      "compute shaders. With --open, the mesh ends at the volume's sides instead.",
       options_for(request)};
   return run_program(command_line, argc, argv, [&](const std::string& path) { extract_file(request, path); });
 }

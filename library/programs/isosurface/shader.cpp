@@ -45,8 +45,9 @@ Shader::Shader(const Job& job, std::string name, std::initializer_list<const cha
   const VolumeHeader& header = job.volume.header();
   std::string source = fmt::format(
       "#version 430\n#define SAMPLE_BYTES {}\n#define SIGNED {}\n#define SWAPPED {}\n#define INSIDE_BELOW "
-      "{}\n{}",
-      header.type.bytes, header.type.is_signed, header.big_endian, job.inside_below, sources::kCommon);
+      "{}\n#define OPEN {}\n{}",
+      header.type.bytes, header.type.is_signed, header.big_endian, job.inside_below, job.open,
+      sources::kCommon);
   for (const char* part : parts) source += part;
   const char* text = source.c_str();
   const GLuint shader = glCreateShader(GL_COMPUTE_SHADER);

@@ -1,7 +1,8 @@
-// What all passes share. The host defines SAMPLE_BYTES, SIGNED, SWAPPED and INSIDE_BELOW.
+// What all passes share. The host defines SAMPLE_BYTES, SIGNED, SWAPPED, INSIDE_BELOW and OPEN.
 //
 // Points run from -1 to size - 1 on each axis, and each has a cell and three edges towards the next points.
-// What lies beyond the samples is outside, which closes the surface at the volume's sides.
+// What lies beyond the samples is outside, which closes the surface at the volume's sides. An open mesh has only
+// the cells whose corners are all samples, and the edges of those cells.
 
 #define GROUP 256u
 
@@ -41,6 +42,9 @@ bool is_inside(float value) {
 bool in_volume(ivec3 point) { return all(lessThan(uvec3(point), uvec3(size))); }
 uint sample_index(ivec3 point) { return uint(((point.z - first_slice) * size.y + point.y) * size.x + point.x); }
 ivec3 step_along(uint axis) { return ivec3(equal(uvec3(0, 1, 2), uvec3(axis))); }
+
+// A volume that is one sample thick has edges between samples, but no cell that would use their vertices.
+bool is_flat() { return any(equal(size, ivec3(1))); }
 
 uint triangle_count(uint cell_case) { return cases[cell_case].y >> 28; }
 

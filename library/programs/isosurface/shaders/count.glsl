@@ -5,9 +5,10 @@ layout(local_size_x = 256) in;
 void main() {
   uint counts = 0u;
   if (item_index() < item_count) {
-    uvec4 corners = corners_from(first_point_of(item_index()));
-    counts = count_bits(crossings(corners.x, corners.y, corners.z));
-    for (uint cells = crossed_cells(corners); cells != 0u; cells &= cells - 1u)
+    ivec3 first = first_point_of(item_index());
+    uvec4 corners = corners_from(first);
+    counts = count_bits(crossings(first, corners.x, corners.y, corners.z));
+    for (uint cells = crossed_cells(first, corners); cells != 0u; cells &= cells - 1u)
       counts += triangle_count(case_of(corners, findLSB(cells))) << 16;
   }
   uint before = sum_before(counts);

@@ -11,8 +11,18 @@ uint index_of(ivec3 point) { return uint(((point.z + 1) * (size.y + 1) + point.y
 ivec3 corner_step(uint corner) { return ivec3(uvec3(corner) >> uvec3(0, 1, 2) & 1u); }
 uint inside_bit(ivec3 point) { return uint(in_volume(point) && is_inside(sample_at(point))); }
 
+// For each axis, whether the edge from this point may have a vertex.
+uvec3 edges_of(ivec3 point) {
+  if (!OPEN) return uvec3(1);
+  return in_volume(point) && !is_flat() ? uvec3(lessThan(point + 1, size)) : uvec3(0);
+}
+
 // For each axis, whether the edge from the cell's first corner crosses the surface.
-uvec3 crossings_of(uint cell_case) { return (uvec3(cell_case) >> uvec3(1, 2, 4) ^ cell_case) & 1u; }
+uvec3 crossings_of(ivec3 point, uint cell_case) {
+  return (uvec3(cell_case) >> uvec3(1, 2, 4) ^ cell_case) & edges_of(point);
+}
+
+uint triangles_of(ivec3 point, uint cell_case) { return edges_of(point) == uvec3(1) ? triangle_count(cell_case) : 0u; }
 
 #if PASS == 1
 layout(std430, binding = 3) writeonly buffer Flags { uint flags[]; };
@@ -32,7 +42,7 @@ void main() {
     ivec3 point = point_of(item_index()) + corner_step(corner);
     if (in_volume(point)) cell_case |= flags[index_of(point)] << corner;
   }
-  uvec3 crossed = crossings_of(cell_case);
+  uvec3 crossed = crossings_of(point_of(item_index()), cell_case);
   cells[item_index()] = uvec2(cell_case, crossed.x | crossed.y << 1 | crossed.z << 2);
 }
 
@@ -43,7 +53,7 @@ layout(std430, binding = 3) writeonly buffer Counts { uvec2 counts[]; };
 void main() {
   if (item_index() >= item_count) return;
   uvec2 cell = cells[item_index()];
-  counts[item_index()] = uvec2(bitCount(cell.y), triangle_count(cell.x));
+  counts[item_index()] = uvec2(bitCount(cell.y), triangles_of(point_of(item_index()), cell.x));
 }
 
 #elif PASS == 4
@@ -69,7 +79,8 @@ uvec2 numbers_before(uint index) { return sums[index / GROUP] + offsets[index]; 
 
 uint vertex_number(ivec3 point, uint axis) {
   uint number = numbers_before(index_of(point)).x;
-  for (uint earlier = 0u; earlier < axis; ++earlier) number += inside_bit(point) ^ inside_bit(point + step_along(earlier));
+  for (uint earlier = 0u; earlier < axis; ++earlier)
+    number += (inside_bit(point) ^ inside_bit(point + step_along(earlier))) & edges_of(point)[earlier];
   return number;
 }
 
@@ -80,9 +91,9 @@ void main() {
   for (uint corner = 0u; corner < 8u; ++corner) cell_case |= inside_bit(point + corner_step(corner)) << corner;
   uvec2 numbers = numbers_before(item_index());
   for (uint axis = 0u; axis < 3u; ++axis) {
-    if (crossings_of(cell_case)[axis] != 0u) vertices[numbers.x++] = vertex_on(point, axis, (cell_case & 1u) != 0u);
+    if (crossings_of(point, cell_case)[axis] != 0u) vertices[numbers.x++] = vertex_on(point, axis, (cell_case & 1u) != 0u);
   }
-  for (uint digit = 0u; digit < 3u * triangle_count(cell_case); ++digit) {
+  for (uint digit = 0u; digit < 3u * triangles_of(point, cell_case); ++digit) {
     uint edge = edge_of_triangle(cell_case, digit / 3u, digit % 3u);
     indices[3u * numbers.y + digit] = vertex_number(point + start_of_edge(edge), edge / 4u);
   }

@@ -18,22 +18,35 @@ ivec3 first_point_of(uint segment) {
   return ivec3(int(segment % segments_per_row()) * SEGMENT - 1, int(row % rows) - 1, int(row / rows) + first_layer);
 }
 
+// Which of the 32 points from this one on are samples.
+uint samples_from(ivec3 point) {
+  ivec3 start = ivec3(max(point.x, 0), point.yz);
+  return in_volume(start) ? ~0u >> max(32 - (size.x - start.x), 0) << (start.x - point.x) : 0u;
+}
+
 // Which of the 32 points from this one on are inside.
 uint bits_from(ivec3 point) {
   ivec3 start = ivec3(max(point.x, 0), point.yz);
   if (!in_volume(start)) return 0u;
   uint index = sample_index(start), skipped = index % 32u;
   uint word = bits[index / 32u] >> skipped | bits[index / 32u + 1u] << 1 << (31u - skipped);
-  return (word & ~0u >> max(32 - (size.x - start.x), 0)) << (start.x - point.x);
+  return word << (start.x - point.x) & samples_from(point);
+}
+
+// For each axis, the points of the segment from `first` whose edge may have a vertex.
+uvec3 own_edges(ivec3 first) {
+  if (!OPEN) return uvec3(OWN_POINTS);
+  uint here = is_flat() ? 0u : samples_from(first);
+  return uvec3(here >> 1, samples_from(first + ivec3(0, 1, 0)), samples_from(first + ivec3(0, 0, 1))) & here & OWN_POINTS;
 }
 
 // For each axis, the points whose edge crosses the surface.
-uvec3 crossings(uint here, uint next_row, uint next_layer) {
-  return (here ^ uvec3(here >> 1, next_row, next_layer)) & OWN_POINTS;
+uvec3 crossings(ivec3 first, uint here, uint next_row, uint next_layer) {
+  return (here ^ uvec3(here >> 1, next_row, next_layer)) & own_edges(first);
 }
 
 uvec3 crossings_from(ivec3 point) {
-  return crossings(bits_from(point), bits_from(point + ivec3(0, 1, 0)), bits_from(point + ivec3(0, 0, 1)));
+  return crossings(point, bits_from(point), bits_from(point + ivec3(0, 1, 0)), bits_from(point + ivec3(0, 0, 1)));
 }
 
 uint count_bits(uvec3 words) { return uint(bitCount(words.x) + bitCount(words.y) + bitCount(words.z)); }
@@ -44,9 +57,10 @@ uvec4 corners_from(ivec3 point) {
                bits_from(point + ivec3(0, 1, 1)));
 }
 
-uint crossed_cells(uvec4 corners) {
+uint crossed_cells(ivec3 first, uvec4 corners) {
+  uvec3 edges = own_edges(first);
   uint some = corners.x | corners.y | corners.z | corners.w, every = corners.x & corners.y & corners.z & corners.w;
-  return (some | some >> 1) & ~(every & every >> 1) & OWN_POINTS;
+  return (some | some >> 1) & ~(every & every >> 1) & edges.x & edges.y & edges.z;
 }
 
 uint case_of(uvec4 corners, int cell) {

@@ -21,7 +21,7 @@ void main() {
   uvec4 corners = corners_from(first);
   int cell = 0;
   uint cell_case = 0u;
-  for (uint cells = crossed_cells(corners); cells != 0u; cells &= cells - 1u) {
+  for (uint cells = crossed_cells(first, corners); cells != 0u; cells &= cells - 1u) {
     cell = findLSB(cells);
     cell_case = case_of(corners, cell);
     if (number < triangle_count(cell_case)) break;
