@@ -1,8 +1,9 @@
-"""Makes pages from real recordings, and lets the tests in page/ use them in Chromium."""
+"""Makes pages from real recordings, and lets the tests in page/ use them in Chromium and Firefox."""
 
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import schemas
@@ -13,12 +14,14 @@ IMPORTS = ROOT / "tests/fixtures/imports"
 # The tests in page/recordings.test.js look for these.
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>/*DATA*/ &amp; \x1b[2J \u202e"
 THREAD_NAME = "<b>\x1b]0;x\x07</b>"
+BROWSERS = {"CHROMIUM": ["chromium", "google-chrome"], "FIREFOX": ["firefox-esr", "firefox"]}
 
 
-def browser():
-    """A snap has a /tmp of its own, and would not find the pages."""
-    paths = map(shutil.which, filter(None, [os.environ.get("CHROMIUM"), "chromium", "google-chrome"]))
-    return next((path for path in paths if path and not path.startswith("/snap/")), None)
+def browser(variable):
+    """A snap has a /tmp of its own, and would not find the pages. Ubuntu starts its snaps from scripts."""
+    paths = map(shutil.which, filter(None, [os.environ.get(variable), *BROWSERS[variable]]))
+    return next((path for path in paths if path and not path.startswith("/snap/")
+                 and b"/snap/bin/" not in Path(path).read_bytes()[:4096]), None)
 
 
 class Page(Case):
@@ -30,17 +33,28 @@ class Page(Case):
         schemas.validate(self.record(command, *options))
         self.write_page(name, self.recording.name)
 
-    def check_in_browser(self, suite):
-        if not browser():
-            self.skipTest("there is no Chromium; name one that is no snap in CHROMIUM")
+    def check_in_browsers(self):
+        if not any(map(browser, BROWSERS)):
+            self.skipTest("there is no browser; name one that is no snap in CHROMIUM or FIREFOX")
         # The user's settings for npm say how to reach the registry. Its cache is in the test's own home.
         settings = os.environ.get("NPM_CONFIG_USERCONFIG", os.path.expanduser("~/.npmrc"))
         self.environment |= {"NPM_CONFIG_USERCONFIG": settings, "npm_config_cache": self.environment["HOME"] + "/.npm"}
         self.run_command([str(ROOT / "scripts/page-tools")])
-        self.environment |= {"PAGES": str(self.folder), "CHROMIUM": browser()}
-        done = subprocess.run(["node", str(ROOT / f"tests/page/{suite}.test.js")], text=True, capture_output=True,
-                              env=self.environment, timeout=300)
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+
+        def run_suites(variable):
+            chosen = dict.fromkeys(BROWSERS, "") | {variable: browser(variable), "PAGES": str(self.folder)}
+            return [subprocess.run(["node", suite], text=True, capture_output=True, env=self.environment | chosen,
+                                   timeout=300) for suite in sorted(ROOT.glob("tests/page/*.test.js"))]
+
+        with ThreadPoolExecutor() as pool:
+            runs = {variable: pool.submit(run_suites, variable) for variable in BROWSERS if browser(variable)}
+        for variable in BROWSERS:
+            with self.subTest(variable):
+                if variable not in runs:
+                    self.skipTest(f"name a browser that is no snap in {variable}")
+                failed = [done.stdout + done.stderr for done in runs[variable].result() if done.returncode != 0]
+                if failed:
+                    self.fail("\n".join(failed))
 
     @needs("BACKSTALL_GL_SHARING")
     def test_recordings(self):
@@ -73,4 +87,4 @@ class Page(Case):
         for words in (["report"], ["report", "--format", "json"], ["diff"]):
             report += self.run_command([BACKSTALL, *words, "empty.bst", "\x1b[1m.bst"]).stdout
         self.assertNotRegex(report, "[\x1b\x07\u202e]")
-        self.check_in_browser("recordings")
+        self.check_in_browsers()
