@@ -76,7 +76,7 @@ class Installations(Case):
         self.run_command(["dpkg-deb", "--extract", package, self.prefix])
         self.check_installation(self.prefix / "usr")
         depends = self.run_command(["dpkg-deb", "--field", package, "Depends"]).stdout
-        for library in "libzstd", "libicu":
+        for library in "libzstd", "libicu", "zlib1g":
             self.assertIn(library, depends)
         self.assertIn("Inst backstall", self.run_command(["apt-get", "--simulate", "install", package]).stdout)
 

@@ -39,7 +39,7 @@ int fail_on_status(const report::Merged& merged, const std::vector<std::string>&
     // A run with no calls always passes, which the user should know.
     if (!ids.empty() && member.summary.call_count == 0 && model::imported_of(member.run) == nullptr)
       print_error("--fail-on: " + member.file + " holds no GPU call, so nothing in it could be found");
-    if (member.summary.call_count == 0) continue;
+    if (member.run.call_count() == 0) continue;
     for (const auto& [unchecked, reason] : member.summary.coverage.unchecked) {
       for (const std::string_view id : unchecked) {
         if (std::ranges::count(ids, id) > 0)

@@ -7,15 +7,14 @@
 #include "model/load.hpp"
 #include "platform/file.hpp"
 #include "platform/output_file.hpp"
-#include "trace/reader.hpp"
 
 namespace backstall::cli {
 namespace {
 
-model::Run load_recording(const std::string& file, const model::Part& part,
+model::Run load_recording(const std::string& file, trace::Recording& recording, const model::Part& part,
                           const std::function<void(double)>& progress) {
   try {
-    model::Run run = model::load_run(*trace::open_recording(file), progress, part);
+    model::Run run = model::load_run(recording, progress, part);
     // The launcher adds these only when the program has ended.
     if (run.manifest.is_live && run.manifest.wall) LocalFacts().add_to(run);
     return run;
@@ -43,7 +42,8 @@ std::vector<report::Source> load_sources(const std::vector<std::string>& files, 
     const auto report_progress = [&](double done) {
       progress((static_cast<double>(i) + done) / static_cast<double>(files.size()));
     };
-    sources.push_back({files[i], load_recording(files[i], part, report_progress)});
+    sources.push_back(
+        {files[i], load_recording(files[i], *foreign.open_recording(i), part, report_progress)});
   }
   return sources;
 }

@@ -44,7 +44,7 @@ Coverage coverage_of(const AnalysisContext& context) {
     for (const std::string_view id : {"failed-call", "tile-overlap", "spin-wait"}) {
       if (!imported->filters.empty()) std::erase(ids, id);
     }
-    leave_out(true, ids, "the file does not hold the program's calls");
+    leave_out(true, ids, "the file does not list the program's calls one by one");
     return coverage;
   }
   leave_out(run.call_count() == 0, coverage.checked, "no GPU call was seen");

@@ -74,6 +74,12 @@ void Row::split(std::string_view text) {
   while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
 }
 
+bool Row::remove_tag(std::string_view tag) {
+  if (cells_.empty() || !cells_.front().starts_with(tag)) return false;
+  cells_.front() = trimmed(cells_.front().substr(tag.size()));
+  return true;
+}
+
 void Numbers::learn_from(std::string_view cell) {
   cell = bare_number(cell);
   const char mark = decimal_mark_of(cell);

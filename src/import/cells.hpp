@@ -15,6 +15,8 @@ class Row {
  public:
   // The delimiter is the line's first semicolon or tab outside quotes, or else a comma.
   void split(const Line& line);
+  // Takes `tag` off the start of the first cell, and returns whether it was there.
+  bool remove_tag(std::string_view tag);
 
   [[nodiscard]] std::size_t size() const { return cells_.size(); }
   [[nodiscard]] std::string_view operator[](std::size_t i) const {

@@ -36,8 +36,8 @@ std::string_view profiler_section_of(std::string_view bytes) {
   }
   throw std::runtime_error(
       "it is not a Backstall recording, but an ELF file without the section .acl.profiler.xml; an .aocx has "
-      "that only if it was "
-      "compiled with -profile");
+      "that only if it was compiled with -profile, and a program is recorded with `backstall run -- "
+      "PROGRAM`");
 }
 
 std::string attribute_of(const pugi::xml_node& node, const char* name) {

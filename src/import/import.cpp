@@ -8,8 +8,11 @@
 #include <system_error>
 
 #include "import/formats.hpp"
+#include "import/gzip.hpp"
+#include "import/refusal.hpp"
 #include "model/imported.hpp"
 #include "trace/format/container.hpp"
+#include "trace/reader.hpp"
 
 namespace backstall::imports {
 namespace {
@@ -24,33 +27,41 @@ bool holds_counter_map(std::string_view bytes) {
   return is_elf(bytes) || contains(decode(bytes.substr(0, kDocumentStart), storage), "<PROFILER");
 }
 
-ImportFormat format_of(std::string_view text) {
+std::optional<ImportFormat> format_of(std::string_view text) {
   const std::string_view start = text.substr(0, kDocumentStart);
   if (contains(start, "\"json_type\"") ||
-      (trimmed(start, " \t\r\n").starts_with('{') && contains(text, "\"nodes\"")))
+      (trimmed(start, " \t\r\n").starts_with('{') && contains(text, "\"nodes\"") &&
+       (contains(text, "\"kernels\"") || contains(text, "\"memtransfers\""))))
     return ImportFormat::kIntelJson;
-  std::string first;
+  // A binary file is not searched for lines.
+  if (std::ranges::count(start, '\0') > 16) return std::nullopt;
   Line line;
   Row row;
-  // A binary file is not searched for lines.
-  for (Lines lines(std::ranges::count(start, '\0') > 16 ? "" : text); lines.next(line);) {
-    if (is_darktable_line(line.text)) return ImportFormat::kDarktable;
-    row.split(line);
-    if (is_mon_row(row)) return ImportFormat::kIntelMon;
-    if (is_vitis_header(row)) return ImportFormat::kVitis;
-    if (first.empty())
-      first = fmt::format(": no line fits one of those, from line {} on, which is {}", line.number,
-                          excerpt(line.text));
+  MonDetector mon;
+  try {
+    for (Lines lines(text); !mon.is_certain() && lines.next(line);) {
+      if (is_darktable_line(line.text)) return ImportFormat::kDarktable;
+      row.split(line);
+      if (is_vitis_header(row)) return ImportFormat::kVitis;
+      mon.add(row);
+    }
+  } catch (const LineError&) {
+    // Web pages and JSON often have a line that is too long, and the refusal should name their kind.
+    const std::string_view document = trimmed(start, " \t\r\n");
+    if (!document.starts_with('<') && !document.starts_with('{')) throw;
   }
-  throw std::runtime_error("it is not a Backstall recording, an FPGA profile or a darktable log" + first);
+  return mon.is_likely() ? std::optional(ImportFormat::kIntelMon) : std::nullopt;
 }
 
 // `find_map` is called only if the bytes are a profile.mon.
 template <class FindMap>
-model::Run read_any_format(std::string_view bytes, FindMap&& find_map) {
+model::Run read_any_format(std::string_view bytes, std::string_view path, FindMap&& find_map) {
+  refuse_known_format(bytes);
   std::string storage;
   const std::string_view text = decode(bytes, storage);
-  switch (format_of(text)) {
+  const std::optional<ImportFormat> format = format_of(text);
+  if (!format) refuse_unknown_format(bytes, text, path);
+  switch (*format) {
     case ImportFormat::kIntelJson: return read_intel_json(text);
     case ImportFormat::kVitis: return read_vitis_summary(text);
     case ImportFormat::kDarktable: return read_darktable_log(text);
@@ -98,7 +109,7 @@ platform::Mapping map_whole_file(const std::string& path) {
 }  // namespace
 
 model::Run import_bytes(std::string_view bytes, std::string_view counter_map) {
-  return read_any_format(bytes, [&] {
+  return read_any_format(bytes, {}, [&] {
     return counter_map.empty() ? std::nullopt : std::optional(read_counter_map(counter_map));
   });
 }
@@ -110,6 +121,11 @@ ImportFiles::ImportFiles(const std::vector<std::string>& paths) {
     std::error_code ignored;
     File& file = files_.emplace_back(File{path});
     if (std::filesystem::is_regular_file(path, ignored)) file.content = map_whole_file(path);
+    // A web server may have gzipped a .gz once more.
+    for (int depth = 0; depth < 2 && is_gzip(content_of(file.content)); ++depth) {
+      file.unpacked = with_file_name_in_errors(path, [&] { return gunzip(content_of(file.content)); });
+      file.content = map_whole_file(file.unpacked->path().string());
+    }
     const std::string_view magic(trace::FileHeader::kMagic.data(), 4);
     const bool is_recording =
         content_of(file.content).starts_with(magic) || std::filesystem::is_directory(path, ignored);
@@ -123,6 +139,13 @@ ImportFiles::ImportFiles(const std::vector<std::string>& paths) {
   throw FileError(map->path, "it is only a counter map; give it together with the profile.mon of a run");
 }
 
+std::unique_ptr<trace::Recording> ImportFiles::open_recording(std::size_t file) const {
+  const File& recording = files_[file];
+  if (!recording.unpacked) return trace::open_recording(recording.path);
+  return with_file_name_in_errors(
+      recording.path, [&] { return trace::open_packed_file(recording.unpacked->path().string()); });
+}
+
 model::Run ImportFiles::load(std::size_t file) const {
   const File* map = nullptr;
   for (std::size_t i = 0; i < files_.size() && (map == nullptr || map < &files_[file]); ++i) {
@@ -130,11 +153,13 @@ model::Run ImportFiles::load(std::size_t file) const {
   }
   std::vector<std::string> used{files_[file].path};
   model::Run run = with_file_name_in_errors(files_[file].path, [&] {
-    return read_any_format(content_of(files_[file].content), [&]() -> std::optional<CounterMap> {
-      if (map == nullptr) return std::nullopt;
-      used.push_back(map->path);
-      return with_file_name_in_errors(map->path, [&] { return read_counter_map(content_of(map->content)); });
-    });
+    return read_any_format(content_of(files_[file].content), files_[file].path,
+                           [&]() -> std::optional<CounterMap> {
+                             if (map == nullptr) return std::nullopt;
+                             used.push_back(map->path);
+                             return with_file_name_in_errors(
+                                 map->path, [&] { return read_counter_map(content_of(map->content)); });
+                           });
   });
   if (map != nullptr && used.size() == 1)
     run.manifest.notes.push_back("Only a profile.mon needs the counter map " + map->path + ".");

@@ -20,6 +20,14 @@ struct MonRow {
   bool shared = false;            // The counters take turns from run to run.
 };
 
+bool is_mon_row(const Row& row) {
+  const auto starts_with_digit = [&](std::size_t column) {
+    return !row[column].empty() && is_digit(row[column].front());
+  };
+  return row.size() >= 5 && starts_with_digit(0) && starts_with_digit(1) && !row[2].empty() &&
+         !starts_with_digit(2) && !contains(row[2], " ") && starts_with_digit(3) && starts_with_digit(4);
+}
+
 MonRow parse_mon_row(const Row& row, Numbers& numbers) {
   constexpr std::uint64_t kMaxDevices = 1024;
   MonRow parsed{numbers.count(row, 0), row[2], numbers.count(row, 3), numbers.count(row, 4), row.size()};
@@ -39,6 +47,16 @@ MonRow parse_mon_row(const Row& row, Numbers& numbers) {
   parsed.first_counter = is_old ? 6 : 7;
   parsed.shared = !is_old && !off;
   return parsed;
+}
+
+bool fits_mon_layout(const Row& row) {
+  try {
+    Numbers numbers;
+    parse_mon_row(row, numbers);
+    return true;
+  } catch (const LineError&) {
+    return false;
+  }
 }
 
 // Only the last row may be cut short. Other lines may stand before and after the rows.
@@ -127,12 +145,20 @@ class CounterSumming {
 
 }  // namespace
 
-bool is_mon_row(const Row& row) {
-  const auto starts_with_digit = [&](std::size_t column) {
-    return !row[column].empty() && is_digit(row[column].front());
-  };
-  return row.size() >= 5 && starts_with_digit(0) && starts_with_digit(1) && !row[2].empty() &&
-         !starts_with_digit(2) && !contains(row[2], " ") && starts_with_digit(3) && starts_with_digit(4);
+void MonDetector::add(const Row& row) {
+  constexpr std::size_t kMaxRows = 1000;
+  constexpr std::size_t kClockDigits = 10;
+  if (other_rows_ > kMaxRows) return;
+  if (!is_mon_row(row)) {
+    if (fitting_rows_ + other_rows_ == 0 && row.size() > 0) header_width_ = row.size();
+    return;
+  }
+  // Small numbers can fit the layout by chance, which is the likelier cause where the table has a header.
+  const bool is_other_table =
+      row.size() == header_width_ && !row[2].starts_with('.') && row[3].size() < kClockDigits;
+  // The reader explains times that a spreadsheet has rounded.
+  const bool is_rounded = contains(row[3], "E+") || contains(row[3], "e+");
+  ++(!is_other_table && (is_rounded || fits_mon_layout(row)) ? fitting_rows_ : other_rows_);
 }
 
 model::Run read_intel_mon(std::string_view text, const CounterMap* map) {

@@ -1,57 +1,41 @@
-// Reads AMD Vitis' summary.csv. Each of its tables has a caption, a header and rows, and is recognised by its
-// header.
+// Reads AMD Vitis' summary.csv. A classic table has a caption, a header and rows. A tagged one has a TITLE
+// line, a COLUMN line for each column, and ENTRY lines.
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 #include "import/channel_ends.hpp"
 #include "import/formats.hpp"
+#include "import/vitis_header.hpp"
 
 namespace backstall::imports {
 namespace {
 
-enum class VitisTable : std::uint8_t { kNone, kCalls, kKernels, kUnits, kStreams, kMemory, kGuidance };
+// What XRT could not compute it prints as "nan", "inf" or "N/A".
+bool is_missing_figure(std::string_view cell) {
+  return cell.ends_with("nan") || cell.ends_with("inf") || cell == "N/A";
+}
 
-struct VitisLayout {
-  VitisTable table;
-  // How the names of its columns begin. The first two identify the table.
-  std::array<std::string_view, 9> columns;
-};
-
-constexpr std::array kVitisLayouts{
-    VitisLayout{VitisTable::kCalls, {"api name", "number of calls", "total time (ms)"}},
-    VitisLayout{VitisTable::kKernels, {"kernel", "number of enqueues", "total time (ms)"}},
-    VitisLayout{VitisTable::kUnits,
-                {"compute unit", "global work size", "number of calls", "total time (ms)"}},
-    VitisLayout{
-        VitisTable::kStreams,
-        {"master port", "slave port", "master kernel arguments", "slave kernel arguments",
-         "number of transfers", "transfer rate (mb/s)", "average size (kb)", "link starve", "link stall"}},
-    VitisLayout{VitisTable::kMemory,
-                {"compute unit/port name", "memory resources", "transfer type", "number of transfers",
-                 "average size (kb)"}},
-    VitisLayout{VitisTable::kGuidance, {"parameter", "element", "value"}},
-};
-
-std::optional<std::size_t> vitis_column(const Row& header, std::string_view start) {
-  for (std::size_t i = 0; i < header.size(); ++i) {
-    if (std::ranges::equal(header[i].substr(0, start.size()), start, {},
-                           [](unsigned char letter) { return std::tolower(letter); }))
-      return i;
+// One of these calls may make another, so their times cannot be added up.
+Nanos longest_call_of(const std::vector<model::NamedTotal>& calls,
+                      std::initializer_list<std::string_view> starts_of_names) {
+  Nanos longest = 0;
+  for (const model::NamedTotal& call : calls) {
+    for (const std::string_view start : starts_of_names) {
+      if (call.name.starts_with(start)) longest = std::max(longest, call.time);
+    }
   }
-  return std::nullopt;
+  return longest;
 }
 
-const VitisLayout* vitis_layout_of(const Row& header) {
-  const auto* found = std::ranges::find_if(kVitisLayouts, [&](const VitisLayout& layout) {
-    return header.size() >= 3 && vitis_column(header, layout.columns[0]) &&
-           vitis_column(header, layout.columns[1]);
-  });
-  return found != kVitisLayouts.end() ? found : nullptr;
-}
+// Vitis gives a port's rate and utilisation for only the time in which the port transfers.
+struct PortActivity {
+  std::size_t port = 0;
+  Nanos time = 0;
+  double utilisation = 0;
+};
 
 class VitisReader {
  public:
@@ -68,23 +52,34 @@ class VitisReader {
   }
 
  private:
+  using ReadsAndWrites = std::array<model::NamedTotal, 2>;
+
   void read_line(const Line& line) {
     row_.split(line);
-    if (row_.size() == 0) return;
-    if (const VitisLayout* layout = vitis_layout_of(row_)) return start_table(*layout);
-    const bool follows_caption = std::exchange(after_caption_, row_.size() == 1);
-    if (table_ == VitisTable::kNone || row_.size() == 1) return;
-    if (table_ == VitisTable::kGuidance) {
-      if (cell(0) == "APPLICATION_RUN_TIME_MS" && row_.size() == width_)
-        builder_.run().wall = milliseconds(2);
-      return;
+    if (row_.size() == 0 || read_tagged_line(line)) return;
+    if (const VitisHeader header(row_); header.layout() != nullptr) {
+      caption_.clear();
+      is_tagged_ = false;
+      return start_table(header);
     }
+    const std::string caption = std::exchange(caption_, std::string(row_.size() == 1 ? row_[0] : ""));
+    if (row_.size() == 1) return;
+    read_run_time();
     // Rows have numbers, which the headers of other tables lack. Prose begins with several words.
     bool has_number = false;
-    for (std::size_t i = 1; i < row_.size(); ++i)
+    bool has_unit = false;
+    for (std::size_t i = 1; i < row_.size(); ++i) {
       has_number = has_number || (!row_[i].empty() && is_digit(row_[i].front()));
-    if (!has_number && follows_caption) {
-      table_ = VitisTable::kNone;
+      for (const std::string_view unit : {"(ms)", "(%)", "(MB/s)", "(KB)"})
+        has_unit = has_unit || row_[i].ends_with(unit);
+    }
+    if (!has_number && (!caption.empty() || has_unit)) {
+      is_tagged_ = false;
+      start_unread_table(caption, row_.size());
+    } else if (is_tagged_ || table_ == VitisTable::kGuidance) {
+      return;
+    } else if (table_ == VitisTable::kNone) {
+      if (has_number && row_.size() == width_) found_unread_row();
     } else if (row_.size() != width_ && contains(row_[0], " ")) {
       return;
     } else if (has_number || (line.may_be_cut && row_.size() < width_)) {
@@ -94,12 +89,57 @@ class VitisReader {
     }
   }
 
-  void start_table(const VitisLayout& layout) {
+  // The row is known by its name even without the guidance table's header.
+  void read_run_time() {
+    const bool has_header = table_ == VitisTable::kGuidance;
+    if (row_[has_header ? columns_[0] : 0] != "APPLICATION_RUN_TIME_MS" ||
+        row_.size() != (has_header ? width_ : 3))
+      return;
+    builder_.run().wall = time_of(figure_in(has_header ? columns_[2] : 2).value_or(0) / 1000);
+  }
+
+  // Returns whether the line had a tag.
+  bool read_tagged_line(const Line& line) {
+    if (row_.remove_tag("TITLE:")) {
+      title_ = row_[0];
+      declared_columns_ = {};
+      is_tagged_ = false;
+      table_ = VitisTable::kNone;
+    } else if (row_.remove_tag("COLUMN:")) {
+      declared_columns_.add(row_[0]);
+    } else if (row_.remove_tag("ENTRY:")) {
+      if (!is_tagged_ || declared_columns_.size() > 0) start_tagged_table();
+      if (table_ == VitisTable::kNone) {
+        found_unread_row();
+      } else {
+        read_row(line);
+      }
+    } else {
+      return row_.remove_tag("SECTION:");
+    }
+    return true;
+  }
+
+  void start_tagged_table() {
+    const VitisHeader header = std::exchange(declared_columns_, {});
+    const std::string title = std::exchange(title_, {});
+    is_tagged_ = true;
+    if (header.layout() != nullptr) return start_table(header);
+    start_unread_table(title, header.size());
+    if (header.size() > 0) return;
+    unread_title_.clear();
+    builder_.warn(row_.line(), "lacks the COLUMN lines that belong before it, so its table is left out");
+  }
+
+  void start_table(const VitisHeader& header) {
+    const VitisLayout& layout = *header.layout();
     table_ = layout.table;
-    width_ = row_.size();
-    ends_in_delimiter_ = after_caption_ = false;
+    ++table_number_;
+    width_ = header.size();
+    ends_in_delimiter_ = false;
+    unread_title_.clear();
     for (std::size_t i = 0; i < layout.columns.size() && !layout.columns[i].empty(); ++i) {
-      const std::optional<std::size_t> column = vitis_column(row_, layout.columns[i]);
+      const std::optional<std::size_t> column = header.find(layout.columns[i]);
       if (!column) {
         builder_.warn(row_.line(),
                       fmt::format("has no column \"{}\", so its table is left out", layout.columns[i]));
@@ -108,9 +148,37 @@ class VitisReader {
       }
       columns_.at(i) = *column;
     }
-    device_column_ = vitis_column(row_, "device");
-    use_column_ = vitis_column(row_, "bandwidth utilization");
-    if (!use_column_) use_column_ = vitis_column(row_, "average bandwidth utilization");
+    const auto either = [&](std::string_view name, std::string_view older_name) {
+      return header.find(name) ? header.find(name) : header.find(older_name);
+    };
+    device_column_ = header.find("device");
+    use_column_ = either("bandwidth utilization", "average bandwidth utilization");
+    size_column_ = either("average buffer size (kb)", "average size (kb)");
+    rate_column_ = header.find("transfer rate (mb/s)");
+    time_column_ = header.find("total time (ms)");
+  }
+
+  void start_unread_table(std::string_view title, std::size_t width) {
+    constexpr std::size_t kMaxTitleLength = 80;
+    table_ = VitisTable::kNone;
+    width_ = width;
+    unread_title_ = title.empty() ? fmt::format("the one at line {}", row_.line())
+                                  : fmt::format("\"{}\"", title.substr(0, kMaxTitleLength));
+  }
+
+  // A table without rows is not worth a note.
+  void found_unread_row() {
+    if (!unread_title_.empty()) unread_tables_.number_of(std::exchange(unread_title_, {}));
+  }
+
+  // A reply in a forum quotes rows again. XRT itself repeats a compute unit's totals for each global size.
+  bool is_repeated_row() {
+    std::string key(1, static_cast<char>(table_));
+    for (std::size_t i = 0; i < row_.size(); ++i) {
+      if (table_ != VitisTable::kUnits || i != columns_[1]) key.append(row_[i]).push_back('\n');
+    }
+    const auto [first, is_new] = table_of_row_.try_emplace(std::move(key), table_number_);
+    return !is_new && (first->second != table_number_ || table_ == VitisTable::kUnits);
   }
 
   void read_row(const Line& line) {
@@ -127,6 +195,7 @@ class VitisReader {
       return;
     }
     ends_in_delimiter_ = ends_in_delimiter;
+    if (is_repeated_row()) return;
     const std::string device(device_column_ ? row_[*device_column_] : "");
     if (!device.empty()) devices_.number_of(device);
     switch (table_) {
@@ -135,16 +204,23 @@ class VitisReader {
       case VitisTable::kUnits: return read_unit(device);
       case VitisTable::kStreams: return read_stream(device);
       case VitisTable::kMemory: return read_memory_port(device);
+      case VitisTable::kHostTransfers:
+        if (cell(1) != "READ" && cell(1) != "WRITE")
+          return builder_.warn(line.number, "is neither a READ nor a WRITE, and is left out");
+        return read_host_transfers(classic_transfers_, cell(1) == "WRITE", count(2));
+      case VitisTable::kHostReads: return read_host_transfers(tagged_transfers_, false, count(0));
+      case VitisTable::kHostWrites: return read_host_transfers(tagged_transfers_, true, count(0));
       default: return;
     }
   }
 
   [[nodiscard]] std::string_view cell(std::size_t i) const { return row_[columns_.at(i)]; }
   std::uint64_t count(std::size_t i) { return std::min(numbers_.count(row_, columns_.at(i)), kMaxCount); }
-  // What XRT could not compute it prints as "nan" or "N/A".
-  double real(std::size_t i) {
-    return cell(i).ends_with("nan") || cell(i) == "N/A" ? 0 : numbers_.real(row_, columns_.at(i));
+  std::optional<double> figure_in(std::optional<std::size_t> column) {
+    if (!column || is_missing_figure(row_[*column])) return std::nullopt;
+    return numbers_.real(row_, *column);
   }
+  double real(std::size_t i) { return figure_in(columns_.at(i)).value_or(0); }
   Nanos milliseconds(std::size_t i) { return time_of(real(i) / 1000); }
 
   // A port is named UNIT/PORT, and a unit KERNEL_NUMBER.
@@ -204,19 +280,79 @@ class VitisReader {
                             .writes = cell(2) == "WRITE",
                             .accesses = count(3),
                             .bytes = count_of(static_cast<double>(count(3)) * real(4) * 1000)});
-    if (use_column_ && !row_[*use_column_].ends_with("nan"))
-      graph_.ports.back().share_of_peak = numbers_.real(row_, *use_column_) / 100;
+    const std::optional<double> rate = figure_in(rate_column_);
+    const std::optional<double> use = figure_in(use_column_);
+    if (!use || !rate || *rate == 0) return;
+    const auto bytes = static_cast<double>(*graph_.ports.back().bytes);
+    port_activity_.push_back(
+        {graph_.ports.size() - 1, time_of(bytes / (*rate * 1e6)), std::min(*use / 100, 1.0)});
+  }
+
+  // An emulation gives no times.
+  void read_host_transfers(ReadsAndWrites& totals, bool writes, std::uint64_t transfers) {
+    if (transfers == 0) return;
+    model::NamedTotal& total = totals.at(writes ? 1 : 0);
+    total.name = writes ? "write to global memory" : "read from global memory";
+    add_count(total.count ? *total.count : total.count.emplace(0), transfers);
+    if (const std::optional<double> size = figure_in(size_column_))
+      add_count(total.bytes ? *total.bytes : total.bytes.emplace(0),
+                count_of(static_cast<double>(transfers) * *size * 1000));
+    const std::optional<double> time = figure_in(time_column_);
+    add_time(total.time, time_of(time.value_or(0) / 1000));
+    total.is_timed = total.is_timed && time;
+  }
+
+  void finish_host_totals() {
+    model::Imported& imported = builder_.imported();
+    // With OpenCL and native tracing both on, XRT writes the same transfers in both layouts.
+    for (std::size_t i = 0; i < classic_transfers_.size(); ++i) {
+      const model::NamedTotal& total =
+          classic_transfers_.at(i).count ? classic_transfers_.at(i) : tagged_transfers_.at(i);
+      if (total.count) imported.transfers.push_back(total);
+    }
+    imported.calls = calls_.take();
+    imported.blocked_on = {
+        .kernels = longest_call_of(imported.calls, {"xrt::run::wait", "xrtRunWait", "xclExecWait"}),
+        .transfers = longest_call_of(imported.calls, {"xrt::bo::sync", "xrtBOSync", "xclSyncBO"}),
+        .set_up = longest_call_of(imported.calls, {"xrt::device::load_xclbin", "xrtDeviceLoadXclbin",
+                                                   "xclLoadXclbin", "clCreateProgramWithBinary"})};
+  }
+
+  // `unit_times` are the stages' own running times. A port may have been active at any point in those.
+  void finish_ports(const std::vector<Nanos>& unit_times) {
+    for (const PortActivity& activity : port_activity_) {
+      model::MemoryPort& port = graph_.ports[activity.port];
+      const Nanos window = std::max(graph_.stages[port.stage].window, unit_times[port.stage]);
+      if (window > 0)
+        port.share_of_peak = activity.utilisation * std::min(share_of(activity.time, window), 1.0);
+    }
+  }
+
+  void note_unread_tables() {
+    constexpr std::size_t kMaxTitles = 16;
+    const std::vector<std::string>& titles = unread_tables_.names();
+    if (titles.empty()) return;
+    std::string list;
+    for (std::size_t i = 0; i < std::min(titles.size(), kMaxTitles); ++i)
+      list += (i > 0 ? ", " : "") + titles[i];
+    if (titles.size() > kMaxTitles) list += fmt::format(" and {} more", titles.size() - kMaxTitles);
+    builder_.note(fmt::format(
+        "{} not read: {}. Vitis Analyzer shows all of a summary.",
+        titles.size() > 1 ? "These tables have data, but are" : "This table has data, but is", list));
   }
 
   void finish() {
     model::Imported& imported = builder_.imported();
     imported.has_wall = builder_.run().wall > 0;
     imported.devices = devices_.names();
-    imported.calls = calls_.take();
+    finish_host_totals();
     imported.kernels = kernels_.take();
     if (imported.kernels.empty()) imported.kernels = units_.take();
     if (pair_ends(ends_, builder_) > 0)
       builder_.note("The two ends of a stream through a FIFO were paired by their arguments' names.");
+    std::vector<Nanos> unit_times;
+    unit_times.reserve(graph_.stages.size());
+    for (const model::Stage& stage : graph_.stages) unit_times.push_back(stage.window);
     // A stream's percentages refer to its monitor's window, which may differ from its compute unit's.
     std::vector<bool> has_stream(graph_.stages.size());
     for (const model::Channel& channel : graph_.channels) {
@@ -227,6 +363,8 @@ class VitisReader {
         has_stream[end->stage] = true;
       }
     }
+    finish_ports(unit_times);
+    note_unread_tables();
     if (streams_ == 0) {
       builder_.note(
           "This summary has no table of streams. For one, link with --profile.data all:all:all, and set "
@@ -242,25 +380,33 @@ class VitisReader {
   std::array<std::size_t, 9> columns_{};
   std::optional<std::size_t> device_column_;
   std::optional<std::size_t> use_column_;
+  std::optional<std::size_t> size_column_;
+  std::optional<std::size_t> rate_column_;
+  std::optional<std::size_t> time_column_;
   std::size_t width_ = 0;
   bool ends_in_delimiter_ = false;
-  bool after_caption_ = false;
+  bool is_tagged_ = false;
+  std::string caption_;           // The line before, if that had only one cell.
+  std::string title_;             // Of a tagged table whose first ENTRY is still to come.
+  VitisHeader declared_columns_;  // Of the same.
+  std::string unread_title_;
+  NameTable unread_tables_;
+  std::size_t table_number_ = 0;
+  std::map<std::string, std::size_t> table_of_row_;
   std::size_t short_line_ = 0;
   std::size_t streams_ = 0;
   NameTable devices_;
   TotalsTable calls_;
   TotalsTable kernels_;
   TotalsTable units_;
+  ReadsAndWrites classic_transfers_;
+  ReadsAndWrites tagged_transfers_;
+  std::vector<PortActivity> port_activity_;
   std::vector<UnpairedEnd> ends_;
   std::map<std::string, std::size_t> direct_streams_;
 };
 
 }  // namespace
-
-bool is_vitis_header(const Row& row) {
-  const VitisLayout* layout = vitis_layout_of(row);
-  return layout != nullptr && layout->table != VitisTable::kGuidance;
-}
 
 model::Run read_vitis_summary(std::string_view text) { return VitisReader().read(text); }
 

@@ -16,6 +16,15 @@ struct NamedTotal {
   std::string name;
   std::optional<std::uint64_t> count;
   Nanos time = 0;
+  bool is_timed = true;
+  std::optional<std::uint64_t> bytes;  // Of transfers.
+};
+
+// The time of the host's calls that do nothing but wait for one kind of work.
+struct BlockedTimes {
+  Nanos kernels = 0;
+  Nanos transfers = 0;
+  Nanos set_up = 0;
 };
 
 // A bar of the timeline, from the start of the run.
@@ -78,6 +87,7 @@ struct Imported {
   std::optional<Nanos> cpu;
   std::optional<Nanos> device_busy;
   Nanos setting_up = 0;  // Such as the programming of an FPGA. It is also among the transfers.
+  BlockedTimes blocked_on;
   std::optional<std::uint64_t> peak_device_bytes;
 
   std::vector<std::string> tracks;

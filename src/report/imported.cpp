@@ -11,28 +11,28 @@ using namespace model;
 using findings::value_or_null;
 
 constexpr std::size_t kImportedIndent = 9;
-constexpr std::size_t kMaxImportedRows = 8;
 
 template <class Row, class Describe>
-void write_imported_rows(const char* label, const std::vector<Row>& rows, Screen& screen,
+void write_imported_rows(const char* label, const std::vector<Row>& rows, std::size_t top, Screen& screen,
                          Describe&& describe) {
-  for (std::size_t i = 0; i < std::min(rows.size(), kMaxImportedRows); ++i)
+  for (std::size_t i = 0; i < std::min(rows.size(), top); ++i)
     describe(rows[i], screen.line(i == 0 ? label : "", kImportedIndent));
-  if (rows.size() > kMaxImportedRows) {
+  if (rows.size() > top) {
     screen.line({}, kImportedIndent)
-        .add(fmt::format("... and {} more in the JSON report", rows.size() - kMaxImportedRows),
-             Screen::Tone::kFaint);
+        .add(fmt::format("... and {} more; --top N shows them", rows.size() - top), Screen::Tone::kFaint);
   }
 }
 
 void write_named_totals(const char* label, const std::vector<NamedTotal>& totals, const char* noun,
-                        Screen& screen) {
+                        std::size_t top, Screen& screen) {
   std::size_t width = 32;
-  for (std::size_t i = 0; i < std::min(totals.size(), kMaxImportedRows); ++i)
+  for (std::size_t i = 0; i < std::min(totals.size(), top); ++i)
     width = std::max(width, totals[i].name.size());
-  write_imported_rows(label, totals, screen, [&](const NamedTotal& total, Screen& line) {
+  write_imported_rows(label, totals, top, screen, [&](const NamedTotal& total, Screen& line) {
     line.add_verbatim(fmt::format("{:<{}} {:>16}  {:>8}", total.name, width,
-                                  total.count ? count_text(*total.count, noun) : "", time_text(total.time)));
+                                  total.count ? count_text(*total.count, noun) : "",
+                                  total.is_timed ? time_text(total.time) : "not timed"));
+    if (total.bytes) line.add_verbatim(", moved " + bytes_text(*total.bytes));
   });
 }
 
@@ -59,7 +59,7 @@ void write_tiling(const Tiling& tiling, Screen& line) {
 }
 
 // Draws a bar for each track. A cell of the bar is filled if anything ran during its time.
-void write_imported_timeline(const Run& run, Screen& screen) {
+void write_imported_timeline(const Run& run, std::size_t top, Screen& screen) {
   constexpr std::size_t kCells = 60;
   const Imported& imported = *imported_of(run);
   if (run.wall <= 0 || !imported.filters.empty()) return;
@@ -72,7 +72,7 @@ void write_imported_timeline(const Run& run, Screen& screen) {
   for (const ImportedSpan& span : imported.spans) {
     for (std::size_t i = cell(span.start); i <= cell(span.end); ++i) bars[span.track].second[i] = '#';
   }
-  write_imported_rows("Timeline", bars, screen, [](const auto& bar, Screen& line) {
+  write_imported_rows("Timeline", bars, top, screen, [](const auto& bar, Screen& line) {
     line.add_verbatim(fmt::format("{}  {}", bar.second, bar.first));
   });
 }
@@ -80,8 +80,10 @@ void write_imported_timeline(const Run& run, Screen& screen) {
 std::vector<JsonObject> named_totals_json(const std::vector<NamedTotal>& totals, const char* time_key,
                                           const Fields& unknown = {}) {
   return objects_of(totals, [&](const NamedTotal& total) {
-    Fields fields{
-        {"name", total.name}, {"count", value_or_null(total.count)}, {time_key, to_seconds(total.time)}};
+    Fields fields{{"name", total.name},
+                  {"count", value_or_null(total.count)},
+                  {time_key, total.is_timed ? Value(to_seconds(total.time)) : Value()}};
+    if (total.bytes) fields.push_back({"bytes", *total.bytes});
     fields.insert(fields.end(), unknown.begin(), unknown.end());
     return fields;
   });
@@ -117,7 +119,7 @@ void write_imported_heading(const Run& run, Screen& screen) {
   if (imported.has_wall) screen.add(", " + time_text(run.wall));
 }
 
-void write_imported_totals(const Run& run, Screen& screen) {
+void write_imported_totals(const Run& run, std::size_t top, Screen& screen) {
   const Imported& imported = *imported_of(run);
   if (!imported.filters.empty()) {
     Nanos wall = 0;
@@ -129,14 +131,14 @@ void write_imported_totals(const Run& run, Screen& screen) {
     screen.line("Time", kImportedIndent)
         .add(fmt::format("{} in filters, with {} of CPU time", time_text(wall), time_text(cpu)));
   }
-  write_imported_rows("Filters", imported.filters, screen, write_filter);
-  write_imported_rows("Tiles", imported.tilings, screen, write_tiling);
+  write_imported_rows("Filters", imported.filters, top, screen, write_filter);
+  write_imported_rows("Tiles", imported.tilings, top, screen, write_tiling);
   if (imported.peak_device_bytes)
     screen.line("Memory", kImportedIndent).add(bytes_text(*imported.peak_device_bytes) + " at the peak");
-  write_named_totals("Kernels", imported.kernels, "launch", screen);
-  write_named_totals("Copies", imported.transfers, "time", screen);
-  write_named_totals("Calls", imported.calls, "call", screen);
-  write_imported_timeline(run, screen);
+  write_named_totals("Kernels", imported.kernels, "launch", top, screen);
+  write_named_totals("Copies", imported.transfers, "time", top, screen);
+  write_named_totals("Calls", imported.calls, "call", top, screen);
+  write_imported_timeline(run, top, screen);
 }
 
 void add_imported(JsonObject& json, const Run& run) {

@@ -114,8 +114,11 @@ Times times_of_import(const Run& run, const Imported& imported) {
   };
   Times times;
   times[Bound::kTransfers] = std::max<Nanos>(sum(imported.transfers) - imported.setting_up, 0);
+  // Where the file does not time the work itself, the calls that waited for it stand in.
+  if (times[Bound::kTransfers] == 0) times[Bound::kTransfers] = imported.blocked_on.transfers;
   times[Bound::kKernels] = sum(imported.kernels);
   if (imported.kernels.empty()) {
+    times[Bound::kKernels] = imported.blocked_on.kernels;
     for (const Stage& stage : channel_graph_of(run).stages)
       times[Bound::kKernels] = std::max(times[Bound::kKernels], stage.window);
     for (const Filter& filter : imported.filters) times[Bound::kKernels] += filter.on_gpu ? filter.wall : 0;
@@ -126,7 +129,7 @@ Times times_of_import(const Run& run, const Imported& imported) {
   const Nanos busy = std::min({commands, imported.device_busy.value_or(commands), run.wall});
   times[Bound::kTransfers] = scaled(busy, share_of(times[Bound::kTransfers], commands));
   times[Bound::kKernels] = busy - times[Bound::kTransfers];
-  times[Bound::kSetUp] = std::min(imported.setting_up, run.wall - busy);
+  times[Bound::kSetUp] = std::min(imported.setting_up + imported.blocked_on.set_up, run.wall - busy);
   times[Bound::kHost] = run.wall - busy - times[Bound::kSetUp];
   return times;
 }

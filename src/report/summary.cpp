@@ -69,6 +69,8 @@ void take_imported_totals(Totals& totals, const Imported& imported) {
   for (const NamedTotal& call : imported.calls)
     totals.calls.push_back({{.count = call.count.value_or(0), .wall = call.time}, call.name});
   for (const KernelTotals& kernel : totals.kernels) totals.launch_count += kernel.count;
+  for (const NamedTotal& call : imported.calls) totals.call_count += call.count.value_or(0);
+  for (const NamedTotal& transfer : imported.transfers) totals.transfer_bytes += transfer.bytes.value_or(0);
 }
 
 }  // namespace

@@ -253,7 +253,7 @@ void write_text(const Summary& summary, Screen& screen, std::size_t top) {
     screen.line();
     write_channel_graph(channel_graph_of(run), screen);
   }
-  if (imported_of(run) != nullptr) write_imported_totals(run, screen);
+  if (imported_of(run) != nullptr) write_imported_totals(run, top, screen);
   if (run.call_count() > 0) {
     write_parts(screen, "Wall", time_text(run.wall), summary.wall_parts);
     if (summary.cpu) write_parts(screen, "CPU", time_text(*summary.cpu), summary.cpu_parts);
@@ -295,7 +295,7 @@ void write_text(const Merged& merged, Screen& screen, std::size_t top) {
       screen.line("Note", kLabelWidth).add(member.label + ": " + cost);
     if (member.summary.call_count > 0 && member.run.excerpt)
       screen.line("Note", kLabelWidth).add(member.label + ": " + member.summary.notes.front());
-    if (member.summary.call_count > 0) continue;
+    if (member.run.call_count() > 0) continue;
     for (const std::string& note : member.summary.notes)
       screen.line("Note", kLabelWidth).add(member.label + ": " + note);
   }

@@ -15,7 +15,7 @@ constexpr std::string_view kFrameMagic = "\x28\xb5\x2f\xfd";
 }  // namespace
 
 ChunkReader::ChunkReader(const ByteSource& source) : source_(source) {
-  if (source.size() == 0) throw std::runtime_error("it is empty");
+  if (source.size() == 0) throw std::runtime_error("it is empty; make the recording or the log again");
   const auto header = read_as<FileHeader>(source.read(0, sizeof(FileHeader), packed_));
   if (header.magic != FileHeader::kMagic) throw std::runtime_error("it is not a Backstall recording");
   require_known_version(header.version);
