@@ -9,6 +9,7 @@
 #include "import/channel_ends.hpp"
 #include "import/formats.hpp"
 #include "import/vitis_header.hpp"
+#include "text/units.hpp"
 
 namespace backstall::imports {
 namespace {
@@ -75,14 +76,15 @@ class VitisReader {
     }
     if (!has_number && (!caption.empty() || has_unit)) {
       is_tagged_ = false;
-      start_unread_table(caption, row_.size());
-    } else if (is_tagged_ || table_ == VitisTable::kGuidance) {
-      return;
-    } else if (table_ == VitisTable::kNone) {
+      return start_unread_table(caption, row_.size());
+    }
+    if (is_tagged_ || table_ == VitisTable::kGuidance) return;
+    if (table_ == VitisTable::kNone) {
       if (has_number && row_.size() == width_) found_unread_row();
-    } else if (row_.size() != width_ && contains(row_[0], " ")) {
       return;
-    } else if (has_number || (line.may_be_cut && row_.size() < width_)) {
+    }
+    if (row_.size() != width_ && contains(row_[0], " ")) return;
+    if (has_number || (line.may_be_cut && row_.size() < width_)) {
       read_row(line);
     } else if (row_.size() == width_) {
       builder_.warn(line.number, "has no numbers, and is left out");
