@@ -196,7 +196,7 @@ class DarktableLogs(ImportCase):
             self.assert_says(report["notes"], words)
 
     def test_an_overlap_that_is_not_logged_is_not_guessed(self):
-        report = self.read(self.save(re.sub(r".*tile \(.*\n", "", fixture("tiles-5.4.log"))))
+        report = self.read(self.save(re.sub(r".*tile \(.*\n", "", fixture("tiles-5.4.log")).replace("4x1", "4x2")))
         self.assertNotIn("tile-overlap", ids(report))
         self.assertEqual(report["imported"]["tilings"][0]["work_ratio"], None)
         self.assert_says(report["notes"], "too few to tell their overlap")

@@ -38,7 +38,7 @@ struct ReportOptions {
   std::vector<std::string> fail_on;
   std::vector<std::string> budgets;
   model::Part part;
-  std::size_t top = report::kUsualTop;
+  std::optional<std::size_t> top;
 };
 int report(const ReportOptions& options);
 

@@ -90,8 +90,10 @@ CLI::Option* add_size(CLI::App& command, const std::string& name, std::uint64_t&
   return command.add_option_function<std::string>(name, set, description)->option_text("SIZE");
 }
 
-void add_top(CLI::App& command, std::size_t& top) {
-  command.add_option("--top", top, "Rows in each table of the text (" + std::to_string(top) + ")")
+template <class Count>
+void add_top(CLI::App& command, Count& top) {
+  const std::size_t usual = std::optional(top).value_or(report::kUsualTop);
+  command.add_option("--top", top, "Rows in each table of the text (" + std::to_string(usual) + ")")
       ->check(CLI::Range(1, 1'000'000'000))
       ->option_text("N");
 }

@@ -8,6 +8,7 @@
 #include "cli/print.hpp"
 #include "cli/sources.hpp"
 #include "findings/rules.hpp"
+#include "model/imported.hpp"
 #include "platform/streams.hpp"
 #include "report/json.hpp"
 #include "report/out_of_memory.hpp"
@@ -64,7 +65,9 @@ void render(const report::Merged& merged, const ReportOptions& options, const Si
   if (options.format == Format::kHtml) return sink(report::to_html(merged));
   if (options.format == Format::kPerfetto) return report::write_perfetto(merged, sink);
   Screen screen = options.output.empty() ? Screen(platform::StandardStream::kOutput) : Screen();
-  report::write_text(merged, screen, options.top);
+  // A profile or a log has few tables, so each of them can be longer.
+  const bool is_imported = model::imported_of(merged.members.front().run) != nullptr;
+  report::write_text(merged, screen, options.top.value_or(report::kUsualTop * (is_imported ? 2 : 1)));
   sink(screen.text());
 }
 

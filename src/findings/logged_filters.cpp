@@ -39,6 +39,7 @@ void find_logged_fallbacks(const AnalysisContext& context, Findings& findings) {
             fallback.cpu_path_time ? ", where it took " + time_text(*fallback.cpu_path_time) : ""),
         .diagnoses = {{Cause::kLoggedFallback, log->api, {{"command", log->proof_command}}}},
         .where = {logged_place(fallback.filter, fallback.line)},
+        .moments = fallback.moments,
         .evidence = {{"filter", fallback.filter.empty() ? Value() : Value(fallback.filter)},
                      {"count", fallback.count},
                      {"log_lines", fallback.quotation}},
@@ -71,6 +72,7 @@ void find_logged_overlap(const AnalysisContext& context, Findings& findings) {
                                         .memory = tiling->peak_bytes});
     if (tiling->tiles_estimated) finding.title += " (estimated)";
     finding.where = {logged_place(tiling->filter, tiling->line)};
+    finding.moments = tiling->moments;
     finding.evidence.insert(finding.evidence.end(),
                             {{"filter", tiling->filter.empty() ? Value() : Value(tiling->filter)},
                              {"estimated", tiling->tiles_estimated || tiling->wall_estimated}});
@@ -88,17 +90,19 @@ void find_logged_spin(const AnalysisContext& context, Findings& findings) {
   Nanos all_wall = 0;
   std::vector<Fields> rows;
   std::vector<Place> places;
+  std::vector<Interval> moments;
   for (const Filter& filter : log->filters) {
     all_wall += filter.wall;
-    const double cores = share_of(filter.cpu, filter.wall);
+    const double cores = share_of(filter.cpu.value_or(0), filter.wall);
     // In a brief filter, setting up takes as long as waiting.
     const bool is_brief = filter.wall / static_cast<Nanos>(filter.count) < 100 * kMillisecond;
-    if (!filter.on_gpu || is_brief || cores < 0.7 || cores > 1.5) continue;
+    if (!filter.on_gpu || !filter.cpu || is_brief || cores < 0.7 || cores > 1.5) continue;
     wall += filter.wall;
-    cpu += filter.cpu;
+    cpu += *filter.cpu;
+    moments.insert(moments.end(), filter.moments.begin(), filter.moments.end());
     if (places.size() < 2) places.push_back({filter.name});
     rows.push_back(
-        {{"name", filter.name}, {"wall_s", to_seconds(filter.wall)}, {"cpu_s", to_seconds(filter.cpu)}});
+        {{"name", filter.name}, {"wall_s", to_seconds(filter.wall)}, {"cpu_s", to_seconds(*filter.cpu)}});
   }
   // A copy from or to pageable memory keeps a core busy too, and is no wait.
   Nanos spun = std::min(cpu, wall);
@@ -111,6 +115,7 @@ void find_logged_spin(const AnalysisContext& context, Findings& findings) {
           time_text(wall), time_text(cpu)),
       .diagnoses = {{Cause::kLoggedSpin, log->api, {{"command", log->proof_command}}}},
       .where = places,
+      .moments = moments,
       .evidence = {{"likely", true}, {"wait_s", to_seconds(wall)}, {"cpu_s", to_seconds(cpu)}},
       .tables = {{"filters", rows}},
       .saves = {.cpu = spun},

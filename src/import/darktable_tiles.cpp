@@ -170,8 +170,7 @@ model::Tiling tiling_of(const LoggedTiling& logged, std::string& note) {
     tiling.tiles = std::max(tiling.announced, tiling.logged);
     tiling.tiles_estimated = true;
     gaps.push_back(
-        fmt::format("the log has {} of the tiles' own lines, too few to tell their overlap or how many ran "
-                    "(-d tiling prints them)",
+        fmt::format("the log has {} of the tiles' own lines, too few to tell their overlap or how many ran",
                     tiling.logged));
   }
   if (logged.image.area() == 0 && tiling.work_ratio) {

@@ -20,6 +20,9 @@ struct LoggedTiling {
   std::optional<Nanos> start;
   bool on_gpu = false;
   bool same_regions = true;  // "ptp": the input's tiles are the output's, on a regular grid.
+  bool in_bands = false;     // demosaic cuts the image into bands by itself, and does not count as tiled.
+  std::uint64_t left = 0;    // The image's origin, which a tile's line in columns adds to the tile's.
+  std::uint64_t top = 0;
   plan::Extent image;
   plan::Extent grid;  // As announced, in tiles.
   plan::Extent tile;

@@ -58,10 +58,23 @@ model::Run RunBuilder::finish(Nanos origin) && {
   model::Imported& result = imported();
   result.tracks = tracks_.names();
   result.span_names = span_names_.names();
+  const auto on_timeline = [&](Nanos start, Nanos end) -> model::Interval {
+    start = std::clamp<Nanos>(start - origin, 0, run_.wall);
+    return {start, std::clamp<Nanos>(end - origin, start, run_.wall)};
+  };
   for (model::ImportedSpan& span : result.spans) {
-    span.start = std::clamp<Nanos>(span.start - origin, 0, run_.wall);
-    span.end = std::clamp<Nanos>(span.end - origin, span.start, run_.wall);
+    const model::Interval time = on_timeline(span.start, span.end);
+    span.start = time.begin;
+    span.end = time.end;
   }
+  const auto move_moments = [&](auto& items) {
+    for (auto& item : items) {
+      for (model::Interval& moment : item.moments) moment = on_timeline(moment.begin, moment.end);
+    }
+  };
+  move_moments(result.filters);
+  move_moments(result.tilings);
+  move_moments(result.fallbacks);
   std::ranges::stable_sort(result.spans, {}, &model::ImportedSpan::start);
   for (auto* totals : {&result.kernels, &result.transfers, &result.calls})
     std::ranges::stable_sort(*totals, std::greater(), &model::NamedTotal::time);

@@ -7,6 +7,7 @@
 #include "import/text.hpp"
 #include "model/channels.hpp"
 #include "model/imported.hpp"
+#include "model/places.hpp"
 #include "model/run.hpp"
 
 namespace backstall::imports {
@@ -24,6 +25,10 @@ inline std::uint64_t count_of(double value) {
 inline void add_time(Nanos& sum, Nanos more) { sum = std::min(sum + more, kMaxTime); }
 inline void add_count(std::uint64_t& sum, std::uint64_t more) {
   sum = std::min(sum + std::min(more, kMaxCount), kMaxCount);
+}
+
+inline void add_moment(std::vector<model::Interval>& moments, model::Interval moment) {
+  if (moments.size() < model::kMaxMoments) moments.push_back(moment);
 }
 
 // Numbers names in the order in which they first appear. Throws if they are too many or too long.
@@ -51,6 +56,12 @@ class RunBuilder {
   void warn(std::string sentence);
   void warn(std::size_t line, const std::string& rest_of_sentence);
   void warn_of_cut(std::size_t line) { warn(line, "is cut short, and is left out"); }
+
+  void warn_of_damage(const Line& line, const std::string& kind) {
+    if (line.may_be_cut) return warn_of_cut(line.number);
+    warn(line.number,
+         "looks like " + kind + ", but is incomplete or has a number that cannot be right; it is left out");
+  }
 
   void add_span(std::string_view track, std::string_view name, Nanos start, Nanos end);
   // The index of the stage of that name, which is added if it is new.

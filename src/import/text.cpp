@@ -92,7 +92,9 @@ bool Lines::next(Line& line) {
       text = plain_;
     }
     line.text = without_quoting(text);
-    if (!line.text.empty()) return true;
+    if (line.text.empty()) continue;
+    line.quote_depth = static_cast<std::size_t>(std::count(text.data(), line.text.data(), '>'));
+    return true;
   }
   return false;
 }

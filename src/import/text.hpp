@@ -15,7 +15,8 @@ std::string_view decode(std::string_view bytes, std::string& storage);
 struct Line {
   std::string_view text;  // Valid until the next line is read.
   std::size_t number = 0;
-  bool may_be_cut = false;  // The file ends in this line, without a line break.
+  bool may_be_cut = false;      // The file ends in this line, without a line break.
+  std::size_t quote_depth = 0;  // How many ">" stood before it.
 };
 
 // Gives the lines that are not blank, without the quote marks and typographic characters that a forum adds.

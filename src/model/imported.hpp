@@ -43,7 +43,8 @@ struct Filter {
   std::uint64_t count = 0;
   std::uint64_t tiled_count = 0;
   Nanos wall = 0;
-  Nanos cpu = 0;  // The whole process's, meanwhile.
+  std::optional<Nanos> cpu;       // The whole process's, meanwhile.
+  std::vector<Interval> moments;  // When it ran.
 };
 
 // An image that a filter cut into tiles, `times` times alike. What is unknown is empty or 0.
@@ -65,6 +66,7 @@ struct Tiling {
   std::optional<Nanos> wall;
   bool wall_estimated = false;
   std::uint64_t peak_bytes = 0;
+  std::vector<Interval> moments;
 };
 
 // Work that was meant for the GPU and went to the CPU. Without a filter, all of it did.
@@ -74,6 +76,7 @@ struct Fallback {
   std::string quotation;
   std::uint64_t count = 1;
   std::optional<Nanos> cpu_path_time;
+  std::vector<Interval> moments;
 };
 
 struct Imported {

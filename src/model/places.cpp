@@ -5,6 +5,14 @@
 #include "model/stack_frames.hpp"
 
 namespace backstall::model {
+namespace {
+
+// Of two calls of equal weight, the earlier one counts as heavier.
+bool is_heavier(const std::pair<double, Interval>& one, const std::pair<double, Interval>& other) {
+  return std::pair(one.first, other.second.begin) > std::pair(other.first, one.second.begin);
+}
+
+}  // namespace
 
 Place whole_place_of(const Run& run, Index stack) {
   constexpr std::size_t kMaxFramesBeside = 4;
@@ -36,22 +44,24 @@ void CallSiteWeights::sample(const Call& call, double weight) {
 }
 
 void CallSiteWeights::add(const Call& call, double weight) {
-  constexpr std::size_t kMaxMoments = 8;
   if (call.stack != kNone) weights_[call.stack] += weight;
   if (call.stack != kNone) sample(call, weight);
+  // The calls are a heap, with the lightest on top.
   if (heaviest_calls_.size() == kMaxMoments) {
-    if (weight <= heaviest_calls_.back().first) return;
+    if (weight <= heaviest_calls_.front().first) return;
+    std::ranges::pop_heap(heaviest_calls_, is_heavier);
     heaviest_calls_.pop_back();
   }
-  heaviest_calls_.insert(
-      std::ranges::upper_bound(heaviest_calls_, weight, std::greater(), &std::pair<double, Interval>::first),
-      {weight, {call.start, call.end()}});
+  heaviest_calls_.emplace_back(weight, Interval{call.start, call.end()});
+  std::ranges::push_heap(heaviest_calls_, is_heavier);
 }
 
 std::vector<Interval> CallSiteWeights::moments() const {
+  std::vector<std::pair<double, Interval>> calls = heaviest_calls_;
+  std::ranges::sort_heap(calls, is_heavier);
   std::vector<Interval> moments;
-  moments.reserve(heaviest_calls_.size());
-  for (const auto& [weight, time] : heaviest_calls_) moments.push_back(time);
+  moments.reserve(calls.size());
+  for (const auto& [weight, time] : calls) moments.push_back(time);
   return moments;
 }
 

@@ -22,6 +22,10 @@ Place whole_place_of(const Run& run, Index stack);
 // Only the site.
 std::string place_of(const Run& run, Index stack);
 
+// How many moments of a finding are worth keeping. It is one more than the page marks, so that the page can
+// tell when it leaves some out.
+inline constexpr std::size_t kMaxMoments = 1001;
+
 // Adds up the weight of calls by where they came from.
 class CallSiteWeights {
  public:
@@ -31,7 +35,7 @@ class CallSiteWeights {
   // The few that matter, heaviest first, each with the heaviest stack through it.
   [[nodiscard]] std::vector<Place> heaviest(const Run& run) const;
 
-  // When the few heaviest calls were made, heaviest first.
+  // When the heaviest calls were made, heaviest first.
   [[nodiscard]] std::vector<Interval> moments() const;
 
  private:

@@ -39,9 +39,9 @@ void write_named_totals(const char* label, const std::vector<NamedTotal>& totals
 void write_filter(const Filter& filter, Screen& line) {
   const std::string name =
       filter.pipe.empty() ? filter.name : fmt::format("{} [{}]", filter.name, filter.pipe);
-  line.add_verbatim(fmt::format("{:<40} {:>8}, CPU {:>8}  on the {}{}{}", name, time_text(filter.wall),
-                                time_text(filter.cpu), filter.on_gpu ? "GPU" : "CPU",
-                                filter.tiled_count > 0 ? ", tiled" : "",
+  line.add_verbatim(fmt::format("{:<40} {:>8}{}  on the {}{}{}", name, time_text(filter.wall),
+                                filter.cpu ? fmt::format(", CPU {:>8}", time_text(*filter.cpu)) : "",
+                                filter.on_gpu ? "GPU" : "CPU", filter.tiled_count > 0 ? ", tiled" : "",
                                 filter.count > 1 ? ", " + count_text(filter.count, "run") : ""));
 }
 
@@ -126,10 +126,11 @@ void write_imported_totals(const Run& run, std::size_t top, Screen& screen) {
     Nanos cpu = 0;
     for (const Filter& filter : imported.filters) {
       wall += filter.wall;
-      cpu += filter.cpu;
+      cpu += filter.cpu.value_or(0);
     }
     screen.line("Time", kImportedIndent)
-        .add(fmt::format("{} in filters, with {} of CPU time", time_text(wall), time_text(cpu)));
+        .add(time_text(wall) + " in filters" +
+             (imported.filters.front().cpu ? ", with " + time_text(cpu) + " of CPU time" : " (estimated)"));
   }
   write_imported_rows("Filters", imported.filters, top, screen, write_filter);
   write_imported_rows("Tiles", imported.tilings, top, screen, write_tiling);
@@ -172,7 +173,7 @@ void add_imported(JsonObject& json, const Run& run) {
                                 {"count", filter.count},
                                 {"tiled_count", filter.tiled_count},
                                 {"wall_s", to_seconds(filter.wall)},
-                                {"cpu_s", to_seconds(filter.cpu)}};
+                                {"cpu_s", seconds_or_null(filter.cpu)}};
                       }));
   details.set_objects("tilings", objects_of(imported.tilings, tiling_fields));
   details.set_objects("fallbacks", objects_of(imported.fallbacks, [](const Fallback& fallback) -> Fields {

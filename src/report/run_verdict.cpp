@@ -123,7 +123,10 @@ Times times_of_import(const Run& run, const Imported& imported) {
       times[Bound::kKernels] = std::max(times[Bound::kKernels], stage.window);
     for (const Filter& filter : imported.filters) times[Bound::kKernels] += filter.on_gpu ? filter.wall : 0;
   }
-  if (!imported.has_wall) return times;
+  // Without any time of the work, the whole run would seem to be the host's.
+  const bool times_the_work = times[Bound::kKernels] + times[Bound::kTransfers] > 0 || imported.device_busy ||
+                              !imported.filters.empty() || !imported.calls.empty();
+  if (!imported.has_wall || !times_the_work) return times;
   // Commands that ran at the same time share it.
   const Nanos commands = times[Bound::kKernels] + times[Bound::kTransfers];
   const Nanos busy = std::min({commands, imported.device_busy.value_or(commands), run.wall});
