@@ -37,7 +37,8 @@ class PythonFrames(PythonCase):
     def test_an_allocation_has_its_callers(self):
         (self.folder / "script.py").write_text("def start():\n    import tiny_cl\n\n\nstart()\n")
         [allocation] = self.record([SYSTEM_PYTHON, "script.py"])["peak_allocations"]
-        self.assertEqual((allocation["where"], allocation["callers"]), ("start (script.py:2)", ["<module> (script.py:5)"]))
+        self.assertEqual((allocation["where"], allocation["callers"]),
+                         ("start (script.py:2)", ["<module> (script.py:5)"]))
 
     def test_an_installed_program_leads_with_its_own_package(self):
         (self.packages / "editor").mkdir()
@@ -55,5 +56,6 @@ class CompiledFrames(Case):
     def test_a_lambda_is_named_by_the_function_around_it(self):
         report = self.record(["timeout", "80", *scenario("reads_in_a_lambda")])
         line = said(self.last.stdout)["line"]
-        self.assertRegex(report["transfers"][0]["where"], rf"^(scenario::)?reads_in_a_lambda \(phase_scenarios\.cpp:{line}\)$")
+        self.assertRegex(report["transfers"][0]["where"],
+                         rf"^(scenario::)?reads_in_a_lambda \(phase_scenarios\.cpp:{line}\)$")
         self.assertEqual(report["program"], "scenarios")

@@ -55,7 +55,8 @@ class Bundles(GlCase):
                 (self.folder / "log").unlink()
 
     def test_the_hook_stays_out_of_the_environment(self):
-        script = 'echo "${LD_PRELOAD-unset}"; printenv LD_PRELOAD; printenv LD_LIBRARY_PATH | grep -c /exec; exec no-such-program'
+        script = ('echo "${LD_PRELOAD-unset}"; printenv LD_PRELOAD; printenv LD_LIBRARY_PATH | grep -c /exec; '
+                  'exec no-such-program')
         for preload in (None, "libm.so.6"):
             with self.subTest(preload):
                 self.environment |= {"LD_PRELOAD": preload} if preload else {}
@@ -122,7 +123,8 @@ class Recipes(GlCase):
 
     def test_a_desktop_launcher(self):
         original = self.folder / "installed.desktop"
-        original.write_text(f"[Desktop Entry]\nType=Application\nName=Editor\nExec={self.program} %U\nDBusActivatable=true\n")
+        original.write_text(f"[Desktop Entry]\nType=Application\nName=Editor\nExec={self.program} %U\n"
+                            "DBusActivatable=true\n")
         script = re.sub(r"/usr/share/applications/\S+", shlex.quote(str(original)), recipe(".desktop"))
         self.run_command(shell(script))
         [launcher] = Path(self.environment["HOME"], ".local/share/applications").iterdir()
@@ -135,9 +137,10 @@ class Recipes(GlCase):
         drop_in = recipe("ExecStart").replace("/usr/local/bin/backstall", f'"{BACKSTALL}"')
         drop_in = re.sub(r"/opt/render/server.*", self.program, drop_in)
         (self.folder / "render.service.d/override.conf").write_text(drop_in)
-        # A test cannot start a service, so systemd checks the unit, and its command runs in a service's bare environment.
+        # A test cannot start a service, so systemd checks the unit, and its command runs in a bare environment.
         self.run_command(["systemd-analyze", "verify", "--man=no", "./render.service"])
-        kept = [f"{name}={self.environment[name]}" for name in ("BACKSTALL_LOG", "OCL_ICD_VENDORS", "POCL_CACHE_DIR", "PATH")]
+        kept = [f"{name}={self.environment[name]}"
+                for name in ("BACKSTALL_LOG", "OCL_ICD_VENDORS", "POCL_CACHE_DIR", "PATH")]
         self.run_command(["env", "-i", *kept, *shlex.split(re.findall(r"ExecStart=(.+)", drop_in)[-1])])
         self.assert_was_fixed()
 

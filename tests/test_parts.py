@@ -60,7 +60,8 @@ class Ranges(PartCase):
     def test_every_format(self):
         trace = self.folder / "run.pftrace"
         for options, wanted in (([], {"load", "solve", "step", "tidy é"}), (["--range", "load"], {"load"})):
-            self.run_command([BACKSTALL, "report", str(self.recording), "--format", "perfetto", "-o", str(trace), *options])
+            self.run_command([BACKSTALL, "report", str(self.recording), "--format", "perfetto", "-o", str(trace),
+                              *options])
             tracks = [track for track in read_tracks(trace.read_bytes()) if track.name.startswith("Ranges")]
             self.assertEqual({each.name for track in tracks for each in track.slices}, wanted)
         for name in ("text", "html"):
