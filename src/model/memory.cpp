@@ -26,6 +26,8 @@ bool takes_device_memory(const Allocation& allocation) {
            allocation.only_mapped && allocation.first_use != kNone);
 }
 
+bool has_one_order(const Run& run) { return run.queues.size() == 1 && run.queues.front().in_order; }
+
 // For each API, whether the program made a call after which commands may use objects that they do not name.
 std::vector<bool> apis_with_hidden_uses(const Run& run) {
   std::vector<bool> hidden(run.functions.apis().size());
@@ -108,7 +110,7 @@ void MemoryUse::follow_uses() {
     const Command& command = run_.commands[index];
     const Call& call = run_.calls[command.call];
     // In one order of commands, the order of their calls tells what must be alive together.
-    const bool orders_all = command.queue != kNone && run_.queues.size() == 1 && run_.queues.front().in_order;
+    const bool orders_all = command.queue != kNone && has_one_order(run_);
     for (const Index use : run_.uses_of(command)) {
       if (use == kNone) continue;
       Ends& ends = ends_[use];
@@ -156,6 +158,29 @@ plan::Lifetime MemoryUse::needed_lifetime(Index index) const {
     lifetime.begin = std::max(lifetime.begin, run_.calls[run_.commands[allocation.first_use].call].start);
   lifetime.end = ends_[index].needed;
   return lifetime;
+}
+
+plan::Lifetimes MemoryUse::needed_on_device() const {
+  // The start of each enqueuing call, and when the device has finished all that was enqueued up to it.
+  std::vector<Interval> backlog;
+  if (has_one_order(run_)) {
+    backlog.reserve(run_.commands.size());
+    for (const Command& command : run_.commands) {
+      if (command.queue != kNone) backlog.push_back({run_.calls[command.call].start, command.end});
+    }
+    std::ranges::sort(backlog, {}, &Interval::begin);
+    for (std::size_t index = 1; index < backlog.size(); ++index)
+      backlog[index].end = std::max(backlog[index].end, backlog[index - 1].end);
+  }
+  return {needed.count, [this, backlog = std::move(backlog)](Index index) {
+            const auto on_device = [&](Nanos time) {
+              const auto later = std::ranges::lower_bound(backlog, time, {}, &Interval::begin);
+              return later == backlog.begin() ? time : std::max(time, std::prev(later)->end);
+            };
+            const plan::Lifetime lifetime = needed[index];
+            const Nanos end = std::min(on_device(lifetime.end), held[index].end);
+            return plan::Lifetime{std::min(on_device(lifetime.begin), end), end, lifetime.bytes};
+          }};
 }
 
 Interval MemoryUse::around_peak() const {

@@ -17,6 +17,10 @@ class MemoryUse {
   // From the creation of the first object that is alive at the peak, until the first of those is freed.
   [[nodiscard]] Interval around_peak() const;
 
+  // `needed` as a timeline shows it. With one in-order queue, `needed` goes by the times of the calls, which
+  // may be far ahead of the device. Here each such time waits for the commands that were enqueued before it.
+  [[nodiscard]] plan::Lifetimes needed_on_device() const;
+
   plan::Lifetimes owned;   // From its creation to the program's last release.
   plan::Lifetimes held;    // Like `owned`, but also until the queued work that uses it has ended.
   plan::Lifetimes needed;  // From its first use to its last; as owned, where uses are invisible.

@@ -1,7 +1,7 @@
 // The graph of an FPGA design's stages and channels, and its tables.
 
 import {el, section, svg} from '#page/dom.js';
-import {percent, rate} from '#page/format.js';
+import {percent, rate, seconds} from '#page/format.js';
 import {layOut} from '#page/graph-layout.js';
 import {fieldTable, figureColumn, table, textColumn} from '#page/table.js';
 
@@ -141,6 +141,7 @@ export function channelSection({pipeline}) {
   const {stages, channels, memory_ports: ports, emulated} = pipeline;
   const remark =
     'A full channel blocks its writer, and an empty one its reader.' +
+    (channels.length > 0 ? ' Rates and shares have both ends of a channel on one window.' : '') +
     (emulated ? " This ran on an emulator: counts hold for the hardware, but times are the CPU's." : '');
   return section(
     'Channels',
@@ -160,8 +161,9 @@ export function channelSection({pipeline}) {
         figureColumn('Depth', (channel) => channel.depth),
         figureColumn('Written', (channel) => channel.write?.items),
         figureColumn('Read', (channel) => channel.read?.items),
-        figureColumn('Write rate', (channel) => channel.write?.bytes_per_s, rate),
-        figureColumn('Read rate', (channel) => channel.read?.bytes_per_s, rate),
+        figureColumn('Window', (channel) => channel.common_window_s, seconds),
+        figureColumn('Write rate', (channel) => channel.write?.common_bytes_per_s, rate),
+        figureColumn('Read rate', (channel) => channel.read?.common_bytes_per_s, rate),
         figureColumn('Full', (channel) => channel.write?.common_blocked_share, percent),
         figureColumn('Empty', (channel) => channel.read?.common_blocked_share, percent),
       ]),

@@ -61,7 +61,7 @@ function drawMemory(pen, width, height, {report, view}, viewport) {
   pen.fillStyle = colour('held');
   pen.fill(held);
   pen.fillStyle = colour('needed');
-  pen.fill(outline(view.needed));
+  if (view.needed.length > 0) pen.fill(outline(view.needed));
   pen.strokeStyle = colour('held-edge');
   pen.lineWidth = 1;
   pen.stroke(held);
@@ -96,6 +96,7 @@ function drawMemory(pen, width, height, {report, view}, viewport) {
 export function memoryChart(run, viewport, isOneOfSeveral) {
   const {view} = run;
   if (view.held.length === 0) return null;
+  const knowsUses = run.report.reachable_peak_bytes !== null;
   const chart = new Surface('Device memory over time', (pen, width, height) =>
     drawMemory(pen, width, height, run, viewport),
   );
@@ -105,7 +106,7 @@ export function memoryChart(run, viewport, isOneOfSeveral) {
     return {
       title: `${bytes(levelAt(view.held, time - view.offset))} held`,
       lines: [
-        `${bytes(levelAt(view.needed, time - view.offset))} needed`,
+        ...(knowsUses ? [`${bytes(levelAt(view.needed, time - view.offset))} needed`] : []),
         `at ${moment(time, viewport.span / width)}`,
       ],
     };
@@ -121,7 +122,13 @@ export function memoryChart(run, viewport, isOneOfSeveral) {
       el('span', {}, 'Device memory'),
       isOneOfSeveral && el('small', {}, view.label),
       el('small', 'key', el('i', 'held'), 'held'),
-      el('small', 'key', el('i', 'needed'), 'needed: first to last use'),
+      knowsUses &&
+        el(
+          'small',
+          {class: 'key', title: 'Each object from its first use to its last'},
+          el('i', 'needed'),
+          'needed',
+        ),
     ),
     chart.canvas,
   );
@@ -151,9 +158,11 @@ export function peakSection({
 }) {
   if (groups.length === 0 || !peak) return null;
   const reach =
-    reachable !== null && reachable < peak
-      ? `Holding each object only from its first use to its last would reach ${bytes(reachable)}.`
-      : 'All of it is in use at once.';
+    reachable === null
+      ? 'How much of it was needed at once is not known.'
+      : reachable < peak
+        ? `Holding each object only from its first use to its last would reach ${bytes(reachable)}.`
+        : 'All of it is in use at once.';
   return section(
     'Memory',
     `${bytes(peak)} at the peak${counted === null ? '' : `; the driver counted ${bytes(counted)}`}. ${reach}`,

@@ -32,7 +32,8 @@ class RunExport {
     // Free the timeline's spans before writing the memory counters, which lowers the peak memory use.
     timeline_.tracks.clear();
     write_memory("Device memory", member_.summary.context.memory.held);
-    write_memory("Device memory needed", member_.summary.context.memory.needed);
+    if (!run_.excerpt)
+      write_memory("Device memory needed", member_.summary.context.memory.needed_on_device());
     for (const findings::Finding& finding : member_.summary.findings) write_finding(finding);
   }
 
@@ -110,14 +111,20 @@ class RunExport {
 
   void write_finding(const findings::Finding& finding) {
     const Id name = trace_.add_name(finding.id);
-    for (const Interval& moment : moments_of(finding, run_)) {
-      trace_.add_slice(trace_.add_track(processes_.front(), "Findings"),
-                       {.time = shifted(moment),
-                        .name = name,
-                        .arguments = {{"title", finding.title},
-                                      {"range", finding.range},
-                                      {"saving", saving_text(finding.saves)},
-                                      {"advice", finding.advice}}});
+    std::vector<Interval> moments = moments_of(finding, run_);
+    std::ranges::sort(moments, {}, &Interval::begin);
+    Track marks;
+    for (const Interval& moment : moments) marks.place({moment});
+    for (const Lane& lane : marks.lanes) {
+      const Id track = trace_.add_track(processes_.front(), "Findings");
+      for (const Span& mark : lane) {
+        trace_.add_slice(track, {.time = shifted(mark.time),
+                                 .name = name,
+                                 .arguments = {{"title", finding.title},
+                                               {"range", finding.range},
+                                               {"saving", saving_text(finding.saves)},
+                                               {"advice", finding.advice}}});
+      }
     }
   }
 

@@ -1,6 +1,7 @@
 // Tests the rule memory-held.
 
 #include "analysis.hpp"
+#include "model/memory.hpp"
 
 namespace backstall::synthetic {
 namespace {
@@ -29,6 +30,22 @@ TEST(MemoryHeld, ComparesThePeakWithWhatThePassesNeed) {
     EXPECT_TRUE(mentions(found.advice, "just before its first use"));
     EXPECT_EQ(found.fix, "");
   }
+}
+
+TEST(NeededMemory, FollowsTheDeviceWhenTheCallsAreAheadOfIt) {
+  RunBuilder builder;
+  const Memory first = builder.allocate(8 * kMiB);
+  const Memory second = builder.allocate(10 * kMiB);
+  builder.launch({.time = 50 * kMs, .uses = {first}}).work(kUs);
+  builder.launch({.time = 50 * kMs, .uses = {second}}).wait();
+  const model::Run run = builder.load();
+  const model::MemoryUse memory(run);
+  const plan::Lifetimes needed = memory.needed_on_device();
+  for (const std::uint32_t index : {0U, 1U}) {
+    EXPECT_TRUE(needed[index].covers(run.commands[index].start));
+    EXPECT_TRUE(needed[index].covers(run.commands[index].end - 1));
+  }
+  EXPECT_EQ(plan::peak_of(needed).bytes, 10 * kMiB);
 }
 
 TEST(MemoryHeld, NeedsFourMebibytes) {
