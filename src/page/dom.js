@@ -67,7 +67,11 @@ export function button(text, act, label = '') {
     label ? {type: 'button', title: label, 'aria-label': label} : {type: 'button'},
     text,
   );
-  element.addEventListener('click', act);
+  element.addEventListener('click', ({detail: mouseClicks}) => {
+    act();
+    // Someone who pressed a key goes on from here, wherever the action has led.
+    if (mouseClicks === 0) element.focus({preventScroll: true});
+  });
   return element;
 }
 
@@ -83,6 +87,14 @@ export function section(title, remark, ...children) {
     el('div', 'heading', el('h2', {}, title), remark ? el('p', 'faint', remark) : null),
     ...children,
   );
+}
+
+/**
+ * Backstall's own sentences, in which backticks enclose what one would type.
+ * @param {string} text
+ */
+export function prose(text) {
+  return text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 === 1 ? el('code', {}, part) : part));
 }
 
 /** @param {number} share */

@@ -1,6 +1,6 @@
 // The findings, as cards.
 
-import {button, el, facts, section} from '#page/dom.js';
+import {button, el, facts, prose, section} from '#page/dom.js';
 import {bytes, fieldName, fieldText, seconds} from '#page/format.js';
 
 const MAX_EVIDENCE_ROWS = 8;
@@ -59,7 +59,13 @@ function evidence(finding, quotation) {
     ),
     ...entries.map(([, value]) => Array.isArray(value) && value.length > 0 && evidenceTable(value)),
     ...finding.call_sites.map(({site, callers, through}) =>
- el('pre', {}, [site, ...callers].join('\n  ← '), through.length > 0 && `\n  through ${[...through].reverse().join(' → ')}`)),
+      el(
+        'pre',
+        {},
+        [site, ...callers].join('\n  ← '),
+        through.length > 0 && `\n  through ${[...through].reverse().join(' → ')}`,
+      ),
+    ),
   );
 }
 
@@ -88,7 +94,7 @@ function card(finding, view, rank, show) {
     view.quotation ? el('pre', 'quotation', view.quotation) : null,
     place && el('p', {class: 'place', title: path}, path),
     finding.range !== null && el('p', 'place', `in the range “${finding.range}”`),
-    el('p', 'advice', finding.advice),
+    el('p', 'advice', ...prose(finding.advice)),
     view.command ? el('p', 'fix', 'With no change: ', el('code', {}, view.command)) : null,
     evidence(finding, view.quotation),
   );
@@ -109,7 +115,7 @@ function card(finding, view, rank, show) {
  * @param {(finding: Finding, view: FindingView) => (() => void) | null} wayTo Its evidence.
  */
 export function findingSection({report, findings: views, coverage}, wayTo) {
-  const limits = coverage !== '' && el('p', 'faint', coverage);
+  const limits = coverage !== '' && el('p', 'faint', ...prose(coverage));
   if (views.length === 0) return section('Findings', null, el('p', 'panel clean', 'No findings.'), limits);
   return section(
     'Findings',

@@ -43,6 +43,19 @@ export function counted(number, noun) {
 }
 
 /**
+ * A command as one would type it into a POSIX shell.
+ * @param {string[]} words
+ */
+export function commandLine(words) {
+  // A first word with an equals sign would set a variable.
+  const isPlain = (/** @type {string} */ word, /** @type {number} */ index) =>
+    /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) && !(index === 0 && word.includes('='));
+  return words
+    .map((word, index) => (isPlain(word, index) ? word : `'${word.replaceAll("'", "'\\''")}'`))
+    .join(' ');
+}
+
+/**
  * A moment, with as many digits as it takes to tell it from one `step` later.
  * @param {number} time
  * @param {number} step

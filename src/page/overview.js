@@ -1,7 +1,7 @@
 // What a run was, and its totals.
 
-import {el, facts, meter, section} from '#page/dom.js';
-import {bytes, counted, percent, seconds} from '#page/format.js';
+import {el, facts, meter, prose, section} from '#page/dom.js';
+import {bytes, commandLine, counted, percent, seconds} from '#page/format.js';
 import {figureColumn, table, textColumn} from '#page/table.js';
 
 /** @type {Record<string, string>} */
@@ -123,11 +123,13 @@ export function alerts(data, runs) {
           ({name, tid, start_s: start, where}) =>
             `${name} had not returned: thread ${tid} entered it at ${seconds(start)}${where ? `, from ${where}` : ''}.`,
         ),
-      ...(report.calls.length === 0 && !report.imported ? report.notes : report.notes.slice(0, report.part ? 1 : 0)),
+      ...(report.calls.length === 0 && !report.imported
+        ? report.notes
+        : report.notes.slice(0, report.part ? 1 : 0)),
     ].map((text) => (runs.length > 1 ? `${view.label}: ${text}` : text)),
   );
   return [...(runs.length > 1 ? data.report.warnings : []), ...texts, ...data.reductions].map((text) =>
-    el('p', 'alert', text),
+    el('p', 'alert', ...prose(text)),
   );
 }
 
@@ -136,7 +138,7 @@ export function alerts(data, runs) {
  * @param {RunReport} report
  */
 export function importNotes({imported, notes}) {
-  return imported ? notes.map((note) => el('p', 'reduction', note)) : [];
+  return imported ? notes.map((note) => el('p', 'reduction', ...prose(note))) : [];
 }
 
 /**
@@ -213,7 +215,7 @@ export function breakdownSection(report) {
 /** @param {RunReport} report */
 export function aboutSection({command, file, host, devices, fixes, notes, imported}) {
   const list = (/** @type {string[]} */ texts) =>
-    texts.length > 0 && el('div', {}, ...texts.map((text) => el('div', {}, text)));
+    texts.length > 0 && el('div', {}, ...texts.map((text) => el('div', {}, ...prose(text))));
   return section(
     'About',
     null,
@@ -221,7 +223,7 @@ export function aboutSection({command, file, host, devices, fixes, notes, import
       'div',
       'panel about',
       facts([
-        ['Command', command.length > 0 && el('code', {}, command.join(' '))],
+        ['Command', command.length > 0 && el('code', 'command', commandLine(command))],
         ['File', file],
         ['Host', host],
         [

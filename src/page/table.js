@@ -55,6 +55,23 @@ function sorted(rows, {value}, descending) {
 }
 
 /**
+ * The rows that hold every word. A number is found with or without its commas.
+ * @template Row
+ * @param {Row[]} rows
+ * @param {Column<Row>[]} columns
+ * @param {string} query
+ */
+function matching(rows, columns, query) {
+  const plain = (/** @type {string} */ text) => text.toLowerCase().replace(/(\d),(?=\d)/g, '$1');
+  const words = plain(query).split(/\s+/).filter(Boolean);
+  if (words.length === 0) return rows;
+  return rows.filter((row) => {
+    const text = plain(columns.map((column) => column.text(row)).join(' '));
+    return words.every((word) => text.includes(word));
+  });
+}
+
+/**
  * @template Row
  * @param {string} subject What its rows are, in the plural.
  * @param {Row[]} rows
@@ -71,7 +88,13 @@ export function table(subject, rows, wanted, choose) {
     'aria-label': `Search ${subject}`,
   });
   const body = el('tbody');
-  const tally = el('div', 'tally');
+  const tally = el('small', {'aria-live': 'polite'});
+  // The one button stays when all rows are shown, so that it can keep the focus.
+  const more = button('', () => {
+    state.limit =
+      state.limit < matching(rows, columns, search.value).length ? state.limit + MORE_ROWS : FIRST_ROWS;
+    update();
+  });
 
   /**
    * @param {Row} row
@@ -106,18 +129,10 @@ export function table(subject, rows, wanted, choose) {
     ),
   );
 
+  const headRow = el('tr', {}, ...heads);
+
   function update() {
-    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const matches =
-      words.length === 0
-        ? rows
-        : rows.filter((row) => {
-            const text = columns
-              .map((column) => column.text(row))
-              .join(' ')
-              .toLowerCase();
-            return words.every((word) => text.includes(word));
-          });
+    const matches = matching(rows, columns, search.value);
     const shown = (state.column ? sorted(matches, state.column, state.descending) : matches).slice(
       0,
       state.limit,
@@ -129,15 +144,12 @@ export function table(subject, rows, wanted, choose) {
         columns[index] !== state.column ? 'none' : state.descending ? 'descending' : 'ascending',
       );
     });
-    const showMore = () => {
-      state.limit += MORE_ROWS;
-      update();
-    };
-    fill(
-      tally,
-      el('small', {'aria-live': 'polite'}, `${count(shown.length)} of ${count(rows.length)}`),
-      shown.length < matches.length && button('Show more', showMore),
-    );
+    for (const {children} of [headRow, ...body.rows]) {
+      columns.forEach((column, index) => children[index].classList.toggle('sorted', column === state.column));
+    }
+    fill(tally, `${count(shown.length)} of ${count(rows.length)}`);
+    more.hidden = matches.length <= FIRST_ROWS;
+    fill(more, shown.length < matches.length ? 'Show more' : 'Show fewer');
   }
 
   search.addEventListener('input', update);
@@ -145,8 +157,8 @@ export function table(subject, rows, wanted, choose) {
   return el(
     'div',
     'panel table',
-    el('div', 'tools', search, tally),
-    el('div', 'wide', el('table', {'aria-label': subject}, el('thead', {}, el('tr', {}, ...heads)), body)),
+    el('div', 'tools', search, el('div', 'tally', tally, more)),
+    el('div', 'wide', el('table', {'aria-label': subject}, el('thead', {}, headRow), body)),
   );
 }
 

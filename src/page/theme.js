@@ -2,6 +2,8 @@
 
 import {button} from '#page/dom.js';
 
+const STORAGE_KEY = 'backstall-theme';
+
 const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
 /** @type {Map<string, string>} */
 const colours = new Map();
@@ -16,15 +18,40 @@ function apply(dark) {
   theme.dispatchEvent(new Event('change'));
 }
 
+/** A browser may refuse storage to a file. The choice then lasts until the page is closed or reloaded. */
+function storedChoice() {
+  try {
+    return localStorage.getItem(STORAGE_KEY);
+  } catch {
+    return null;
+  }
+}
+
+/** @param {boolean} dark */
+function choose(dark) {
+  apply(dark);
+  try {
+    // Switching back to the system's theme is the way to follow it again.
+    if (dark === systemIsDark.matches) localStorage.removeItem(STORAGE_KEY);
+    else localStorage.setItem(STORAGE_KEY, dark ? 'dark' : 'light');
+  } catch {
+    // See storedChoice.
+  }
+}
+
 export function followSystemTheme() {
-  apply(systemIsDark.matches);
-  systemIsDark.addEventListener('change', () => apply(systemIsDark.matches));
+  const update = () => {
+    const choice = storedChoice();
+    apply(choice === null ? systemIsDark.matches : choice === 'dark');
+  };
+  update();
+  systemIsDark.addEventListener('change', update);
 }
 
 export function themeButton() {
   return button(
     '◐',
-    () => apply(document.documentElement.dataset.theme !== 'dark'),
+    () => choose(document.documentElement.dataset.theme !== 'dark'),
     'Switch between light and dark',
   );
 }

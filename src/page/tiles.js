@@ -125,8 +125,9 @@ function tileMap(tiles, coverage) {
 }
 
 /** @param {Finding} finding */
-function tileFigure({title, evidence}) {
+function tileFigure({title, evidence, call_sites: [place], range}) {
   const tiles = /** @type {Tile[]} */ (evidence.tile_rectangles);
+  const name = evidence.filter ?? range;
   const coverage = new Coverage(tiles);
   const figure = (/** @type {string} */ key) => Number(evidence[key] ?? 0);
   const shares = coverage
@@ -152,7 +153,12 @@ function tileFigure({title, evidence}) {
     el(
       'figcaption',
       {},
-      el('h3', {}, `${title}.`),
+      el(
+        'div',
+        {},
+        el('h3', {}, name ? `${name}: ${title}.` : `${title}.`),
+        place && el('p', {class: 'place', title: place.site}, place.site),
+      ),
       el('div', {}, ...shares),
       facts([
         ['Largest tile', figure('tile_width') > 0 && `${figure('tile_width')}x${figure('tile_height')}`],

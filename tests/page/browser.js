@@ -40,7 +40,8 @@ export function checkPages(checks) {
   test('pages', async (suite) => {
     const browser = await launch();
     try {
-      const [page] = await browser.pages();
+      // Firefox's first tab leaves the focus in the address bar, and Enter then presses no button.
+      const page = await browser.newPage();
       page.setDefaultTimeout(20000);
       if (!isFirefox) await page.setOfflineMode(true);
       const trouble = [];
@@ -56,6 +57,8 @@ export function checkPages(checks) {
           await page.goto('about:blank');
           await page.setViewport(viewport);
           await page.goto(pathToFileURL(`${process.env.PAGES}/${name}.html`).href);
+          // In Firefox, a key presses no button of a page that lacks the window's focus.
+          await page.bringToFront();
           await drawn(page);
           await check(page);
           assert.deepEqual(trouble.splice(0), []);

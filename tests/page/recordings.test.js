@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import {setTimeout} from 'node:timers/promises';
 
 import {
   checkPages,
@@ -8,6 +7,7 @@ import {
   drawn,
   find,
   isFirefox,
+  PHONE,
   shownRange,
   text,
   texts,
@@ -43,10 +43,9 @@ async function zoomsAndPans(page) {
   assert.deepEqual(await shownRange(page), all);
 
   await (await find(page, '.rows canvas')).hover();
-  // The wheel is left to the page for a moment after that has scrolled, which it learns with its next frame.
-  await drawn(page);
-  await setTimeout(300);
+  await page.keyboard.down('Control');
   await page.mouse.wheel({deltaY: -300});
+  await page.keyboard.up('Control');
   await page.waitForFunction(() => Number(document.querySelector('.range').dataset.begin) > 0);
   const wheeled = await shownRange(page);
   assert.ok(wheeled.span < all.span / 2);
@@ -145,6 +144,7 @@ async function showsEachRun(page) {
 
 async function explainsAnEmptyRun(page) {
   assert.match(await text(page, '.alert'), /made no GPU call/);
+  assert.equal(await text(page, '#about code'), String.raw`true 'two words' 'it'\''s' '' --plain=1`);
   assert.equal((await texts(page, 'canvas')).length, 0);
 }
 
@@ -161,6 +161,9 @@ async function showsALog(page) {
   assert.match(await tipsAlong(page, 'export', 0.5), /contrast equalizer/);
   assert.match((await column(page, 'filters', 1))[0], /contrast equalizer/);
   assert.match(await text(page, '#tiles'), /computed 2×/);
+  assert.match(await text(page, '#tiles h3'), /^(atrous|contrast equalizer).*: 3 tiles/);
+  assert.match(await text(page, '.card[data-id=spin-wait] .advice code'), /^backstall run/);
+  assert.doesNotMatch(await text(page, 'main'), /`/);
 }
 
 async function showsFrames(page) {
@@ -170,6 +173,97 @@ async function showsFrames(page) {
   await click(page, '#frames tbody tr:last-child button');
   assert.ok((await shownRange(page)).span < all.span / 4);
   assert.match(await tipsAlong(page, 'main thread', CALLS), /SwapBuffers/);
+}
+
+async function showsRatesOnOneWindow(page) {
+  const titles = await texts(page, '#channels th');
+  for (const title of ['Write rate', 'Read rate'])
+    assert.deepEqual(await column(page, 'channels', titles.indexOf(title) + 1), ['9.77\u00a0GB/s']);
+}
+
+/** The memory chart's tooltip under the launches of a kernel. */
+async function memoryUnder(page, kernel) {
+  const {y, height} = await (await find(page, '.labels .label', 'CL queue')).boundingBox();
+  return page.evaluate(
+    (name, rowY) => {
+      const tipAt = (canvas, clientX) => {
+        const clientY = canvas === rows ? rowY : canvas.getBoundingClientRect().top + 5;
+        canvas.dispatchEvent(new PointerEvent('pointermove', {clientX, clientY}));
+        return document.querySelector('.tooltip:not([hidden])')?.innerText ?? '';
+      };
+      const [rows, memory] = ['.rows canvas', '.memory canvas'].map((each) => document.querySelector(each));
+      const {left, right} = rows.getBoundingClientRect();
+      const blocks = new Map();
+      for (let x = left; x < right; x += 2) {
+        const tip = tipAt(rows, x);
+        if (tip.startsWith(name)) blocks.set(tip, [...(blocks.get(tip) ?? []), x]);
+      }
+      // A tooltip also answers a little beside its block, and two launches may have the same one.
+      return [...blocks.values()].map((xs) => tipAt(memory, xs[Math.min(4, xs.length >> 1)])).join('\n');
+    },
+    kernel,
+    y + height / 2,
+  );
+}
+
+async function needsMemoryWhileKernelsRun(page) {
+  const tips = await memoryUnder(page, 'work');
+  assert.match(tips, /needed/);
+  assert.doesNotMatch(tips, /\b0\sB needed/);
+}
+
+async function claimsNoNeedForAPart(page) {
+  assert.match(await text(page, '#memory .heading'), /not known/);
+  assert.doesNotMatch(await text(page, '.memory'), /needed/);
+  await (await find(page, '.memory canvas')).hover();
+  assert.match(await text(page, '.tooltip'), /held\s+at /);
+}
+
+async function fitsAPhone(page) {
+  const faults = await page.evaluate(() => {
+    const found = document.documentElement.scrollWidth > innerWidth ? ['the page is too wide'] : [];
+    const walker = document.createTreeWalker(document.querySelector('main'), NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) {
+      for (const {0: word, index} of walker.currentNode.data.matchAll(/\w+/g)) {
+        const range = new Range();
+        range.setStart(walker.currentNode, index);
+        range.setEnd(walker.currentNode, index + word.length);
+        if (new Set([...range.getClientRects()].map(({top}) => top)).size > 1)
+          found.push(`${word} is broken`);
+      }
+    }
+    for (const head of document.querySelectorAll('th[aria-sort=descending]')) {
+      if (head.getBoundingClientRect().right > innerWidth) found.push(`${head.textContent} is out of sight`);
+    }
+    if (document.querySelector('.links').clientWidth < innerWidth / 2) found.push('the links have no room');
+    return found;
+  });
+  assert.deepEqual(faults, []);
+  await click(page, '.links a', 'Findings');
+  const [nav, title] = await Promise.all(
+    ['nav', '#findings h2'].map(async (each) => (await page.$(each)).boundingBox()),
+  );
+  assert.ok(title.y >= nav.y + nav.height);
+}
+
+async function keepsTheFocus(page) {
+  for (const selector of ['.card header button', '#calls th button', '#calls .tally button']) {
+    const button = await find(page, selector);
+    await button.focus();
+    await page.keyboard.press('Enter');
+    assert.ok(await button.evaluate((element) => element === document.activeElement), selector);
+  }
+  assert.ok((await column(page, 'calls', 1)).length > 10);
+  await page.keyboard.press('Enter');
+  assert.equal((await column(page, 'calls', 1)).length, 10);
+}
+
+async function remembersTheTheme(page) {
+  for (const theme of ['dark', 'light']) {
+    await click(page, 'nav button', 'Switch between light and dark');
+    await page.reload();
+    assert.equal(await page.$eval('html', ({dataset}) => dataset.theme), theme);
+  }
 }
 
 checkPages([
@@ -185,5 +279,11 @@ checkPages([
   ['a graph of channels with a cycle', 'cycle', drawsChannels],
   ['a darktable log', 'log', showsALog],
   ['OpenGL and OpenCL, frame by frame', 'frames', showsFrames],
+  ['both ends of a channel are on one window', 'window', showsRatesOnOneWindow],
+  ['memory is needed while kernels run on it', 'sleeps', needsMemoryWhileKernelsRun],
+  ['a part of a run does not say what was needed', 'part', claimsNoNeedForAPart],
+  ...['merged', 'tiles', 'log', 'cycle'].map((name) => [`${name} fits a phone`, name, fitsAPhone, PHONE]),
+  ['Enter on a button keeps the focus', 'tiles', keepsTheFocus],
+  ['the theme outlasts a reload', 'empty', remembersTheTheme],
   ['a run without calls', 'empty', explainsAnEmptyRun],
 ]);
