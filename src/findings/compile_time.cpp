@@ -155,9 +155,7 @@ void find_compile_time(const AnalysisContext& context, Findings& findings) {
   CallSiteWeights places;
   for (const Compilation& each : main.compilations) places.add(run.calls[each.call], each.time.length());
   finding.where = places.heaviest(run);
-  finding.moments =
-      delays_frames ? std::vector(late.begin(), late.begin() + std::min<std::ptrdiff_t>(std::ssize(late), 8))
-                    : places.moments();
+  finding.moments = delays_frames ? late : places.moments();
   std::vector<Compilation> cured;
   for (const CompileCause& cause : causes) {
     if (cause.compilations.empty()) continue;

@@ -198,12 +198,17 @@ void launch_back_to_back(const Run& run, std::span<const Index> enqueues, WhatIf
   }
 }
 
-// A few rounds in a row, as one alone shows no pattern.
+// One moment for each wait. The first spans a few rounds in a row, as one alone shows no pattern.
 std::vector<Interval> moments_of(const Run& run, const Pattern& pattern) {
   const std::size_t middle = pattern.waits.size() / 2;
   const Nanos one = run.calls[pattern.waits[middle]].start;
   const Nanos other = run.calls[pattern.waits[std::min(middle + 4, pattern.waits.size() - 1)]].end();
-  return {{std::min(one, other), std::max(one, other)}};
+  std::vector<Interval> moments{{std::min(one, other), std::max(one, other)}};
+  for (std::size_t i = 1; i < std::min<std::size_t>(pattern.waits.size(), kMaxMoments); ++i) {
+    const Call& wait = run.calls[pattern.waits[(middle + i) % pattern.waits.size()]];
+    moments.push_back({wait.start, wait.end()});
+  }
+  return moments;
 }
 
 Finding finding_of(const Run& run, Pattern pattern, std::string title, const char* name, Cause cause,

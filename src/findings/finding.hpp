@@ -35,7 +35,7 @@ struct Finding {
   std::vector<Diagnosis> diagnoses;  // In the order in which their advice is to be read.
   std::vector<model::Place> where;
   std::string range;  // `analyse` names the one in which the waste occurs, if there is one.
-  std::vector<model::Interval> moments;  // A few spans of time that show the evidence, the clearest first.
+  std::vector<model::Interval> moments;  // The spans of time that show the evidence, the clearest first.
   Fields evidence;
   std::vector<std::pair<std::string, std::vector<Fields>>> tables;  // More evidence.
   std::string quotation;                                            // Such as a build log.

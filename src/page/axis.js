@@ -16,23 +16,47 @@ export function drawGrid(pen, viewport, width, height) {
   pen.fillStyle = colour('grid');
   for (const time of viewport.ticks(width).times)
     pen.fillRect(Math.round(viewport.xOf(time, width)), 0, 1, height);
-  for (const mark of viewport.marks) {
-    const [left, right] = [mark.begin, mark.end].map((time) =>
-      Math.max(-2, Math.min(viewport.xOf(time, width), width + 2)),
+  pen.fillStyle = colour('accent');
+  pen.globalAlpha = 0.12;
+  fillMarks(pen, viewport, width, 0, height);
+  pen.globalAlpha = 1;
+  const chosen = viewport.marks[viewport.chosenMark];
+  for (const x of chosen ? edgesOf(chosen, viewport, width) : [])
+    line(
+      pen,
+      [
+        [x, 0],
+        [x, height],
+      ],
+      colour('accent'),
+      [3, 3],
     );
-    pen.fillStyle = colour('mark');
-    pen.fillRect(left, 0, right - left, height);
-    for (const x of [left, right])
-      line(
-        pen,
-        [
-          [x, 0],
-          [x, height],
-        ],
-        colour('accent'),
-        [3, 3],
-      );
+}
+
+/**
+ * @param {Interval} mark
+ * @param {Viewport} viewport
+ * @param {number} width
+ */
+function edgesOf({begin, end}, viewport, width) {
+  return [begin, end].map((time) => Math.max(-3, Math.min(viewport.xOf(time, width), width + 3)));
+}
+
+/**
+ * The marks are one shape, so that they get no darker where they overlap.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Viewport} viewport
+ * @param {number} width
+ * @param {number} top
+ * @param {number} height
+ */
+function fillMarks(pen, viewport, width, top, height) {
+  pen.beginPath();
+  for (const mark of viewport.marks.filter((each) => viewport.shows(each))) {
+    const [left, right] = edgesOf(mark, viewport, width);
+    pen.rect(left, top, Math.max(right - left, 2), height);
   }
+  pen.fill();
 }
 
 /** @param {Viewport} viewport */
@@ -47,6 +71,8 @@ export function timeAxis(viewport) {
       pen.fillStyle = colour('faint');
       if (x + 8 + pen.measureText(text).width < width) pen.fillText(text, x + 5, height - 9);
     }
+    pen.fillStyle = colour('accent');
+    fillMarks(pen, viewport, width, height - 3, 3);
     if (viewport.showsAll) return;
     // Where the view lies in the whole run.
     pen.fillStyle = colour('grid');

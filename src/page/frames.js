@@ -1,7 +1,7 @@
 // Frame times, for a program that swaps.
 
 import {el, section} from '#page/dom.js';
-import {bytes, count, counted, nanos, NANOS_PER_SECOND, seconds} from '#page/format.js';
+import {bytes, counted, nanos, NANOS_PER_SECOND, seconds} from '#page/format.js';
 import {line, plate, Surface} from '#page/surface.js';
 import {figureColumn, table} from '#page/table.js';
 import {colour} from '#page/theme.js';
@@ -63,7 +63,7 @@ function frameChart(frames, figures, choose) {
   chart.explainWith((x) => {
     const frame = longestAt(x);
     return {
-      title: `Frame ${count(frame.number)}: ${nanos(frame.length)}`,
+      title: `Frame ${frame.number}: ${nanos(frame.length)}`,
       lines: ['Click to see it on the timeline'],
     };
   });
@@ -82,6 +82,9 @@ export function frameSection({report: {frames: figures}, view}, show) {
     show({begin, end: begin + length}, `frame ${number}`, `took ${nanos(length)}.`);
   const time = (/** @type {Figure | undefined} */ value) =>
     seconds(typeof value === 'number' ? value / NANOS_PER_SECOND : null);
+  // Work that took no time at all was not timed.
+  const isTimed = (/** @type {Frame} */ {device, launches, transferred}) =>
+    figures.mean.device_s !== null && (device > 0 || launches + transferred === 0);
   const remark =
     `${counted(figures.count, 'frame')} at ${figures.per_second.toFixed(1)} a second. Half took at most ` +
     `${seconds(figures.median_s)}, 99% at most ${seconds(figures.p99_s)}, and the longest ${seconds(figures.longest_s)}.`;
@@ -93,10 +96,10 @@ export function frameSection({report: {frames: figures}, view}, show) {
       'frames',
       frames,
       [
-        {...figureColumn('Frame', (frame) => frame.number), isFigure: false},
+        {...figureColumn('Frame', (frame) => frame.number, String), isFigure: false},
         figureColumn('Launches', (frame) => frame.launches),
         figureColumn('Transfers', (frame) => frame.transferred, bytes),
-        figureColumn('Device', (frame) => (figures.mean.device_s === null ? null : frame.device), time),
+        figureColumn('Device', (frame) => (isTimed(frame) ? frame.device : null), time),
         figureColumn('Waiting', (frame) => frame.waited, time),
         figureColumn('Swap', (frame) => frame.swap, time),
         {...figureColumn('Frame time', (frame) => frame.length, time), ranks: true},

@@ -9,9 +9,13 @@ const Column = {
   percent: 5,
   note: 6,
   place: 7,
-  fromTrack: 8,
+  otherTrack: 8,
   lead: 9,
+  enqueuer: 10,
+  timing: 11,
+  frame: 12,
 };
+const TIMINGS = /** @type {const} */ (['measured', 'estimated', 'unknown']);
 const COLUMNS = Object.keys(Column).length;
 
 /**
@@ -28,6 +32,8 @@ export function firstWhere(size, passes) {
   }
   return low;
 }
+
+/** @typedef {ReturnType<Lane['slice']>} Slice */
 
 export class Lane {
   #rows;
@@ -75,8 +81,11 @@ export class Lane {
       share: row[Column.percent] / 100, // Of a core for a state, and of its time that a group fills.
       note: this.#texts[row[Column.note]],
       place: this.#texts[row[Column.place]],
-      fromTrack: row[Column.fromTrack], // -1 for all but commands.
-      enqueued: this.begins[index] - row[Column.lead],
+      otherTrack: row[Column.otherTrack], // A command's thread, or the queue of a call's first command; or -1.
+      lead: row[Column.lead], // From the enqueue to the start of that command.
+      enqueuer: this.#texts[row[Column.enqueuer]], // The name of a command's call.
+      timing: TIMINGS[row[Column.timing]],
+      frame: row[Column.frame], // The number of a frame, or of a group's last one; otherwise 0.
     };
   }
 
@@ -110,6 +119,16 @@ export class Lane {
   }
 
   /**
+   * The slice that begins at `time`, or else the group that holds that time; -1 if there is none.
+   * @param {number} time
+   */
+  indexBeginningAt(time) {
+    const next = firstWhere(this.size, (index) => this.begins[index] >= time);
+    if (this.begins[next] === time) return next;
+    return next > 0 && this.count(next - 1) > 1 && this.ends[next - 1] >= time ? next - 1 : -1;
+  }
+
+  /**
    * The commands in this lane that a track enqueued at `time`. One call can enqueue many.
    * @param {number} track
    * @param {number} time
@@ -119,7 +138,7 @@ export class Lane {
     for (let index = this.firstEndingAfter(time); index < this.size; ++index) {
       const row = index * COLUMNS;
       if (
-        this.#rows[row + Column.fromTrack] === track &&
+        this.#rows[row + Column.otherTrack] === track &&
         this.begins[index] - this.#rows[row + Column.lead] === time
       ) {
         indexes.push(index);

@@ -80,7 +80,7 @@ function wayToEvidence(finding, view) {
   return () => {
     if (chooser.selectedIndex !== view.run) showRun(view.run);
     if (isOnGraph) scrollTo(slots.graph);
-    else timeline.focusOn(view.run, moments, finding.id, `${finding.title}.`);
+    else timeline.focusOn(view.run, moments, finding.id, `${finding.title}.`, view.hasMoreMoments);
   };
 }
 

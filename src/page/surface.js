@@ -8,9 +8,14 @@ import {colour, theme} from '#page/theme.js';
 
 const tooltip = el('div', {class: 'tooltip', role: 'tooltip', hidden: ''});
 
+// Brings the tooltip of the canvas that was last pointed at up to date.
+let explained = () => {};
+addEventListener('scroll', () => explained());
+
 export class Surface {
   #draw;
   #pending = false;
+  #explain = () => {};
 
   /**
    * @param {string} description
@@ -37,14 +42,25 @@ export class Surface {
 
   /** @param {(x: number, y: number) => Tip | null} tipAt Is given -1 twice when the pointer leaves. */
   explainWith(tipAt) {
+    /** @type {PointerEvent | null} */
+    let pointer = null;
+    this.#explain = () => {
+      if (!pointer) return;
+      const {left, top, width, height} = this.canvas.getBoundingClientRect();
+      const [x, y] = [pointer.clientX - left, pointer.clientY - top];
+      const isOver = x > -1 && x <= width && y > -1 && y <= height;
+      showTip(isOver && pointer.buttons === 0 ? tipAt(Math.max(x, 0), Math.max(y, 0)) : null, pointer);
+    };
     this.canvas.addEventListener('pointermove', (event) => {
-      showTip(event.buttons === 0 ? tipAt(event.offsetX, event.offsetY) : null, event);
+      pointer = event;
+      explained = this.#explain;
+      this.#explain();
     });
     this.canvas.addEventListener('pointerleave', (event) => {
+      pointer = null;
       tipAt(-1, -1);
       showTip(null, event);
     });
-    this.canvas.addEventListener('wheel', (event) => showTip(null, event), {passive: true});
   }
 
   #paint() {
@@ -57,6 +73,8 @@ export class Surface {
     pen.font = `11px ${colour('sans')}`;
     pen.textBaseline = 'middle';
     this.#draw(pen, width, height);
+    // Something else may now lie under a pointer that has not moved.
+    if (explained === this.#explain) explained();
   }
 }
 

@@ -2,24 +2,29 @@
 
 import {ACTIVITIES, paintActivity} from '#page/activities.js';
 import {drawGrid} from '#page/axis.js';
+import {tipOf, titleOf} from '#page/block-text.js';
 import {visible} from '#page/dom.js';
-import {count, counted, moment, nanos, percent} from '#page/format.js';
+import {counted} from '#page/format.js';
+import {steerByPointer} from '#page/gestures.js';
 import {fitted, plate, Surface} from '#page/surface.js';
 import {colour} from '#page/theme.js';
 
-/** @import {Row, Rows} from '#page/timeline-rows.js' */
+/** @import {BlockSelection} from '#page/selection.js' */
+/** @import {Hit, Row, Rows} from '#page/timeline-rows.js' */
 /** @import {Viewport} from '#page/viewport.js' */
-/** @typedef {{row: Row, index: number}} Hit */
 
 // More arrows than this would hide what they point at, so then only the widest commands get one.
 const MAX_ARROWS = 40;
 const NARROWEST_WITH_ARROW = 3;
 const NARROWEST_WITH_NAME = 34;
+const NARROWEST_WITH_NUMBER = 16;
+const FINGER_SLACK = 12;
 
 export class TimelinePlot {
   #rows;
   #viewport;
   #scroller;
+  #selection;
   /** @type {Hit[]} What is pointed at, and its other half if that is an enqueue or a command. */
   #pointed = [];
 
@@ -27,8 +32,10 @@ export class TimelinePlot {
    * @param {Rows} rows
    * @param {Viewport} viewport
    * @param {HTMLElement} scroller
+   * @param {BlockSelection} selection
    */
-  constructor(rows, viewport, scroller) {
+  constructor(rows, viewport, scroller, selection) {
+    this.#selection = selection;
     this.#rows = rows;
     this.#viewport = viewport;
     this.#scroller = scroller;
@@ -38,11 +45,15 @@ export class TimelinePlot {
     this.surface.explainWith((x, y) => {
       const hit = this.#hitAt(x, y);
       if (hit?.row !== this.#pointed[0]?.row || hit?.index !== this.#pointed[0]?.index) {
-        this.#pointed = hit ? [hit, ...this.#otherHalf(hit)] : [];
+        this.#pointed = hit ? [hit, ...rows.linkedTo(hit)] : [];
         this.surface.redraw();
       }
       return hit && tipOf(hit);
     });
+    steerByPointer(this.surface.canvas, viewport, ({offsetX, offsetY, pointerType}) =>
+      selection.set(this.#hitAt(offsetX, offsetY, pointerType === 'touch' ? FINGER_SLACK : undefined)),
+    );
+    selection.addEventListener('change', () => this.surface.redraw());
     this.surface.canvas.addEventListener('dblclick', (event) => {
       const hit = this.#hitAt(event.offsetX, event.offsetY);
       if (hit) viewport.glideTo(hit.row.lane.slice(hit.index));
@@ -54,31 +65,14 @@ export class TimelinePlot {
   /**
    * @param {number} x
    * @param {number} y
+   * @param {number} slack In pixels.
    */
-  #hitAt(x, y) {
+  #hitAt(x, y, slack = 3) {
     const width = this.surface.canvas.clientWidth;
-    const row = x < 0 ? undefined : this.#rows.at(y + this.#scroller.scrollTop);
-    const index = row?.lane.indexAt(this.#viewport.timeAt(x, width), (3 * this.#viewport.span) / width) ?? -1;
+    const row = x < 0 ? undefined : this.#rows.at(y + this.#scroller.scrollTop, slack);
+    const index =
+      row?.lane.indexAt(this.#viewport.timeAt(x, width), (slack * this.#viewport.span) / width) ?? -1;
     return row && index >= 0 ? {row, index} : null;
-  }
-
-  /**
-   * @param {Hit} hit
-   * @returns {Hit[]}
-   */
-  #otherHalf({row, index}) {
-    const slice = row.lane.slice(index);
-    const calls = row.callRows[slice.fromTrack];
-    if (calls)
-      return [{row: calls, index: calls.lane.indexAt(slice.enqueued + 1, 1)}].filter((hit) => hit.index >= 0);
-    if (row.track.kind !== 'thread' || row.showsStates) return [];
-    return this.#rows.all
-      .filter((other) => other.callRows === row.callRows && other.track.kind === 'queue')
-      .flatMap((queue) =>
-        queue.lane
-          .indexesEnqueuedAt(row.trackNumber, slice.begin)
-          .map((command) => ({row: queue, index: command})),
-      );
   }
 
   /**
@@ -100,17 +94,29 @@ export class TimelinePlot {
     const commands = this.#rows.all.filter(isInSight).flatMap((row) => this.#drawRow(pen, row, width));
     const lengthOf = (/** @type {Hit} */ {row, index}) => row.lane.ends[index] - row.lane.begins[index];
     const arrows = commands.sort((one, other) => lengthOf(other) - lengthOf(one)).slice(0, MAX_ARROWS);
-    pen.globalAlpha = this.#pointed.length > 1 ? 0.15 : 0.55;
+    pen.globalAlpha = this.#pointed.length > 1 || this.#selection.linked.length > 0 ? 0.15 : 0.55;
     const drawn = arrows.filter((hit) => this.#drawArrow(pen, hit, width, false));
     this.surface.canvas.dataset.arrows = String(drawn.length);
     pen.globalAlpha = 1;
-    for (const hit of this.#pointed) {
+    const {hit: selected, linked} = this.#selection;
+    for (const hit of [...this.#pointed, ...linked]) this.#outline(pen, hit, width, 1.5);
+    if (selected) this.#outline(pen, selected, width, 3);
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} pen
+   * @param {Hit} hit
+   * @param {number} width
+   * @param {number} thickness
+   */
+  #outline(pen, hit, width, thickness) {
+    if (this.#viewport.shows(hit.row.lane.slice(hit.index))) {
       const [left, right] = this.#edgesOf(hit, width);
       pen.strokeStyle = colour('text');
-      pen.lineWidth = 1.5;
+      pen.lineWidth = thickness;
       pen.strokeRect(left, hit.row.top, Math.max(right - left, 1), hit.row.height);
-      this.#drawArrow(pen, hit, width, true);
     }
+    this.#drawArrow(pen, hit, width, true);
   }
 
   /**
@@ -154,7 +160,7 @@ export class TimelinePlot {
       drawnTo = left + drawnWidth;
       if (room >= NARROWEST_WITH_ARROW && row.track.kind === 'queue' && left >= 0)
         commands.push({row, index});
-      if (room >= NARROWEST_WITH_NAME)
+      if (room >= (row.track.kind === 'frames' ? NARROWEST_WITH_NUMBER : NARROWEST_WITH_NAME))
         label(pen, row, activity, nameThatFits(pen, {row, index}, room - 10), left);
     }
     for (const cluster of clusters) {
@@ -174,9 +180,10 @@ export class TimelinePlot {
    */
   #drawArrow(pen, {row, index}, width, isPointed) {
     const slice = row.lane.slice(index);
-    const from = row.callRows[slice.fromTrack];
-    if (!from || (slice.enqueued < this.#viewport.begin && !isPointed)) return false;
-    const [fromX, toX] = [slice.enqueued, slice.begin].map(
+    const enqueued = slice.begin - slice.lead;
+    const from = row.track.kind === 'queue' && this.#rows.linkedTo({row, index})[0]?.row;
+    if (!from || (enqueued < this.#viewport.begin && !isPointed)) return false;
+    const [fromX, toX] = [enqueued, slice.begin].map(
       (time) => Math.max(-width, Math.min(this.#viewport.xOf(time, width), 2 * width)) + 0.5,
     );
     const fromY = from.top + from.height;
@@ -217,35 +224,9 @@ function label(pen, row, activity, text, left) {
 function nameThatFits(pen, hit, room) {
   const title = titleOf(hit);
   if (pen.measureText(title).width <= room) return visible(title);
+  const {frame, count} = hit.row.lane.slice(hit.index);
+  // A number that is cut would name another frame.
+  if (frame > 0) return count === 1 && pen.measureText(String(frame)).width <= room ? String(frame) : '';
   // The prefix says least about a function, so it is dropped before the name is cut.
   return hit.row.showsStates ? '' : fitted(pen, hit.row.lane.withoutPrefix(title), room);
-}
-
-/** @param {Hit} hit */
-function titleOf({row, index}) {
-  const slice = row.lane.slice(index);
-  if (slice.count === 1) return slice.name;
-  if (row.showsStates) return `mostly ${slice.name}`;
-  const noun = {thread: 'calls', queue: 'commands', frames: 'frames', imported: 'spans', ranges: 'ranges'}[row.track.kind];
-  return `${count(slice.count)} ${noun}${row.track.kind === 'frames' ? '' : `, mostly ${slice.name}`}`;
-}
-
-/** @param {Hit} hit */
-function tipOf(hit) {
-  const slice = hit.row.lane.slice(hit.index);
-  const length = slice.end - slice.begin;
-  const isMeasuredState = hit.row.showsStates && slice.count === 1 && slice.name !== 'waiting';
-  return {
-    title: titleOf(hit),
-    lines: [
-      `${nanos(length)}, from ${moment(slice.begin, Math.max(length / 100, 1000))}`,
-      isMeasuredState && `${percent(slice.share)} of a core`,
-      slice.count > 1 &&
-        !hit.row.showsStates &&
-        `Aggregated; they fill ${percent(slice.share)} of this block`,
-      slice.note,
-      slice.fromTrack >= 0 && `Began ${nanos(slice.begin - slice.enqueued)} after its enqueue`,
-      slice.place,
-    ],
-  };
 }

@@ -19,8 +19,10 @@ const HEADING_HEIGHT = 24;
  * @property {TrackView} track
  * @property {number} trackNumber Within its run.
  * @property {boolean} showsStates
- * @property {Row[]} callRows Its run's rows of calls, by track.
+ * @property {TrackView[]} tracks Those of its run.
  */
+
+/** @typedef {{row: Row, index: number}} Hit A block. */
 
 export class Rows {
   /** @type {Row[]} */
@@ -45,8 +47,6 @@ export class Rows {
     for (const {view, report} of runs) {
       this.runTops.push(this.height);
       const hasSeveralProcesses = new Set(view.tracks.map((track) => track.process)).size > 1;
-      /** @type {Row[]} */
-      const callRows = [];
       view.tracks.forEach((track, number) => {
         if ((runs.length > 1 || hasSeveralProcesses) && track.process !== view.tracks[number - 1]?.process) {
           const names = [runs.length > 1 && view.label, hasSeveralProcesses ? track.process : report.host];
@@ -55,23 +55,67 @@ export class Rows {
         const isBackground =
           track.lanes.length === 0 && !new Lane(track.states, view).activities.has(SPINNING);
         if (isBackground) ++this.backgroundThreads;
-        if (!isBackground || withBackgroundThreads) this.#addTrack(view, track, number, callRows);
+        if (!isBackground || withBackgroundThreads) this.#addTrack(view, track, number);
       });
     }
   }
 
-  /** @param {number} y */
-  at(y) {
-    return this.all.find((row) => y >= row.top - 1 && y <= row.top + row.height);
+  /**
+   * The row at `y`, or else one within `slack`.
+   * @param {number} y
+   * @param {number} slack
+   */
+  at(y, slack) {
+    const within = (/** @type {number} */ margin) =>
+      this.all.find((row) => y >= row.top - margin && y <= row.top + row.height + margin);
+    return within(1) ?? within(slack);
+  }
+
+  /**
+   * The call or the frame that lasts for exactly this interval.
+   * @param {TrackView[]} tracks
+   * @param {Interval} interval
+   */
+  blockOver(tracks, {begin, end}) {
+    return this.all
+      .filter((row) => row.tracks === tracks && !row.showsStates)
+      .map((row) => ({row, index: row.lane.indexBeginningAt(begin)}))
+      .find(({row, index}) => row.lane.begins[index] === begin && row.lane.ends[index] === end);
+  }
+
+  /**
+   * A command's enqueue, or a call's commands. Where those are aggregated, it is the block that holds them.
+   * @param {Hit} hit
+   * @returns {Hit[]}
+   */
+  linkedTo({row, index}) {
+    const {begin, lead, otherTrack} = row.lane.slice(index);
+    if (otherTrack < 0) return [];
+    const isCommand = row.track.kind === 'queue';
+    const rows = this.all.filter((other) => other.tracks === row.tracks && !other.showsStates);
+    const commands = rows
+      .filter((other) => !isCommand && other.track.kind === 'queue')
+      .flatMap((queue) =>
+        queue.lane.indexesEnqueuedAt(row.trackNumber, begin).map((command) => ({row: queue, index: command})),
+      );
+    if (commands.length > 0) return commands;
+    return rows
+      .filter((other) => other.trackNumber === otherTrack)
+      .map((other) => ({
+        row: other,
+        index: other.lane.indexBeginningAt(isCommand ? begin - lead : begin + lead),
+      }))
+      .filter((hit) => hit.index >= 0)
+      .sort((one, other) => one.row.lane.count(one.index) - other.row.lane.count(other.index))
+      .slice(0, 1);
   }
 
   /**
    * @param {RunView} view
    * @param {TrackView} track
    * @param {number} trackNumber
-   * @param {Row[]} callRows
    */
-  #addTrack(view, track, trackNumber, callRows) {
+  #addTrack(view, track, trackNumber) {
     const lanes = [track.states, ...track.lanes.map(({slices}) => slices)]
       .filter((slices) => slices.length > 0)
       .map((slices) => ({slices, height: slices === track.states ? STATE_HEIGHT : LANE_HEIGHT}));
@@ -80,9 +124,16 @@ export class Rows {
     let top = this.height + (bandHeight - filled) / 2;
     for (const {slices, height} of lanes) {
       const showsStates = slices === track.states;
-      const row = {lane: new Lane(slices, view), top, height, track, trackNumber, showsStates, callRows};
+      const row = {
+        lane: new Lane(slices, view),
+        top,
+        height,
+        track,
+        trackNumber,
+        showsStates,
+        tracks: view.tracks,
+      };
       this.all.push(row);
-      if (track.kind === 'thread' && !showsStates) callRows[trackNumber] ??= row;
       top += height + LANE_GAP;
     }
     this.#addBand(bandHeight, false, el('span', {}, track.name), el('small', {}, track.detail));

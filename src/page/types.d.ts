@@ -89,7 +89,7 @@ interface Stage {
 
 interface ChannelEnd {
   items: Figure;
-  bytes_per_s: Figure;
+  common_bytes_per_s: Figure;
   common_blocked_share: Figure;
 }
 
@@ -100,6 +100,7 @@ interface Channel {
   state: 'flowing' | 'full' | 'empty' | 'full-and-empty';
   items_differ: boolean;
   depth: Figure;
+  common_window_s: number;
   write: ChannelEnd | null;
   read: ChannelEnd | null;
 }
@@ -150,6 +151,7 @@ interface FindingView {
   run: number;
   runs: string;
   moments: number[]; // Beginnings and ends.
+  hasMoreMoments: boolean;
 }
 
 interface TrackView {

@@ -11,6 +11,7 @@ export class Viewport extends EventTarget {
   begin = 0;
   /** @type {Interval[]} The evidence of the chosen finding. */
   marks = [];
+  chosenMark = 0;
   #glide = 0;
 
   /** @param {number} length Of the whole run. */
@@ -93,9 +94,25 @@ export class Viewport extends EventTarget {
     step();
   }
 
+  /** @param {Interval} interval */
+  shows({begin, end}) {
+    return end >= this.begin && begin <= this.end;
+  }
+
+  /**
+   * Pans to an interval that is out of view.
+   * @param {Interval} interval
+   */
+  reveal({begin, end}) {
+    const margin = this.span / 50;
+    if (this.shows({begin: begin + margin, end: end - margin})) return;
+    this.#set(begin - Math.max(this.span - (end - begin), this.span / 5) / 2, this.span);
+  }
+
   /** @param {Interval[]} marks */
-  mark(marks) {
+  mark(marks, chosen = 0) {
     this.marks = marks;
+    this.chosenMark = chosen;
     this.dispatchEvent(new Event('change'));
   }
 

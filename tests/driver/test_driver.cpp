@@ -18,6 +18,7 @@
 //   child-kernels    it has queues on the device, and a command completes 20 ms after its own end
 //   addresses        it accepts any properties for a buffer, such as that of having a device address
 //   endless-name     the device's name is longer than any string can be
+//   no-times         no event has profiling times
 //   rusticl          the platform has that name
 //
 // Those that concern OpenGL are in gl_sharing.cpp.
@@ -169,6 +170,7 @@ cl_int get_queue_info(cl_command_queue queue, cl_command_queue_info name, std::s
 
 cl_int get_profiling_info(cl_event event, cl_profiling_info name, std::size_t room, void* value,
                           std::size_t* size) {
+  if (has("no-times")) return CL_PROFILING_INFO_NOT_AVAILABLE;
   if (name != CL_PROFILING_COMMAND_COMPLETE || !has("child-kernels"))
     return pocl.clGetEventProfilingInfo(event, name, room, value, size);
   const cl_ulong time =

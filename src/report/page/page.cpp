@@ -36,9 +36,11 @@ JsonObject finding_view_json(const Merged& merged, const MergedFinding& each) {
                    {"command", finding.fix.empty() ? "" : fix_command(finding.fix)},
                    {"run", each.member},
                    {"runs", merged.is_single() ? "" : merged.labels_of(each.members)}});
+  std::vector<model::Interval> marks = moments_of(finding, merged.members[each.member].run);
+  json.set("hasMoreMoments", marks.size() >= model::kMaxMoments);
+  marks.resize(std::min(marks.size(), model::kMaxMoments - 1));
   std::vector<std::int64_t> moments;
-  for (const model::Interval& moment : moments_of(finding, merged.members[each.member].run))
-    moments.insert(moments.end(), {moment.begin, moment.end});
+  for (const model::Interval& moment : marks) moments.insert(moments.end(), {moment.begin, moment.end});
   json.set_integers("moments", moments);
   return json;
 }

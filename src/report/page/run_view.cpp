@@ -58,15 +58,21 @@ class TextTable {
 // Writes lanes as rows of integers.
 class SliceWriter {
  public:
-  SliceWriter(const Run& run, const Timeline& timeline, const LevelOfDetail& level, TextTable& texts)
+  SliceWriter(const Run& run, const Timeline& timeline, std::span<const ShownFrame> frames,
+              const LevelOfDetail& level, TextTable& texts)
       : run_(run),
         timeline_(timeline),
+        frames_(frames),
         level_(level),
         texts_(texts),
-        track_of_thread_(run.threads.size(), -1) {
+        track_of_thread_(run.threads.size(), -1),
+        track_of_queue_(run.queues.size(), -1) {
     for (std::size_t number = 0; number < timeline.tracks.size(); ++number) {
-      if (const Index thread = timeline.tracks[number].thread; thread != kNone)
-        track_of_thread_[thread] = static_cast<std::int64_t>(number);
+      const Track& track = timeline.tracks[number];
+      if (track.thread != kNone) track_of_thread_[track.thread] = static_cast<std::int64_t>(number);
+      if (track.kind == Track::Kind::kQueue)
+        track_of_queue_[run.commands[track.lanes.front().front().command].queue] =
+            static_cast<std::int64_t>(number);
     }
   }
 
@@ -85,12 +91,16 @@ class SliceWriter {
   }
 
  private:
+  // In the order of TIMINGS in page/lane.js.
+  enum class Timing : std::uint8_t { kMeasured, kEstimated, kUnknown };
+
   struct Details {
     std::int64_t percent = 0;
     std::int64_t note = 0;
     std::int64_t place = 0;
-    std::int64_t from_track = -1;
-    Nanos lead = 0;  // From a command's enqueue to its start.
+    std::int64_t other_track = -1;  // A command's thread, or the queue of a call's first command.
+    Nanos lead = 0;                 // From the enqueue to the start of that command.
+    std::int64_t enqueuer = 0;      // The name of a command's call.
   };
 
   Integers rows_of(const Lane& lane) {
@@ -104,10 +114,25 @@ class SliceWriter {
       rows.insert(rows.end(),
                   {group.time.begin - last_end, group.time.length(), static_cast<std::int64_t>(span.activity),
                    texts_.number_of(timeline_.names[span.name]), static_cast<std::int64_t>(group.count),
-                   details.percent, details.note, details.place, details.from_track, details.lead});
+                   details.percent, details.note, details.place, details.other_track, details.lead,
+                   details.enqueuer, static_cast<std::int64_t>(timing_of(group)),
+                   span.activity == Activity::kFrame ? last_frame_in(group.time) : 0});
       last_end = group.time.end;
     }
     return rows;
+  }
+
+  [[nodiscard]] Timing timing_of(const SpanGroup& group) const {
+    const Index command = group.typical->command;
+    if (command == kNone || run_.commands[command].timed) return Timing::kMeasured;
+    return group.covered > 0 ? Timing::kEstimated : Timing::kUnknown;
+  }
+
+  // Frames count from 1, as in their table.
+  [[nodiscard]] std::int64_t last_frame_in(Interval time) const {
+    return std::ranges::partition_point(frames_,
+                                        [&](const ShownFrame& frame) { return frame.time.end <= time.end; }) -
+           frames_.begin();
   }
 
   Details details_of(const Span& span) {
@@ -116,8 +141,13 @@ class SliceWriter {
     if (is_new) site->second = texts_.number_of(place_of(run_, call.stack));
     Details details{.note = texts_.number_of_note(note_on(span)), .place = site->second};
     if (span.command != kNone) {
-      details.from_track = track_of_thread_[call.thread];
+      details.other_track = call.outside ? -1 : track_of_thread_[call.thread];
       details.lead = span.time.begin - call.start;
+      details.enqueuer = texts_.number_of(run_.function_of(call).name);
+    } else if (call.first_command != kNone && is_on_timeline(run_, run_.commands[call.first_command])) {
+      const Command& command = run_.commands[call.first_command];
+      details.other_track = track_of_queue_[command.queue];
+      details.lead = std::max<Nanos>(command.start - call.start, 0);
     }
     return details;
   }
@@ -130,9 +160,7 @@ class SliceWriter {
     if (run_.failed(call)) parts.push_back(error_text(run_.status_of(call)));
     if (call.hidden_wait && !is_command) parts.emplace_back("a hidden wait");
     if (is_command) {
-      const Command& command = run_.commands[span.command];
-      add_sizes(command, parts);
-      if (!command.timed) parts.emplace_back("time estimated");
+      add_sizes(run_.commands[span.command], parts);
     } else if (run_.has_several_commands(call)) {
       parts.push_back(count_text(run_.commands_of(call).size(), "command"));
     } else if (call.first_command != kNone) {
@@ -161,9 +189,11 @@ class SliceWriter {
 
   const Run& run_;
   const Timeline& timeline_;
+  std::span<const ShownFrame> frames_;
   const LevelOfDetail& level_;
   TextTable& texts_;
   std::vector<std::int64_t> track_of_thread_;
+  std::vector<std::int64_t> track_of_queue_;
   std::map<Index, std::int64_t> sites_;  // By stack.
 };
 
@@ -188,8 +218,12 @@ LevelOfDetail level_of_detail_for(const Summary& summary, const Timeline& timeli
     for (const Lane& lane : track.lanes) lanes.push_back(&lane);
   }
   std::vector<Interval> evidence;
-  for (const findings::Finding& finding : summary.findings)
-    std::ranges::copy(moments_of(finding, summary.run), std::back_inserter(evidence));
+  // The room for single spans is shared, so only a finding's clearest cases get some of it.
+  constexpr std::size_t kMaxCases = 8;
+  for (const findings::Finding& finding : summary.findings) {
+    const std::vector<Interval> moments = moments_of(finding, summary.run);
+    std::copy_n(moments.begin(), std::min(moments.size(), kMaxCases), std::back_inserter(evidence));
+  }
   return LevelOfDetail::to_fit(lanes, std::move(evidence), max_slices);
 }
 
@@ -217,8 +251,8 @@ std::size_t budget_per_run(std::size_t budget, std::size_t run_count) {
   return std::max<std::size_t>(budget / run_count, 4);
 }
 
-void add_timeline(JsonObject& json, const Summary& summary, std::size_t run_count,
-                  std::vector<std::string>& reductions) {
+void add_timeline(JsonObject& json, const Summary& summary, std::span<const ShownFrame> frames,
+                  std::size_t run_count, std::vector<std::string>& reductions) {
   Timeline timeline(summary);
   if (const std::size_t left_out = keep_largest_tracks(timeline, budget_per_run(kMaxTracks, run_count));
       left_out > 0)
@@ -227,13 +261,13 @@ void add_timeline(JsonObject& json, const Summary& summary, std::size_t run_coun
   const LevelOfDetail level = level_of_detail_for(summary, timeline, budget_per_run(kMaxSlices, run_count));
   if (level.width > 0) {
     reductions.push_back(
-        fmt::format("The timeline is aggregated: what lies within {} is one block, except where a finding's "
-                    "evidence begins. "
+        fmt::format("The timeline is aggregated: what lies within {} is one block, except at a finding's "
+                    "first cases. "
                     "The Perfetto format keeps every span.",
                     time_text(level.width)));
   }
   TextTable texts(budget_per_run(kMaxTextBytes, run_count));
-  SliceWriter slices(summary.run, timeline, level, texts);
+  SliceWriter slices(summary.run, timeline, frames, level, texts);
   json.set_objects("tracks",
                    objects_of(timeline.tracks, [&](const Track& track) { return slices.track_json(track); }));
   json.set_texts("texts", texts.texts());
@@ -258,18 +292,19 @@ JsonObject run_view_json(const Member& member, std::size_t run_count) {
        {"peakTime", static_cast<std::uint64_t>(summary.context.memory.held_peak.time)}});
   std::vector<std::string> reductions;
 
-  add_timeline(json, summary, run_count, reductions);
-
-  const Levels held = levels_of(summary.context.memory.held);
-  json.set_integers("held", level_rows(downsampled(held, share(kMaxLevels))));
-  json.set_integers("needed",
-                    level_rows(downsampled(levels_of(summary.context.memory.needed), share(kMaxLevels))));
-  if (held.size() > share(kMaxLevels))
-    reductions.emplace_back("Device memory is aggregated: each step shows its highest level.");
-
   ReallocVector<ShownFrame> frames;
   for_each_frame(member.run, summary.context.device_busy,
                  [&](const ShownFrame& frame) { frames.push_back(frame); });
+  add_timeline(json, summary, frames, run_count, reductions);
+
+  const Levels held = levels_of(summary.context.memory.held);
+  json.set_integers("held", level_rows(downsampled(held, share(kMaxLevels))));
+  // A part of a run does not show an object's first and last uses.
+  const Levels needed = member.run.excerpt ? Levels() : levels_of(summary.context.memory.needed_on_device());
+  json.set_integers("needed", level_rows(downsampled(needed, share(kMaxLevels))));
+  if (held.size() > share(kMaxLevels))
+    reductions.emplace_back("Device memory is aggregated: each step shows its highest level.");
+
   const std::size_t step = frames.size() / (share(kMaxFrames) + 1) + 1;
   json.set_integers("frames", frame_rows(frames, step));
   if (step > 1)
