@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,6 +15,16 @@ IMPORTS = ROOT / "tests/fixtures/imports"
 # The tests in page/recordings.test.js look for these.
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>/*DATA*/ &amp; \x1b[2J \u202e"
 THREAD_NAME = "<b>\x1b]0;x\x07</b>"
+MANY_FRAMES = """
+from ctypes import CDLL, c_void_p
+sdl = CDLL("libSDL2-2.0.so.0")
+sdl.SDL_CreateWindow.restype = c_void_p
+assert sdl.SDL_Init(0x20) == 0
+window = c_void_p(sdl.SDL_CreateWindow(b"test", 0, 0, 16, 16, 2))
+sdl.SDL_GL_CreateContext(window)
+for _ in range(1800):
+    sdl.SDL_GL_SwapWindow(window)
+"""
 BROWSERS = {"CHROMIUM": ["chromium", "google-chrome"], "FIREFOX": ["firefox-esr", "firefox"]}
 
 
@@ -61,11 +72,15 @@ class Page(Case):
         self.set_calibration()
         self.make_page("tiles", scenario("tiles", "image", 3, 2, 40, 1, 6))
         self.make_page("large", scenario("launches", 100000, 0))
-        self.make_page("empty", ["true"])
+        self.make_page("empty", ["true", "two words", "it's", "", "--plain=1"])
         self.use_driver("gpu")
         self.make_page("sleeps", scenario("waits_by", "finish"))
+        self.make_page("ranges", scenario("phases"))
+        self.use_driver("gpu,no-times")
+        self.make_page("untimed", scenario("phases"))
         self.use_driver("gpu,spin")
         self.make_page("spins", scenario("waits_by", "finish"))
+        self.write_page("part", "tiles.bst", "--from", "1ms")
         self.write_page("merged", "empty.bst", "spins.bst")
 
         self.start_display()
@@ -75,7 +90,9 @@ class Page(Case):
         self.run_command([BACKSTALL, "fix", "--with", "sharing", "--", *example("pixel-buffer"), "1", "64", "48"])
         self.make_page("frames", example("pixel-buffer") + ["20", "64", "48"], "--with", "sharing")
         self.assertRegex(self.last.stderr, r"\nFrames +20 frames at [\d.]+ a second: median")
+        self.make_page("many-frames", [sys.executable, "-c", MANY_FRAMES])
         self.write_page("cycle", IMPORTS / "streams.csv")
+        self.write_page("window", IMPORTS / "window.json")
         self.write_page("log", IMPORTS / "tiles-4.2.log")
 
         program = self.folder / "<i>\x1b[31m"

@@ -100,7 +100,7 @@ function transferTable(transfers) {
         (transfer) => (copies(transfer) ? each(transfer.bytes, transfer.copy_s) : null),
         rate,
       ),
-      {...figureColumn('Time', (transfer) => transfer.copy_s, seconds), ranks: true},
+      {...figureColumn('Time', (transfer) => transfer.copy_s || null, seconds), ranks: true},
     ]),
   );
 }
@@ -118,7 +118,11 @@ function rangeTable(ranges) {
       figureColumn('Allocated', (range) => range.allocated_bytes, bytes),
       figureColumn('Peak memory', (range) => range.peak_device_bytes, bytes),
       figureColumn('Waiting', (range) => range.waiting_s, seconds),
-      figureColumn('Device time', (range) => range.device_s, seconds),
+      figureColumn(
+        'Device time',
+        (range) => (range.launch_count + range.transfer_bytes > 0 ? range.device_s || null : range.device_s),
+        seconds,
+      ),
       {...figureColumn('Wall time', (range) => range.wall_s, seconds), ranks: true},
     ]),
   );

@@ -181,35 +181,17 @@ async function showsRatesOnOneWindow(page) {
     assert.deepEqual(await column(page, 'channels', titles.indexOf(title) + 1), ['9.77\u00a0GB/s']);
 }
 
-/** The memory chart's tooltip under the launches of a kernel. */
-async function memoryUnder(page, kernel) {
-  const {y, height} = await (await find(page, '.labels .label', 'CL queue')).boundingBox();
-  return page.evaluate(
-    (name, rowY) => {
-      const tipAt = (canvas, clientX) => {
-        const clientY = canvas === rows ? rowY : canvas.getBoundingClientRect().top + 5;
-        canvas.dispatchEvent(new PointerEvent('pointermove', {clientX, clientY}));
-        return document.querySelector('.tooltip:not([hidden])')?.innerText ?? '';
-      };
-      const [rows, memory] = ['.rows canvas', '.memory canvas'].map((each) => document.querySelector(each));
-      const {left, right} = rows.getBoundingClientRect();
-      const blocks = new Map();
-      for (let x = left; x < right; x += 2) {
-        const tip = tipAt(rows, x);
-        if (tip.startsWith(name)) blocks.set(tip, [...(blocks.get(tip) ?? []), x]);
-      }
-      // A tooltip also answers a little beside its block, and two launches may have the same one.
-      return [...blocks.values()].map((xs) => tipAt(memory, xs[Math.min(4, xs.length >> 1)])).join('\n');
-    },
-    kernel,
-    y + height / 2,
-  );
-}
-
+// Each launch uses a buffer. The unit test NeededMemory checks when; pixels are too coarse for that.
 async function needsMemoryWhileKernelsRun(page) {
-  const tips = await memoryUnder(page, 'work');
-  assert.match(tips, /needed/);
-  assert.doesNotMatch(tips, /\b0\sB needed/);
+  const {report, runs} = JSON.parse((await texts(page, '#data'))[0]);
+  const [{needed}] = runs;
+  let time = 0;
+  for (let step = 2; step < needed.length; step += 2) {
+    if (needed[step - 1] > 0) time += needed[step] - needed[step - 2];
+  }
+  assert.ok(time / 1e9 >= 0.99 * report.kernels[0].device_s, `memory was needed for only ${time} ns`);
+  await (await find(page, '.memory canvas')).hover();
+  assert.match(await text(page, '.tooltip'), /held\s+\d+\sB needed/);
 }
 
 async function claimsNoNeedForAPart(page) {
