@@ -93,7 +93,8 @@ bool Lines::next(Line& line) {
     }
     line.text = without_quoting(text);
     if (line.text.empty()) continue;
-    line.quote_depth = static_cast<std::size_t>(std::count(text.data(), line.text.data(), '>'));
+    const std::string_view margin = text.substr(0, static_cast<std::size_t>(line.text.data() - text.data()));
+    line.quote_depth = static_cast<std::size_t>(std::ranges::count(margin, '>'));
     return true;
   }
   return false;

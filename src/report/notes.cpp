@@ -26,7 +26,7 @@ std::string no_calls_note(const Run& run) {
   if (run.excerpt && (!run.calls.empty() || run.manifest.kept_from > 0))
     return "The program made no GPU call in this part of the run.";
   if (run.manifest.is_live) return "The program has made no GPU call yet.";
-  const std::string none = "The program made no GPU call that Backstall could see.";
+  std::string none = "The program made no GPU call that Backstall could see.";
   if (!run.manifest.unrecorded.empty() && run.manifest.why_empty.empty()) return none;
   if (run.manifest.missing_processes > 0 || !run.warnings.empty()) return none;
   if (!run.manifest.why_empty.empty()) return none + " " + joined(run.manifest.why_empty, " ");

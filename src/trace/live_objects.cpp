@@ -154,8 +154,8 @@ void LiveObjects::erase_if_unused(Id id) {
     entries_.erase(entry);
     for (const Id needed : needs) {
       const auto other = entries_.find(needed);
-      if (other != entries_.end() && other->second.needed_by > 0 && --other->second.needed_by == 0)
-        ids.push_back(needed);
+      if (other == entries_.end() || other->second.needed_by == 0) continue;
+      if (--other->second.needed_by == 0) ids.push_back(needed);
     }
   }
 }

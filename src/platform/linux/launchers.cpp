@@ -77,7 +77,7 @@ class ElfView {
   [[nodiscard]] T read(std::size_t offset) const {
     T value{};
     if (const std::string_view bytes = at(offset, sizeof value); bytes.size() == sizeof value)
-      std::memcpy(&value, bytes.data(), sizeof value);
+      std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
   [[nodiscard]] Elf64_Ehdr header() const {

@@ -33,7 +33,8 @@ void push_range(ThreadLog& log, RangeStack& stack, std::string_view name) {
 }
 
 void pop_range(ThreadLog& log, RangeStack& stack) {
-  if (stack.depth == 0 || --stack.depth >= kMaxOpenRanges) return;
+  if (stack.depth == 0) return;
+  if (--stack.depth >= kMaxOpenRanges) return;
   end_range(log, stack.ranges.back());
   stack.ranges.pop_back();
 }

@@ -33,7 +33,7 @@ class Text {
 
   Text& operator<<(string_view more) {
     const std::size_t count = std::min(more.size(), buffer_.size() - 1 - size_);
-    std::copy_n(more.data(), count, buffer_.data() + size_);
+    std::copy_n(more.begin(), count, buffer_.data() + size_);
     buffer_[size_ += count] = '\0';
     return *this;
   }
@@ -52,7 +52,13 @@ const char* joined(Path& path, string_view folder, string_view name) {
   return (Text(path) << (folder.empty() ? "." : folder) << "/" << name).c_str();
 }
 
-string_view folder_of(string_view path) { return {path.data(), std::min(path.rfind('/'), path.size())}; }
+// Unlike substr, this cannot throw, and so needs no C++ runtime.
+string_view up_to(string_view text, std::size_t end) {
+  text.remove_suffix(text.size() - std::min(end, text.size()));
+  return text;
+}
+
+string_view folder_of(string_view path) { return up_to(path, path.rfind('/')); }
 string_view name_of(string_view path) {
   path.remove_prefix(path.rfind('/') + 1);
   return path;
@@ -63,7 +69,7 @@ template <class Predicate>
 bool any_entry(string_view list, Predicate&& holds) {
   for (bool has_more = !list.empty(); has_more;) {
     const std::size_t end = std::min(list.find(':'), list.size());
-    if (holds(string_view(list.data(), end))) return true;
+    if (holds(up_to(list, end))) return true;
     has_more = end < list.size();
     list.remove_prefix(has_more ? end + 1 : end);
   }
@@ -136,8 +142,7 @@ int exec_with_shims(Exec real, const char* name, const char* program, char* cons
     return real(name, arguments, environment);
 
   Path hook_folder;
-  joined(hook_folder, folder_of(folder_of({shims.data(), std::min(shims.find(':'), shims.size())})),
-         kHookFolder);
+  joined(hook_folder, folder_of(folder_of(up_to(shims, shims.find(':')))), kHookFolder);
   const bool moves = shims_should_move(shims, old_path);
   // A launcher may be an inner Backstall, which has named the hook already.
   const bool follows =
