@@ -141,6 +141,10 @@ std::string subject_of(const Summary& summary, Bound bound) {
   switch (bound) {
     case Bound::kKernels:
       if (summary.kernels.empty() || summary.kernels.front().timed == 0) return "Kernels bound this run";
+      // The stages of a pipeline all run for as long as the slowest, so their times do not tell which that
+      // is.
+      if (summary.kernels.size() > 1 && !channel_graph_of(summary.run).channels.empty())
+        return "Kernels bound this run";
       return fmt::format(
           fmt::runtime(summary.kernels.size() == 1 ? "The kernel \"{}\" bounds this run"
                                                    : "Kernels bound this run, above all \"{}\""),
