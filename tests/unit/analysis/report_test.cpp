@@ -207,7 +207,7 @@ TEST(CallWithSeveralCommands, HasASpanForEachCommand) {
 
 // The note of each slice of a track in the page's data. src/page/lane.js lists the columns.
 std::vector<std::string> slice_notes(const json& view, std::size_t track) {
-  constexpr std::size_t kColumns = 10;
+  constexpr std::size_t kColumns = 13;
   constexpr std::size_t kNoteColumn = 6;
   std::vector<std::string> notes;
   for (const json& lane : view["tracks"][track]["lanes"]) {
