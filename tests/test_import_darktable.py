@@ -92,7 +92,8 @@ class Fallbacks(LogCase):
                      "2.0900 [opencl copy] could not allocate oversize buffer on device 0: CL_SUCCESS\n"
                      + columns(2.1, "Error: process", "bloom", "device=1 (other), CL_OUT_OF_RESOURCES", pipe="preview"))
         self.assertEqual(self.quoted(unrelated + FAILED), [line.strip() for line in FAILED.splitlines()[1:3]])
-        self.assertEqual(len(self.quoted(unrelated + aborts(2.1, "nlmeans"))), 1)
+        start = columns(2, "pipe starting", said="'failed shot.raw' ID=1")
+        self.assertEqual(len(self.quoted(unrelated + start + aborts(2.1, "nlmeans"))), 1)
 
     def test_a_title_in_brackets(self):
         region = "(   0/   0) 600x400 scale=1.0000"

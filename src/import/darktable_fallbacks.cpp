@@ -40,6 +40,8 @@ bool tells_of_fallback(const LogLine& line) {
 }
 
 bool tells_of_error(const LogLine& line) {
+  // These lines name the image's file, which may have any word in it.
+  if (line.title.starts_with("pipe ")) return false;
   const auto says = [&](std::string_view words) { return contains(line.rest, words); };
   const bool is_error = says("ould not") || says("ouldn't") || says("can not") || says("can't") ||
                         says("error") || says("failed") || says("aborted tiling") ||
