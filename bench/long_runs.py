@@ -20,12 +20,13 @@ def watchers_share(bench: Bench, options: list[str], head_start_s: int) -> float
             watcher.terminate()
             usage = os.wait4(watcher.pid, 0)[2]
         launcher.terminate()
-    return 100 * (usage.ru_utime + usage.ru_stime) / WATCHED_S
+    return 100 * float(usage.ru_utime + usage.ru_stime) / WATCHED_S
 
 
 def long_runs(bench: Bench) -> None:
-    for name, options, head_start_s in (("from the start", [], 1), ("after 30 s", [], 30),
-                                        ("with --keep-last 64M", ["--keep-last", "64M"], 10)):
+    cases: list[tuple[str, list[str], int]] = [("from the start", [], 1), ("after 30 s", [], 30),
+                                               ("with --keep-last 64M", ["--keep-last", "64M"], 10)]
+    for name, options, head_start_s in cases:
         show_at_most(f"watch, {name}: CPU", None, watchers_share(bench, options, head_start_s), 5, "%")
     plain, recorded, bounded = bench.load_in_turn(bench.load("launches", 500, 1000, 0), bench.recorder(),
                                                   bench.recorder("--keep-last", "16M"))
