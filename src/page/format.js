@@ -43,7 +43,7 @@ export function counted(number, noun) {
 }
 
 /**
- * A command as one would type it into a POSIX shell.
+ * A command as one would type it into a shell.
  * @param {string[]} words
  */
 export function commandLine(words) {
