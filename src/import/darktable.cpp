@@ -150,8 +150,7 @@ class DarktableReader {
     const std::optional<double> seconds = leading_real(after(line.rest, "spent"));
     const std::string_view name = after(line.rest, "seconds in ");
     if (seconds && contains(line.rest, "seconds totally")) {
-      add_time(imported_.device_busy ? *imported_.device_busy : imported_.device_busy.emplace(0),
-               time_of(*seconds));
+      add_time(imported_.device_busy, time_of(*seconds));
     } else if (!seconds || name.empty()) {
       builder_.warn_of_damage(line_, "a kernel's time");
     } else {
@@ -214,7 +213,7 @@ class DarktableReader {
     ++filter.count;
     filter.tiled_count += run.tiled ? 1 : 0;
     add_time(filter.wall, run.wall);
-    if (cpu) add_time(filter.cpu ? *filter.cpu : filter.cpu.emplace(0), *cpu);
+    if (cpu) add_time(filter.cpu, *cpu);
     if (run.end) {
       first_time_ = std::min(*first_time_, std::max<Nanos>(*run.end - run.wall, 0));
       builder_.add_span(pipe_label.empty() ? "pipeline" : pipe_label, run.name, *run.end - run.wall,

@@ -127,7 +127,7 @@ void LoggedFallbacks::end_filter(const FilterRun& run) {
                        (open.is_whole_pipeline || run.line - open.line < kMaxLinesToResult || run.end);
   if (belongs) {
     model::Fallback& fallback = fallbacks_[open.index];
-    add_time(fallback.cpu_path_time ? *fallback.cpu_path_time : fallback.cpu_path_time.emplace(0), run.wall);
+    add_time(fallback.cpu_path_time, run.wall);
     if (open.moment && run.end) fallback.moments[*open.moment].end = *run.end;
   }
   if (!belongs || !open.is_whole_pipeline) open_.erase(found);

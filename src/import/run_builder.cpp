@@ -86,7 +86,7 @@ void TotalsTable::add(std::string_view name, std::optional<std::uint64_t> count,
   const std::size_t number = names_.number_of(name);
   if (number == totals_.size()) totals_.push_back({std::string(name)});
   model::NamedTotal& total = totals_[number];
-  if (count) add_count(total.count ? *total.count : total.count.emplace(0), *count);
+  if (count) add_count(total.count, *count);
   add_time(total.time, time);
 }
 

@@ -27,6 +27,12 @@ inline void add_count(std::uint64_t& sum, std::uint64_t more) {
   sum = std::min(sum + std::min(more, kMaxCount), kMaxCount);
 }
 
+// A sum that was unknown starts at 0.
+inline void add_time(std::optional<Nanos>& sum, Nanos more) { add_time(sum ? *sum : sum.emplace(0), more); }
+inline void add_count(std::optional<std::uint64_t>& sum, std::uint64_t more) {
+  add_count(sum ? *sum : sum.emplace(0), more);
+}
+
 inline void add_moment(std::vector<model::Interval>& moments, model::Interval moment) {
   if (moments.size() < model::kMaxMoments) moments.push_back(moment);
 }
