@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/file_name.hpp"
+
 namespace backstall::model {
 namespace {
 
@@ -16,8 +18,6 @@ constexpr std::array<std::string_view, 11> kLibrarySources{
     "/usr/include/", "/usr/local/include/", "/_deps/",     "/vcpkg_installed/", "/.conan",         "/.cargo/",
     "/rustc/",       "/third_party/",       "/conda-bld/", "/src/conda/",       "/feedstock_root/"};
 constexpr std::array<std::string_view, 2> kStandardLibraryFolders{"/lib/python3", "/lib64/python3"};
-
-std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 bool starts_with_any(const std::string& text, const std::vector<std::string>& prefixes) {
   return std::ranges::any_of(prefixes, [&](const std::string& prefix) { return text.starts_with(prefix); });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file_name.hpp"
 #include "model/imported.hpp"
 
 namespace backstall::report {
@@ -10,13 +11,11 @@ namespace {
 using namespace model;
 using Words = std::span<const std::string>;
 
-std::string without_folder(const std::string& path) { return path.substr(path.rfind('/') + 1); }
-
 bool is_interpreter(const std::string& word) {
   constexpr std::array<std::string_view, 11> kInterpreters{
       "python", "pypy", "node", "ruby", "perl", "julia", "lua", "luajit", "java", "mono", "dotnet"};
   // The version may follow the name, as in python3.13t.
-  const std::string name = without_folder(word);
+  const std::string name = file_name_of(word);
   return std::ranges::count(kInterpreters, name.substr(0, name.find_first_of("0123456789"))) > 0;
 }
 
@@ -26,7 +25,7 @@ std::string script_in(Words arguments) {
   constexpr std::array<std::string_view, 6> kTakeAValue{"-W", "-X", "-cp", "-classpath", "-t", "--require"};
   for (auto word = arguments.begin(); word != arguments.end(); ++word) {
     if (*word == "-" || *word == "-c" || *word == "-e") break;
-    if (!word->starts_with('-')) return without_folder(*word);
+    if (!word->starts_with('-')) return file_name_of(*word);
     if (word->starts_with("-m") && word->size() > 2) return word->substr(2);
     if (std::ranges::count(kTakeAValue, *word) > 0 && word + 1 != arguments.end()) ++word;
   }
@@ -35,7 +34,7 @@ std::string script_in(Words arguments) {
 
 std::string name_in(const Run& run, Words command) {
   if (command.empty()) return "the program";
-  if (!is_interpreter(command.front())) return without_folder(command.front());
+  if (!is_interpreter(command.front())) return file_name_of(command.front());
   if (std::string script = script_in(command.subspan(1)); !script.empty()) return script;
   // A worker process gets its code on the command line, and belongs to the script that the user started.
   const Words started = run.manifest.command;
@@ -43,9 +42,9 @@ std::string name_in(const Run& run, Words command) {
   if (interpreter != started.end()) {
     if (std::string script = script_in({interpreter + 1, started.end()}); !script.empty()) return script;
   } else if (!started.empty() && started.front().ends_with(".py")) {
-    return without_folder(started.front());
+    return file_name_of(started.front());
   }
-  return without_folder(command.front());
+  return file_name_of(command.front());
 }
 
 }  // namespace

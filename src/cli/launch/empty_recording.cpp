@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "base/file_name.hpp"
 #include "platform/binaries/program_file.hpp"
 #include "platform/injection.hpp"
 #include "settings/settings.hpp"
@@ -28,7 +29,7 @@ constexpr std::array kApiLibraries{
     ApiLibrary{"libOSMesa", "OSMesa", false}};
 
 const ApiLibrary* api_of(std::string_view path) {
-  const std::string_view file_name = path.substr(path.rfind('/') + 1);
+  const std::string file_name = file_name_of(path);
   const auto* found = std::ranges::find_if(
       kApiLibraries, [&](const ApiLibrary& each) { return file_name.starts_with(each.prefix); });
   return found != kApiLibraries.end() ? found : nullptr;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/file_name.hpp"
 #include "report/page/level_of_detail.hpp"
 #include "report/wording.hpp"
 
@@ -284,8 +285,7 @@ JsonObject run_view_json(const Member& member, std::size_t run_count) {
   const auto share = [run_count](std::size_t budget) { return budget_per_run(budget, run_count); };
   JsonObject json(
       {{"label", member.label},
-       {"program", imported_of(member.run) != nullptr ? member.file.substr(member.file.rfind('/') + 1)
-                                                      : program_name(member.run)},
+       {"program", imported_of(member.run) != nullptr ? file_name_of(member.file) : program_name(member.run)},
        {"ending", ending_of(member.run)},
        {"offset", static_cast<std::uint64_t>(member.offset)},
        {"length", static_cast<std::uint64_t>(member.run.wall)},
