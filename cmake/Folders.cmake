@@ -1,5 +1,8 @@
 # Each folder of code is one target, which names the folders that it depends on.
 
+# A folder keeps what is particular to one system in a subfolder of this name: linux or windows.
+string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
+
 # A folder's name is its include path, such as model or library/plan.
 function(name_of_folder result path)
   cmake_path(RELATIVE_PATH path BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
@@ -46,8 +49,8 @@ add_custom_target(layering)
 
 # add_folder([DEPENDS folder...] [LIBRARIES library...] [EXCEPT file...] [SOURCES file...])
 #
-# Makes a static library of this folder's .cpp files, less EXCEPT and plus SOURCES. The target `layering` links
-# each such library whole, against nothing but what it declares, so a call to any other folder fails to link.
+# Makes a static library of this folder's .cpp files and its system's, less EXCEPT and plus SOURCES. The target
+# `layering` links each such library whole, against nothing but what it declares, so a call to any other folder fails to link.
 # scripts/check_layering.py checks the same for includes, and that no two folders depend on each other.
 function(add_folder)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "DEPENDS;LIBRARIES;EXCEPT;SOURCES")
@@ -56,7 +59,7 @@ function(add_folder)
   set(dependencies ${arg_DEPENDS})
   list(REMOVE_ITEM dependencies "" ${folders_left_out})
   targets_of_folders(dependencies ${dependencies})
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp ${system}/*.cpp)
   list(REMOVE_ITEM sources "" ${arg_EXCEPT})
   list(APPEND sources ${arg_SOURCES})
 

@@ -12,7 +12,7 @@ function(add_shim target name version folder source)
     OUTPUT_NAME ${name} SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/backstall/${folder}
     SKIP_BUILD_RPATH ON)
   # The folder is on the search path, so the shim finds the injected library through a symbolic link there. A run path
-  # with $ORIGIN would do too, but Valgrind reports its expansion, before inject/valgrind.supp can be given to it.
+  # with $ORIGIN would do too, but Valgrind reports its expansion, before inject/linux/valgrind.supp can be given to it.
   set(link ${PROJECT_BINARY_DIR}/lib/backstall/${folder}/libbackstall-inject.so)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/backstall/${folder})
   file(CREATE_LINK ../libbackstall-inject.so ${link} SYMBOLIC)

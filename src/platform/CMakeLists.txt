@@ -1,7 +1,5 @@
 # The headers here are portable. Each system has a folder that implements them.
-string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
-file(GLOB sources CONFIGURE_DEPENDS ${system}/*.cpp)
-add_folder(DEPENDS base SOURCES ${sources})
+add_folder(DEPENDS base)
 # What must be inlined is in headers called native_*.hpp, which every system provides.
 target_include_directories(platform PUBLIC ${system}/inline)
 # The programs that the launcher needs beside it on this system.

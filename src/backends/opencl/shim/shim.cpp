@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "backends/opencl/api/table.hpp"
-#include "inject/exports.hpp"
+#include "inject/linux/exports.hpp"
 
 namespace backstall::opencl {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "inject/exports.hpp"
+#include "inject/linux/exports.hpp"
 
 #if defined(__x86_64__)
 #define JUMP(offset) "endbr64\n jmp *backstall_targets+" offset "(%rip)"

@@ -1,4 +1,4 @@
-#include "inject/finalisers.hpp"
+#include "inject/linux/finalisers.hpp"
 
 #include <algorithm>
 #include <mutex>

@@ -2,10 +2,10 @@
 
 #include "backends/opencl/launch/environment.hpp"
 #include "inject/attach.hpp"
-#include "inject/exports.hpp"
-#include "inject/finalisers.hpp"
-#include "inject/real_library.hpp"
-#include "inject/real_loader.hpp"
+#include "inject/linux/exports.hpp"
+#include "inject/linux/finalisers.hpp"
+#include "inject/linux/real_library.hpp"
+#include "inject/linux/real_loader.hpp"
 #include "platform/library.hpp"
 #include "runtime/runtime.hpp"
 

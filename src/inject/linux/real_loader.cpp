@@ -1,12 +1,12 @@
-#include "inject/real_loader.hpp"
+#include "inject/linux/real_loader.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <memory>
 
 #include "backends/opencl/tracking/unseen_calls.hpp"
-#include "inject/finalisers.hpp"
-#include "inject/real_library.hpp"
+#include "inject/linux/finalisers.hpp"
+#include "inject/linux/real_library.hpp"
 #include "platform/library.hpp"
 #include "platform/linux/dynamic_linker.hpp"
 #include "platform/linux/relink.hpp"

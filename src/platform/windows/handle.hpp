@@ -1,0 +1,36 @@
+// Owning a handle of the Windows kernel, and reading why a call failed.
+
+#pragma once
+
+#include <windows.h>
+
+#include <system_error>
+#include <utility>
+
+namespace backstall::platform {
+
+// It is empty if the call that made it failed, whichever of the two values that call fails with.
+class Handle {
+ public:
+  Handle() = default;
+  explicit Handle(HANDLE handle) : handle_(handle == INVALID_HANDLE_VALUE ? nullptr : handle) {}
+  Handle(Handle&& other) noexcept : handle_(other.release()) {}
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+  ~Handle() {
+    if (handle_ != nullptr) CloseHandle(handle_);
+  }
+
+  [[nodiscard]] HANDLE get() const { return handle_; }
+  HANDLE release() { return std::exchange(handle_, nullptr); }
+  explicit operator bool() const { return handle_ != nullptr; }
+
+ private:
+  HANDLE handle_ = nullptr;
+};
+
+inline std::error_code last_error() { return {static_cast<int>(GetLastError()), std::system_category()}; }
+
+}  // namespace backstall::platform
