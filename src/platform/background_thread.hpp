@@ -26,7 +26,8 @@ class BackgroundThread {
 
   explicit operator bool() const { return state_ != nullptr; }
 
-  // If the thread calls this on itself, it is detached instead.
+  // If the thread calls this on itself, it is detached instead. On a system where a thread's start can be
+  // held up for good, both joins drop a body that has not begun.
   void join();
   // False if the thread still runs after `limit`, or is the calling thread.
   bool join_within(Nanos limit);

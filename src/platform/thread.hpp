@@ -16,8 +16,9 @@ ThreadId current_thread();
 class ThreadExitHook {
  public:
   explicit ThreadExitHook(void (*handler)(void*));
-  // The handler will get `argument`, which must not be null, when the calling thread ends.
-  void arm(void* argument) const;
+  // The handler will get `argument`, which must not be null, when the calling thread ends. False if it is
+  // too late for that, as the thread is past the point at which this system runs such hooks.
+  bool arm(void* argument) const;
 
  private:
   unsigned key_ = 0;

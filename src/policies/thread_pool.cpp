@@ -52,20 +52,27 @@ void ThreadPool::post(const Task& task, int times) {
 
 void ThreadPool::wait_until_idle() {
   std::unique_lock lock(mutex_);
+  // The caller may be what keeps the threads from starting, as a library's initialiser does on some systems.
+  while (!has_running_thread_ && !tasks_.empty()) run_next_task(lock);
   idle_.wait(lock, [this] { return unfinished_ == 0; });
+}
+
+void ThreadPool::run_next_task(std::unique_lock<std::mutex>& lock) {
+  const Task task = std::move(tasks_.front());
+  tasks_.pop_front();
+  lock.unlock();
+  task();
+  lock.lock();
+  if (--unfinished_ == 0) idle_.notify_all();
 }
 
 void ThreadPool::work() {
   std::unique_lock lock(mutex_);
+  has_running_thread_ = true;
   while (true) {
     posted_.wait(lock, [this] { return closing_ || !tasks_.empty(); });
     if (tasks_.empty()) return;
-    const Task task = std::move(tasks_.front());
-    tasks_.pop_front();
-    lock.unlock();
-    task();
-    lock.lock();
-    if (--unfinished_ == 0) idle_.notify_all();
+    run_next_task(lock);
   }
 }
 

@@ -32,6 +32,7 @@ class ThreadPool {
   void wait_until_idle();
 
  private:
+  void run_next_task(std::unique_lock<std::mutex>& lock);
   void work();
 
   std::mutex mutex_;
@@ -39,6 +40,7 @@ class ThreadPool {
   std::condition_variable idle_;
   std::deque<Task> tasks_;
   std::size_t unfinished_ = 0;
+  bool has_running_thread_ = false;
   bool closing_ = false;
   std::vector<platform::BackgroundThread> threads_;
 };

@@ -140,12 +140,12 @@ bool is_programs_own_call() {
          origin != ThreadOrigin::kBackstall;
 }
 
-void watch_this_thread() {
-  if (self.watched || self.origin == ThreadOrigin::kBackstall) return;
+bool watch_this_thread() {
+  if (self.watched || self.origin == ThreadOrigin::kBackstall) return true;
   static const platform::ThreadExitHook kExitHook(thread_ends);
-  self.watched = true;
-  ++watched_threads;
-  kExitHook.arm(&self);
+  self.watched = kExitHook.arm(&self);
+  if (self.watched) ++watched_threads;
+  return self.watched;
 }
 
 void add_own_threads_stop(void (*stop)()) {

@@ -34,8 +34,8 @@ bool is_programs_own_call();
 // If the main thread ends without ending the process, the process lives until its last thread ends, and
 // Backstall's own threads must not keep it alive. So they run only while a watched thread does, which is one
 // whose end Backstall is told of. The last watched thread stops them, and they start again when they are
-// needed. Call this before starting one of them.
-void watch_this_thread();
+// needed. Call this before starting one of them, and start none if it returns false.
+bool watch_this_thread();
 // `stop` returns once one kind of our threads has ended.
 void add_own_threads_stop(void (*stop)());
 void stop_own_threads();

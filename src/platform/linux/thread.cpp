@@ -9,8 +9,9 @@ ThreadId current_thread() { return static_cast<ThreadId>(gettid()); }
 
 ThreadExitHook::ThreadExitHook(void (*handler)(void*)) : valid_(pthread_key_create(&key_, handler) == 0) {}
 
-void ThreadExitHook::arm(void* argument) const {
+bool ThreadExitHook::arm(void* argument) const {
   if (valid_) pthread_setspecific(key_, argument);
+  return true;
 }
 
 }  // namespace backstall::platform

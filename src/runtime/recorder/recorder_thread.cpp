@@ -106,8 +106,7 @@ bool recorder_is_active() {
 
 void resume_recorder_thread() {
   auto& recorder = per_process<RecorderThread>();
-  if (recorder.running != 0) return;
-  watch_this_thread();
+  if (recorder.running != 0 || !watch_this_thread()) return;
   const std::unique_lock lock(recorder.mutex, std::try_to_lock);
   if (!lock || recorder.running != 0 || recorder.shut_down || !recorder.thread.join_within(0)) return;
   add_own_threads_stop(stop_recorder_thread);

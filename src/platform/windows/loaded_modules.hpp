@@ -1,0 +1,21 @@
+// Visiting the modules that are loaded in this process, and telling one build of a module from another.
+
+#pragma once
+
+#include <windows.h>
+
+#include <functional>
+#include <string>
+
+#include "platform/windows/pe_image.hpp"
+
+namespace backstall::platform {
+
+// The executable comes first, and no module is unloaded during its visit. False if the list cannot be read.
+bool for_each_loaded_module(const std::function<void(HMODULE module)>& visit);
+
+// The link time, size and checksum in the module's header, and its PDB's signature if it has one. No single
+// one of them will do, as reproducible builds fix the first and Microsoft's linker leaves out the checksum.
+std::string build_id_of(const PeImage& image);
+
+}  // namespace backstall::platform
