@@ -1,6 +1,7 @@
 // The command `run`: it records a program, and ends as the program did.
 
 #include <chrono>
+#include <future>
 
 #include "cli/commands.hpp"
 #include "cli/finish_recording.hpp"
@@ -23,6 +24,8 @@ constexpr Nanos kGrace = 100 * kMillisecond;
 
 trace::Manifest first_manifest(const RunOptions& options, const Settings& settings) {
   trace::Manifest manifest{options.program, platform::host_name(), platform::describe_system()};
+  // This holds for `watch`, and for good if the launcher dies before it has measured the clocks.
+  manifest.system.cpu_clock_resolution = platform::cpu_clock_resolution();
   manifest.kept_from = options.retention.from;
   manifest.rank = own_rank();
   manifest.started = std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
@@ -30,6 +33,19 @@ trace::Manifest first_manifest(const RunOptions& options, const Settings& settin
     if (settings.enabled(fix.fix)) manifest.fixes.emplace_back(fix.name);
   }
   return manifest;
+}
+
+// Coarse clocks take a while to measure, so that is done while the program runs.
+std::future<platform::ClockResolutions> start_measuring_clocks() {
+  const bool are_coarse = platform::cpu_clock_resolution() > 0;
+  return std::async(are_coarse ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                    platform::measure_clocks);
+}
+
+void add_clocks(platform::SystemDescription& system, const platform::ClockResolutions& clocks) {
+  system.timer_tick = clocks.timer_tick;
+  system.sleep_resolution = clocks.sleep;
+  system.cpu_clock_resolution = clocks.cpu_clock;
 }
 
 }  // namespace
@@ -55,12 +71,14 @@ int run(const RunOptions& options) {
   platform::close_inherited_files(destination.output());
   ProcessTreeMonitor monitor(program, program_file, settings.spool.folder,
                              [&] { return destination.is_empty(); });
+  std::future<platform::ClockResolutions> clocks = start_measuring_clocks();
   std::optional<RecyclerThread> recycler;
   if (destination.recycler() != nullptr) recycler.emplace(*destination.recycler(), settings.clock);
   manifest.result = settings.duration > 0 ? job.wait_for(settings.duration + kGrace) : job.wait();
   manifest.wall = manifest.result ? settings.clock.now() : settings.duration;
   recycler.reset();
   monitor.stop();
+  add_clocks(manifest.system, clocks.get());
   manifest.why_empty = monitor.why_empty(manifest.result.has_value());
   manifest.unrecorded = monitor.unrecorded();
   Analysis analysis = Analysis::kFailed;

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/time.hpp"
+
 namespace backstall::platform {
 
 struct SystemDescription {
@@ -18,6 +20,12 @@ struct SystemDescription {
   std::vector<std::string> library_prefixes;
   // Where its packages put programs and libraries. Code from there is not the user's own.
   std::vector<std::string> installed_folders;
+  // Each of these three is 0 if it is unknown, or if the system has no such step. See measure_clocks().
+  Nanos timer_tick = 0;            // The period on which ordinary sleeps and timed waits end, by default.
+  Nanos sleep_resolution = 0;      // The shortest sleep that Backstall's best timer gives.
+  Nanos cpu_clock_resolution = 0;  // The step in which CPU time moves.
+  // The time between two refreshes of the main display. It is known only for a run with hand-overs.
+  Nanos display_period = 0;
 
   [[nodiscard]] bool can_measure(Measure measure) const { return (measures & measure) != 0; }
 };

@@ -9,7 +9,8 @@
 
 namespace backstall::platform {
 
-// Sleeps while `word` holds `value`, for `limit` at most. It may return early.
+// Sleeps while `word` holds `value`, for `limit` at most. It may return early, and the limit may be
+// stretched to the timer's tick.
 void sleep_on(const std::atomic<std::uint32_t>& word, std::uint32_t value, Nanos limit);
 void wake_all(const std::atomic<std::uint32_t>& word);
 

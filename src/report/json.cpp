@@ -149,6 +149,11 @@ void add_manifest(JsonObject& json, const trace::Manifest& manifest) {
   json.set("exit_code", is_abnormal ? Value() : code).set("signal", is_abnormal ? code : Value());
   const bool has_peak = result && manifest.system.can_measure(platform::SystemDescription::kPeakHostMemory);
   json.set("peak_host_bytes", has_peak ? Value(result->peak_memory_bytes) : Value());
+  const auto step = [](Nanos time) { return time > 0 ? Value(to_seconds(time)) : Value(); };
+  json.set_object("clocks",
+                  JsonObject({{"timer_tick_s", step(manifest.system.timer_tick)},
+                              {"sleep_resolution_s", step(manifest.system.sleep_resolution)},
+                              {"cpu_clock_resolution_s", step(manifest.system.cpu_clock_resolution)}}));
 }
 
 void add_devices_threads_and_fixes(JsonObject& json, const Run& run) {

@@ -15,6 +15,11 @@ using nlohmann::json;
 
 // In the order of platform::SystemDescription::Measure's bits.
 constexpr std::array kMeasureNames{"thread-cpu", "page-faults", "sleeps", "peak-host-memory"};
+constexpr std::array kResolutions{
+    std::pair{"timer_tick_ns", &platform::SystemDescription::timer_tick},
+    std::pair{"sleep_resolution_ns", &platform::SystemDescription::sleep_resolution},
+    std::pair{"cpu_clock_resolution_ns", &platform::SystemDescription::cpu_clock_resolution},
+    std::pair{"display_period_ns", &platform::SystemDescription::display_period}};
 constexpr Nanos kMaxTime = Nanos{1} << 54;
 
 platform::ProcessResult result_from_json(const json& result) {
@@ -42,6 +47,9 @@ Manifest manifest_from_json(const json& root) {
                      system.value("installed_folders", std::vector<std::string>())};
   manifest.system.installed_folders.resize(std::min(manifest.system.installed_folders.size(), kMaxLibraries));
   manifest.system.library_prefixes.resize(std::min(manifest.system.library_prefixes.size(), kMaxLibraries));
+  for (const auto& [key, field] : kResolutions) {
+    if (system.contains(key)) manifest.system.*field = whole_number(system, key, kSecond);
+  }
 
   if (root.contains("wall_ns")) manifest.wall = whole_number(root, "wall_ns", kMaxTime);
   if (root.contains("kept_from_ns")) manifest.kept_from = whole_number(root, "kept_from_ns", kMaxTime);
@@ -87,6 +95,9 @@ std::string serialise(const Manifest& manifest) {
             {"notes", manifest.notes},
             {"calibration", manifest.calibration},
             {"places", json::object()}};
+  for (const auto& [key, field] : kResolutions) {
+    if (manifest.system.*field > 0) root["system"][key] = std::min(manifest.system.*field, kSecond);
+  }
   if (!manifest.why_empty.empty()) root["why_empty"] = manifest.why_empty;
   if (manifest.awaits_analysis) root["awaits_analysis"] = true;
   if (manifest.wall) root["wall_ns"] = *manifest.wall;

@@ -59,6 +59,12 @@ void sleep_for(Nanos duration) {
   if (slack > 0) prctl(PR_SET_TIMERSLACK, static_cast<unsigned long>(slack));
 }
 
+// Linux's timers and CPU clocks have no tick.
+Nanos sleep_resolution() { return 0; }
+Nanos cpu_clock_resolution() { return 0; }
+Nanos measure_timer_tick() { return 0; }
+ClockResolutions measure_clocks() { return {}; }
+
 RunClock RunClock::start() {
 #if defined(__x86_64__)
   if (read_small_file("/sys/devices/system/clocksource/clocksource0/current_clocksource") == "tsc\n") {
