@@ -1,7 +1,11 @@
 # Each folder of code is one target, which names the folders that it depends on.
 
+include(CMakeDependentOption)
+
 # A folder keeps what is particular to one system in a subfolder of this name: linux or windows.
 string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
+set(other_systems linux windows)
+list(REMOVE_ITEM other_systems ${system})
 
 # A folder's name is its include path, such as model or library/plan.
 function(name_of_folder result path)
@@ -10,10 +14,16 @@ function(name_of_folder result path)
   set(${result} ${name} PARENT_SCOPE)
 endfunction()
 
-# Declares an option, on by default, without which a folder and those below it are not built. Each folder that
-# depends on that folder gets the option as a macro, 0 or 1, to put around its calls.
+# Declares an option for a part that only Linux has. There it is on by default.
+macro(linux_option option description)
+  cmake_dependent_option(${option} "${description}" ON LINUX OFF)
+endmacro()
+
+# Declares such an option, without which a folder and those below it are not built. Each folder that depends on
+# that folder gets the option as a macro, 0 or 1, to put around its calls.
 function(optional_folder name option description)
-  option(${option} ${description} ON)
+  linux_option(${option} ${description})
+  set(${option} ${${option}} PARENT_SCOPE)
   set(option_of_${name} ${option} PARENT_SCOPE)
   if(NOT ${option})
     set(folders_left_out ${folders_left_out} ${name} PARENT_SCOPE)
@@ -27,13 +37,14 @@ function(define_option_macros target)
   endforeach()
 endfunction()
 
-# Adds every folder below this one that has a CMakeLists.txt.
+# Adds every folder below this one that has a CMakeLists.txt, except another system's.
 function(add_subfolders)
   file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
   foreach(list IN LISTS lists)
     cmake_path(GET list PARENT_PATH subfolder)
     name_of_folder(name ${subfolder})
-    if(NOT name IN_LIST folders_left_out)
+    cmake_path(GET subfolder FILENAME last_name)
+    if(NOT name IN_LIST folders_left_out AND NOT last_name IN_LIST other_systems)
       add_subdirectory(${subfolder})
     endif()
   endforeach()

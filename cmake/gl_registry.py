@@ -14,13 +14,17 @@ from xml.etree import ElementTree
 PLAIN_TYPES = {"Bool": "int", "GLXDrawable": "unsigned long", "GLXContext": "void*", "GLXFBConfig": "void*",
                "GLXFBConfigSGIX": "void*", "__GLXextFuncPtr": "void*", "EGLDisplay": "void*", "EGLConfig": "void*",
                "EGLContext": "void*", "EGLSurface": "void*", "EGLBoolean": "unsigned", "EGLint": "int",
-               "__eglMustCastToProperFunctionPointerType": "void*"}
+               "__eglMustCastToProperFunctionPointerType": "void*", "BOOL": "int", "UINT": "unsigned", "HDC": "void*",
+               "HGLRC": "void*", "LPCSTR": "void*", "PROC": "void*"}
 # These take the same arguments and have the same effect, though the registry does not list them as aliases.
 MORE_ALIASES = {"glXGetProcAddressARB": "glXGetProcAddress", "glBindFramebufferEXT": "glBindFramebuffer",
                 "glBindRenderbufferEXT": "glBindRenderbuffer", "glDeleteTexturesEXT": "glDeleteTextures",
                 "glDeleteQueriesEXT": "glDeleteQueries", "glIsQueryEXT": "glIsQuery",
                 "glBeginQueryEXT": "glBeginQuery", "glBindProgramPipelineEXT": "glBindProgramPipeline",
-                "glBindImageTextureEXT": "glBindImageTexture"}
+                "glBindImageTextureEXT": "glBindImageTexture", "wglMakeContextCurrentEXT": "wglMakeContextCurrentARB"}
+# The registry lists gdi32.dll's functions, which pass their calls on to these exports of opengl32.dll.
+EXPORTED_AS = {name: "wgl" + name
+               for name in ("ChoosePixelFormat", "DescribePixelFormat", "SetPixelFormat", "SwapBuffers")}
 
 
 @dataclass
@@ -52,7 +56,7 @@ def read_registry(path: Path) -> dict[str, Signature]:
         name, found = signature(texts[0], texts[1:])
         alias = command.find("alias")
         found.alias_of = alias.get("name") if alias is not None else MORE_ALIASES.get(name)
-        signatures[name] = found
+        signatures[EXPORTED_AS.get(name, name)] = found
     return signatures
 
 

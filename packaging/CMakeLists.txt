@@ -1,3 +1,7 @@
+if(NOT LINUX)
+  return()
+endif()
+
 include(GNUInstallDirs)
 
 # The quoted words on the lines of a source file that match, so that completion keeps up with the code.

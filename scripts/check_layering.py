@@ -15,8 +15,10 @@ from pathlib import Path
 CORE = ("base", "text", "platform", "settings", "calibration", "plan", "trace", "model", "findings", "report", "page",
         "runtime", "policies")
 # Format 1 stored OpenCL's and Linux's own values, so the code that upgrades it has to name them.
-NOT_CORE = ("platform/linux", "trace/format1")
-SYSTEM_FOLDER = "linux"
+NOT_CORE = ("trace/format1",)
+SYSTEM_FOLDERS = ("linux", "windows")
+# These folders are built on Linux alone.
+LINUX_ONLY = ("backends/opencl/shim", "backends/opengl/shim", "backends/opengl/glx")
 
 # An abbreviation counts only as a whole word of a name: GL_TRUE, glFinish and kGlError do, GLIDE_MS and glide do not.
 API_NAMES = re.compile(
@@ -25,6 +27,7 @@ API_NAMES = re.compile(
 SYSTEM_NAMES = re.compile(
     r"(?i:linux|posix|win32|errno|strerror|pthread)|\b(?:Windows|ELF|glibc|SIG[A-Z]{3,}|LD_[A-Z_]+|[pu]id_t|ssize_t|"
     r"sigset_t|mode_t|STD(?:IN|OUT|ERR)_FILENO|E(?:TIME|OVERFLOW|NOSPC|NOENT|NOMEM|FBIG|MFILE|NOTRECOVERABLE))\b|"
+    r"\b(?:_WIN64|DWORD|HANDLE|HMODULE|[GS]etLastError)\b|"
     r"/proc/|<(?:sys/\w+|unistd|fcntl|dlfcn|elf|link|signal|sched|windows)\.h>|<csignal>")
 SOURCE_SUFFIXES = (".cpp", ".hpp", ".def", ".js", ".ts")
 
@@ -54,15 +57,20 @@ class Tree:
 
     def target_folder(self, folder: str) -> str:
         """A system's folder is part of its parent's target, unless it has a target of its own."""
-        return folder if folder in self.dependencies else folder.removesuffix("/" + SYSTEM_FOLDER)
+        parent, _, last_name = folder.rpartition("/")
+        return parent if last_name in SYSTEM_FOLDERS and folder not in self.dependencies else folder
 
 
 def is_within(name: str, folders: tuple[str, ...]) -> bool:
     return any(name == folder or name.startswith(folder + "/") for folder in folders)
 
 
+def systems_of(name: str) -> set[str]:
+    return {"linux"} if is_within(name, LINUX_ONLY) else set(name.split("/")).intersection(SYSTEM_FOLDERS)
+
+
 def is_core(name: str) -> bool:
-    return is_within(name, CORE) and not is_within(name, NOT_CORE)
+    return is_within(name, CORE) and not is_within(name, NOT_CORE) and not systems_of(name)
 
 
 def dependency_problems(tree: Tree) -> Iterator[str]:
@@ -91,7 +99,9 @@ def file_problems(tree: Tree, path: Path) -> Iterator[str]:
         if is_core(name) and (found := API_NAMES.search(line) or SYSTEM_NAMES.search(line)):
             yield f"{shown}:{number}: the core names an API or a system: {found[0]}"
         included = re.match(r'#include "(.+)/[^/]+"', line)
-        if included and folder in tree.dependencies and included[1] != "backstall":
+        if included and not systems_of(included[1]) <= systems_of(name):
+            yield f"{shown}:{number}: only that system's files may include {included[1]}"
+        elif included and folder in tree.dependencies and included[1] != "backstall":
             if tree.target_folder(included[1]) not in allowed:
                 yield f"{shown}:{number}: {folder} does not declare that it depends on {included[1]}"
 

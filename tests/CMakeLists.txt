@@ -14,6 +14,16 @@ function(add_test_library name source)
   add_dependencies(tests ${name})
 endfunction()
 
+file(GLOB scenario_sources CONFIGURE_DEPENDS programs/*_scenarios.cpp programs/${system}/*_scenarios.cpp)
+add_test_program(scenarios programs/scenario_main.cpp programs/process_state.cpp programs/random_program.cpp
+                 programs/${system}/process_state.cpp ${scenario_sources})
+target_link_libraries(scenarios PRIVATE example_support)
+
+if(WIN32)
+  add_subdirectory(windows)
+  return()
+endif()
+
 add_test_library(test-driver driver/test_driver.cpp)
 target_link_options(test-driver PRIVATE LINKER:-z,nodelete)
 add_test_library(user-layer driver/user_layer.cpp)
@@ -39,11 +49,6 @@ add_linking_program(link-renamed old-OpenCL-bundled --enable-new-dtags)
 add_test_program(thin-wrapper programs/thin_wrapper.cpp)
 target_compile_options(thin-wrapper PRIVATE -g)
 target_link_libraries(thin-wrapper PRIVATE OpenCL::OpenCL)
-
-file(GLOB scenario_sources CONFIGURE_DEPENDS programs/*_scenarios.cpp)
-add_test_program(scenarios programs/scenario_main.cpp programs/process_state.cpp programs/random_program.cpp
-                 ${scenario_sources})
-target_link_libraries(scenarios PRIVATE example_support)
 
 # add_unit_tests(name folder...) makes the program NAME-tests of this folder's files, linked with those folders.
 function(add_unit_tests name)

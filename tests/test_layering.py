@@ -13,6 +13,7 @@ CLEAN_TREE = {
     "src/platform/CMakeLists.txt": "add_folder(DEPENDS base)\n",
     "src/platform/clock.hpp": HEAD,
     "src/platform/linux/clock.cpp": '#include "platform/clock.hpp"\n#include <unistd.h>\n',
+    "src/platform/windows/clock.cpp": '#include "platform/windows/handle.hpp"\n#include <windows.h>\n',
     "src/model/CMakeLists.txt": "add_folder(DEPENDS platform\n           LIBRARIES fmt::fmt)\n",
     "src/model/run.hpp": HEAD + '#include "base/time.hpp"\n',
     "src/model/run.cpp": '#include "model/run.hpp"\n',
@@ -43,7 +44,8 @@ class Layering(unittest.TestCase):
 
     def test_the_core_names_no_api_and_no_system(self):
         names = ["is_gl", "GL_TRUE", "GLuint", "EGLDisplay", "glFinish", "kGlError", "GlTask", "cl_mem", "OpenCL",
-                 "CUDA", "errno", "SIGKILL", "pid_t", '"/proc/self"', "#include <unistd.h>"]
+                 "CUDA", "errno", "SIGKILL", "pid_t", '"/proc/self"', "#include <unistd.h>", "_WIN32", "DWORD",
+                 "GetLastError"]
         status, lines = check({"src/model/names.hpp": HEAD + "\n".join(names)})
         self.assertEqual(status, 1)
         self.assertEqual([names[int(line.split(":")[1]) - 2] for line in lines], names)
@@ -55,6 +57,17 @@ class Layering(unittest.TestCase):
     def test_an_include_must_be_declared(self):
         self.assert_problem({"src/base/time.hpp": HEAD + '#include "model/run.hpp"\n'},
                             "src/base/time.hpp:2: base does not declare that it depends on model")
+
+    def test_a_folder_of_a_system_has_the_dependencies_of_its_parent(self):
+        self.assertEqual(check({"src/model/windows/run.cpp": '#include "platform/windows/handle.hpp"\nDWORD x;\n'}),
+                         (0, []))
+        self.assert_problem({"src/platform/windows/clock.cpp": '#include "model/run.hpp"\n'},
+                            "platform does not declare that it depends on model")
+
+    def test_only_the_files_of_a_system_include_its_headers(self):
+        for name in "src/backends/opengl/calls.cpp", "src/platform/linux/clock.cpp":
+            self.assert_problem({name: '#include "platform/windows/handle.hpp"\n'},
+                                "only that system's files may include platform/windows")
 
     def test_folders_do_not_depend_on_each_other(self):
         self.assert_problem({"src/base/CMakeLists.txt": "add_folder(DEPENDS model)\n"},

@@ -1,3 +1,7 @@
+if(NOT LINUX)
+  return()
+endif()
+
 find_package(glfw3 REQUIRED)
 pkg_check_modules(epoxy REQUIRED IMPORTED_TARGET epoxy)
 

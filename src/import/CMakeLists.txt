@@ -1,1 +1,1 @@
-add_folder(DEPENDS model platform text trace trace/format LIBRARIES ZLIB::ZLIB PkgConfig::elfutils pugixml::pugixml)
+add_folder(DEPENDS model platform text trace trace/format LIBRARIES ZLIB::ZLIB elf::elf pugixml::pugixml)

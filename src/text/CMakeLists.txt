@@ -1,3 +1,2 @@
-find_package(ICU REQUIRED COMPONENTS uc)
 add_folder(DEPENDS base platform LIBRARIES fmt::fmt ICU::uc)
 add_subfolders()

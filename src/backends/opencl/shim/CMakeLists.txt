@@ -1,3 +1,7 @@
+if(NOT LINUX)
+  return()
+endif()
+
 include(${PROJECT_SOURCE_DIR}/cmake/VersionScript.cmake)
 
 set(version_script ${CMAKE_CURRENT_BINARY_DIR}/opencl.map)

@@ -1,0 +1,23 @@
+# The options and the libraries of a build for Linux.
+
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:--build-id)
+
+find_package(PkgConfig REQUIRED)
+find_package(OpenCL REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
+find_path(protozero_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+include_directories(SYSTEM ${protozero_INCLUDE_DIR})
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(xxhash REQUIRED libxxhash)
+add_library(zstd::zstd ALIAS PkgConfig::zstd)
+add_library(elf::elf ALIAS PkgConfig::elfutils)

@@ -1,0 +1,61 @@
+# Other people's libraries, for Windows. Few of them are packaged for MinGW, so the rest come from the headers of
+# the Linux packages, or are compiled from the distribution's sources.
+
+set(sources ${CMAKE_CURRENT_BINARY_DIR}/sources)
+execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-sources ${sources} fmtlib libzstd pugixml
+                COMMAND_ERROR_IS_FATAL ANY)
+set(CMAKE_UNITY_BUILD OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+add_compile_options(-w)
+
+# Headers that suit any system. They are linked one by one, as Linux's C library is in the same folder.
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/include)
+foreach(name CL CLI EGL GL KHR nlohmann protozero xxhash.h)
+  find_file(headers_of_${name} ${name} PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+  file(CREATE_LINK ${headers_of_${name}} ${CMAKE_CURRENT_BINARY_DIR}/include/${name} SYMBOLIC)
+endforeach()
+add_library(CLI11::CLI11 INTERFACE IMPORTED GLOBAL)
+add_library(nlohmann_json::nlohmann_json INTERFACE IMPORTED GLOBAL)
+
+set(ZLIB_USE_STATIC_LIBS ON)
+find_package(ZLIB REQUIRED GLOBAL)
+
+# add_source_library(name folder-of-headers source...) makes the target name::name.
+function(add_source_library name headers)
+  add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARGN})
+  target_include_directories(${name} SYSTEM PUBLIC ${headers})
+  add_library(${name}::${name} ALIAS ${name})
+endfunction()
+
+add_source_library(fmt ${sources}/fmtlib/include ${sources}/fmtlib/src/format.cc)
+add_source_library(pugixml ${sources}/pugixml/src ${sources}/pugixml/src/pugixml.cpp)
+
+set(zstd ${sources}/libzstd/lib)
+file(GLOB zstd_sources ${zstd}/common/*.c ${zstd}/compress/*.c ${zstd}/decompress/*.c)
+add_source_library(zstd ${zstd} ${zstd_sources})
+target_compile_definitions(zstd PRIVATE ZSTD_DISABLE_ASM ZSTD_NO_TRACE DYNAMIC_BMI2=0)
+target_compile_options(zstd PRIVATE -O1)
+
+add_library(elf::elf INTERFACE IMPORTED GLOBAL)
+add_library(ICU::uc INTERFACE IMPORTED GLOBAL)
+
+# Import libraries for OpenCL.dll: OpenCL::OpenCL binds at start-up, and OpenCL_delayed at the first call.
+set(functions ${PROJECT_SOURCE_DIR}/src/backends/opencl/api/functions.def)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${functions})
+file(STRINGS ${functions} names REGEX "^CORE\\(")
+list(TRANSFORM names REPLACE "^CORE\\(([A-Za-z0-9]+),.*" "\\1")
+list(JOIN names "\n" names)
+file(CONFIGURE OUTPUT OpenCL.def CONTENT "LIBRARY OpenCL.dll\nEXPORTS\n${names}\n")
+
+function(add_import_library name dlltool_option)
+  set(library ${CMAKE_CURRENT_BINARY_DIR}/lib${name}.a)
+  add_custom_command(OUTPUT ${library} DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/OpenCL.def
+                     COMMAND ${CMAKE_DLLTOOL} --input-def OpenCL.def ${dlltool_option} lib${name}.a)
+  add_library(${name} INTERFACE ${library})
+  target_link_libraries(${name} INTERFACE ${library})
+endfunction()
+add_import_library(OpenCL_imported --output-lib)
+add_import_library(OpenCL_delayed --output-delaylib)
+add_library(OpenCL::OpenCL ALIAS OpenCL_imported)
+# The linker takes the tables of a delayed import for unused, and would drop them.
+target_link_options(OpenCL_delayed INTERFACE LINKER:--no-gc-sections)
