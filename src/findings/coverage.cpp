@@ -5,6 +5,7 @@
 #include "findings/rules.hpp"
 #include "findings/transfer_facts.hpp"
 #include "model/channels.hpp"
+#include "model/coarse_cpu.hpp"
 #include "model/imported.hpp"
 
 namespace backstall::findings {
@@ -56,6 +57,8 @@ Coverage coverage_of(const AnalysisContext& context) {
             {"memory-held"}, "some objects are used in ways that Backstall cannot see");
   leave_out(!run.can_measure(platform::SystemDescription::kThreadCpu), {"spin-wait", "driver-thread-spin"},
             "the threads' CPU times are unknown");
+  leave_out(time_matters(run, waits_with_unknown_cpu(run) / 4), {"spin-wait"},
+            "the waits were too few for this system's coarse CPU clock");
   leave_out(lacks_calibration(run), {"pageable-transfer"},
             "the speed of pinned memory on this device is unknown");
   const bool launches =

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/cpu_evidence.hpp"
 #include "findings/rules.hpp"
+#include "model/coarse_cpu.hpp"
 #include "model/cpu_samples.hpp"
 #include "model/intervals.hpp"
 
@@ -132,8 +134,9 @@ Nanos cpu_in_idle_times(const Run& run, const Thread& thread) {
 }  // namespace
 
 void find_driver_thread_spin(const AnalysisContext& context, Findings& findings) {
-  constexpr Nanos kMinBurn = 50 * kMillisecond;
   const Run& run = context.run;
+  // A thread that only wakes now and then may be charged some steps of a coarse clock by chance.
+  const Nanos min_burn = std::max(50 * kMillisecond, 2 * kMinStepsInSpan * cpu_step_of(run));
   std::vector<std::optional<Nanos>> work_times(run.processes.size());  // Worked out when first needed.
   std::vector<Fields> rows;
   const Thread* worst = nullptr;
@@ -141,7 +144,7 @@ void find_driver_thread_spin(const AnalysisContext& context, Findings& findings)
   Nanos total = 0;
   for (const Thread& thread : run.threads) {
     const Nanos own_cpu = thread.cpu.value_or(0) - thread.callback_cpu;
-    if (thread.origin != trace::ThreadOrigin::kDriver || own_cpu < kMinBurn ||
+    if (thread.origin != trace::ThreadOrigin::kDriver || own_cpu < min_burn ||
         may_be_doing_unseen_work(run, thread))
       continue;
     std::optional<Nanos>& with_work = work_times[thread.process];
@@ -149,8 +152,8 @@ void find_driver_thread_spin(const AnalysisContext& context, Findings& findings)
     const Nanos burn = own_cpu - *with_work;
     // A thread that wakes now and then gathers CPU time while the program idles, without ever spinning.
     const bool spins_while_active =
-        burn - cpu_in_idle_times(run, thread) >= std::max(kMinBurn, run.active_time() / 10);
-    if (!spins_while_active && burn < std::max(kMinBurn, run.recorded_wall() / 10)) continue;
+        burn - cpu_in_idle_times(run, thread) >= std::max(min_burn, run.active_time() / 10);
+    if (!spins_while_active && burn < std::max(min_burn, run.recorded_wall() / 10)) continue;
     total += burn;
     if (burn > worst_burn) {
       worst = &thread;

@@ -8,6 +8,7 @@
 
 #include "findings/fix_reach.hpp"
 #include "findings/rules.hpp"
+#include "model/coarse_cpu.hpp"
 
 namespace backstall::findings {
 
@@ -72,12 +73,14 @@ void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
     ReallocVector<Index>& calls = entry.second;
     Nanos waited = 0;
     Nanos cpu = 0;
+    Nanos with_unknown_cpu = 0;
     CallSiteWeights places;
     std::map<trace::FunctionId, Nanos> by_function;
     for (const Index index : calls) {
       const Call& call = run.calls[index];
       waited += call.waited;
       cpu += call.cpu_while_waiting();
+      with_unknown_cpu += call.cpu < 0 && call.returned ? call.waited : 0;
       by_function[call.function] += call.waited;
       places.add(call, call.waited);
     }
@@ -91,6 +94,8 @@ void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
         run.functions[std::ranges::max_element(by_function, {}, [](const auto& each) { return each.second; })
                           ->first]
             .name;
+    const bool knows_cpu = run.can_measure(platform::SystemDescription::kThreadCpu) &&
+                           (cpu_step_of(run) == 0 || with_unknown_cpu <= waited / 10);
     const Wording wording = wording_of(cause, api);
     findings.push_back({
         .title =
@@ -103,7 +108,7 @@ void find_hidden_waits(const AnalysisContext& context, Findings& findings) {
                      {"call", function},
                      {"count", calls.size()},
                      {"wait_s", to_seconds(waited)},
-                     {"cpu_s", to_seconds(cpu)}},
+                     {"cpu_s", knows_cpu ? Value(to_seconds(cpu)) : Value()}},
         .what_if =
             [cause, calls = std::move(calls)](WhatIf& changes) {
               // Every queue has a limit, so the wait on a full one stays. It can only sleep in place of

@@ -119,7 +119,9 @@ void find_pageable_transfers(const AnalysisContext& context, Findings& findings)
                    {"copy_s", to_seconds(time)},
                    {"bytes_per_s", rate},
                    {"pinned_bytes_per_s", reachable_rate},
-                   {"page_faults", page_faults}},
+                   {"page_faults", run.can_measure(platform::SystemDescription::kPageFaults)
+                                       ? Value(page_faults)
+                                       : Value()}},
       .what_if =
           [&run, factors = std::move(factors)](WhatIf& changes) {
             for (const auto& [transfer, factor] : factors)

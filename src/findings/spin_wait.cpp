@@ -7,6 +7,7 @@
 
 #include "findings/fix_reach.hpp"
 #include "findings/rules.hpp"
+#include "model/coarse_cpu.hpp"
 #include "policies/backoff.hpp"
 
 namespace backstall::findings {
@@ -77,9 +78,12 @@ void find_spin_waits(const AnalysisContext& context, Findings& findings) {
     sum.cpu += call.cpu_while_waiting();
     sum.calls.push_back(index);
   }
-  // A spinning thread that shares its core gets half of it, or a third. A sleeping one needs far less.
-  std::erase_if(by_function,
-                [](const auto& entry) { return share_of(entry.second.cpu, entry.second.waited) < 0.3; });
+  // A spinning thread that shares its core gets half of it, or a third. A sleeping one needs far less. A
+  // coarse clock may have charged it a few steps by chance.
+  const Nanos by_chance = 2 * cpu_step_of(run);
+  std::erase_if(by_function, [&](const auto& entry) {
+    return share_of(entry.second.cpu - by_chance, entry.second.waited) < 0.3;
+  });
   Sum all;
   CallSiteWeights places;
   std::vector<Fields> rows;

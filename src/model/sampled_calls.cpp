@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "model/coarse_cpu.hpp"
 #include "model/plausibility.hpp"
 #include "text/units.hpp"
 
@@ -90,8 +91,18 @@ auto SampledCalls::most_like(const Call& call) const -> const MeasuredCalls* {
   return distance(nearest) != INT32_MAX ? &nearest->second : nullptr;
 }
 
-void SampledCalls::estimate_cpu_times(Run& run) const {
+void SampledCalls::estimate_page_faults(Run& run) const {
   std::vector<double> page_faults(run.totals.size());
+  for (const Call& call : run.calls) {
+    if (call.cpu != trace::Call::kNotSampled || call.outside) continue;
+    if (const MeasuredCalls* like = most_like(call))
+      page_faults[call.function] += like->page_faults / like->count;
+  }
+  for (std::size_t function = 0; function < page_faults.size(); ++function)
+    run.totals[function].page_faults += static_cast<std::uint64_t>(page_faults[function]);
+}
+
+void SampledCalls::estimate_cpu_times(Run& run) const {
   for (Call& call : run.calls) {
     if (call.cpu != trace::Call::kNotSampled) continue;
     call.cpu = call.cpu_clock = -1;
@@ -103,10 +114,7 @@ void SampledCalls::estimate_cpu_times(Run& run) const {
     FunctionTotals& totals = run.totals[call.function];
     ++totals.cpu_estimated;
     totals.cpu = bounded(totals.cpu + call.cpu);
-    page_faults[call.function] += like->page_faults / like->count;
   }
-  for (std::size_t function = 0; function < page_faults.size(); ++function)
-    run.totals[function].page_faults += static_cast<std::uint64_t>(page_faults[function]);
 }
 
 void SampledCalls::estimate(Run& run) const {
@@ -117,7 +125,12 @@ void SampledCalls::estimate(Run& run) const {
     FunctionTotals& totals = run.totals[function];
     totals.wall = bounded(totals.wall + scaled(static_cast<Nanos>(totals.untimed), mean));
   }
-  estimate_cpu_times(run);
+  estimate_page_faults(run);
+  if (cpu_step_of(run) > 0) {
+    pool_coarse_cpu_times(run);
+  } else {
+    estimate_cpu_times(run);
+  }
   interpolate_cpu_clocks(run);
 }
 

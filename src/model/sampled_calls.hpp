@@ -40,6 +40,7 @@ class SampledCalls {
   static Class class_of(const Call& call);
   QuickCalls& quick_calls_of(trace::FunctionId function);
   [[nodiscard]] const MeasuredCalls* most_like(const Call& call) const;
+  void estimate_page_faults(Run& run) const;
   void estimate_cpu_times(Run& run) const;
 
   std::vector<QuickCalls> quick_calls_;  // By function: since the recorder began to leave some out.

@@ -130,6 +130,15 @@ class HiddenWaits {
     return found;
   }
 
+  // If the system does not count sleeps, a call that slept looks like one that lost its core. Only work on
+  // the CPU can take the core for just as long as the call would have waited.
+  [[nodiscard]] bool may_have_slept(const Call& call) const {
+    return !run_.can_measure(platform::SystemDescription::kSleeps) &&
+           std::ranges::all_of(run_.devices, [&](const Device& device) {
+             return device.process != run_.process_of(call) || device.is_gpu();
+           });
+  }
+
   void examine(Index index, const Call& call) {
     const bool copies = call.operation == Operation::kTransfer || call.operation == Operation::kMap ||
                         call.operation == Operation::kPointerCopy;
@@ -142,7 +151,7 @@ class HiddenWaits {
       return;
     }
     const bool spun = call.cpu > call.duration / 3;
-    const bool was_delayed = call.duration >= kShortestBlock && (spun || call.slept);
+    const bool was_delayed = call.duration >= kShortestBlock && (spun || call.slept || may_have_slept(call));
     const auto note = [&](bool on_full_queue, Index awaited) {
       BlockingStatistics& calls = statistics_[{call.function, on_full_queue}];
       ++calls.candidates;

@@ -23,9 +23,31 @@ Nanos sleep_towards(Nanos remaining, Nanos slice) {
   return std::min(remaining - kLastApproach, slice);
 }
 
+// A sleep that begins later than this before the predicted end might outlast the work.
+Nanos last_approach(Nanos resolution) { return resolution + resolution / 8 + kLastApproach; }
+
+// It sleeps only where even the latest wake-up is in time, or is a small share of the wait.
+Nanos coarse_sleep_at(const BackoffSchedule& schedule, Nanos elapsed, Nanos resolution) {
+  const Nanos until_giving_up = schedule.give_up_after - elapsed - resolution;
+  if (elapsed < schedule.spin_first || until_giving_up <= 0) return 0;
+  if (schedule.expected > 0 && elapsed < schedule.expected + kSpinAfter) {
+    const Nanos room = schedule.expected - last_approach(resolution) - elapsed;
+    return std::clamp<Nanos>(room, 0, std::min(schedule.slice, until_giving_up));
+  }
+  if (!schedule.tolerates(resolution, elapsed)) return 0;
+  const Nanos proportional = std::max(elapsed / kSleepsPerWait, schedule.min_sleep);
+  return std::min(std::clamp(proportional - resolution, kMinSleep, kMaxSleep), until_giving_up);
+}
+
 }  // namespace
 
-Nanos BackoffSchedule::sleep_at(Nanos elapsed) const {
+// The wait ends late by half a step on average, which is then 2% of its length.
+bool BackoffSchedule::tolerates(Nanos resolution, Nanos elapsed) const {
+  return resolution <= std::max({2 * (elapsed / kSleepsPerWait), 2 * min_sleep, harmless_delay});
+}
+
+Nanos BackoffSchedule::sleep_at(Nanos elapsed, Nanos resolution) const {
+  if (resolution > 0) return coarse_sleep_at(*this, elapsed, resolution);
   const Nanos proportional = std::clamp(elapsed / kSleepsPerWait, std::min(min_sleep, kMaxSleep), kMaxSleep);
   if (expected == 0) return elapsed < spin_first ? 0 : proportional;
   if (elapsed < expected - kSpinBefore) return sleep_towards(expected - kSpinBefore - elapsed, slice);
@@ -33,7 +55,26 @@ Nanos BackoffSchedule::sleep_at(Nanos elapsed) const {
   return overdue < kSpinAfter ? 0 : std::min(overdue / 3, proportional);
 }
 
-BackoffSchedule WaitHistory::schedule() const {
+// The waits need not be regular: the thread sleeps through the time that all of them took.
+BackoffSchedule WaitHistory::coarse_schedule(Nanos resolution) const {
+  BackoffSchedule schedule;
+  // Work that ends almost at once is not made to wait for the timer.
+  schedule.spin_first = std::max(schedule.spin_first, resolution / 8);
+  if (count_ < 2 || overslept_ > resolution) return schedule;
+  const Nanos shortest = std::ranges::min(std::span(recent_).first(std::min(count_, recent_.size())));
+  if (shortest <= schedule.spin_first + last_approach(resolution)) return schedule;
+  schedule.expected = shortest;
+  schedule.slice = std::clamp(shortest / 8, 500 * kMicrosecond, kMaxSlice);
+  return schedule;
+}
+
+bool WaitHistory::too_short_for_timer(Nanos resolution) const {
+  const BackoffSchedule schedule = coarse_schedule(resolution);
+  return count_ >= 2 && schedule.expected == 0 && !schedule.tolerates(resolution, std::ranges::max(recent_));
+}
+
+BackoffSchedule WaitHistory::schedule(Nanos resolution) const {
+  if (resolution > 0) return coarse_schedule(resolution);
   BackoffSchedule schedule;
   if (empty()) return schedule;
   std::array<Nanos, 8> copy = recent_;
@@ -61,9 +102,15 @@ void WaitHistory::add(Nanos duration) {
   recent_.at(count_++ % recent_.size()) = duration;
   // The mean forgets slowly, so that a rare long wait among short ones is still slept through.
   mean_ += (duration - mean_) / static_cast<Nanos>(std::min<std::size_t>(count_, 32));
+  overslept_ = std::max<Nanos>(overslept_ - duration / kSleepsPerWait, 0);
 }
 
 void WaitHistory::add(const BackoffSchedule& schedule, const Observed& observed) {
+  if (observed.ended_asleep) {
+    if (observed.last_seen_pending < schedule.expected)
+      overslept_ += observed.seen_done - observed.last_seen_pending;
+    return add(observed.last_seen_pending);
+  }
   const bool was_right =
       schedule.expected > 0 && observed.last_seen_pending >= schedule.expected - 2 * kLastApproach;
   predicted_time_ = was_right ? std::min(predicted_time_ + schedule.expected, kSecond) : 0;
@@ -74,6 +121,11 @@ void WaitHistory::add(const BackoffSchedule& schedule, const Observed& observed)
   add(overslept ? std::max(observed.last_seen_pending,
                            std::min(observed.seen_done, schedule.expected) - kSpinBefore / 4)
                 : observed.last_seen_pending);
+}
+
+void pause_briefly(const Clock& clock) {
+  if (clock.sleep_resolution() > 0) return std::this_thread::yield();
+  clock.sleep_for(20 * kMicrosecond);
 }
 
 }  // namespace backstall::policies

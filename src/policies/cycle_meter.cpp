@@ -1,18 +1,20 @@
 #include "policies/cycle_meter.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace backstall::policies {
 
 bool CycleMeter::should_act(const Clock& clock) {
-  constexpr Nanos kMinBlock = 2 * kMillisecond;
+  // One step of a coarse CPU clock then moves a block's cost by 1% at most.
+  const Nanos min_block = std::max(2 * kMillisecond, 2 * clock.cpu_clock_resolution());
   const Nanos now = clock.now();
   if (!block_) {
     block_ = {now, clock.process_cpu_time()};
     return acts_;
   }
   const auto cycles = static_cast<double>(++block_->cycles);
-  if (now - block_->start < kMinBlock) return acts_;
+  if (now - block_->start < min_block) return acts_;
 
   const Nanos cpu = clock.process_cpu_time();
   meter_.add(acts_, {now - block_->start, cpu - block_->cpu_at_start, cycles});

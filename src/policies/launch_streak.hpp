@@ -3,8 +3,10 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "policies/backoff.hpp"
+#include "policies/spin_evidence.hpp"
 
 namespace backstall::policies {
 
@@ -23,6 +25,20 @@ class LaunchStreak {
   }
   // Reading the thread's CPU time is slow, so it is done only once a launch has blocked.
   [[nodiscard]] bool wants_cpu_time() const { return congested_ || blocked_ > 0; }
+
+  // Whether a launch that waited kept its core busy. A CPU clock that moves in steps tells that only of many
+  // launches together, which count as busy until it has.
+  bool was_busy(Nanos wall, Nanos cpu, Nanos cpu_step) {
+    if (cpu_step == 0) return cpu > wall / 3;
+    waited_.wall += wall;
+    waited_.own_cpu += cpu;
+    waited_.steps.add(wall, cpu_step);
+    if (waited_.steps.suffices()) spins_ = verdict_of(std::exchange(waited_, {}).is_busy());
+    return spins_ != Verdict::kNo;
+  }
+  [[nodiscard]] bool has_seen_spinning(Nanos cpu_step) const {
+    return cpu_step == 0 || spins_ == Verdict::kYes;
+  }
 
   void add(bool blocked) {
     blocked_ = blocked ? blocked_ + 1 : 0;
@@ -63,6 +79,8 @@ class LaunchStreak {
   int blocked_ = 0;
   int quick_ = 0;
   bool congested_ = false;
+  SpinEvidence waited_;
+  Verdict spins_ = Verdict::kUnknown;
 };
 
 }  // namespace backstall::policies

@@ -2,6 +2,9 @@
 
 #pragma once
 
+#include <algorithm>
+
+#include "base/cpu_evidence.hpp"
 #include "base/time.hpp"
 #include "policies/backoff.hpp"
 #include "policies/cycle_meter.hpp"
@@ -13,17 +16,21 @@ namespace backstall::policies {
 struct SpinEvidence {
   Nanos wall = 0;
   Nanos own_cpu = 0;  // Of the waiting thread.
+  CpuEvidence steps;
 
   [[nodiscard]] bool is_busy() const { return own_cpu > wall * 2 / 5; }
 
   // Adds a wait, and returns the verdict that now replaces `before`. `only_waits()` says whether the waiting
-  // thread does none of the device's work.
+  // thread does none of the device's work. `cpu_step` is the CPU clock's resolution.
   template <class OnlyWaits>
-  Verdict add(Verdict before, Nanos more_wall, Nanos more_cpu, OnlyWaits&& only_waits) {
+  Verdict add(Verdict before, Nanos more_wall, Nanos more_cpu, OnlyWaits&& only_waits, Nanos cpu_step = 0) {
     // A busy machine can keep a spinning thread off its core for a while.
     constexpr Nanos kMinWallForNo = 60 * kMillisecond;
-    if (more_wall < kMinSleepableWait) return before;
-    *this = {wall + more_wall, own_cpu + more_cpu};
+    if (more_wall < std::max(kMinSleepableWait, cpu_step / 16)) return before;
+    wall += more_wall;
+    own_cpu += more_cpu;
+    steps.add(more_wall, cpu_step);
+    if (!steps.suffices()) return before;
     const Nanos min_wall_for_yes = before == Verdict::kNo ? 10 * kMillisecond : 2 * kMillisecond;
     const bool spins = wall >= min_wall_for_yes && is_busy() && only_waits();
     if (!spins && wall < kMinWallForNo)

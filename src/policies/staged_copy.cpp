@@ -9,6 +9,7 @@
 
 #include "platform/clock.hpp"
 #include "platform/pages.hpp"
+#include "policies/backoff.hpp"
 #include "policies/host_copy.hpp"
 #include "policies/stream_copy.hpp"
 
@@ -72,7 +73,7 @@ class StagedCopy {
     if (platform::monotonic_time() - start_ < kMaxSpin) {
       std::this_thread::yield();
     } else {
-      platform::sleep_for(20 * kMicrosecond);
+      pause_briefly();
     }
   }
 

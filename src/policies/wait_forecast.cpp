@@ -3,9 +3,24 @@
 #include <algorithm>
 
 namespace backstall::policies {
+namespace {
+
+void plan_for_coarse_timer(WaitForecast& forecast, const WaitHistory& history, Nanos resolution) {
+  // Other work's length is a guess, which is not worth a risk of more than this.
+  constexpr Nanos kMaxLossOnGuess = 2 * kMillisecond;
+  forecast.too_short_to_sleep = history.too_short_to_sleep(resolution);
+  forecast.schedule = history.schedule(resolution);
+  if (forecast.is_new_work && resolution > kMaxLossOnGuess) forecast.schedule.expected = 0;
+  forecast.usual_length = history.mean();
+  // The timer leaves about one step of each wait to be polled through.
+  const Nanos polled = history.mean() - forecast.schedule.expected + resolution;
+  forecast.wants_callback = history.mean() >= kMinWaitWorthWakingFrom && polled > history.mean() / 5;
+}
+
+}  // namespace
 
 WaitForecast WaitForecaster::forecast(const void* queue, std::uint64_t work_signature,
-                                      std::uint64_t commands_behind) {
+                                      std::uint64_t commands_behind, Nanos resolution) {
   // A wait that lasts over a minute is handed to the driver, which may finish the work only in a real wait.
   constexpr Nanos kMaxSleepingWait = 60 * kSecond;
   // A prime, so that the check does not fall on the same call of every loop.
@@ -20,9 +35,12 @@ WaitForecast WaitForecaster::forecast(const void* queue, std::uint64_t work_sign
   result.is_new_work = of_work.empty();
   // If plenty of work is queued behind the command, the device stays busy even if this thread wakes late.
   const Nanos slack = of_queue.mean() * static_cast<Nanos>(std::min<std::uint64_t>(commands_behind, 1024));
-  const BackoffSchedule without_spinning{.spin_first = 0, .min_sleep = std::min(slack / 8, 2 * kMillisecond)};
-  if (slack / 8 >= kMinSleepableWait / 2) {
+  const BackoffSchedule without_spinning{
+      .spin_first = 0, .min_sleep = std::min(slack / 8, 2 * kMillisecond), .harmless_delay = slack / 2};
+  if (slack / 8 >= kMinSleepableWait / 2 && without_spinning.tolerates(resolution)) {
     result.schedule = without_spinning;
+  } else if (resolution > 0) {
+    plan_for_coarse_timer(result, best, resolution);
   } else if (best.too_short_to_sleep()) {
     result.too_short_to_sleep = true;
   } else {
@@ -50,7 +68,12 @@ void WaitForecaster::learn(const WaitForecast& forecast, Nanos duration) {
 }
 
 void WaitForecaster::learn(const WaitForecast& forecast, const Observed& observed) {
-  by_queue_.of(forecast.queue_key).add(observed.seen_done);
+  WaitHistory& of_queue = by_queue_.of(forecast.queue_key);
+  if (observed.ended_asleep) {
+    of_queue.add(forecast.schedule, observed);
+  } else {
+    of_queue.add(observed.seen_done);
+  }
   by_work_.of(forecast.work_key).add(forecast.schedule, observed);
 }
 

@@ -18,6 +18,9 @@ struct WaitForecast {
   std::uint64_t work_key = 0;
   bool is_new_work = false;
   bool is_expected_to_pay = true;
+  // The timer is too coarse for this wait, but a thread that the driver woke could sleep through it.
+  bool wants_callback = false;
+  Nanos usual_length = 0;
 };
 
 // The caller locks.
@@ -25,7 +28,8 @@ class WaitForecaster {
  public:
   // `work_signature` is a hash of the commands since the queue's last wait. `commands_behind` were enqueued
   // after the command that is waited for.
-  WaitForecast forecast(const void* queue, std::uint64_t work_signature, std::uint64_t commands_behind);
+  WaitForecast forecast(const void* queue, std::uint64_t work_signature, std::uint64_t commands_behind,
+                        Nanos resolution = 0);
 
   // Whether to sleep in a wait that is long enough for it, going by what sleeping has gained for such work.
   CycleMeter& meter_for(const WaitForecast& forecast);

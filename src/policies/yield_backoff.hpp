@@ -30,8 +30,10 @@ class YieldBackoff {
     return idle >= (is_woken ? 30 * kMicrosecond : 250 * kMicrosecond);
   }
 
-  // Sleeps stay short if work may reach the thread without waking it.
-  static Nanos sleep_after(Nanos idle, bool may_miss_work) {
+  // Sleeps stay short if work may reach the thread without waking it. A coarse timer has no short sleeps, so
+  // the result is then 0.
+  static Nanos sleep_after(Nanos idle, bool may_miss_work, Nanos resolution = 0) {
+    if (may_miss_work && resolution > 0) return 0;
     return may_miss_work ? std::clamp(idle / 8, 100 * kMicrosecond, 2 * kMillisecond)
                          : std::clamp(3 * idle, 500 * kMicrosecond, 16 * kMillisecond);
   }

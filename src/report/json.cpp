@@ -200,8 +200,7 @@ JsonObject run_json(const Member& member) {
   json.set("gpu_s", seconds_or_null(summary.gpu_time));
   json.set("recording_cost_s", seconds_or_null(summary.recording_cost));
   json.set_object("wall_parts", parts_json(summary.wall_parts, true));
-  json.set_object("cpu_parts",
-                  parts_json(summary.cpu_parts, run.can_measure(platform::SystemDescription::kThreadCpu)));
+  json.set_object("cpu_parts", parts_json(summary.cpu_parts, summary.knows_cpu_parts));
   json.set_object("device_parts", parts_json(summary.device_parts, summary.device_busy.has_value()));
   json.set("device_overlap_s", summary.device_busy ? Value(to_seconds(summary.device_overlap)) : Value());
   if (summary.frame_statistics) {

@@ -37,7 +37,9 @@ void write_device(const Summary& summary, Screen& screen) {
 void write_cpu(const Summary& summary, Screen& screen) {
   if (!summary.cpu) return;
   const Nanos in_waits = summary.cpu_parts.at(static_cast<std::size_t>(HostWork::kWaiting)).time;
-  screen.line("CPU", kLabelWidth).add(share_text(summary, *summary.cpu) + " of a core; ");
+  screen.line("CPU", kLabelWidth).add(share_text(summary, *summary.cpu) + " of a core");
+  if (!summary.knows_cpu_parts) return;
+  screen.add("; ");
   screen.add("spinning in waits " + share_text(summary, in_waits),
              in_waits > summary.wall / 4 ? Tone::kWarning : Tone::kPlain);
   screen.add(", driver threads " + share_text(summary, summary.cpu_parts.back().time));

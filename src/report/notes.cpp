@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/coarse_cpu.hpp"
 #include "model/notes.hpp"
 #include "report/wording.hpp"
 
@@ -100,7 +101,10 @@ std::vector<std::string> notes_on(const Summary& summary) {
         serialised->platform));
   }
   if (std::string cost = cost_note(summary); !cost.empty()) notes.push_back(std::move(cost));
-  if (const std::uint64_t estimated = calls_with_estimated_cpu(run); estimated >= 100) {
+  if (cpu_step_of(run) > 0 && run.call_count() > 0) {
+    notes.push_back("This system's CPU clock moves in steps of " + time_text(cpu_step_of(run)) +
+                    ", so the CPU time of a call is an average over similar calls, or unknown.");
+  } else if (const std::uint64_t estimated = calls_with_estimated_cpu(run); estimated >= 100) {
     notes.push_back("CPU times are sampled: those of " + count_text(estimated, "short call") +
                     " are estimated from similar calls.");
   }

@@ -84,9 +84,9 @@ Summary::Summary(const Run& summarised, findings::AdviceTables advice)
   cpu = cpu_of(run);
   const WallSplit wall_split = split_wall_time(run, context.device_busy);
   wall_parts = parts_of([&](HostWork work) { return wall_split.of(work); });
-  // Without the threads' own clocks, the CPU time cannot be divided.
   std::optional<CpuSplit> cpu_split;
-  if (cpu && run.can_measure(platform::SystemDescription::kThreadCpu)) cpu_split = split_cpu_time(run, *cpu);
+  knows_cpu_parts = can_split_cpu_time(run, cpu.value_or(0));
+  if (cpu && knows_cpu_parts) cpu_split = split_cpu_time(run, *cpu);
   if (cpu) {
     cpu_parts = parts_of([&](HostWork work) { return cpu_split ? cpu_split->times[work] : 0; });
     cpu_parts.push_back({"driver_threads_s", "driver threads", cpu_split ? cpu_split->driver_threads : 0});

@@ -39,6 +39,7 @@ struct Summary : Totals {
   std::uint64_t work_commands = 0;  // All commands but markers and barriers.
   std::vector<Part> wall_parts;
   std::vector<Part> cpu_parts;
+  bool knows_cpu_parts = true;  // If not, they are all 0.
   std::vector<Part> device_parts;
   Nanos device_overlap = 0;  // How much longer those are than the busy time, as commands ran at once.
   model::ReallocVector<model::AllocationGroup> peak_allocations;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/cpu_evidence.hpp"
+#include "model/coarse_cpu.hpp"
 #include "policies/backoff.hpp"
 #include "report/timeline.hpp"
 
@@ -37,6 +39,7 @@ class StateLane {
         static_cast<std::uint8_t>(std::lround(100 * share_of(cpu_of_last_, last.time.length())));
   }
 
+  [[nodiscard]] Nanos end() const { return lane_.empty() ? 0 : lane_.back().time.end; }
   Lane take() { return std::move(lane_); }
 
  private:
@@ -52,8 +55,11 @@ struct ClockReading {
 // Follows one thread from one reading of its CPU clock to the next.
 class StateTracer {
  public:
-  StateTracer(const Thread& thread, Activity busy, bool knows_sleeps)
-      : samples_(thread.samples), busy_(busy), knows_sleeps_(knows_sleeps) {}
+  StateTracer(const Thread& thread, Activity busy, bool knows_sleeps, Nanos cpu_step)
+      : samples_(thread.samples),
+        busy_(busy),
+        knows_sleeps_(knows_sleeps),
+        min_span_(kMinStepsInSpan * cpu_step) {}
 
   void enter(const Call& call, Activity busy_wait) {
     const Interval wait{call.start, call.start + call.waited};
@@ -62,8 +68,12 @@ class StateTracer {
       // A call that never returned has no CPU time, so the thread's samples tell its state.
       if (!call.returned) return enter_unfinished(call, busy_wait);
       read_samples_up_to(call.start);
-      if (last_) lane_.add({last_->time, call.start}, Activity::kWorking, 1);
-      lane_.add(wait, Activity::kWaiting);
+      if (last_ && min_span_ == 0) lane_.add({last_->time, call.start}, Activity::kWorking, 1);
+      if (min_span_ > 0 && call.cpu >= 0 && call.waited >= policies::kMinSleepableWait) {
+        lane_.add(wait, call.cpu_while_waiting(), busy_wait);
+      } else {
+        lane_.add(wait, Activity::kWaiting);
+      }
       last_.reset();
       return;
     }
@@ -97,13 +107,19 @@ class StateTracer {
   }
 
   void read_samples_up_to(Nanos time) {
-    for (; !samples_.empty() && samples_.front().time < time; samples_ = samples_.subspan(1))
-      read({samples_.front().time, samples_.front().cpu});
+    for (; !samples_.empty() && samples_.front().time < time; samples_ = samples_.subspan(1)) {
+      const CpuSample& sample = samples_.front();
+      // A coarse clock says nothing about a short span, on either side of the sample.
+      const Nanos span = std::min(time - sample.time, last_ ? sample.time - last_->time : min_span_);
+      if (span >= min_span_ && (min_span_ == 0 || sample.time >= lane_.end()))
+        read({sample.time, sample.cpu});
+    }
   }
 
   std::span<const CpuSample> samples_;
   Activity busy_;
   bool knows_sleeps_;  // Whether the system tells if a call slept.
+  Nanos min_span_;
   std::optional<ClockReading> last_;
   StateLane lane_;
 };
@@ -136,7 +152,7 @@ std::vector<Lane> thread_states(const Summary& summary) {
   for (const Thread& thread : run.threads)
     tracers.emplace_back(thread,
                          is_named_as_spinning(summary, thread) ? Activity::kSpinning : Activity::kWorking,
-                         run.can_measure(platform::SystemDescription::kSleeps));
+                         run.can_measure(platform::SystemDescription::kSleeps), cpu_step_of(run));
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];
     makes_calls[call.thread] = true;

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <queue>
 
+#include "base/cpu_evidence.hpp"
+#include "model/coarse_cpu.hpp"
 #include "model/polling_loops.hpp"
 #include "model/recording_cost.hpp"
 #include "text/units.hpp"
@@ -215,6 +217,11 @@ WallSplit split_wall_time(const Run& run, const BusyTimes& busy) {
   return sweep.split;
 }
 
+bool can_split_cpu_time(const Run& run, Nanos total) {
+  return run.can_measure(platform::SystemDescription::kThreadCpu) &&
+         total >= kMinStepsInSpan * cpu_step_of(run) && waits_with_unknown_cpu(run) <= total / 4;
+}
+
 CpuSplit split_cpu_time(const Run& run, Nanos total) {
   const CallPurposes purposes(run);
   // Times from CPU clocks have the first claim on the total. The others are wall times, which are too long
@@ -224,8 +231,10 @@ CpuSplit split_cpu_time(const Run& run, Nanos total) {
   const auto is_counted = [&](const Call& call) {
     return !call.nested && call.returned && run.threads[call.thread].origin != trace::ThreadOrigin::kDriver;
   };
-  const auto own_cpu = [](const Call& call) {
-    return (call.cpu >= 0 ? call.cpu : call.duration) - call.cpu_while_waiting();
+  const auto own_cpu = [&](const Call& call) {
+    if (call.cpu >= 0) return call.cpu - call.cpu_while_waiting();
+    // A coarse clock leaves even long waits unmeasured, and those may have slept.
+    return call.duration - (cpu_step_of(run) > 0 ? call.waited : 0);
   };
   for (const Call& call : run.calls) {
     if (!is_counted(call)) continue;

@@ -50,6 +50,8 @@ struct CpuSplit {
   Nanos driver_threads = 0;
 };
 // The run must have its threads' CPU times.
+// It takes the threads' own clocks. A coarse one must have moved often enough, and have told about the waits.
+bool can_split_cpu_time(const model::Run& run, Nanos total);
 CpuSplit split_cpu_time(const model::Run& run, Nanos total);
 
 }  // namespace backstall::report

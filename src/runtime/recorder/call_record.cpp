@@ -20,6 +20,21 @@ Field saturated(std::int64_t value) {
   return static_cast<Field>(std::clamp<std::int64_t>(value, 0, std::numeric_limits<Field>::max()));
 }
 
+// `gap` is the time from the reading before a call to its start. A coarse clock cannot tell the two apart.
+bool is_recent(Nanos gap, Nanos duration) {
+  return platform::cpu_clock_resolution() == 0 || gap <= duration / 8;
+}
+
+// The call's part of the CPU time that was `used` between two readings, which were `span` apart.
+Nanos cpu_in_call(Nanos used, Nanos gap, Nanos duration, Nanos span) {
+  // A step of a coarse clock is kept even if it is longer than the call, or the sums would be too low.
+  if (platform::cpu_clock_resolution() > 0)
+    return scaled(std::max<Nanos>(used, 0),
+                  static_cast<double>(duration) / static_cast<double>(std::max<Nanos>(span, 1)));
+  // An older reading gives a lower bound: the thread cannot have used more CPU than time before the call.
+  return std::clamp<Nanos>(used - gap, 0, duration);
+}
+
 }  // namespace
 
 void CallRecord::start() {
@@ -46,11 +61,12 @@ void CallRecord::finish(int status) {
   const Nanos duration = std::max<Nanos>(end - record_->start, 0);
   record_->status = status;
   record_->duration = duration;
-  if (measures_cpu_ || log_.sampling.cpu.admit_afterwards(record_->start, duration)) {
+  const Nanos gap = record_->start - before_read_at_;
+  if (measures_cpu_ ||
+      (log_.sampling.cpu.admit_afterwards(record_->start, duration) && is_recent(gap, duration))) {
     read_usage(log_);
-    // An older reading gives a lower bound: the thread cannot have used more CPU than time before the call.
-    const Nanos cpu = log_.usage.cpu - before_.cpu - (record_->start - before_read_at_);
-    record_->cpu = std::clamp<Nanos>(cpu, 0, duration);
+    record_->cpu = cpu_in_call(log_.usage.cpu - before_.cpu, gap, duration,
+                               log_.sampling.cpu.read_at() - before_read_at_);
     record_->cpu_clock = log_.usage.cpu;
     record_->page_faults = saturated(log_.usage.page_faults - before_.page_faults);
     record_->sleeps = saturated<std::uint16_t>(log_.usage.sleeps - before_.sleeps);

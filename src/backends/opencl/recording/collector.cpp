@@ -26,7 +26,7 @@ class TimedOwnership {
       platform::ThreadId nobody = 0;
       held_ = owner.compare_exchange_strong(nobody, runtime::this_thread_id());
       if (held_ || platform::monotonic_time() >= deadline) return;
-      platform::sleep_for(20 * kMicrosecond);
+      policies::pause_briefly();
     }
   }
   TimedOwnership(const TimedOwnership&) = delete;

@@ -28,8 +28,11 @@ cl_int release_as_trial(const StateTracker& tracker, cl_mem memory, const Contex
   const platform::ThreadUsage after = platform::current_thread_usage();
 
   // A thread that neither ran nor slept was not blocked: the scheduler kept it off its core.
+  // Coarse clocks cannot tell. But a GPU's work does not take the core, so there the duration is evidence.
+  const Nanos cpu_step = platform::cpu_clock_resolution();
   const bool blocked = duration >= kMinBlockedRelease &&
-                       (after.cpu - before.cpu > duration / 4 || after.sleeps > before.sleeps);
+                       (after.cpu - before.cpu - cpu_step > duration / 4 || after.sleeps > before.sleeps ||
+                        (cpu_step > 0 && device.identity.is_gpu));
   const bool ended = blocked ? fence.sleep_until_passed({.give_up_after = kMarkerLag}) : fence.passed();
   if (status == CL_SUCCESS && fence.is_valid())
     device.releases.add_trial(work, {blocked, ended}, device.identity.is_gpu);

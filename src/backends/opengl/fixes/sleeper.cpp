@@ -8,7 +8,8 @@ bool Sleeper::should_sleep(std::uint64_t key) {
   runtime::FixStatus& status = runtime::status_of(Fix::kWaits);
   if (policies::should_sleep(spins_, forced_, status) != policies::Verdict::kYes) return false;
   const policies::WaitHistory& history = histories_.of(key);
-  if (history.too_short_to_sleep()) return status.skip("the waits are too short to sleep through");
+  if (history.too_short_to_sleep(clock_.sleep_resolution()))
+    return status.skip("the waits are too short to sleep through");
   bool pays = false;
   // Work that never repeats exactly shares one meter.
   runtime::catch_all([&] {
@@ -22,14 +23,15 @@ bool Sleeper::should_sleep(std::uint64_t key) {
 void Sleeper::learn_from_sleep(std::uint64_t key, const policies::BackoffSchedule& schedule,
                                const policies::Observed& observed) {
   if (observed.ended) histories_.of(key).add(schedule, observed);
-  if (observed.last_seen_pending > 0) runtime::status_of(Fix::kWaits).count_action();
+  if (observed.spared_the_core()) runtime::status_of(Fix::kWaits).count_action();
 }
 
 void Sleeper::learn_from_driver_wait(std::uint64_t key, Nanos wall, std::optional<Nanos> cpu_before) {
   histories_.of(key).add(wall);
   if (!cpu_before || wall < policies::kMinSleepableWait) return;
-  spins_ =
-      evidence_.add(spins_, wall, clock_.thread_cpu_time() - *cpu_before, /*only_waits=*/[] { return true; });
+  spins_ = evidence_.add(
+      spins_, wall, clock_.thread_cpu_time() - *cpu_before, /*only_waits=*/[] { return true; },
+      clock_.cpu_clock_resolution());
 }
 
 }  // namespace backstall::opengl::fixes

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "backends/opengl/api/call.hpp"
+#include "platform/caller_state.hpp"
 #include "policies/backoff.hpp"
 #include "policies/cycle_meter.hpp"
 #include "policies/spin_evidence.hpp"
@@ -24,7 +25,8 @@ class Sleeper {
   // Polls `done` until it is true, for at most `limit`.
   template <class Done>
   void sleep_until(std::uint64_t key, Nanos limit, const Done& done) {
-    policies::BackoffSchedule schedule = histories_.of(key).schedule();
+    const platform::SavedErrorState saved;
+    policies::BackoffSchedule schedule = histories_.of(key).schedule(clock_.sleep_resolution());
     schedule.give_up_after = limit;
     learn_from_sleep(key, schedule, policies::sleep_until(schedule, done, clock_));
   }
@@ -33,8 +35,9 @@ class Sleeper {
   template <class DriverWait>
   api::Word measure(std::uint64_t key, const DriverWait& driver_wait) {
     // Reading the CPU time is a system call, which a short wait would notice.
-    const std::optional<Nanos> cpu_before =
-        histories_.of(key).too_short_to_sleep() ? std::nullopt : std::optional(clock_.thread_cpu_time());
+    const std::optional<Nanos> cpu_before = histories_.of(key).too_short_to_sleep(clock_.sleep_resolution())
+                                                ? std::nullopt
+                                                : std::optional(clock_.thread_cpu_time());
     const Nanos start = clock_.now();
     const api::Word result = driver_wait();
     learn_from_driver_wait(key, clock_.now() - start, cpu_before);

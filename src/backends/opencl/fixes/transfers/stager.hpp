@@ -16,8 +16,10 @@ namespace backstall::opencl::fixes {
 class Stopwatch {
  public:
   [[nodiscard]] policies::WorkSample sample(std::uint64_t bytes) const {
-    return {platform::monotonic_time() - start_, platform::process_cpu_time() - cpu_at_start_,
-            static_cast<double>(bytes)};
+    const Nanos wall = platform::monotonic_time() - start_;
+    // A coarse CPU clock says nothing about a short transfer, which is then judged by its wall time.
+    const bool knows_cpu = wall >= 2 * platform::cpu_clock_resolution();
+    return {wall, knows_cpu ? platform::process_cpu_time() - cpu_at_start_ : 0, static_cast<double>(bytes)};
   }
 
  private:

@@ -36,7 +36,7 @@ Nanos DriverYields::sleep_after(Nanos idle, bool serves_opencl) const {
   // While work is queued, an acquire or release of GL objects may be waiting for this thread.
   const bool may_miss_work = !serves_opencl || tracker_.has_untracked_uses() || tracker_.has_unseen_calls() ||
                              state.process.busy_queue_count > 0;
-  return policies::YieldBackoff::sleep_after(idle, may_miss_work);
+  return policies::YieldBackoff::sleep_after(idle, may_miss_work, platform::sleep_resolution());
 }
 
 void DriverYields::yield_or_sleep(bool serves_opencl) const {

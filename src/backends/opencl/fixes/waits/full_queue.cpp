@@ -37,9 +37,12 @@ auto FullQueueThrottle::before_launch() noexcept -> std::optional<LaunchStart> {
 
 void FullQueueThrottle::after_launch(cl_command_queue queue, const LaunchStart& start) noexcept {
   const Nanos duration = platform::monotonic_time() - start.time;
+  const Nanos cpu_step = platform::cpu_clock_resolution();
   streak.add(duration >= policies::LaunchStreak::kMinBlockedLaunch &&
-             (start.thread_cpu < 0 || platform::thread_cpu_time() - start.thread_cpu > duration / 3));
-  if (streak.suspects_full_queue()) runtime::catch_all([&] { throttle(queue, duration); });
+             (start.thread_cpu < 0 ||
+              streak.was_busy(duration, platform::thread_cpu_time() - start.thread_cpu, cpu_step)));
+  if (streak.suspects_full_queue() && streak.has_seen_spinning(cpu_step))
+    runtime::catch_all([&] { throttle(queue, duration); });
 }
 
 // Null unless the thread may sleep after this queue's launches.
@@ -66,9 +69,10 @@ void FullQueueThrottle::throttle(cl_command_queue queue, Nanos launch_duration) 
     markers.older = std::exchange(markers.newer, device::flushed_marker(tracker_.driver(), queue));
     markers.commands_since_newer = 0;
   }
-  if (cl_event older = markers.older.get(); older != nullptr && streak.should_sleep()) {
-    device::sleep_until_ended(tracker_.driver(), {&older, 1},
-                              policies::LaunchStreak::schedule_after(launch_duration));
+  const policies::BackoffSchedule schedule = policies::LaunchStreak::schedule_after(launch_duration);
+  if (cl_event older = markers.older.get();
+      older != nullptr && streak.should_sleep() && schedule.tolerates(platform::sleep_resolution())) {
+    device::sleep_until_ended(tracker_.driver(), {&older, 1}, schedule);
     options_.status().count_action();
     streak.note_sleep(/*queue_ran_dry=*/markers.newer &&
                       api::has_ended(tracker_.driver(), markers.newer.get()));

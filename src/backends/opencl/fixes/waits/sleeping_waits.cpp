@@ -6,12 +6,15 @@
 #include <vector>
 
 #include "backends/opencl/device/sleeping_wait.hpp"
+#include "backends/opencl/fixes/waits/callback_wait.hpp"
 #include "backends/opencl/state/fence.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/threads.hpp"
 
 namespace backstall::opencl::fixes {
 namespace {
+
+using CallbackUse = policies::CallbackTrust::Use;
 
 // An invalid call must fail at once, as it would without the fix.
 bool will_be_accepted(const LockedState& state, const BlockingCall& call, const QueueState& queue) {
@@ -27,14 +30,17 @@ class SleepingWaits::Wait {
  public:
   explicit Wait(const SleepingWaits& owner) : owner_(owner), tracker_(owner.tracker_) {}
 
-  // Decides how to wait. Call it with the tracker locked.
-  void prepare(std::shared_ptr<QueueState> queue, std::uint64_t commands_behind = 0) {
+  // Decides how to wait. Call it with the tracker locked. A callback serves a wait for one event only.
+  void prepare(std::shared_ptr<QueueState> queue, bool may_use_callback, std::uint64_t commands_behind = 0) {
     queue_ = std::move(queue);
     if (owner_.should_sleep(device()) != Verdict::kYes) {
       is_trial_ = SpinTrial::is_due(device());
       return;
     }
-    forecast_ = owner_.forecaster_->forecast(queue_.get(), queue_->signature.exchange(0), commands_behind);
+    forecast_ = owner_.forecaster_->forecast(queue_.get(), queue_->signature.exchange(0), commands_behind,
+                                             platform::sleep_resolution());
+    if (forecast_->wants_callback && may_use_callback) callback_use_ = callbacks().next();
+    if (callback_use_ != CallbackUse::kNone) forecast_->too_short_to_sleep = false;
     enqueued_ = queue_->enqueued;
     if (forecast_->too_short_to_sleep) {
       owner_.options_.status().skip("the waits are too short to sleep through");
@@ -65,9 +71,11 @@ class SleepingWaits::Wait {
     busy_queues_.clear();
     tracker_.announce_activity();
     const policies::Observed observed =
-        device::sleep_until_ended(tracker_.driver(), events, forecast_->schedule);
+        callback_use_ != CallbackUse::kNone && events.size() == 1
+            ? sleep_with_callback(events.front())
+            : device::sleep_until_ended(tracker_.driver(), events, forecast_->schedule);
     learn(observed);
-    if (observed.last_seen_pending > 0) owner_.options_.status().count_action();
+    if (observed.spared_the_core()) owner_.options_.status().count_action();
   }
 
   // Makes the driver's own wait, and measures it if that can tell whether it spins or how long it takes.
@@ -83,6 +91,15 @@ class SleepingWaits::Wait {
   }
 
  private:
+  [[nodiscard]] policies::CallbackTrust& callbacks() const { return (*owner_.callbacks_)[&device()]; }
+
+  policies::Observed sleep_with_callback(cl_event event) {
+    const CallbackWait wait = wait_with_callback(tracker_.driver(), event, callback_use_, *forecast_);
+    const LockedState state = tracker_.lock();
+    callbacks().add(wait.outcome);
+    return wait.observed;
+  }
+
   template <class Measurement>
   void learn(const Measurement& measurement) {
     const LockedState state = tracker_.lock();
@@ -94,6 +111,7 @@ class SleepingWaits::Wait {
   std::shared_ptr<QueueState> queue_;
   bool sleeps_ = false;
   bool is_trial_ = false;
+  CallbackUse callback_use_ = CallbackUse::kNone;
   std::optional<policies::WaitForecast> forecast_;
   std::uint64_t enqueued_ = 0;
   std::vector<PinnedQueue> busy_queues_;
@@ -125,7 +143,7 @@ cl_int SleepingWaits::finish(cl_command_queue handle) {
       // wait, and a marker would double its length. Test:
       // WaitsLayerTest.LeavesAFinishBehindOnlyGlInteropToTheDriver.
       if (!queue || (queue->last_work <= queue->completed && !tracker_.has_untracked_uses())) return;
-      wait.prepare(std::move(queue));
+      wait.prepare(std::move(queue), /*may_use_callback=*/true);
     }
     if (wait.sleeps()) marker = device::flushed_marker(tracker_.driver(), handle);
     if (cl_event event = marker.get()) wait.sleep_until_ended({&event, 1});
@@ -153,7 +171,7 @@ cl_int SleepingWaits::wait_for_events(cl_uint count, const cl_event* events) {
       if (!queue) return;
       const std::uint64_t enqueued = queue->enqueued;
       const std::uint64_t behind = enqueued - std::min<std::uint64_t>(enqueued, hint.command);
-      wait.prepare(std::move(queue), behind);
+      wait.prepare(std::move(queue), awaited.size() == 1, behind);
     }
     slept = wait.sleeps() && tracker_.flush_queues_of(awaited);
     if (slept) wait.sleep_until_ended(awaited);
@@ -177,7 +195,7 @@ void SleepingWaits::sleep_before(const BlockingCall& call, std::optional<WriteTr
     if (!behind_queue && call.wait_list.count == 0) return;
     if (call.transfer && call.transfer->to_device)
       written = call.transfer->host(state.memory(call.memory)->shape).bytes();
-    wait.prepare(std::move(queue));
+    wait.prepare(std::move(queue), call.wait_list.count + (behind_queue ? 1 : 0) == 1);
   }
   if (!wait.sleeps() && !wait.must_be_timed()) return;
   if (written && *written < wait.device().smallest_write_that_waited) {
@@ -222,7 +240,7 @@ void SleepingWaits::sleep_before_release(cl_mem handle) {
     }
     if (queues.empty()) return;
     QueueState& first = *queues.front().state();
-    forecast = forecaster_->forecast(&first, first.signature.exchange(0), 0);
+    forecast = forecaster_->forecast(&first, first.signature.exchange(0), 0, platform::sleep_resolution());
     if (forecast.too_short_to_sleep ? !forecast.due_for_check : !sleeping_pays(forecast)) return;
   }
   forecast.schedule.give_up_after = policies::kMaxOwnWait;
@@ -231,7 +249,7 @@ void SleepingWaits::sleep_before_release(cl_mem handle) {
     const LockedState state = tracker_.lock();
     forecaster_->learn(forecast, observed);
   }
-  if (observed.last_seen_pending == 0) return;
+  if (!observed.spared_the_core()) return;
   queues.front().state()->device->releases.count_spared_release();
   options_.status().count_action();
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 
 #include "backends/opencl/api/arguments.hpp"
 #include "backends/opencl/api/transfer.hpp"
@@ -10,6 +11,7 @@
 #include "backends/opencl/fixes/waits/write_trial.hpp"
 #include "backends/opencl/state/fix_options.hpp"
 #include "backends/opencl/state/state_tracker.hpp"
+#include "policies/callback_trust.hpp"
 #include "policies/wait_forecast.hpp"
 
 namespace backstall::opencl::fixes {
@@ -47,6 +49,8 @@ class SleepingWaits {
   const StateTracker& tracker_;
   const FixOptions& options_;
   runtime::PerProcess<policies::WaitForecaster> forecaster_;  // The tracker's lock guards it.
+  // The tracker's lock guards this too.
+  runtime::PerProcess<std::unordered_map<const DeviceState*, policies::CallbackTrust>> callbacks_;
   runtime::PerProcess<SpinMeasurements> spin_measurements_;
 };
 

@@ -27,9 +27,10 @@ void SpinMeasurements::add(DeviceState& device, Nanos wall, Nanos own_cpu, Nanos
   Sum& sum = sums_[&device];
   if (sum.evidence.wall == 0) sum.other_threads_cpu = 0;
   sum.other_threads_cpu += other_threads_cpu;
-  device.waits_spin = sum.evidence.add(device.waits_spin, wall, own_cpu, [&] {
-    return device.identity.is_gpu || has_worker_threads(device, sum);
-  });
+  device.waits_spin = sum.evidence.add(
+      device.waits_spin, wall, own_cpu,
+      [&] { return device.identity.is_gpu || has_worker_threads(device, sum); },
+      platform::cpu_clock_resolution());
   if (policies::SpinEvidence{wall, own_cpu}.is_busy()) device.waits_until_trial = 0;
 }
 
