@@ -1,5 +1,7 @@
 # The options and the libraries of a build for Linux.
 
+list(APPEND folders_left_out backends/opengl/wgl)
+
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
@@ -13,11 +15,12 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(ICU REQUIRED COMPONENTS uc)
 find_path(protozero_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 include_directories(SYSTEM ${protozero_INCLUDE_DIR})
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED libxxhash)
 add_library(zstd::zstd ALIAS PkgConfig::zstd)
+add_library(utf8proc::utf8proc ALIAS PkgConfig::utf8proc)
 add_library(elf::elf ALIAS PkgConfig::elfutils)

@@ -1,5 +1,7 @@
 # The options and the libraries of a build for Windows.
 
+list(APPEND folders_left_out backends/opengl/egl backends/opengl/glx backends/opengl/shim)
+
 enable_language(C)
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 # clang-tidy reads the compiler's command lines.

@@ -1,13 +1,8 @@
-if(NOT LINUX)
-  return()
-endif()
-
-find_package(glfw3 REQUIRED)
-pkg_check_modules(epoxy REQUIRED IMPORTED_TARGET epoxy)
-
-file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp support/${system}/*.cpp)
 add_library(gl_example_support STATIC ${support_sources})
-target_link_libraries(gl_example_support PUBLIC example_support PkgConfig::epoxy PRIVATE glfw)
+target_include_directories(gl_example_support PUBLIC support/${system})
+target_link_libraries(gl_example_support PUBLIC example_support)
+include(support/${system}/Libraries.cmake)
 
 file(GLOB programs CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS programs)

@@ -1,7 +1,7 @@
 add_folder(DEPENDS backends/nvtx backends/opencl/api backends/opencl/fixes backends/opencl/fpga backends/opencl/launch
            backends/opencl/objects backends/opencl/recording backends/opengl/launch
            backends/opencl/tracking backends/opengl/fixes backends/opengl/recording backends/opengl/state
-           backends/opengl/egl backends/opengl/glx backends/opengl/hooks
+           backends/opengl/egl backends/opengl/glx backends/opengl/hooks backends/opengl/wgl
            platform runtime runtime/objects runtime/recorder settings)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/linux/exports.map)

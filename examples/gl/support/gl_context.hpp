@@ -1,19 +1,20 @@
-// Creates an OpenGL context for the examples, under GLX or EGL.
+// Creates an OpenGL context for the examples, under GLX, EGL or WGL.
 
 #pragma once
-
-#include <epoxy/gl.h>
 
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "gl_functions.hpp"
+
 namespace example {
 
-enum class Platform { kEgl, kGlx };
+enum class Platform { kEgl, kGlx, kWgl };
 
 // The platform that EXAMPLE_GL names (egl or glx). Without that variable, it is GLX if there is a display.
+// On Windows it is WGL.
 Platform chosen_platform();
 
 struct GlOptions {
@@ -26,6 +27,7 @@ struct GlOptions {
 
 // A context with a default framebuffer, current on the thread that made it. Under GLX it has a window.
 // Under EGL it is headless, on the first GPU or else in software; EXAMPLE_DEVICE=cpu insists on software.
+// Windows has only WGL, so there kEgl gives a WGL context whose window is hidden.
 class GlContext {
  public:
   explicit GlContext(const GlOptions& options = {});

@@ -73,8 +73,7 @@ GlObject gl_vertex_array() {
 }
 
 GlObject gl_program(std::initializer_list<Shader> shaders) {
-  const char* version =
-      epoxy_is_desktop_gl() ? "#version 430 core\n" : "#version 310 es\nprecision highp float;\n";
+  const char* version = is_desktop_gl() ? "#version 430 core\n" : "#version 310 es\nprecision highp float;\n";
   GlObject program(glCreateProgram(), [](GLuint name) { glDeleteProgram(name); });
   for (const auto& [stage, source] : shaders) {
     const GlObject shader(glCreateShader(stage), [](GLuint name) { glDeleteShader(name); });

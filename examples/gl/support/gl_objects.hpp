@@ -2,11 +2,11 @@
 
 #pragma once
 
-#include <epoxy/gl.h>
-
 #include <cstddef>
 #include <initializer_list>
 #include <utility>
+
+#include "gl_functions.hpp"
 
 namespace example {
 

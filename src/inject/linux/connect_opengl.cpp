@@ -2,27 +2,21 @@
 
 #include <cstdint>
 #include <cstring>
-#include <memory>
 #include <string>
 #include <utility>
 
 #include "backends/opengl/egl/window_system.hpp"
-#include "backends/opengl/fixes/waits_layer.hpp"
 #include "backends/opengl/glx/window_system.hpp"
 #include "backends/opengl/hooks/hooks.hpp"
-#include "backends/opengl/launch/needed.hpp"
-#include "backends/opengl/recording/recording_layer.hpp"
-#include "backends/opengl/recording/storage.hpp"
-#include "backends/opengl/state/context_layer.hpp"
 #include "inject/attach.hpp"
 #include "inject/linux/exports.hpp"
 #include "inject/linux/finalisers.hpp"
 #include "inject/linux/real_library.hpp"
+#include "inject/opengl_layers.hpp"
 #include "platform/caller_state.hpp"
 #include "platform/library.hpp"
 #include "runtime/runtime.hpp"
 #include "settings/debug_log.hpp"
-#include "settings/settings.hpp"
 
 namespace backstall::inject {
 namespace {
@@ -38,25 +32,9 @@ platform::Library open_library_behind(const BackstallGlShim& shim) {
   return std::move(found.library);
 }
 
-// Builds the layers that the settings ask for, from the driver up. Null if they ask for none.
-opengl::ContextLayer* build_opengl_layers() {
-  if (!opengl::launch::is_needed(settings())) return nullptr;
-  const bool records = settings().records();
-  auto stack = std::make_unique<opengl::LayerStack>();
-  if (settings().enabled(Fix::kWaits)) stack->push<opengl::fixes::WaitsLayer>(settings().forced(Fix::kWaits));
-  auto& contexts = stack->push<opengl::ContextLayer>(records ? opengl::recording::note_group_end : nullptr);
-  if (records) stack->push<opengl::recording::RecordingLayer>();
-  opengl::set_hooked_stack(*stack.release());
-  return &contexts;
-}
-
 // All shims of a process share one stack. False if calls are to go straight to the driver.
-bool attach_opengl(const platform::Library& real) {
-  opengl::ContextLayer* contexts = nullptr;
-  runtime::catch_all([&] {
-    static opengl::ContextLayer* const kContexts = build_opengl_layers();
-    contexts = kContexts;
-  });
+bool attach_to_window_systems(const platform::Library& real) {
+  opengl::ContextLayer* contexts = attach_opengl();
   if (contexts == nullptr) return false;
   contexts->add_window_system(opengl::glx::window_system_in(real));
   contexts->add_window_system(opengl::egl::window_system_in(real));
@@ -79,7 +57,7 @@ void backstall_connect_gl(const BackstallGlShim* shim) noexcept {
     log_line({"OpenGL: in front of ", real ? platform::library_containing(real.address()) : "no library"});
     if (platform::Library::already_loaded("libGLdispatch.so.0")) opengl::note_libglvnd();
   });
-  const bool attached = inject::attach_opengl(real);
+  const bool attached = inject::attach_to_window_systems(real);
   void** target = shim->targets;
   for (const char* name = shim->names; *name != '\0'; name += std::strlen(name) + 1) {
     void* address = real.symbol(name);

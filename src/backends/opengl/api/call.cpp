@@ -7,10 +7,10 @@ namespace backstall::opengl::api {
 namespace {
 
 constexpr std::array<std::pair<Parameter, std::string_view>, std::tuple_size_v<Positions>> kSpellings{{
-    {Parameter::kText, "procName procname label message"},
+    {Parameter::kText, "procName procname lpszProc label message"},
     {Parameter::kDisplay, "dpy"},
-    {Parameter::kContext, "ctx"},
-    {Parameter::kShareContext, "shareList share_list share_context"},
+    {Parameter::kContext, "ctx newContext oldContext hglrc hrcSrvSource"},
+    {Parameter::kShareContext, "shareList share_list share_context hShareContext hrcSrvShare"},
     {Parameter::kSync, "sync"},
     {Parameter::kFlags, "flags"},
     {Parameter::kTimeout, "timeout"},

@@ -1,4 +1,4 @@
-// One call of an OpenGL, GLX or EGL function, in a form that does not depend on its signature.
+// One call of an OpenGL, GLX, EGL or WGL function, in a form that does not depend on its signature.
 
 #pragma once
 
@@ -18,7 +18,7 @@ using Enum = std::uint32_t;
 // What a function does, as far as Backstall cares. functions.def gives each function one.
 enum class Effect : std::uint8_t {
   // clang-format off
-  kNone, kLookUp, kCreateContext, kDestroyContext, kDestroyContexts, kMakeCurrent, kSwap,
+  kNone, kLookUp, kCreateContext, kDestroyContext, kDestroyContexts, kShareObjects, kMakeCurrent, kSwap,
   kFinish, kFlush, kFence, kAwaitFence, kDeleteFence,
   kDispatch, kDraw, kCallList, kPaint,
   kStoreBuffer, kCommitPages, kDeleteBuffers, kWriteBuffer, kReadBuffer, kMap, kUnmap, kChangeBuffer,

@@ -1,4 +1,4 @@
-// The OpenGL, GLX and EGL functions that Backstall knows, with the operation of each.
+// The OpenGL, GLX, EGL and WGL functions that Backstall knows, with the operation of each.
 
 #pragma once
 

@@ -12,9 +12,12 @@ namespace backstall::opengl::api {
 using LookUp = void* (*)(const char* name);
 
 struct WindowSystem {
-  enum Kind : std::uint8_t { kGlx, kEgl, kKindCount };
+  enum Kind : std::uint8_t { kGlx, kEgl, kWgl, kKindCount };
 
-  static Kind kind_of(Function function) { return name_of(function).starts_with("egl") ? kEgl : kGlx; }
+  static Kind kind_of(Function function) {
+    if (name_of(function).starts_with("wgl")) return kWgl;
+    return name_of(function).starts_with("egl") ? kEgl : kGlx;
+  }
 
   // Runs `work`, which calls this system, and leaves the error that the program can read as it was.
   template <class Work>
@@ -38,5 +41,11 @@ struct WindowSystem {
   int (*save_error)() = nullptr;
   void (*restore_error)(int error) = nullptr;
 };
+
+// Whether WGL has refused a call that manages contexts. It does not delete one that another thread has
+// current.
+inline bool wgl_refused(const Call& call, Word result) {
+  return result == 0 && WindowSystem::kind_of(call.function) == WindowSystem::kWgl;
+}
 
 }  // namespace backstall::opengl::api

@@ -45,7 +45,7 @@ void describe_api(trace::FunctionTable& table) {
              .queue_label = "GL context",
              .traits = ApiInfo::kGraphics | ApiInfo::kPartlyRecorded | ApiInfo::kErrorsByQuery,
              .name_prefixes = {"gl"},
-             .wrappers = {.library_prefixes = {"libepoxy"}},
+             .wrappers = {.library_prefixes = {"libepoxy", "epoxy-", "gdi32", "GDI32"}},
              .statuses = {{api::kGlOutOfMemory, StatusClass::kOutOfMemory, "GL_OUT_OF_MEMORY"},
                           {api::kGlBuildFailure, StatusClass::kBuildFailed,
                            "a shader that did not compile or link"}}});

@@ -4,6 +4,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "platform/caller_state.hpp"
+
 namespace backstall::opengl::fixes {
 namespace {
 
@@ -15,16 +17,19 @@ using PollsByFence = std::unordered_map<Word, Polls>;
 
 }  // namespace
 
-OwnFence::OwnFence(const Driver& driver)
-    : driver_(driver), sync_(driver.fence_sync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0)) {
+OwnFence::OwnFence(const Driver& driver) : driver_(driver) {
+  const platform::SavedErrorState saved;
+  sync_ = driver.fence_sync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
   driver.flush();
 }
 
 OwnFence::~OwnFence() {
+  const platform::SavedErrorState saved;
   if (sync_ != nullptr) driver_.delete_sync(sync_);
 }
 
 Word OwnFence::wait(Nanos timeout) const {
+  const platform::SavedErrorState saved;
   return sync_ != nullptr ? driver_.client_wait_sync(sync_, 0, timeout) : 0;
 }
 
@@ -38,6 +43,7 @@ PolledFence::~PolledFence() {
   auto& polls = context_.group->waits.as<PollsByFence>();
   if (--polls.at(sync_).pollers > 0 || !polls.extract(sync_).mapped().deleted) return;
   lock.unlock();
+  const platform::SavedErrorState saved;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the word holds a pointer.
   context_.driver->delete_sync(reinterpret_cast<GLsync>(sync_));
 }

@@ -21,7 +21,7 @@ class OwnFence {
 
  private:
   const Driver& driver_;
-  GLsync sync_;
+  GLsync sync_ = nullptr;
 };
 
 // Keeps one of the program's fences alive while it is polled. The driver does that during a real wait, but

@@ -169,6 +169,7 @@ Word WaitsLayer::read_back(Context& context, State& state, const Call& call) {
   // Find out whether this function waits for all queued work.
   if (fence.is_signalled()) return forward(&context, call);
   const Word result = forward(&context, call);
+  const platform::SavedErrorState saved;
   // The fence comes before the call's own work, but a driver may signal it a moment after the call returns.
   const bool waited = policies::sleep_until({.give_up_after = 50 * kMicrosecond}, is_signalled, clock_).ended;
   *full_waits = waited ? *full_waits + 1 : -1;

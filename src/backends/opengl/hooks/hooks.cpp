@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <native_hooks.hpp>
+#include <span>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
 
-#include "backends/opengl/egl/error.hpp"
 #include "runtime/runtime.hpp"
 
 namespace backstall::opengl {
@@ -37,8 +38,10 @@ T from_word([[maybe_unused]] Word word) {
   }
 }
 
+// Each name has this many entry points, which lie side by side.
+constexpr std::size_t kPerName = native::kMaxAddressesPerName;
+
 struct EntryPoint {
-  std::string_view name;
   Function function;
   Word (*invoker)(const Call&);
   void* wrapper;
@@ -52,6 +55,12 @@ enum class Slot : std::uint16_t {
 #define ENTRY(name, function, ...) name,
 #include "gl_entries.def"
   kCount
+};
+
+constexpr std::array<std::string_view, static_cast<std::size_t>(Slot::kCount)> kEntryNames{
+#define PARAMETERS(name, parameters)
+#define ENTRY(name, function, ...) #name,
+#include "gl_entries.def"
 };
 
 std::atomic<bool> has_libglvnd{false};
@@ -72,14 +81,20 @@ template <class Result, class... Arguments>
 struct Wrappers<Result(Arguments...)> {
   static_assert(sizeof...(Arguments) <= Call::kMaxArguments);
 
-  template <Slot kSlot>
+  template <std::size_t kIndex>
   static Result wrapper(Arguments... arguments) {
-    return from_word<Result>(make_call(kSlot, arguments...));
+    return from_word<Result>(make_call(kIndex, arguments...));
+  }
+
+  template <Slot kSlot, std::size_t... kOffsets>
+  [[gnu::always_inline]] static std::array<void*, kPerName> wrappers(
+      std::index_sequence<kOffsets...> /*unused*/) {
+    return {reinterpret_cast<void*>(wrapper<static_cast<std::size_t>(kSlot) * kPerName + kOffsets>)...};
   }
 
   // The functions of one signature share it, which keeps the library small.
-  [[gnu::noinline]] static Word make_call(Slot slot, Arguments... arguments) {
-    const EntryPoint& entry = entry_points[static_cast<std::size_t>(slot)];
+  [[gnu::noinline]] static Word make_call(std::size_t index, Arguments... arguments) {
+    const EntryPoint& entry = entry_points[index];
     return handle({entry.function,
                    entry.effect,
                    entry.positions,
@@ -103,30 +118,33 @@ struct Wrappers<Result(Arguments...)> {
 };
 
 struct EntryDescription {
-  const char* name;
   Function function;
   Word (*invoker)(const Call&);
-  void* wrapper;
+  std::array<void*, kPerName> wrappers;
 };
 
-EntryPoint* entry_point_named(std::string_view name) {
+// Empty if the function is not watched.
+std::span<EntryPoint> entry_points_named(std::string_view name) {
   static const std::array<EntryDescription, static_cast<std::size_t>(Slot::kCount)> kDescriptions{{
 #define PARAMETERS(name, parameters)
-#define ENTRY(name, function, ...)                           \
-  {#name, Function::function, Wrappers<__VA_ARGS__>::invoke, \
-   reinterpret_cast<void*>(Wrappers<__VA_ARGS__>::wrapper<Slot::name>)},
+#define ENTRY(name, function, ...)                    \
+  {Function::function, Wrappers<__VA_ARGS__>::invoke, \
+   Wrappers<__VA_ARGS__>::wrappers<Slot::name>(std::make_index_sequence<kPerName>())},
 #include "gl_entries.def"
   }};
   // Never destroyed: programs call OpenGL from their exit handlers.
   static const auto* const kByName = [] {
     auto* by_name = new std::unordered_map<std::string_view, EntryPoint*>();
-    EntryPoint* next = entry_points = std::allocator<EntryPoint>().allocate(kDescriptions.size());
-    for (const EntryDescription& each : kDescriptions)
-      (*by_name)[each.name] = new (next++) EntryPoint{each.name, each.function, each.invoker, each.wrapper};
+    EntryPoint* next = entry_points = std::allocator<EntryPoint>().allocate(kDescriptions.size() * kPerName);
+    for (std::size_t slot = 0; slot < kDescriptions.size(); ++slot) {
+      const EntryDescription& each = kDescriptions.at(slot);
+      (*by_name)[kEntryNames.at(slot)] = next;
+      for (void* wrapper : each.wrappers) new (next++) EntryPoint{each.function, each.invoker, wrapper};
+    }
     return by_name;
   }();
   const auto found = kByName->find(name);
-  return found != kByName->end() ? found->second : nullptr;
+  return found != kByName->end() ? std::span(found->second, kPerName) : std::span<EntryPoint>();
 }
 
 }  // namespace
@@ -135,19 +153,25 @@ void set_hooked_stack(LayerStack& stack) { hooked_stack = &stack; }
 
 void note_libglvnd() { has_libglvnd = true; }
 
+bool is_watched(std::string_view name) { return std::ranges::find(kEntryNames, name) != kEntryNames.end(); }
+
 void* hook_for(const char* name, void* real) noexcept {
-  if (name == nullptr || real == nullptr) return real;
+  if (name == nullptr || !native::is_function(real)) return real;
   void* given = real;
   runtime::catch_all([&] {
-    EntryPoint* entry = entry_point_named(name);
-    if (entry != nullptr && real == entry->wrapper) return;
-    real = given = egl::wrap_to_track_error(name, real);
-    if (entry == nullptr) return;
-    // Under libglvnd 1.6 a function has an address in each library, and all lead to the current context's
-    // driver, so one wrapper serves for all.
-    void* known = nullptr;
-    if (entry->real.compare_exchange_strong(known, real) || known == real || has_libglvnd)
-      given = entry->wrapper;
+    const std::span<EntryPoint> entries = entry_points_named(name);
+    if (std::ranges::find(entries, real, &EntryPoint::wrapper) != entries.end()) return;
+    real = given = native::adapt(name, real);
+    for (EntryPoint& entry : entries) {
+      // Under libglvnd 1.6 a function has an address in each library, and all lead to the current context's
+      // driver, so one wrapper serves for all.
+      void* known = nullptr;
+      if (entry.real.compare_exchange_strong(known, real) || known == real || has_libglvnd) {
+        given = entry.wrapper;
+        return;
+      }
+    }
+    if (!entries.empty()) native::note_unwatched_address(name);
   });
   return given;
 }

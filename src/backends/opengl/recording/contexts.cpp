@@ -18,7 +18,9 @@ struct RecordedContexts {
 }  // namespace
 
 void note_context_call(runtime::ThreadLog& log, const Call& call, Word result) {
-  if (call.effect == Effect::kMakeCurrent) return;
+  if (call.effect == Effect::kMakeCurrent || call.effect == Effect::kShareObjects ||
+      api::wgl_refused(call, result))
+    return;
   auto& contexts = runtime::per_process<RecordedContexts>();
   const std::lock_guard lock(contexts.mutex);
   const Word display = call.get(Parameter::kDisplay);

@@ -4,6 +4,7 @@
 #include <limits>
 #include <tuple>
 
+#include "platform/caller_state.hpp"
 #include "platform/clock.hpp"
 
 namespace backstall::opengl::recording {
@@ -93,6 +94,7 @@ void TimerQueries::stop_if_own_name(const Context& context, Name name) {
 
 void TimerQueries::stop(const Context& context) {
   if (all_.empty() || context.bindings.in_primitive || !context.is_current()) return;
+  const platform::SavedErrorState saved;
   context.driver->delete_queries(static_cast<GLsizei>(all_.size()), all_.data());
   all_.clear();
   free_.clear();

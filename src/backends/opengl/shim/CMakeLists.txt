@@ -1,7 +1,3 @@
-if(NOT LINUX)
-  return()
-endif()
-
 # A shim exports exactly the functions of the system's library, so that dlsym gives the same answers with Backstall.
 function(add_gl_shim name version)
   find_library(real_${name} ${name} REQUIRED)

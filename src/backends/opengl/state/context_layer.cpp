@@ -12,6 +12,11 @@ namespace {
 
 constinit thread_local Context* current = nullptr;
 
+bool is_in_use(ShareGroup& group) {
+  const std::lock_guard lock(group.mutex);
+  return group.recording || !group.storage_masks.empty();
+}
+
 bool sets_up_driver(const Call& call) { return api::operation_of(call.function) == trace::Operation::kSetup; }
 
 }  // namespace
@@ -28,19 +33,28 @@ class ContextLayer::Contexts {
     const Word display = call.get(Parameter::kDisplay);
     if (call.effect == Effect::kCreateContext && result != 0)
       add(result, display, call.get(Parameter::kShareContext), system);
-    if (call.effect == Effect::kMakeCurrent) make_current(display, system);
+    // WGL releases the thread's context when it deletes it.
+    if (call.effect == Effect::kMakeCurrent ||
+        (call.effect == Effect::kDestroyContext && system.kind == api::WindowSystem::kWgl)) {
+      make_current(display, system);
+    }
+    if (api::wgl_refused(call, result)) return settle();
+    if (call.effect == Effect::kShareObjects)
+      join(call.get(Parameter::kShareContext), call.get(Parameter::kContext));
     for (Entry& each : entries_) {
       if ((call.effect == Effect::kDestroyContext && each.context->handle == call.get(Parameter::kContext)) ||
           (call.effect == Effect::kDestroyContexts && each.context->display == display)) {
         each.destroyed = true;
       }
     }
-    return remove_destroyed();
+    return settle();
   }
 
  private:
   struct Entry {
     std::unique_ptr<Context> context;
+    // The group that the context is in. The context itself gets it only when no other thread is using it.
+    std::shared_ptr<ShareGroup> group;
     bool is_current = false;
     bool destroyed = false;  // A destroyed context lives on while it is current.
   };
@@ -55,9 +69,20 @@ class ContextLayer::Contexts {
     // If the handle is known, the old context's display was closed, and the driver has reused the handle.
     if (Entry* stale = find(handle)) stale->destroyed = true;
     const Entry* sharer = find(shared_with);
-    auto group = sharer != nullptr ? sharer->context->group : std::make_shared<ShareGroup>();
-    entries_.push_back({std::make_unique<Context>(Context{handle, display, system, std::move(group)})});
+    auto group = sharer != nullptr ? sharer->group : std::make_shared<ShareGroup>();
+    entries_.push_back({std::make_unique<Context>(Context{handle, display, system, group}), group});
     return entries_.back();
+  }
+
+  // The second context should have no objects yet, but some drivers accept the two in either order.
+  void join(Word first, Word second) {
+    if (find(first) == nullptr || find(second) == nullptr) return;
+    std::shared_ptr<ShareGroup> kept = find(first)->group;
+    std::shared_ptr<ShareGroup> left = find(second)->group;
+    if (!is_in_use(*kept) && is_in_use(*left)) std::swap(kept, left);
+    for (Entry& each : entries_) {
+      if (each.group == left) each.group = kept;
+    }
   }
 
   void make_current(Word display, const api::WindowSystem& system) {
@@ -74,19 +99,33 @@ class ContextLayer::Contexts {
     current = entry->context.get();
   }
 
-  std::vector<std::shared_ptr<ShareGroup>> remove_destroyed() {
+  // Moves contexts to the groups that they have joined, and removes the destroyed ones.
+  std::vector<std::shared_ptr<ShareGroup>> settle() {
+    std::vector<std::shared_ptr<ShareGroup>> left;
+    for (Entry& each : entries_) {
+      const bool is_in_other_thread = each.is_current && each.context.get() != current;
+      if (!is_in_other_thread && each.context->group != each.group)
+        left.push_back(std::exchange(each.context->group, each.group));
+      if (!each.destroyed) continue;
+      // WGL has deleted it, so that thread should have ended. It must find the context if it has not.
+      if (is_in_other_thread && each.context->system.kind == api::WindowSystem::kWgl) {
+        abandoned_.push_back(std::move(each.context));
+        each.is_current = false;
+      }
+      if (!each.is_current) left.push_back(std::move(each.group));
+    }
+    std::erase_if(entries_, [](const Entry& each) { return each.group == nullptr; });
     std::vector<std::shared_ptr<ShareGroup>> ended;
-    std::erase_if(entries_, [&](const Entry& each) {
-      if (!each.destroyed || each.is_current) return false;
-      std::shared_ptr<ShareGroup> group = std::move(each.context->group);
-      if (group.use_count() == 1) ended.push_back(std::move(group));
-      return true;
-    });
+    for (const std::shared_ptr<ShareGroup>& group : left) {
+      if (std::ranges::count(entries_, group, &Entry::group) == 0 && std::ranges::count(ended, group) == 0)
+        ended.push_back(group);
+    }
     return ended;
   }
 
   std::mutex mutex_;
   std::vector<Entry> entries_;
+  std::vector<std::unique_ptr<Context>> abandoned_;
 };
 
 ContextLayer::ContextLayer(Layer* next, GroupEndHandler on_group_end)

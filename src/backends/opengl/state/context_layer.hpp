@@ -9,10 +9,11 @@
 
 namespace backstall::opengl {
 
-// Whether the call creates or destroys contexts, or changes the current one.
+// Whether the call creates, destroys or joins contexts, or changes the current one.
 constexpr bool manages_contexts(Effect effect) {
   return effect == Effect::kCreateContext || effect == Effect::kDestroyContext ||
-         effect == Effect::kDestroyContexts || effect == Effect::kMakeCurrent;
+         effect == Effect::kDestroyContexts || effect == Effect::kShareObjects ||
+         effect == Effect::kMakeCurrent;
 }
 
 // Null if the thread has none, or got it by a call that Backstall does not see.

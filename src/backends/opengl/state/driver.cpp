@@ -23,7 +23,13 @@ class Probe {
     read_version();
     extensions_ = " " + (version_ >= 30 ? indexed_extensions() : text_from(get_string(GL_EXTENSIONS))) + " ";
     // OpenGL has no query that tells a software renderer, so go by its name.
-    constexpr std::array kSoftware{"llvmpipe", "softpipe", "SwiftShader", "SWR", "Software Rasterizer"};
+    constexpr std::array kSoftware{"llvmpipe",
+                                   "softpipe",
+                                   "SwiftShader",
+                                   "SWR",
+                                   "Software Rasterizer",
+                                   "GDI Generic",
+                                   "Microsoft Basic Render Driver"};
     driver_.is_software = std::ranges::any_of(
         kSoftware, [&](const char* name) { return driver_.renderer.find(name) != std::string::npos; });
     driver_.reports_free_memory = !driver_.is_software && has("GL_NVX_gpu_memory_info");

@@ -1,4 +1,4 @@
-#include "gl_context.hpp"
+#include "gl/support/gl_context.hpp"
 
 #include <epoxy/egl.h>
 #include <epoxy/glx.h>

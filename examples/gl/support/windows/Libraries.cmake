@@ -1,0 +1,13 @@
+# MinGW has no function loader. gl_functions.def lists the functions of Khronos's header that have no vendor's suffix.
+find_file(gl_core_header GL/glcorearb.h PATHS ${PROJECT_BINARY_DIR}/third_party/include NO_DEFAULT_PATH REQUIRED)
+file(STRINGS ${gl_core_header} declarations REGEX "^GLAPI .*APIENTRY gl[A-Za-z0-9_]*([a-z0-9]|[0-9]D) \\(")
+string(REGEX MATCHALL "APIENTRY gl[A-Za-z0-9_]+" names "${declarations}")
+list(TRANSFORM names REPLACE "APIENTRY " "")
+set(functions "")
+foreach(name IN LISTS names)
+  string(TOUPPER ${name} capitals)
+  string(APPEND functions "FUNCTION(${name}, PFN${capitals}PROC)\n")
+endforeach()
+file(CONFIGURE OUTPUT gl_functions.def CONTENT "${functions}")
+target_include_directories(gl_example_support PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(gl_example_support PUBLIC opengl32 gdi32)

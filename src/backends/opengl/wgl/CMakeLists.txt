@@ -1,0 +1,1 @@
+add_folder(DEPENDS backends/opengl/api platform)
