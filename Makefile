@@ -1,6 +1,6 @@
 # A thin front on the CMake presets.
 
-.PHONY: all demo install package test lint configurations bench property sanitize fuzz soak drivers pythons emulator piglit clean
+.PHONY: all demo install package windows test test-windows lint configurations bench property sanitize fuzz soak drivers pythons emulator piglit clean
 
 all:
 	@scripts/install-packages build
@@ -18,6 +18,13 @@ install: all
 package: all
 	@scripts/install-packages package
 	cd build && cpack
+
+# Cross-builds for Windows, and leaves a zip in build-windows/packages.
+windows:
+	@scripts/install-packages build windows
+	cmake --preset windows
+	cmake --build --preset windows
+	cd build-windows && cpack
 
 test:
 	@scripts/install-packages build test

@@ -1,4 +1,5 @@
-if(NOT LINUX)
+if(WIN32)
+  add_subdirectory(windows)
   return()
 endif()
 

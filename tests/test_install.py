@@ -76,17 +76,17 @@ class Installations(Case):
         self.run_command(["dpkg-deb", "--extract", package, self.prefix])
         self.check_installation(self.prefix / "usr")
         depends = self.run_command(["dpkg-deb", "--field", package, "Depends"]).stdout
-        for library in "libzstd", "libicu", "zlib1g":
+        for library in "libzstd", "libutf8proc", "zlib1g":
             self.assertIn(library, depends)
         self.assertIn("Inst backstall", self.run_command(["apt-get", "--simulate", "install", package]).stdout)
 
-    def test_the_injected_libraries_do_not_load_icu(self):
-        """Loading ICU would slow the program's start, and add its large data library to the program's memory map."""
+    def test_the_injected_libraries_do_not_load_the_unicode_library(self):
+        """Loading it would slow the program's start, and add its tables to the program's memory map."""
         self.run_command(["cmake", "--install", BIN.parent, "--prefix", self.prefix])
         libraries = list(self.prefix.glob("**/backstall/*.so*"))
         self.assertNotEqual(libraries, [])
         for library in libraries:
-            self.assertNotIn("libicu", self.run_command(["readelf", "-d", library]).stdout, library)
+            self.assertNotIn("libutf8proc", self.run_command(["readelf", "-d", library]).stdout, library)
 
     def test_build_folder(self):
         if self.run_command(["test", "-x", BACKSTALL], None, **self.user).returncode != 0:

@@ -13,6 +13,9 @@ struct BuildOption {
 
   // What to tell a user who asks for the part in a build without it.
   [[nodiscard]] std::string why_missing() const {
+    // This is empty on a system that can have the optional parts.
+    const std::string reason = BACKSTALL_WHY_NO_OPTIONS;  // NOLINT(readability-redundant-string-init)
+    if (!reason.empty()) return std::string(part) + " " + reason;
     return std::string("this build has no ") + part + "; build Backstall with -D" + cmake_name + "=ON";
   }
 };

@@ -1,5 +1,7 @@
 // Parses the command line, runs the command, and turns its exceptions into a message and an exit status.
 
+#include "cli/main.hpp"
+
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <cstdlib>
@@ -247,12 +249,16 @@ void report_uncaught_out_of_memory(int status) {
   });
 }
 
-int start(std::vector<std::string> words) {
+}  // namespace
+
+int run_command_line(std::vector<std::string> words) {
+  platform::map_large_blocks_separately();
   CLI::App app(
       "Backstall tells why an OpenCL or OpenGL program is slow, burns a core or holds too much memory, and "
       "takes that back.",
       "backstall");
   app.set_version_flag("--version", "backstall " BACKSTALL_VERSION);
+  app.allow_windows_style_options(false);  // The /c of `cmd /c` is no option of ours.
   app.require_subcommand(0, 1);
   Arguments arguments;
   describe_commands(app, arguments);
@@ -289,10 +295,4 @@ int start(std::vector<std::string> words) {
   }
 }
 
-}  // namespace
 }  // namespace backstall::cli
-
-int main(int count, char** words) {
-  backstall::platform::map_large_blocks_separately();
-  return backstall::cli::start({words + std::min(count, 1), words + count});
-}

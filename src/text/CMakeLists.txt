@@ -1,2 +1,2 @@
-add_folder(DEPENDS base platform LIBRARIES fmt::fmt ICU::uc)
+add_folder(DEPENDS base platform LIBRARIES fmt::fmt utf8proc::utf8proc)
 add_subfolders()

@@ -1,8 +1,8 @@
 #include "text/encoding.hpp"
 
-#include <unicode/ucnv.h>
-
-#include <cstdint>
+#include <algorithm>
+#include <array>
+#include <locale>
 #include <stdexcept>
 
 namespace backstall {
@@ -17,22 +17,37 @@ bool has_zeros_at(std::string_view bytes, std::size_t offset) {
   return zeros > bytes.size() / 3;
 }
 
+char16_t code_unit(std::string_view bytes, std::size_t index, bool big_endian) {
+  const auto byte = [&](bool second) {
+    return static_cast<unsigned char>(bytes[2 * index + (second ? 1 : 0)]);
+  };
+  return static_cast<char16_t>(byte(!big_endian) << 8 | byte(big_endian));
+}
+
 std::string utf8_from_utf16(std::string_view bytes, bool big_endian) {
   constexpr std::size_t kMaxBytes = 256 << 20;
   if (bytes.size() > kMaxBytes) throw std::runtime_error("it is UTF-16 and larger than 256 MiB");
+  const auto& converter =
+      std::use_facet<std::codecvt<char16_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  constexpr std::size_t kUnitsAtOnce = 32;
+  std::array<char16_t, kUnitsAtOnce> units{};
+  std::array<char8_t, 3 * kUnitsAtOnce> converted{};
+  std::string text;
+  text.reserve(bytes.size() / 2);  // Enough for ASCII.
   // A file that was cut short may end in half a code unit, which is left out.
-  bytes.remove_suffix(bytes.size() % 2);
-  // This size is right for ASCII. For other text, the first conversion says which size the second needs.
-  std::string text(bytes.size() / 2, '\0');
-  UErrorCode status = U_BUFFER_OVERFLOW_ERROR;
-  while (status == U_BUFFER_OVERFLOW_ERROR) {
-    status = U_ZERO_ERROR;
-    text.resize(static_cast<std::size_t>(ucnv_convert(
-        "UTF-8", big_endian ? "UTF-16BE" : "UTF-16LE", text.data(), static_cast<std::int32_t>(text.size()),
-        bytes.data(), static_cast<std::int32_t>(bytes.size()), &status)));
+  while (const std::size_t count = std::min(bytes.size() / 2, units.size())) {
+    for (std::size_t i = 0; i < count; ++i) units[i] = code_unit(bytes, i, big_endian);
+    std::mbstate_t state{};
+    const char16_t* read = nullptr;
+    char8_t* written = nullptr;
+    converter.out(state, units.data(), units.data() + count, read, converted.data(),
+                  converted.data() + converted.size(), written);
+    text.append(reinterpret_cast<const char*>(converted.data()),
+                static_cast<std::size_t>(written - converted.data()));
+    // The converter stops before half of a surrogate pair. If that comes first, its other half is missing.
+    if (read == units.data()) text += "\ufffd";
+    bytes.remove_prefix(2 * std::max<std::size_t>(read - units.data(), 1));
   }
-  if (U_FAILURE(status))
-    throw std::runtime_error(std::string("its UTF-16 cannot be converted: ") + u_errorName(status));
   return text;
 }
 

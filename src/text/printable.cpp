@@ -1,42 +1,45 @@
 #include "text/printable.hpp"
 
 #include <fmt/core.h>
-#include <unicode/uchar.h>
-#include <unicode/utf8.h>
+#include <utf8proc.h>
 
 #include <cstdint>
 
 namespace backstall {
 namespace {
 
+using CodePoint = utf8proc_int32_t;
+
 struct Character {
-  UChar32 code = 0;  // Negative if the bytes are not valid UTF-8.
+  CodePoint code = 0;  // Negative for a byte that is not valid UTF-8.
   std::string_view bytes;
 };
 
 Character take_character(std::string_view& text) {
-  const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
-  std::size_t length = 0;
-  UChar32 code = 0;
-  U8_NEXT(bytes, length, text.size(), code);  // NOLINT(bugprone-inc-dec-in-conditions)
-  const Character character{code, text.substr(0, length)};
-  text.remove_prefix(length);
+  CodePoint code = 0;
+  const utf8proc_ssize_t length =
+      utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(text.data()), std::ssize(text), &code);
+  const Character character = length > 0 ? Character{code, text.substr(0, static_cast<std::size_t>(length))}
+                                         : Character{-1, text.substr(0, 1)};
+  text.remove_prefix(character.bytes.size());
   return character;
 }
 
-bool is_plain_ascii(UChar32 code) { return code >= ' ' && code <= '~'; }
+bool is_plain_ascii(CodePoint code) { return code >= ' ' && code <= '~'; }
 
-bool is_safe_to_print(UChar32 code) {
+bool is_safe_to_print(CodePoint code) {
   // Bidirectional embeddings, overrides and isolates reorder the text that follows them.
   const bool reorders = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return is_plain_ascii(code) || (code >= 0 && !u_isISOControl(code) && !reorders);
+  return is_plain_ascii(code) || (code >= 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC && !reorders);
 }
 
-std::size_t character_width(UChar32 code) {
+std::size_t character_width(CodePoint code) {
   if (code < 0 || is_plain_ascii(code)) return 1;
-  if ((U_GET_GC_MASK(code) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK)) != 0) return 0;
-  const std::int32_t width = u_getIntPropertyValue(code, UCHAR_EAST_ASIAN_WIDTH);
-  return width == U_EA_WIDE || width == U_EA_FULLWIDTH ? 2 : 1;
+  const utf8proc_category_t category = utf8proc_category(code);
+  if (category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_ME ||
+      category == UTF8PROC_CATEGORY_CF)
+    return 0;
+  return utf8proc_charwidth(code) == 2 ? 2 : 1;
 }
 
 }  // namespace

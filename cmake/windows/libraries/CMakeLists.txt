@@ -2,7 +2,7 @@
 # the Linux packages, or are compiled from the distribution's sources.
 
 set(sources ${CMAKE_CURRENT_BINARY_DIR}/sources)
-execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-sources ${sources} fmtlib libzstd pugixml
+execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-sources ${sources} elfutils fmtlib gdb libzstd pugixml utf8proc
                 COMMAND_ERROR_IS_FATAL ANY)
 set(CMAKE_UNITY_BUILD OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
@@ -36,8 +36,30 @@ add_source_library(zstd ${zstd} ${zstd_sources})
 target_compile_definitions(zstd PRIVATE ZSTD_DISABLE_ASM ZSTD_NO_TRACE DYNAMIC_BMI2=0)
 target_compile_options(zstd PRIVATE -O1)
 
-add_library(elf::elf INTERFACE IMPORTED GLOBAL)
-add_library(ICU::uc INTERFACE IMPORTED GLOBAL)
+# libbacktrace has no package of its own, and GDB's source is the smallest that has it. The functions of its
+# posix.c are in platform/windows/binaries/dwarf_reader.cpp.
+set(backtrace_sources alloc.c dwarf.c fileline.c pecoff.c read.c sort.c state.c)
+list(TRANSFORM backtrace_sources PREPEND ${sources}/gdb/libbacktrace/)
+add_source_library(backtrace ${sources}/gdb/libbacktrace ${backtrace_sources})
+file(CONFIGURE OUTPUT backtrace/config.h CONTENT "#define _FILE_OFFSET_BITS 64\n#define HAVE_DECL_STRNLEN 1\n")
+file(CONFIGURE OUTPUT backtrace/backtrace-supported.h CONTENT "")
+target_include_directories(backtrace PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/backtrace ${sources}/gdb/include)
+
+add_source_library(utf8proc ${sources}/utf8proc ${sources}/utf8proc/utf8proc.c)
+target_compile_definitions(utf8proc PUBLIC UTF8PROC_STATIC)
+
+# The part of libelf that finds sections. libelf_config.h stands in for the headers that MinGW lacks.
+set(elf_sources elf_begin elf_end elf_error elf_getscn elf_getshdrnum elf_memory elf_next elf_nextscn elf_readall
+                elf_version elf32_getshdr elf64_getshdr gelf_fsize gelf_getehdr gelf_getshdr gelf_xlate)
+list(TRANSFORM elf_sources REPLACE ".+" "${sources}/elfutils/libelf/\\0.c")
+add_source_library(elf ${sources}/elfutils/libelf ${elf_sources})
+foreach(header config.h byteswap.h endian.h libintl.h sys/mman.h)
+  file(CONFIGURE OUTPUT libelf/${header} CONTENT "#include <libelf_config.h>\n")
+endforeach()
+find_file(archive_header ar.h PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+file(CREATE_LINK ${archive_header} ${CMAKE_CURRENT_BINARY_DIR}/libelf/ar.h SYMBOLIC)
+target_include_directories(elf PRIVATE . ${CMAKE_CURRENT_BINARY_DIR}/libelf ${sources}/elfutils/lib)
+target_compile_definitions(elf PRIVATE HAVE_CONFIG_H PUBLIC uid_t=unsigned gid_t=unsigned)
 
 # Import libraries for OpenCL.dll: OpenCL::OpenCL binds at start-up, and OpenCL_delayed at the first call.
 set(functions ${PROJECT_SOURCE_DIR}/src/backends/opencl/api/functions.def)

@@ -48,6 +48,14 @@ TEST(DecodeText, ConvertsUtf16WithOrWithoutAMark) {
 TEST(DecodeText, KeepsTheRestOfDamagedUtf16) {
   EXPECT_EQ(decoded(utf16_bytes(u"\ufefftook", false) + "x"), "took");
   EXPECT_EQ(decoded(utf16_bytes(u"\ufeffx\xd83dy", false)), "x\ufffdy");
+  EXPECT_EQ(decoded(utf16_bytes(u"\ufeff\xde00x\xd83d", false)), "\ufffdx\ufffd");
+}
+
+TEST(DecodeText, KeepsSurrogatePairsWhereverTheyStart) {
+  for (std::size_t before = 0; before < 100; ++before) {
+    EXPECT_EQ(decoded(utf16_bytes(u"\ufeff" + std::u16string(before, u'a') + u"😀😀", false)),
+              std::string(before, 'a') + "😀😀");
+  }
 }
 
 }  // namespace
