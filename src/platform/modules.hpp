@@ -30,7 +30,8 @@ Module module_containing(std::uintptr_t address);
 bool for_each_library(const std::function<void(std::string_view own_name, std::string_view path)>& visit);
 
 // The addresses of these exported names in the executable, or else in a loaded library whose file's name
-// begins with `library_prefix`. One that is missing is null. It leaves the loader's last error alone.
+// begins with `library_prefix`, with or without "lib" before it. One that is missing is null. It leaves the
+// loader's last error alone.
 std::vector<void*> find_exports(std::string_view library_prefix, std::span<const std::string_view> names);
 
 // Counters that grow whenever a module is loaded or unloaded. Both are 0 if they cannot be read just now.

@@ -36,6 +36,11 @@ std::string_view name_in(const char* text) {
 
 std::string name_in(const wchar_t* text) {
   std::u32string letters(text, text + (text != nullptr ? wcsnlen(text, kMaxNameLength) : 0));
+  // Where wchar_t has 16 bits, two surrogates stand for one letter.
+  for (std::size_t i = 0; sizeof(wchar_t) == 2 && i + 1 < letters.size(); ++i) {
+    if (letters[i] >> 10 == 0xd800 >> 10 && letters[i + 1] >> 10 == 0xdc00 >> 10)
+      letters.replace(i, 2, 1, 0x10000 + ((letters[i] & 0x3ff) << 10 | (letters[i + 1] & 0x3ff)));
+  }
   std::ranges::replace_if(
       letters, [](char32_t letter) { return letter > 0x10ffff || (letter >= 0xd800 && letter <= 0xdfff); },
       U'\ufffd');

@@ -53,7 +53,9 @@ std::vector<void*> find_exports(std::string_view library_prefix, std::span<const
   std::vector<void*> addresses(names.size());
   for_each_image([&](const LoadedImage& image) {
     const std::string_view name = image.path().substr(image.path().rfind('/') + 1);
-    if ((!name.empty() && !name.starts_with(library_prefix)) || !image.is_relocated()) return;
+    if ((!name.empty() && !name.substr(name.starts_with("lib") ? 3 : 0).starts_with(library_prefix)) ||
+        !image.is_relocated())
+      return;
     const auto* texts = image.table<const char>(DT_STRTAB);
     for (const LoadedImage::Symbol& symbol : image.symbols()) {
       if (symbol.st_shndx == SHN_UNDEF) continue;

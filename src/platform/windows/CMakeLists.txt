@@ -1,3 +1,5 @@
+# WaitOnAddress.
+target_link_libraries(platform PUBLIC synchronization)
 add_library(system_binary_readers INTERFACE)
-target_link_libraries(system_binary_readers INTERFACE fmt::fmt)
+target_link_libraries(system_binary_readers INTERFACE backtrace::backtrace dbghelp fmt::fmt)
 add_subfolders()

@@ -34,13 +34,6 @@ std::wstring loaded_module_file(HMODULE module) {
   return path;
 }
 
-// Windows takes either kind of slash, and the analysis looks for folders by this one.
-std::string loaded_module_path(HMODULE module) {
-  std::string path = utf8(loaded_module_file(module));
-  std::ranges::replace(path, '\\', '/');
-  return path;
-}
-
 void append_hexadecimal(std::string& text, std::span<const std::byte> bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   for (const std::byte byte : bytes)
@@ -84,25 +77,29 @@ bool for_each_loaded_module(const std::function<void(HMODULE module)>& visit) {
   return true;
 }
 
-std::string build_id_of(const PeImage& image) {
-  const IMAGE_NT_HEADERS64& headers = image.headers();
-  const std::array fields{headers.FileHeader.TimeDateStamp, headers.OptionalHeader.SizeOfImage,
-                          headers.OptionalHeader.CheckSum};
-  std::string id;
-  append_hexadecimal(id, std::as_bytes(std::span(fields)));
-
+std::span<const std::byte> pdb_record_of(const PeImage& image) {
   const auto is_inside = [&](std::size_t offset, std::size_t size) {
     return offset != 0 && offset + size <= image.bytes().size();
   };
   const IMAGE_DATA_DIRECTORY table = image.directory(IMAGE_DIRECTORY_ENTRY_DEBUG);
-  if (!is_inside(table.VirtualAddress, table.Size)) return id;
-  // The record begins with "RSDS", a GUID and a count of the PDB's updates.
-  constexpr std::size_t kSignatureBytes = 24;
+  if (!is_inside(table.VirtualAddress, table.Size)) return {};
   for (const IMAGE_DEBUG_DIRECTORY& entry : std::span(image.at<IMAGE_DEBUG_DIRECTORY>(table.VirtualAddress),
                                                       table.Size / sizeof(IMAGE_DEBUG_DIRECTORY))) {
-    if (entry.Type == IMAGE_DEBUG_TYPE_CODEVIEW && is_inside(entry.AddressOfRawData, kSignatureBytes))
-      append_hexadecimal(id, image.bytes().subspan(entry.AddressOfRawData, kSignatureBytes));
+    if (entry.Type == IMAGE_DEBUG_TYPE_CODEVIEW && is_inside(entry.AddressOfRawData, entry.SizeOfData))
+      return image.bytes().subspan(entry.AddressOfRawData, entry.SizeOfData);
   }
+  return {};
+}
+
+std::string build_id_of(const PeImage& image) {
+  constexpr std::size_t kBytesBeforePath = 24;
+  const IMAGE_NT_HEADERS64& headers = image.headers();
+  const std::array fields{headers.FileHeader.TimeDateStamp, headers.OptionalHeader.SizeOfImage,
+                          headers.OptionalHeader.CheckSum};
+  const std::span<const std::byte> pdb = pdb_record_of(image);
+  std::string id;
+  append_hexadecimal(id, std::as_bytes(std::span(fields)));
+  append_hexadecimal(id, pdb.first(std::min(pdb.size(), kBytesBeforePath)));
   return id;
 }
 
@@ -112,7 +109,8 @@ Module module_containing(std::uintptr_t address) {
   if (!module) return {};
   const PeImage image(module.get());
   const auto begin = reinterpret_cast<std::uintptr_t>(module.get());
-  return {loaded_module_path(module.get()), build_id_of(image), begin, begin, begin + image.bytes().size()};
+  return {utf8(loaded_module_file(module.get())), build_id_of(image), begin, begin,
+          begin + image.bytes().size()};
 }
 
 bool for_each_library(const std::function<void(std::string_view own_name, std::string_view path)>& visit) {
@@ -121,15 +119,16 @@ bool for_each_library(const std::function<void(std::string_view own_name, std::s
     const DWORD table = image.directory(IMAGE_DIRECTORY_ENTRY_EXPORT).VirtualAddress;
     const DWORD name = table != 0 ? image.at<IMAGE_EXPORT_DIRECTORY>(table)->Name : 0;
     if (name != 0 && name < image.bytes().size())
-      visit(image.at<const char>(name), loaded_module_path(module));
+      visit(image.at<const char>(name), utf8(loaded_module_file(module)));
   });
 }
 
 std::vector<void*> find_exports(std::string_view library_prefix, std::span<const std::string_view> names) {
   std::vector<void*> addresses(names.size());
   for_each_loaded_module([&](HMODULE module) {
-    const std::string path = loaded_module_path(module);
-    const char* file_name = path.c_str() + (path.rfind('/') + 1);
+    const std::string path = utf8(loaded_module_file(module));
+    const char* file_name = path.c_str() + (path.rfind('\\') + 1);
+    if (_strnicmp(file_name, "lib", 3) == 0) file_name += 3;
     if (module != GetModuleHandleW(nullptr) &&
         _strnicmp(file_name, library_prefix.data(), library_prefix.size()) != 0)
       return;

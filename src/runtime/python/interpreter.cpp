@@ -188,7 +188,7 @@ std::unique_ptr<Interpreter> interpreter_in_process() {
   constexpr std::array<std::string_view, 8> kNames{
       "PyGILState_GetThisThreadState", "Py_GetVersion",    "PyCode_Type",    "PyUnicode_Type", "PyBytes_Type",
       "_PyEval_EvalFrameDefault",      "_Py_IsFinalizing", "Py_IsFinalizing"};
-  const std::vector<void*> found = platform::find_exports("libpython", kNames);
+  const std::vector<void*> found = platform::find_exports("python", kNames);
   void* is_finalising = found[6] != nullptr ? found[6] : found[7];
   if (is_finalising == nullptr || std::count(found.begin(), found.begin() + 6, nullptr) > 0) return nullptr;
   const unsigned minor = minor_version_in(reinterpret_cast<const char* (*)()>(found[1])());

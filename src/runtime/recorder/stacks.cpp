@@ -44,10 +44,11 @@ Id write_stack(ThreadLog& log, std::span<const std::uintptr_t> addresses) {
     // A script's frames take the place of the interpreter's, unless the call comes from the very program
     // that the interpreter is linked into.
     const bool is_interpreter = !script_frames.empty() && module.contains(python::interpreter_address());
+    // The interpreter is listed even where its frames are left out, as its folder has the standard library.
+    const Id id = module_id(log, {module.path, module.build_id});
     if (is_interpreter && !is_inside_interpreter) break;
     if (!is_interpreter && !platform::belongs_to_backstall(module.path)) is_inside_interpreter = false;
-    frames.push_back(
-        {module_id(log, {module.path, module.build_id}), static_cast<std::uint32_t>(address - module.bias)});
+    frames.push_back({id, static_cast<std::uint32_t>(address - module.bias)});
   }
   for (const python::Frame& frame : script_frames)
     frames.push_back(

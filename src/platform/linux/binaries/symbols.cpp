@@ -2,7 +2,6 @@
 
 #include "platform/binaries/symbols.hpp"
 
-#include <cxxabi.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fmt/core.h>
@@ -13,6 +12,7 @@
 #include <set>
 #include <utility>
 
+#include "platform/binaries/function_name.hpp"
 #include "platform/environment.hpp"
 
 namespace backstall::platform {
@@ -20,29 +20,6 @@ namespace {
 
 template <class T>
 using Allocated = std::unique_ptr<T, decltype(&std::free)>;
-
-// Demangles a function's name, and drops its parameters and template arguments, which can fill a screen.
-std::string short_name(const char* symbol) {
-  if (symbol == nullptr) return {};
-  const bool is_mangled = std::string_view(symbol).starts_with("_Z");
-  const Allocated<char> demangled(
-      is_mangled ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr) : nullptr, std::free);
-  std::string whole = demangled ? demangled.get() : symbol;
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  for (std::size_t place = 0; (place = whole.find(kAnonymous)) != std::string::npos;)
-    whole.erase(place, kAnonymous.size());
-  std::string name;
-  int depth = 0;
-  for (const char letter : whole.substr(0, std::min(whole.find(" [clone"), whole.find('@')))) {
-    if (letter == '<' || letter == '(') ++depth;
-    if (depth == 0) name += letter;
-    if (letter == '>' || letter == ')') depth = std::max(depth - 1, 0);
-  }
-  for (std::size_t place = 0; (place = name.find(" const")) != std::string::npos;) name.erase(place, 6);
-  if (name.ends_with("operator")) name += "()";
-  // A template's name comes with its return type.
-  return name.substr(name.rfind(' ', name.find("operator")) + 1);
-}
 
 std::string name_of(Dwarf_Die& function);
 
