@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "policies/backoff.hpp"
+#include "policies/spin_evidence.hpp"
 
 namespace backstall::policies {
 
@@ -48,6 +49,14 @@ class CallbackTrust {
     }
   }
 
+  // Call it after each sleep, with the whole process's CPU time. Some drivers keep a thread spinning while a
+  // callback is outstanding, and the sleep then saves nothing.
+  void add_sleep(Nanos wall, Nanos process_cpu, Nanos cpu_step) {
+    if (asleep_.add(
+            Verdict::kNo, wall, process_cpu, [] { return true; }, cpu_step) == Verdict::kYes)
+      distrust(kMaxPause);
+  }
+
  private:
   static constexpr int kPromptInARow = 3;
   static constexpr int kWaitsPerTrial = 17;
@@ -66,6 +75,7 @@ class CallbackTrust {
     waits_to_skip_ = pause_ = std::min(pause, kMaxPause);
   }
 
+  SpinEvidence asleep_;
   int prompt_in_a_row_ = 0;
   int waits_since_trial_ = 0;
   int waits_to_skip_ = 0;

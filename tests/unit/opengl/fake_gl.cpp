@@ -26,6 +26,11 @@ Word FakeDriver::handle(Context* /*context*/, const Call& call) {
       if (call.get(Parameter::kContext) > last_handle_) return 0;
       current = call.get(Parameter::kContext);
       return 1;
+    case Effect::kShareObjects: return refuses ? 0 : 1;
+    case Effect::kDestroyContext:
+      if (call.function != Function::wglDeleteContext || refuses) return 0;
+      if (current == call.get(Parameter::kContext)) current = 0;
+      return 1;
     case Effect::kDispatch: work_ends = std::max(now, work_ends) + work_time; break;
     case Effect::kFinish: block_until(work_ends); break;
     case Effect::kReadBuffer: block_until(reads_wait ? work_ends : now); break;
@@ -115,24 +120,33 @@ api::WindowSystem FakeDriver::window_system() {
 }
 
 policies::Clock FakeDriver::clock() {
+  const auto read_cpu = [] { return fake->tick > 0 ? fake->cpu / fake->tick * fake->tick : fake->cpu; };
   // Reading the clock takes a microsecond of CPU time, so that a loop of polls comes to an end.
   return {.now =
               [] {
                 fake->cpu += kMicrosecond;
                 return fake->now += kMicrosecond;
               },
-          .thread_cpu_time = [] { return fake->cpu; },
+          .thread_cpu_time = read_cpu,
           .sleep_for =
               [](Nanos duration) {
+                if (const Nanos tick = fake->tick; tick > 0 && duration > 0)
+                  duration = (fake->now + duration + tick - 1) / tick * tick - fake->now;
                 fake->now += duration;
                 fake->slept += duration;
                 if (fake->on_sleep) fake->on_sleep();
               },
-          .process_cpu_time = [] { return fake->cpu; }};
+          .process_cpu_time = read_cpu,
+          .sleep_resolution = [] { return fake->tick; },
+          .cpu_clock_resolution = [] { return fake->tick; }};
 }
 
 Context& GlTest::start(ContextLayer::GroupEndHandler on_group_end) {
-  stack_.push<ContextLayer>(on_group_end).add_window_system(FakeDriver::window_system());
+  auto& contexts = stack_.push<ContextLayer>(on_group_end);
+  api::WindowSystem system = FakeDriver::window_system();
+  contexts.add_window_system(system);
+  system.kind = api::WindowSystem::kWgl;
+  contexts.add_window_system(system);
   make_current(create_context());
   return *current_context();
 }

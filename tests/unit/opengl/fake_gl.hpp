@@ -37,6 +37,7 @@ class FakeDriver final : public Layer {
   std::string extensions;  // One, or none.
   Nanos work_time = 0;     // Of each dispatch.
   bool spins = true;
+  bool refuses = false;                  // To share or delete WGL's contexts.
   bool reads_wait = true;                // Whether a read-back waits for all queued work.
   std::vector<GLint> storage_blocks{0};  // The bindings of every program's blocks.
   std::function<void()> on_sleep;        // What another thread does meanwhile.
@@ -44,6 +45,7 @@ class FakeDriver final : public Layer {
   Nanos now = 0;
   Nanos cpu = 0;
   Nanos slept = 0;
+  Nanos tick = 0;  // If set, sleeps end on it and CPU time moves by it.
   Nanos work_ends = 0;
   Word current = 0;
   std::map<Word, Nanos> fences;  // When each is signalled.

@@ -53,6 +53,17 @@ TEST_F(Waits, FinishSleepsOnceTheDriverWasSeenToSpin) {
   EXPECT_EQ(driver_.errors, 0);
 }
 
+TEST_F(Waits, OnlyWaitsLongerThanACoarseTickSleep) {
+  driver_.tick = kSecond / 64;
+  start_fix();
+  EXPECT_EQ(work_and_finish(40), 0);
+  driver_.work_time = 10 * kWork;
+  work_and_finish(20);
+  const Nanos start = driver_.now;
+  EXPECT_GT(work_and_finish(10), 60 * kWork);
+  EXPECT_LT(driver_.now - start, 101 * kWork);
+}
+
 TEST_F(Waits, ADriverThatSleepsIsLeftAlone) {
   driver_.spins = false;
   start_fix();

@@ -193,12 +193,16 @@ struct RunBuilder::State {
 
   void write_call(const char* function, Nanos time, Nanos cpu, const char* error = nullptr,
                   std::uint32_t page_faults = 0) {
+    const platform::SystemDescription& system = recording.facts.system;
+    const Nanos step = std::max<Nanos>(system.cpu_clock_resolution, 1);
+    const Nanos clock = (cpu_clocks[thread] + cpu) / step * step;
     write(trace::Call{.function = function_id(function),
-                      .sleeps = static_cast<std::uint16_t>(cpu < time),
+                      .sleeps = static_cast<std::uint16_t>(
+                          cpu < time && system.can_measure(platform::SystemDescription::kSleeps)),
                       .start = now,
                       .duration = time,
-                      .cpu = cpu,
-                      .cpu_clock = cpu_clocks[thread] + cpu,
+                      .cpu = clock - cpu_clocks[thread] / step * step,
+                      .cpu_clock = clock,
                       .page_faults = page_faults,
                       .status = status_of(error),
                       .stack = stack});
@@ -623,6 +627,12 @@ RunBuilder& RunBuilder::calibrate(const Calibration& calibration) {
   return *this;
 }
 
+RunBuilder& RunBuilder::with_coarse_clocks(Nanos cpu_step) {
+  state_->recording.facts.system.cpu_clock_resolution = cpu_step;
+  state_->recording.facts.system.measures = platform::SystemDescription::kThreadCpu;
+  return *this;
+}
+
 RunBuilder& RunBuilder::lasts(Nanos wall) {
   if (wall < *state_->recording.facts.wall)
     throw std::invalid_argument("the run is already longer than that");
@@ -635,6 +645,14 @@ RunBuilder& RunBuilder::ends(Ending ending) {
   if (ending == Ending::kKilled) recording.facts.result->termination = {.code = 9, .is_abnormal = true};
   if (ending == Ending::kOutlastedRecording) recording.facts.result.reset();
   if (ending == Ending::kRecordingStopped) recording.stop_cause = trace::StopCause::kSizeLimit;
+  return *this;
+}
+
+Nanos RunBuilder::now() const { return state_->now; }
+
+RunBuilder& RunBuilder::with_periods(Nanos timer_tick, Nanos display_period) {
+  state_->recording.facts.system.timer_tick = timer_tick;
+  state_->recording.facts.system.display_period = display_period;
   return *this;
 }
 

@@ -211,6 +211,7 @@ class RunBuilder {
   // Time between calls, with and without CPU time.
   RunBuilder& work(Nanos time);
   RunBuilder& sleep(Nanos time);
+  [[nodiscard]] Nanos now() const;
 
   RunBuilder& call(const Call& call);
   RunBuilder& quick_calls(const char* function, std::uint32_t count);
@@ -248,7 +249,10 @@ class RunBuilder {
 
   // The run as a whole. By default it lasts until its last call or command ends.
   RunBuilder& lasts(Nanos wall);
+  // Call it first. The CPU clock then moves in steps, and neither sleeps nor page faults are counted.
+  RunBuilder& with_coarse_clocks(Nanos cpu_step);
   RunBuilder& ends(Ending ending);
+  RunBuilder& with_periods(Nanos timer_tick, Nanos display_period);
   RunBuilder& with_fix(const std::string& name, std::uint64_t acted = 0);
 
   // An FPGA design's counters.

@@ -94,9 +94,13 @@ class SleepingWaits::Wait {
   [[nodiscard]] policies::CallbackTrust& callbacks() const { return (*owner_.callbacks_)[&device()]; }
 
   policies::Observed sleep_with_callback(cl_event event) {
+    const Nanos cpu_before = platform::process_cpu_time();
     const CallbackWait wait = wait_with_callback(tracker_.driver(), event, callback_use_, *forecast_);
+    const Nanos cpu = platform::process_cpu_time() - cpu_before;
     const LockedState state = tracker_.lock();
     callbacks().add(wait.outcome);
+    if (callback_use_ == CallbackUse::kSleep)
+      callbacks().add_sleep(wait.observed.seen_done, cpu, platform::cpu_clock_resolution());
     return wait.observed;
   }
 

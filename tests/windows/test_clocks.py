@@ -1,0 +1,80 @@
+"""Checks that the clocks are measured, and that findings and the fix `waits` ask no more of them than they give."""
+
+from windows.support import BACKSTALL, Case, ids, named, program, said, scenario
+
+RUN_SERIAL = True
+TICK = 1 / 64
+
+
+class CoarseCase(Case):
+    def fixed(self, behaviours, option, *steps):
+        self.use_driver(behaviours)
+        waits = scenario("waits_in_phases", ",".join(steps))
+        command = [*program("with_coarse_timer"), BACKSTALL, "fix", *option, "--", *waits]
+        return said(self.run_command(command).stdout)
+
+    def recorder(self, *options):
+        return [*program("with_coarse_timer"), *super().recorder(*options)]
+
+
+class Resolutions(Case):
+    def test_wines_own_are_recorded(self):
+        clocks = self.record(scenario("waits_by", "finish"))["clocks"]
+        self.assertEqual(clocks["cpu_clock_resolution_s"], 0.01)
+        self.assertLess(clocks["sleep_resolution_s"], TICK * 0.7)
+        self.assertLess(clocks["timer_tick_s"], TICK * 0.7)
+
+
+class Findings(CoarseCase):
+    def waits(self, behaviours, step):
+        self.use_driver(behaviours)
+        return self.record(scenario("waits_in_phases", step))
+
+    def test_spinning_is_found_in_waits_shorter_than_a_tick(self):
+        report = self.waits("gpu,spin", "all:250:4")
+        self.assertIn("spin-wait", ids(report))
+        finish = named(report["calls"], "clFinish")
+        self.assertLessEqual(finish["cpu_s"], finish["wall_s"])
+        self.assertIsNone(finish["page_faults"])
+
+    def test_a_sleeping_driver_is_not_blamed(self):
+        report = self.waits("gpu", "all:200:4")
+        self.assertNotIn("spin-wait", ids(report))
+        self.assertIsNotNone(named(report["calls"], "clFinish")["cpu_s"])
+
+    def test_few_waits_give_no_figure_and_the_tick_is_recorded(self):
+        report = self.waits("gpu,spin", "all:2:4")
+        self.assertEqual(report["clocks"]["cpu_clock_resolution_s"], TICK)
+        self.assertAlmostEqual(report["clocks"]["timer_tick_s"], TICK, delta=TICK / 4)
+        self.assertAlmostEqual(report["clocks"]["sleep_resolution_s"], TICK, delta=TICK / 4)
+        finish = named(report["calls"], "clFinish")
+        # A busy machine can make even these waits long enough to judge.
+        if finish["wall_s"] < 4 * TICK:
+            self.assertNotIn("spin-wait", ids(report))
+            self.assertIsNone(finish["cpu_s"])
+
+
+class Waits(CoarseCase):
+    FORCED = ["--with", "waits"]
+
+    def test_a_short_wait_never_sleeps_on_the_tick_even_if_forced(self):
+        self.assertEqual(self.fixed("gpu,spin,no-callbacks", self.FORCED, "short:100:2")["short on timer"], 0)
+
+    def test_long_waits_sleep_if_the_driver_spins(self):
+        counts = self.fixed("gpu,spin,no-callbacks", [], "long:20:60", "change:3:2", "short:40:2")
+        self.assertGreaterEqual(counts["long on timer"], 5)
+        self.assertEqual(counts["short on timer"], 0)
+
+    def test_a_sleeping_driver_is_left_alone(self):
+        self.assertEqual(set(self.fixed("gpu", [], "long:12:60").values()), {0})
+
+    def test_a_callback_wakes_a_wait_that_is_shorter_than_a_tick(self):
+        counts = self.fixed("gpu,spin", self.FORCED, "short:150:6")
+        self.assertEqual(counts["short on timer"], 0)
+        self.assertGreater(counts["short on callback"], 0)
+
+    def test_it_stops_sleeping_when_the_timer_becomes_coarse(self):
+        counts = self.fixed("gpu,spin,no-callbacks", self.FORCED, "fine", "before:60:8", "coarse", "change:20:8",
+                            "after:40:8")
+        self.assertGreater(counts["before on timer"], 10)
+        self.assertEqual(counts["after on timer"], 0)
