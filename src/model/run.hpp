@@ -38,6 +38,7 @@ struct CpuSample {
 struct Process {
   std::uint32_t pid = 0;
   std::uint32_t parent_pid = 0;
+  std::uint32_t main_thread = 0;  // Its Thread::id.
   std::vector<std::string> arguments;
   bool through_layer = false;
   std::optional<Nanos> cpu;
@@ -95,9 +96,15 @@ struct Queue {
 
 // A run holds millions of calls, commands and allocations, so their sizes decide how much memory a report
 // takes. Their flags share a word with a field that has bits to spare: no time in a run reaches 2^55.
+// Microsoft's layout would start a new word wherever the type changes.
+#if __has_cpp_attribute(gnu::gcc_struct)
+#define BACKSTALL_SHARES_WORDS [[gnu::gcc_struct]]
+#else
+#define BACKSTALL_SHARES_WORDS
+#endif
 
 // Quick calls are only counted, and are not among these unless they took a millisecond.
-struct Call {
+struct BACKSTALL_SHARES_WORDS Call {
   Nanos start = 0;
   Nanos duration = 0;  // Up to the end of its process, if it never returned.
   Nanos cpu = -1;      // Measured or estimated, and otherwise -1, as is the next.
@@ -150,7 +157,7 @@ struct LaunchShape {
   auto operator<=>(const LaunchShape&) const = default;
 };
 
-struct Command {
+struct BACKSTALL_SHARES_WORDS Command {
   Nanos start = 0;  // On the device; estimated unless `timed`.
   Nanos end : 58 = 0;
   bool blocking : 1 = false;

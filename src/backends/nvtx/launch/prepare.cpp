@@ -11,7 +11,7 @@ void prepare(const std::filesystem::path& /*program*/, const Settings& settings,
   // NVTX serves only one tool.
   const std::string other = platform::environment_variable(kToolVariable);
   if (other.empty() || platform::belongs_to_backstall(other)) {
-    injection.environment[kToolVariable] = platform::injected_library_path();
+    injection.environment[kToolVariable] = platform::injected_library_path().string();
   } else {
     injection.notes.push_back("NVTX ranges are not recorded, as " + std::string(kToolVariable) +
                               " names another tool.");
