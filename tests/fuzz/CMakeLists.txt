@@ -49,7 +49,7 @@ set(plain_libraries page plan backends_registry backends_opencl_description back
 list(TRANSFORM plain_libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE plain_files)
 add_custom_command(OUTPUT ${fuzzer} DEPENDS ${fuzz_objects} ${plain_libraries}
   COMMAND ${fuzz_compiler} ${fuzz_flags} -o ${fuzzer} ${fuzz_objects} ${plain_files}
-          -lfmt -lzstd -lelf -lpugixml -lpng -ltiff -lz -licuuc
+          -lfmt -lzstd -lelf -lpugixml -lpng -ltiff -lz -lutf8proc
   VERBATIM)
 add_custom_target(fuzzer DEPENDS ${fuzzer})
 add_dependencies(tests fuzzer)
