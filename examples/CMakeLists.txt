@@ -1,5 +1,5 @@
 # With line tables, so that findings can point into them.
-add_library(example_support STATIC support/session.cpp)
+add_library(example_support STATIC support/session.cpp support/${system}/clocks.cpp)
 target_compile_options(example_support PUBLIC -g1)
 target_include_directories(example_support PUBLIC .)
 target_link_libraries(example_support PUBLIC OpenCL::OpenCL)

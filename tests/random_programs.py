@@ -4,6 +4,7 @@ It also checks that the figures of their reports add up.
 """
 
 import argparse
+import functools
 import json
 import subprocess
 import sys
@@ -22,11 +23,14 @@ def launchers(recording):
             "recorded with all fixes": [BACKSTALL, "run", "-o", recording, f"--fix={ALL_FIXES}", "--"]}
 
 
-def differences(first, count, environment=None):
+def differences(first, count, environment=None, run=None):
+    """If given, `run(command, timeout=SECONDS)` runs each command, and returns a CompletedProcess."""
+    run = run or functools.partial(subprocess.run, env=environment, text=True, capture_output=True)
+    # The time limit only catches hangs. It leaves a slow machine enough time to compile every kernel.
+    timeout = 60 + 20 * count
+
     def lines_under(launcher):
-        # The time limit only catches hangs. It leaves a slow machine enough time to compile every kernel.
-        done = subprocess.run(launcher + scenario("random_programs", first, count), env=environment, text=True,
-                              capture_output=True, timeout=60 + 20 * count)
+        done = run(launcher + scenario("random_programs", first, count), timeout=timeout)
         return done.stdout.splitlines() + [f"status {done.returncode}"]
 
     plain = lines_under([])
@@ -38,7 +42,7 @@ def differences(first, count, environment=None):
         for name, launcher in launchers(str(recording)).items():
             outcomes[name] = lines_under(launcher)
             if recording.exists():
-                report = subprocess.check_output([BACKSTALL, "report", recording, "--format", "json"], env=environment)
+                report = run([BACKSTALL, "report", recording, "--format", "json"], timeout=timeout).stdout
                 broken += [f"{name}: it is not so that {rule}" for rule in broken_invariants(json.loads(report))]
                 recording.unlink()
     # A program whose results vary without Backstall says nothing about Backstall. Some do so on Mesa's Clover.

@@ -2,12 +2,9 @@
 
 #include <array>
 #include <charconv>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <ctime>
 #include <stdexcept>
-#include <thread>
 
 namespace example {
 namespace {
@@ -19,12 +16,6 @@ kernel void work(global float* data, uint steps) {
   for (uint i = 0; i < steps; ++i) x = x * 0.999f + 1.0f;
   if (steps > 0) data[0] = x;
 })";
-
-double read_clock(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
-}
 
 cl_device_id choose_device() {
   std::array<cl_platform_id, 16> platforms{};
@@ -86,15 +77,6 @@ Owned<cl_context> make_context(cl_device_id device, std::vector<cl_context_prope
 
 void check(cl_int status) {
   if (status != CL_SUCCESS) throw std::runtime_error("OpenCL error " + std::to_string(status));
-}
-
-double seconds_now() { return read_clock(CLOCK_MONOTONIC); }
-double cpu_seconds_now() { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
-
-void work_on_host(double milliseconds) {
-  const double end = read_clock(CLOCK_THREAD_CPUTIME_ID) + milliseconds / 1000;
-  while (read_clock(CLOCK_THREAD_CPUTIME_ID) < end) {
-  }
 }
 
 Session::Session(std::vector<cl_context_properties> sharing)
@@ -180,7 +162,7 @@ void Session::sleep_until_done(cl_command_queue queue) const {
   check(clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event));
   const Event marker(event);
   check(clFlush(queue));
-  for (cl_int status = CL_QUEUED;; std::this_thread::sleep_for(std::chrono::microseconds(200))) {
+  for (cl_int status = CL_QUEUED;; sleep_briefly()) {
     check(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr));
     if (status <= CL_COMPLETE) break;
   }

@@ -36,6 +36,8 @@ double seconds_now();
 double cpu_seconds_now();
 // Keeps this thread busy for that much CPU time.
 void work_on_host(double milliseconds);
+// Sleeps for about 200 microseconds, or for as little more as the system can.
+void sleep_briefly();
 
 // One device with a context and a queue: the first GPU, or else the first device.
 // EXAMPLE_DEVICE=cpu or gpu insists on a kind.

@@ -1,4 +1,4 @@
-target_sources(test-driver PRIVATE gl_sharing.cpp)
+target_sources(test-driver PRIVATE gl_sharing.cpp linux/icd.cpp linux/system.cpp)
 
 # Each loader is in a folder of its own, and has a program that links against it.
 foreach(name new newer)

@@ -2,17 +2,21 @@
 // contents are copied.
 //
 //   gl           it shares natively and at no cost; an acquire waits for the thread's earlier GL work
-//   gl-tick      the same, and each acquire takes 16 ms
-//   gl-copy      the same, and each acquire and release takes as long as a copy at 4 GB/s
-//   gl-thread    the same, and a thread loops on sched_yield for 50 ms after each acquire
+//   gl-tick      the same, and each acquire takes 16 ms, which nothing cures
+//   gl-timer     the same, and each acquire ends on the timer's tick (Windows only)
+//   gl-frame     the same, and each acquire ends on a 60 Hz frame, but not at swap interval 0 (Windows only)
+//   gl-vsync     with gl-frame: it ignores the swap interval, as a driver's settings can make it do
+//   gl-copy      it shares, and each acquire and release takes as long as a copy at 4 GB/s
+//   gl-thread    it shares, and a thread loops on sched_yield for 50 ms after each acquire
 //   gl-queued    that time passes in the queue, not in the call
 //   gl-unlisted  it does not list cl_khr_gl_sharing though it shares
 //   gl-refused   a context that names a GL context is refused
 
 #define GL_GLEXT_PROTOTYPES
 #include <GL/glcorearb.h>
-#include <dlfcn.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -28,8 +32,7 @@ using std::chrono::nanoseconds;
 cl_icd_dispatch without_gl;
 std::atomic<Clock::time_point> spin_end;
 
-// The entry points of libglvnd's libOpenGL work for both EGL and GLX.
-#define GL(name) reinterpret_cast<decltype(&::name)>(dlsym(dlopen("libOpenGL.so.0", RTLD_NOW), #name))
+#define GL(name) reinterpret_cast<decltype(&::name)>(gl_function(#name))
 
 bool names_gl_context(const cl_context_properties* properties) {
   for (; properties != nullptr && *properties != 0; properties += 2) {
@@ -39,10 +42,10 @@ bool names_gl_context(const cl_context_properties* properties) {
 }
 
 void spin_after_acquires() {
-  pthread_setname_np(pthread_self(), "test-gl-spinner");
+  name_thread("test-gl-spinner");
   while (true) {
     const Clock::time_point end = spin_end;
-    while (Clock::now() < end) sched_yield();
+    while (Clock::now() < end) yield();
     spin_end.wait(end);
   }
 }
@@ -117,10 +120,12 @@ cl_int hand_over(cl_command_queue queue, cl_uint object_count, const cl_mem* obj
         backstall::opencl::api::info<std::size_t>(pocl.clGetMemObjectInfo, CL_MEM_SIZE, object) / 4);
   if (kAcquires) {
     GL(glFinish)();
+    if (has("gl-timer")) wait_for_timer_tick();
+    if (has("gl-frame")) wait_for_display_frame();
     spin_end = Clock::now() + std::chrono::milliseconds(50);
     spin_end.notify_all();
   }
-  const auto sleep = [](void* time) { std::this_thread::sleep_for(*static_cast<nanoseconds*>(time)); };
+  const auto sleep = [](void* time) { sleep_for(*static_cast<nanoseconds*>(time)); };
   if (has("gl-queued"))
     return pocl.clEnqueueNativeKernel(queue, sleep, &cost, sizeof cost, 0, nullptr, nullptr, count, waits,
                                       event);
@@ -133,7 +138,8 @@ cl_int hand_over(cl_command_queue queue, cl_uint object_count, const cl_mem* obj
 void add_gl_sharing(cl_icd_dispatch& table) {
   without_gl = table;
   table.clCreateContext = create_gl_context;
-  if (!has("gl") && !has("gl-tick") && !has("gl-copy") && !has("gl-thread")) return;
+  constexpr std::array kSharingBehaviours{"gl", "gl-tick", "gl-timer", "gl-frame", "gl-copy", "gl-thread"};
+  if (std::ranges::none_of(kSharingBehaviours, has)) return;
   table.clGetDeviceInfo = list_sharing;
   table.clGetGLContextInfoKHR = name_gl_device;
   table.clCreateFromGLBuffer = share_buffer;

@@ -20,18 +20,16 @@
 //   endless-name     the device's name is longer than any string can be
 //   no-times         no event has profiling times
 //   rusticl          the platform has that name
+//   no-callbacks     it refuses callbacks on events and on memory objects, as Wine does
 //
-// Those that concern OpenGL are in gl_sharing.cpp.
+// Those that concern OpenGL are in gl_sharing.cpp. The folders linux/ and windows/ put it in front of PoCL.
 // When the program calls clUnloadPlatformCompiler, the behaviours change to those in TEST_DRIVER_LATER.
 // It writes what it has counted to the file TEST_DRIVER_LOG at exit.
 
 #include "test_driver.hpp"
 
-#include <dlfcn.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <deque>
 #include <map>
@@ -46,8 +44,6 @@ using backstall::opencl::api::Reply;
 using test_driver::behaviours;
 using test_driver::has;
 using test_driver::pocl;
-
-cl_platform_id platform = nullptr;
 
 struct BufferState {
   int references = 1;
@@ -135,8 +131,8 @@ cl_context create_context(const cl_context_properties* properties, cl_uint count
                           cl_int* error) {
   if (has("thread")) {
     std::thread([] {
-      pthread_setname_np(pthread_self(), "test-spinner");
-      while (true) sched_yield();
+      test_driver::name_thread("test-spinner");
+      while (true) test_driver::yield();
     }).detach();
   }
   return pocl.clCreateContext(properties, count, devices, notify, data, error);
@@ -316,7 +312,7 @@ cl_int transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, std::si
   const bool pinned = is_pinned(host);
   locked([&] { return state.pageable_copies += pinned ? 0 : 1; });
   if (status == CL_SUCCESS && has(pinned ? "slow-pinned" : "slow-copy"))
-    std::this_thread::sleep_for(std::chrono::nanoseconds(2 * size));
+    test_driver::sleep_for(std::chrono::nanoseconds(2 * size));
   return status;
 }
 
@@ -337,7 +333,7 @@ cl_int enqueue_sleep(cl_command_queue queue, cl_kernel kernel, cl_uint count, co
   Arguments arguments = locked([&] { return state.work_arguments[kernel]; });
   const void* place = &arguments.first;
   const auto sleep = [](void* copy) {
-    std::this_thread::sleep_for(std::chrono::nanoseconds(static_cast<Arguments*>(copy)->second));
+    test_driver::sleep_for(std::chrono::nanoseconds(static_cast<Arguments*>(copy)->second));
   };
   return pocl.clEnqueueNativeKernel(queue, sleep, &arguments, sizeof arguments, 1, &arguments.first, &place,
                                     count, waits, event);
@@ -391,17 +387,10 @@ void write_log() {
   }
 }
 
-// All of PoCL's objects point to one dispatch table, so patching that table intercepts every call.
-void take_over_pocl() {
-  void* library = dlopen("libpocl.so.2", RTLD_NOW);
-  const auto find = reinterpret_cast<decltype(&clGetExtensionFunctionAddress)>(
-      dlsym(library, "clGetExtensionFunctionAddress"));
-  reinterpret_cast<decltype(&clGetPlatformIDs)>(find("clIcdGetPlatformIDsKHR"))(1, &platform, nullptr);
-  cl_icd_dispatch& table = **reinterpret_cast<cl_icd_dispatch**>(platform);
+}  // namespace
+
+void test_driver::add_behaviours(cl_icd_dispatch& table) {
   pocl = table;
-  const std::size_t into_page =
-      reinterpret_cast<std::uintptr_t>(&table) % static_cast<std::size_t>(getpagesize());
-  mprotect(reinterpret_cast<char*>(&table) - into_page, into_page + sizeof table, PROT_READ | PROT_WRITE);
   table.clGetDeviceIDs = get_device_ids;
   table.clGetDeviceInfo = get_device_info;
   table.clCreateContext = create_context;
@@ -430,20 +419,10 @@ void take_over_pocl() {
   table.clEnqueueNDRangeKernel = launch;
   table.clUnloadPlatformCompiler = change_behaviours;
   read_behaviours("TEST_DRIVER");
-  test_driver::add_gl_sharing(table);
+  if (has("no-callbacks")) {
+    table.clSetEventCallback = [](auto...) { return CL_INVALID_OPERATION; };
+    table.clSetMemObjectDestructorCallback = [](auto...) { return CL_INVALID_OPERATION; };
+  }
+  add_gl_sharing(table);
   std::atexit(write_log);
-}
-
-cl_int get_platforms(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
-  if (platform == nullptr) take_over_pocl();
-  if (room > 0 && platforms != nullptr) *platforms = platform;
-  if (count != nullptr) *count = 1;
-  return CL_SUCCESS;
-}
-
-}  // namespace
-
-extern "C" [[gnu::visibility("default")]] void* clGetExtensionFunctionAddress(const char* name) {
-  if (std::string_view(name) == "clIcdGetPlatformIDsKHR") return reinterpret_cast<void*>(get_platforms);
-  return std::string_view(name) == "clGetPlatformInfo" ? reinterpret_cast<void*>(get_platform_info) : nullptr;
 }

@@ -3,11 +3,11 @@
 
 #pragma once
 
-#include <dlfcn.h>
-
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+
+#include "process_state.hpp"
 
 namespace scenario::nvtx {
 
@@ -33,10 +33,9 @@ inline bool load_tool() {
   };
   static constexpr Callbacks kCallbacks;
   const char* path = std::getenv("NVTX_INJECTION64_PATH");
-  void* tool = path != nullptr ? dlopen(path, RTLD_LAZY) : nullptr;
-  if (tool == nullptr) return false;
-  const auto initialise =
-      reinterpret_cast<int (*)(const void* (*)(std::uint32_t))>(dlsym(tool, "InitializeInjectionNvtx2"));
+  void* entry = path != nullptr ? function_of_library(path, "InitializeInjectionNvtx2") : nullptr;
+  if (entry == nullptr) return false;
+  const auto initialise = reinterpret_cast<int (*)(const void* (*)(std::uint32_t))>(entry);
   return initialise([](std::uint32_t id) -> const void* { return id == 1 ? &kCallbacks : nullptr; }) != 0;
 }
 

@@ -1,10 +1,7 @@
 // Scenarios that name their phases, idle, or go on for as long as they are asked to.
 
-#include <poll.h>
-#include <unistd.h>
-
 #include "nvtx_client.hpp"
-#include "scenario.hpp"
+#include "process_state.hpp"
 
 namespace scenario {
 namespace {
@@ -53,11 +50,6 @@ SCENARIO(reads_in_a_lambda) {
         clEnqueueReadBuffer(session.queue(), data.get(), CL_TRUE, 0, 4096, host.data(), 0, nullptr, nullptr));
   };
   read();
-}
-
-bool input_has_ended() {
-  pollfd input{STDIN_FILENO, POLLIN, 0};
-  return poll(&input, 1, 0) > 0;
 }
 
 // Keeps 8 MiB from its start, inside the range `serving`, and then works until its input

@@ -1,13 +1,12 @@
 // Scenarios whose results the fix `pool` must not change.
 
 #include <CL/cl_icd.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 
-#include "scenario.hpp"
+#include "process_state.hpp"
 
 namespace scenario {
 namespace {
@@ -152,8 +151,8 @@ Buffer used_buffer(const Session& session, char value) {
 // driver's own.
 SCENARIO(retains_through) {
   const auto retain = word(0) == "driver" ? driver_of(session).clRetainMemObject
-                                          : reinterpret_cast<decltype(&clRetainMemObject)>(dlsym(
-                                                dlopen(word(0).c_str(), RTLD_NOW), "clRetainMemObject"));
+                                          : reinterpret_cast<decltype(&clRetainMemObject)>(
+                                                function_of_library(word(0).c_str(), "clRetainMemObject"));
   Buffer first = used_buffer(session, 1);
   check(retain(first.get()));
   const Buffer keeper(first.get());

@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
-#include <optional>
 #include <random>
 #include <thread>
 
@@ -51,8 +50,7 @@ class RandomWorker {
                                 &RandomWorker::misuse,    &RandomWorker::check_thread_state,
                                 &RandomWorker::cancel,    &RandomWorker::remap,
                                 &RandomWorker::signal};
-    std::optional<Interruptions> interruptions;
-    if (below(3) == 0) interruptions.emplace();
+    const std::shared_ptr<void> interruptions = below(3) == 0 ? start_interruptions() : nullptr;
     for (Object& object : objects_) make(object);
     for (int step = 0; step < 70; ++step)
       (this->*kSteps.at(below(kSteps.size())))(objects_.at(below(objects_.size())));
@@ -226,7 +224,10 @@ class RandomWorker {
   void callback(Object& object) {
     ++callbacks_left_;
     const auto count = [](cl_event, cl_int, void* left) { --*static_cast<std::atomic<int>*>(left); };
-    check(clSetEventCallback(object.last.get(), CL_COMPLETE, count, &callbacks_left_));
+    const cl_int status = clSetEventCallback(object.last.get(), CL_COMPLETE, count, &callbacks_left_);
+    // Wine refuses every callback.
+    if (status != CL_SUCCESS) --callbacks_left_;
+    add_to_hash(status);
   }
 
   void misuse(Object& object) {
@@ -302,7 +303,7 @@ SCENARIO(random_programs) {
       say(("seed " + std::to_string(seed)).c_str(), static_cast<long long>(result >> 1));
     say("open files", open_file_count());
   }
-  end_by(kWaysToEnd.at((number(0) + number(1)) % kWaysToEnd.size()));
+  end_by(ways_to_end().at((number(0) + number(1)) % ways_to_end().size()));
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 // Scenarios for the recorder: calls that it must record, and changes that it must hide from the program.
 
-#include <sys/wait.h>
 #include <unistd.h>
 #include <array>
 #include <atomic>
@@ -14,12 +13,6 @@
 
 namespace scenario {
 namespace {
-
-void launch(Session& session, std::size_t count, double milliseconds = 0) {
-  const Buffer data = session.buffer(sizeof(float));
-  for (std::size_t i = 0; i < count; ++i) session.enqueue_work(data, milliseconds);
-  check(clFinish(session.queue()));
-}
 
 // launches COUNT MICROSECONDS
 SCENARIO(launches) { launch(session, number(0), static_cast<double>(number(1)) / 1000); }
@@ -187,31 +180,6 @@ SCENARIO(invalid_calls) {
   say("null format", status);
   say_hash("untouched", host);
   check(clFinish(queue));
-}
-
-// Four threads, a child that only forks, and one that runs `launches 7 0`.
-SCENARIO(family) {
-  std::vector<std::jthread> threads;
-  threads.reserve(4);
-  for (int i = 0; i < 4; ++i) {
-    threads.emplace_back([] {
-      Session own;
-      launch(own, 25);
-    });
-  }
-  threads.clear();
-  for (const bool executes : {false, true}) {
-    if (fork() == 0) {
-      for (int i = 0; i < 11; ++i)
-        std::ignore = info<cl_uint>(clGetDeviceInfo, session.device(), CL_DEVICE_VENDOR_ID);
-      if (executes) execl("/proc/self/exe", "scenarios", "launches", "7", "0", nullptr);
-      _exit(0);
-    }
-    int status = -1;
-    wait(&status);
-    say("child", status);
-  }
-  launch(session, 3);
 }
 
 SCENARIO(crashes) {

@@ -29,6 +29,8 @@ void say_hash(const char* what, std::span<const char> bytes);
 // Pseudo-random bytes, so that a misplaced byte or row changes the result.
 std::vector<char> pattern(std::size_t size, unsigned seed = 1);
 std::vector<char> read_all(cl_command_queue queue, const Buffer& buffer, std::size_t size);
+// Launches the work kernel that many times, and waits.
+void launch(Session& session, std::size_t count, double milliseconds = 0);
 
 template <class T, class Query, class Object>
 T info(Query query, Object object, cl_uint name) {

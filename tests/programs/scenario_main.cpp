@@ -46,6 +46,12 @@ std::vector<char> read_all(cl_command_queue queue, const Buffer& buffer, std::si
   return bytes;
 }
 
+void launch(Session& session, std::size_t count, double milliseconds) {
+  const Buffer data = session.buffer(sizeof(float));
+  for (std::size_t i = 0; i < count; ++i) session.enqueue_work(data, milliseconds);
+  check(clFinish(session.queue()));
+}
+
 }  // namespace scenario
 
 int main(int count, char** arguments) {

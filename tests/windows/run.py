@@ -32,9 +32,6 @@ def prepare_prefix():
     quietly("wine", "wineboot")
     # A new prefix claims to be Windows 7.
     quietly("wine", "reg", "add", r"HKCU\Software\Wine", "/v", "Version", "/d", "win10", "/f")
-    # A crash ends the program, and starts no debugger.
-    quietly("wine", "reg", "add", r"HKLM\Software\Microsoft\Windows NT\CurrentVersion\AeDebug",
-            "/v", "Debugger", "/d", "", "/f")
     # The registry's values would override those that each test sets. One that is gone already is no error.
     for key, name in (("Volatile Environment", "LOCALAPPDATA"), ("Environment", "TEMP"), ("Environment", "TMP")):
         quietly("wine", "reg", "delete", rf"HKCU\{key}", "/v", name, "/f", check=False)

@@ -8,8 +8,8 @@ set_calibration and so on. A command is a list of words, such as `[BACKSTALL, "d
 
 - If the first word ends in .exe or .bat, Wine runs it. Otherwise it is a Linux command.
 - A Path, or a word that starts with the scratch folder `self.folder` or a build folder, becomes a Windows path.
-- A program of the Linux build stands for its Windows twin, so `class X(Case, test_fixes.Pool)` runs Linux's tests here.
-  `run_on_linux` runs a command as it is.
+- A program of the Linux build stands for its Windows twin, so `class X(test_fixes.Pool, Case)` runs Linux's tests here.
+  `@only` chooses among them. `run_on_linux` runs a command as it is.
 - Wine cuts an exit status to 8 bits. Output is decoded as UTF-8, with "\\n" for "\\r\\n".
 
 Programs get `self.cache` as LOCALAPPDATA and `self.temp` as TEMP. A module that needs the machine to itself, because
@@ -32,9 +32,13 @@ BIN = Path(os.environ.get("BACKSTALL_WINDOWS_BIN", Path(__file__).resolve().pare
 BACKSTALL = str(BIN / "backstall.exe")
 TESTS = BIN / "tests"
 TEST_DRIVER = TESTS / "driver/OpenCL.dll"
-# Without its override, Wine ignores an OpenCL.dll beside a program. The others keep it from offering downloads.
-WINE_VARIABLES = {"WINEDEBUG": "-all", "WINEDLLOVERRIDES": "mscoree=;mshtml=;winemenubuilder.exe=;opencl=n,b",
-                  "LC_ALL": "C.UTF-8"}
+# Without its override, Wine ignores an OpenCL.dll beside a program. The others keep it from offering downloads,
+# adding menu entries, and starting a debugger at a crash.
+WINE_VARIABLES = {"WINEDEBUG": "-all", "LC_ALL": "C.UTF-8",
+                  "WINEDLLOVERRIDES": "mscoree=;mshtml=;winemenubuilder.exe=;winedbg.exe=;opencl=n,b"}
+
+# linux/keep_signals.cpp says why Wine needs the library. LD_PRELOAD cannot name a path that has a space.
+WINE = ["env", f"LD_LIBRARY_PATH={TESTS}", "LD_PRELOAD=libkeep-signals.so", "POCL_SIGFPE_HANDLER=0", "wine"]
 
 
 def windows_path(path):
@@ -53,6 +57,17 @@ def scenario(*words):
 
 def example(name):
     return [str(BIN / "examples" / f"{name}.exe")]
+
+
+def only(*names):
+    """Decorates a class that inherits tests, and keeps of them only those named."""
+    def decorate(case):
+        inherited = {name for name in dir(case) if name.startswith("test_") and name not in vars(case)}
+        assert inherited >= set(names), set(names) - inherited
+        for name in inherited - set(names):
+            setattr(case, name, None)
+        return case
+    return decorate
 
 
 @functools.cache
@@ -109,7 +124,7 @@ class Case(linux.Case):
 
     def under_wine(self, command):
         words = [self.windows_word(word) for word in command]
-        return ["wine", *words] if words[0].endswith((".exe", ".bat")) else command
+        return [*WINE, *words] if words[0].endswith((".exe", ".bat")) else command
 
     def start(self, command, **options):
         return super().start(self.under_wine(command), **{"stdin": subprocess.DEVNULL, "encoding": "utf-8"} | options)
