@@ -115,10 +115,12 @@ class Experiments {
   }
 
   void measure_waits(const api::Memory& data, cl_uint steps) {
+    // A coarse clock of CPU time needs many of its steps to give a share.
+    const Nanos runs = std::max<Nanos>(5, 20 * platform::cpu_clock_resolution() / kKernelLength);
     const Nanos start = platform::monotonic_time();
     const Nanos own_before = platform::thread_cpu_time();
     const Nanos all_before = platform::process_cpu_time();
-    for (int i = 0; i < 5; ++i) run_kernel(data, steps);
+    for (Nanos i = 0; i < runs; ++i) run_kernel(data, steps);
     const Nanos wall = platform::monotonic_time() - start;
     const Nanos own = platform::thread_cpu_time() - own_before;
     const Nanos others = platform::process_cpu_time() - all_before - own;

@@ -6,15 +6,16 @@
 
 #include "backends/opencl/api/handle.hpp"
 #include "backends/opencl/api/info.hpp"
+#include "backends/opencl/calibration/frame_loop.hpp"
 #include "backends/opencl/calibration/offscreen_gl.hpp"
 #include "backends/opencl/calibration/timing.hpp"
 
 namespace backstall::opencl::calibration {
 namespace {
 
-// Nothing if the driver refuses the textures.
-std::optional<HandOvers::Sample> time_pair(const api::Table& cl, const OffscreenGl& gl,
-                                           cl_command_queue queue, int width, bool writes) {
+// False if the driver refuses the textures.
+bool time_pair(const api::Table& cl, const OffscreenGl& gl, cl_command_queue queue, int width, bool writes,
+               HandOvers& result) {
   constexpr cl_GLenum kTexture2d = 0x0DE1;
   constexpr std::array<float, 4> kBlack{};
   constexpr std::array<std::size_t, 3> kOrigin{};
@@ -27,8 +28,8 @@ std::optional<HandOvers::Sample> time_pair(const api::Table& cl, const Offscreen
   };
   const std::array owned{share(), share()};
   const std::array pair{owned[0].get(), owned[1].get()};
-  if (!owned[0] || !owned[1]) return std::nullopt;
-  const Nanos time = median_time(15, [&] {
+  if (!owned[0] || !owned[1]) return false;
+  const auto hand_over = [&] {
     check_step(cl.clEnqueueAcquireGLObjects(queue, pair.size(), pair.data(), 0, nullptr, nullptr),
                "an acquire");
     for (cl_mem image : std::span(pair).first(writes ? pair.size() : 0))
@@ -38,8 +39,15 @@ std::optional<HandOvers::Sample> time_pair(const api::Table& cl, const Offscreen
     check_step(cl.clEnqueueReleaseGLObjects(queue, pair.size(), pair.data(), 0, nullptr, nullptr),
                "a release");
     check_step(cl.clFinish(queue), "a wait");
-  });
-  return HandOvers::Sample{pair.size() * sizeof kBlack * width * height, time};
+  };
+  const std::uint64_t bytes = pair.size() * sizeof kBlack * width * height;
+  if (gl.swap_buffers) {
+    time_in_frame_loop(gl, hand_over, bytes, result);
+  } else {
+    const Nanos time = median_time(15, hand_over);
+    result.samples.push_back({bytes, time, time});
+  }
+  return true;
 }
 
 }  // namespace
@@ -53,6 +61,7 @@ HandOvers time_hand_overs(const api::Table& cl, cl_device_id device, bool writes
   const std::optional<OffscreenGl> gl = OffscreenGl::open();
   if (!gl) return {};
   HandOvers result{gl->window_system};
+  if (gl->swap_buffers) result.renderer = gl->renderer();
   std::vector<cl_context_properties> properties = gl->properties;
   properties.insert(properties.end(),
                     {CL_CONTEXT_PLATFORM,
@@ -64,10 +73,9 @@ HandOvers time_hand_overs(const api::Table& cl, cl_device_id device, bool writes
   const api::Queue queue(cl, cl.clCreateCommandQueue(context.get(), device, 0, &status));
   check_step(status, "making a queue");
   for (const int width : {200, 800, 1600}) {
-    const auto sample = time_pair(cl, *gl, queue.get(), width, writes);
-    if (!sample) break;
-    result.samples.push_back(*sample);
+    if (!time_pair(cl, *gl, queue.get(), width, writes, result)) break;
   }
+  if (gl->swap_buffers && !result.samples.empty()) measure_ticks(result);
   if (result.samples.size() == 1) throw std::runtime_error("the driver shares only the smallest textures");
   return result;
 }

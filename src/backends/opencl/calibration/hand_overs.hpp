@@ -17,7 +17,9 @@ namespace backstall::opencl::calibration {
 struct HandOvers {
   struct Sample {
     std::uint64_t bytes;
-    Nanos time;
+    Nanos time;        // The median.
+    Nanos quick_time;  // The lower quartile where a window is used, and otherwise the median.
+    Nanos frame = 0;   // A whole turn of the loop that draws, hands over and swaps; 0 without a window.
   };
   enum class Cost { kNegligible, kFixedDelay, kCopy };
 
@@ -26,6 +28,12 @@ struct HandOvers {
 
   std::string window_system;    // Empty where there is no GL.
   std::vector<Sample> samples;  // From small to large; none if sharing is refused.
+  // The rest needs a window. A series is empty if its change could not be made, and a tick is 0 if unknown.
+  std::vector<Sample> with_fine_timer;
+  std::vector<Sample> with_swap_interval_0;
+  std::string renderer;
+  Nanos timer_tick = 0;
+  Nanos fine_timer_tick = 0;
 };
 
 // With `writes`, OpenCL writes one texel of each texture in every hand-over.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "backends/opencl/calibration/machine.hpp"
 #include "backends/opencl/launch/environment.hpp"
 #include "platform/environment.hpp"
 #include "platform/injection.hpp"
@@ -42,14 +43,14 @@ Installation::Installation() {
   // With no settings, Backstall's layer does nothing. Whether it gets loaded tells whether the loader takes
   // layers.
   const std::string layers = launch::user_layers_in_environment();
-  const std::string own_layer = platform::injected_library_path().string();
-  platform::set_environment_variable(launch::kLayersVariable, platform::join_path_lists(layers, own_layer));
-  const platform::Library loader = platform::Library::load(launch::kLoaderName);
-  if (!loader) {
-    throw std::runtime_error(
-        "there is no OpenCL loader; install ocl-icd-libopencl1, and your GPU vendor's driver or "
-        "pocl-opencl-icd");
-  }
+  const SystemLoader system = system_loader();
+  const std::string own_layer = system.is_given_layer ? platform::injected_library_path().string() : "";
+  if (system.is_given_layer)
+    platform::set_environment_variable(launch::kLayersVariable, platform::join_path_lists(layers, own_layer));
+  const platform::Library loader = platform::Library::load(system.name);
+  if (!loader)
+    throw std::runtime_error(std::string("there is no OpenCL loader; ") + system.how_to_get_loader);
+  loader_exports_version_2 = loader.symbol("clCreateCommandQueueWithProperties") != nullptr;
   cl = api::table_of(loader);
   loader_path = platform::library_containing(loader.symbol("clGetPlatformIDs"));
   for (cl_platform_id platform : list_of<cl_platform_id>(cl.clGetPlatformIDs)) {
@@ -57,13 +58,10 @@ Installation::Installation() {
     for (cl_device_id handle : list_of<cl_device_id>(query))
       devices.push_back({handle, device::identify(cl, handle, layers)});
   }
-  loader_takes_layers = static_cast<bool>(platform::Library::already_loaded(own_layer));
-  if (devices.empty()) {
-    throw std::runtime_error(
-        "no OpenCL driver was found; install nvidia-opencl-icd (NVIDIA), intel-opencl-icd (Intel), "
-        "mesa-opencl-icd (AMD) "
-        "or pocl-opencl-icd (any CPU)");
-  }
+  if (system.is_given_layer)
+    loader_takes_layers = static_cast<bool>(platform::Library::already_loaded(own_layer));
+  if (devices.empty())
+    throw std::runtime_error(std::string("no OpenCL driver was found; ") + system.how_to_get_driver);
 }
 
 }  // namespace backstall::opencl::calibration

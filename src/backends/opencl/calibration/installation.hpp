@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,9 @@ struct Installation {
 
   api::Table cl{};
   std::string loader_path;
-  bool loader_takes_layers = false;
+  std::optional<bool> loader_takes_layers;  // Nothing on a system where Backstall is never a layer.
+  // A loader may have only the functions of OpenCL 1.2, whatever version its platforms report.
+  bool loader_exports_version_2 = false;
   std::vector<Device> devices;
 };
 

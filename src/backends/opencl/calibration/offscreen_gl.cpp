@@ -1,109 +1,36 @@
 #include "backends/opencl/calibration/offscreen_gl.hpp"
 
-#include <array>
-#include <stdexcept>
+#include <GL/gl.h>
 
-#include "platform/library.hpp"
-
-#define EGL_NO_X11
-#include <EGL/egl.h>
-#include <EGL/eglext.h>
-#include <GL/glx.h>
-
-// Xlib's macros would break whatever is compiled after this.
-#undef Always
-#undef Bool
-#undef None
-#undef Status
-#undef Success
+#include "backends/opencl/calibration/gl_entry.hpp"
 
 namespace backstall::opencl::calibration {
-namespace {
-
-template <class Pointer>
-Pointer gl_entry(void* address) {
-  if (address == nullptr) throw std::runtime_error("OpenGL lacks a function");
-  return reinterpret_cast<Pointer>(address);
-}
-#define ENTRY(library, name) gl_entry<decltype(&::name)>((library).symbol(#name))
-
-cl_context_properties as_property(const void* handle) {
-  return reinterpret_cast<cl_context_properties>(handle);
-}
-
-std::optional<OffscreenGl> open_under_glx() {
-  const platform::Library x11 = platform::Library::load("libX11.so.6");
-  Display* display = x11 ? ENTRY(x11, XOpenDisplay)(nullptr) : nullptr;
-  const platform::Library glx =
-      display != nullptr ? platform::Library::load("libGL.so.1") : platform::Library();
-  if (!glx) return std::nullopt;
-  ENTRY(x11, XSetErrorHandler)([](Display*, XErrorEvent*) { return 0; });
-  const std::array<int, 3> offscreen{GLX_DRAWABLE_TYPE, GLX_PBUFFER_BIT, 0};
-  const std::array<int, 5> size{GLX_PBUFFER_WIDTH, 16, GLX_PBUFFER_HEIGHT, 16, 0};
-  int count = 0;
-  const GLXFBConfig* configs =
-      ENTRY(glx, glXChooseFBConfig)(display, DefaultScreen(display), offscreen.data(), &count);
-  if (configs == nullptr || count == 0) return std::nullopt;
-  const GLXPbuffer surface = ENTRY(glx, glXCreatePbuffer)(display, *configs, size.data());
-  GLXContext context = ENTRY(glx, glXCreateNewContext)(display, *configs, GLX_RGBA_TYPE, nullptr, 1);
-  if (context == nullptr || ENTRY(glx, glXMakeContextCurrent)(display, surface, surface, context) == 0)
-    return std::nullopt;
-  return OffscreenGl{"GLX",
-                     {CL_GL_CONTEXT_KHR, as_property(context), CL_GLX_DISPLAY_KHR, as_property(display)},
-                     gl_entry<decltype(OffscreenGl::get_proc_address)>(glx.symbol("glXGetProcAddressARB"))};
-}
-
-// Vendors list their GPUs before Mesa lists its software.
-std::optional<OffscreenGl> open_under_egl() {
-  const platform::Library egl = platform::Library::load("libEGL.so.1");
-  if (!egl) return std::nullopt;
-  const auto get_proc_address =
-      gl_entry<decltype(OffscreenGl::get_proc_address)>(egl.symbol("eglGetProcAddress"));
-  const auto list = reinterpret_cast<PFNEGLQUERYDEVICESEXTPROC>(get_proc_address("eglQueryDevicesEXT"));
-  const auto open =
-      reinterpret_cast<PFNEGLGETPLATFORMDISPLAYEXTPROC>(get_proc_address("eglGetPlatformDisplayEXT"));
-  std::vector<EGLDeviceEXT> devices(32);
-  EGLint count = 0;
-  if (list != nullptr && open != nullptr) list(static_cast<EGLint>(devices.size()), devices.data(), &count);
-  devices.resize(count);
-  for (EGLDeviceEXT device : devices) {
-    EGLDisplay display = open(EGL_PLATFORM_DEVICE_EXT, device, nullptr);
-    if (ENTRY(egl, eglInitialize)(display, nullptr, nullptr) != EGL_TRUE) continue;
-    for (const EGLenum api : {EGL_OPENGL_API, EGL_OPENGL_ES_API}) {
-      const std::array<EGLint, 3> version{EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE};
-      ENTRY(egl, eglBindAPI)(api);
-      EGLContext context =
-          ENTRY(egl, eglCreateContext)(display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, version.data());
-      if (context != nullptr && ENTRY(egl, eglMakeCurrent)(display, nullptr, nullptr, context) == EGL_TRUE)
-        return OffscreenGl{
-            "EGL",
-            {CL_GL_CONTEXT_KHR, as_property(context), CL_EGL_DISPLAY_KHR, as_property(display)},
-            get_proc_address};
-    }
-  }
-  return std::nullopt;
-}
-
-}  // namespace
-
-std::optional<OffscreenGl> OffscreenGl::open() {
-  std::optional<OffscreenGl> gl = open_under_glx();
-  return gl ? gl : open_under_egl();
-}
 
 cl_GLuint OffscreenGl::texture(int width, int height) const {
-  const struct { decltype(OffscreenGl::get_proc_address) symbol; } gl{get_proc_address};
+  constexpr GLint kRgba32f = 0x8814;
   const std::vector<float> texels(4 * static_cast<std::size_t>(width * height), 1);
   GLuint name = 0;
-  ENTRY(gl, glGenTextures)(1, &name);
-  ENTRY(gl, glBindTexture)(GL_TEXTURE_2D, name);
+  GL_ENTRY(*this, glGenTextures)(1, &name);
+  GL_ENTRY(*this, glBindTexture)(GL_TEXTURE_2D, name);
   for (const GLenum filter : {GL_TEXTURE_MIN_FILTER, GL_TEXTURE_MAG_FILTER})
-    ENTRY(gl, glTexParameteri)(GL_TEXTURE_2D, filter, GL_NEAREST);
-  ENTRY(gl, glTexImage2D)(GL_TEXTURE_2D, 0, GL_RGBA32F, width, height, 0, GL_RGBA, GL_FLOAT, texels.data());
-  ENTRY(gl, glFinish)();
+    GL_ENTRY(*this, glTexParameteri)(GL_TEXTURE_2D, filter, GL_NEAREST);
+  GL_ENTRY(*this, glTexImage2D)
+  (GL_TEXTURE_2D, 0, kRgba32f, width, height, 0, GL_RGBA, GL_FLOAT, texels.data());
+  GL_ENTRY(*this, glFinish)();
   return name;
 }
 
-#undef ENTRY
+void OffscreenGl::draw() const {
+  GL_ENTRY(*this, glClear)(GL_COLOR_BUFFER_BIT);
+  GL_ENTRY(*this, glFinish)();
+}
+
+std::string OffscreenGl::renderer() const {
+  const auto text_of = [this](GLenum name) {
+    const auto* text = reinterpret_cast<const char*>(GL_ENTRY(*this, glGetString)(name));
+    return std::string(text != nullptr ? text : "unknown");
+  };
+  return text_of(GL_RENDERER) + ", OpenGL " + text_of(GL_VERSION);
+}
 
 }  // namespace backstall::opencl::calibration

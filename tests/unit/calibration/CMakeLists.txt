@@ -1,0 +1,1 @@
+add_unit_tests(calibration backends/opencl/calibration)
