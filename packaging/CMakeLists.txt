@@ -17,6 +17,8 @@ function(quoted_words source pattern result)
 endfunction()
 quoted_words(${PROJECT_SOURCE_DIR}/src/findings/rules.cpp "^ +Rule{" finding_ids)
 quoted_words(${PROJECT_SOURCE_DIR}/src/settings/settings.hpp "^ +FixInfo{" fix_names)
+# The completions are for Linux's shells, and this fix is only for Windows.
+string(REPLACE " timer" "" fix_names "${fix_names}")
 quoted_words(${PROJECT_SOURCE_DIR}/src/cli/budget.cpp "^    \"[a-z_]+_(s|count|bytes)\"" budget_totals)
 configure_file(completion.bash backstall @ONLY)
 configure_file(completion.zsh _backstall @ONLY)

@@ -2,15 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <cstdio>
+#include <set>
 
 #include "backends/registry/advice/tables.hpp"
 #include "cli/launch/local_facts.hpp"
+#include "cli/launch/system_processes.hpp"
 #include "cli/measurement.hpp"
 #include "cli/print.hpp"
 #include "findings/analyse.hpp"
 #include "model/load.hpp"
-#include "platform/process.hpp"
+#include "platform/display.hpp"
 #include "platform/streams.hpp"
 #include "report/notes.hpp"
 #include "report/out_of_memory.hpp"
@@ -32,15 +33,21 @@ void add_calibration(model::Run& run) {
   }
 }
 
+// Asking loads the window system's libraries, so it is left out unless a rule needs the answer.
+void add_display_period(model::Run& run) {
+  if (run.totals_of(trace::FunctionInfo::kAcquiresShared).count > 0)
+    run.manifest.system.display_period = platform::display_period();
+}
+
 void note_outliving_processes(model::Run& run) {
-  std::vector<std::uint32_t> running;
+  std::set<std::uint32_t> running;
   for (const model::Process& process : run.processes) {
-    if (run.manifest.result && platform::process_exists(process.pid)) running.push_back(process.pid);
+    if (run.manifest.result && is_still_running(process.pid)) running.insert(process.pid);
   }
   std::vector<std::string>& notes = run.manifest.notes;
   if (running.size() == 1) {
     notes.push_back(
-        fmt::format("Process {} outlived the program; its later calls are not recorded.", running[0]));
+        fmt::format("Process {} outlived the program; its later calls are not recorded.", *running.begin()));
   } else if (!running.empty()) {
     notes.push_back(fmt::format("{} processes outlived the program; their later calls are not recorded.",
                                 running.size()));
@@ -57,6 +64,7 @@ Analysis analyse(const Destination& destination, std::size_t top) {
   if (run.call_count() > 0) run.manifest.why_empty.clear();
   bar->show(0.6);
   add_calibration(run);
+  add_display_period(run);
   try {
     destination.replace_manifest(run.manifest);
   } catch (const std::system_error& error) {
@@ -73,7 +81,7 @@ Analysis analyse(const Destination& destination, std::size_t top) {
   }
   Screen screen(platform::StandardStream::kError);
   report::write_text(summary, screen, top);
-  std::fputs(screen.text().c_str(), stderr);
+  platform::write_to_standard_error(screen.text());
   return Analysis::kReported;
 }
 
@@ -105,8 +113,10 @@ Analysis run_step(platform::Job& job, const char* name, const Destination& desti
 
 Analysis finish_recording(platform::Job& job, Destination& destination, trace::Manifest manifest,
                           std::size_t top) {
-  if (!manifest.result)
+  if (!manifest.result) {
     manifest.notes.emplace_back("Recording stopped when its time was up; the program ran on.");
+    platform::leave_terminal_to_program();
+  }
   manifest.awaits_analysis = true;
   destination.pack(manifest);
   const Analysis analysis = run_step(job, "the analysis", destination, [&] {
@@ -125,7 +135,7 @@ Analysis finish_recording(platform::Job& job, Destination& destination, trace::M
   } else if (analysis == Analysis::kReported) {
     Screen screen(platform::StandardStream::kError);
     screen.line("Saved", 9).add_verbatim(place);
-    std::fputs(screen.text().c_str(), stderr);
+    platform::write_to_standard_error(screen.text());
   }
   return analysis;
 }

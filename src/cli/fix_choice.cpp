@@ -4,9 +4,12 @@
 
 #include "cli/build_options.hpp"
 #include "cli/errors.hpp"
+#include "platform/fine_timer.hpp"
 
 namespace backstall::cli {
 namespace {
+
+bool applies_here(const FixInfo& fix) { return fix.fix != Fix::kTimer || platform::has_timer_tick(); }
 
 Fix fix_named(const std::string& name) {
   const auto* found = std::ranges::find(kFixes, name, &FixInfo::name);
@@ -14,6 +17,8 @@ Fix fix_named(const std::string& name) {
     throw UsageError("there is no fix called '" + name + "'; the fixes are " + fix_names());
   if (found->fix == Fix::kSharing && !kGlSharingOption.is_on)
     throw UsageError(kGlSharingOption.why_missing());
+  if (!applies_here(*found))
+    throw UsageError("the fix " + name + " is for Windows; sleeps do not end on a timer's tick here");
   return found->fix;
 }
 
@@ -21,14 +26,16 @@ Fix fix_named(const std::string& name) {
 
 std::string fix_names() {
   std::string names;
-  for (const FixInfo& fix : kFixes) names += (names.empty() ? "" : ", ") + std::string(fix.name);
+  for (const FixInfo& fix : kFixes) {
+    if (applies_here(fix)) names += (names.empty() ? "" : ", ") + std::string(fix.name);
+  }
   return names;
 }
 
 Settings settings_for(const FixChoice& fixes) {
   Settings settings;
   for (const FixInfo& fix : kFixes) {
-    if (fixes.defaults && fixes.only.empty() && fix.on_by_default)
+    if (fixes.defaults && fixes.only.empty() && fix.on_by_default && applies_here(fix))
       settings.set_mode(fix.fix, FixMode::kWhereItHelps);
   }
   for (const std::string& name : fixes.with) settings.set_mode(fix_named(name), FixMode::kWhereItHelps);

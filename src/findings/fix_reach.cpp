@@ -52,4 +52,7 @@ bool FixReach::can_sleep_in(const Call& wait) const {
          run_.calls[run_.commands[wait.awaited + 1].call].start < wait.start;
 }
 
+// The fix asks for a tick of 1 ms, and keeps it only for a clear gain.
+bool FixReach::can_shorten_tick() const { return run_.manifest.system.timer_tick > 2 * kMillisecond; }
+
 }  // namespace backstall::findings

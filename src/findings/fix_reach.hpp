@@ -15,6 +15,7 @@ class FixReach {
   [[nodiscard]] bool can_pool(const model::Allocation& allocation) const;
   [[nodiscard]] bool can_stage(const model::Transfer& transfer) const;
   [[nodiscard]] bool can_sleep_in(const model::Call& wait) const;
+  [[nodiscard]] bool can_shorten_tick() const;
 
  private:
   const model::Run& run_;

@@ -4,10 +4,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+#include <array>
 #include <set>
 #include <utility>
 
+#include "findings/beat.hpp"
+#include "findings/fix_reach.hpp"
 #include "findings/rules.hpp"
 #include "model/intervals.hpp"
 
@@ -18,6 +20,10 @@ using namespace model;
 namespace {
 
 constexpr double kMinShareOfFrame = 0.05;
+
+// The steps of a hand-over in which a driver may wait. Those of an acquire and of a release are kept apart,
+// as each ends at its own phase.
+enum HandOverStep { kInCall, kInQueue, kBeforeNextCommand, kInWaitForIt, kHandOverSteps };
 
 // The acquires and releases of one process.
 class HandOvers {
@@ -30,11 +36,13 @@ class HandOvers {
       // If a wait for a hand-over goes on after the command has ended, that time is the hand-over's too.
       if (call.awaited != kNone &&
           run.acquires_or_releases_shared(run.calls[run.commands[call.awaited].call]))
-        add_time({std::max(call.start, run.commands[call.awaited].end), call.end()});
+        add_time(run.calls[run.commands[call.awaited].call], kInWaitForIt,
+                 {std::max(call.start, run.commands[call.awaited].end), call.end()});
     }
     for (TimeSet* times :
          {&handing_over_, &graphics_work_, &graphics_work_or_hand_over_, &work_, &work_or_hand_over_})
       times->close();
+    for (std::vector<Interval>& times : slow_steps_) std::ranges::sort(times, {}, &Interval::end);
   }
 
   // The time in hand-overs during which no other work ran.
@@ -44,6 +52,17 @@ class HandOvers {
     return handing_over_.total() + graphics_work_.total() - graphics_work_or_hand_over_.total();
   }
   [[nodiscard]] Nanos span() const { return handing_over_.span().length(); }
+  // The beat on which a step ends that makes up most of the cost. A step that mostly overlaps other work is
+  // waiting for that work.
+  [[nodiscard]] std::optional<Beat> beat_near(Nanos period) const {
+    for (const std::vector<Interval>& times : slow_steps_) {
+      Nanos total = 0;
+      for (const Interval& time : times) total += time.length();
+      if (total < cost() / 2 || cost() < total / 2) continue;
+      if (const std::optional<Beat> beat = find_beat(times, period)) return beat;
+    }
+    return std::nullopt;
+  }
 
   std::string compute_api;
   std::uint64_t rounds = 0;
@@ -52,7 +71,9 @@ class HandOvers {
   CallSiteWeights places;
 
  private:
-  void add_time(Interval time) {
+  void add_time(const Call& hand_over, HandOverStep step, Interval time) {
+    const bool acquires = run_.function_of(hand_over).has(trace::FunctionInfo::kAcquiresShared);
+    if (time.length() >= kMillisecond) slow_steps_.at(2 * step + (acquires ? 0 : 1)).push_back(time);
     for (TimeSet* times : {&handing_over_, &graphics_work_or_hand_over_, &work_or_hand_over_})
       times->add(time);
   }
@@ -76,7 +97,8 @@ class HandOvers {
     if (command.previous != kNone && command.timed && device != kNone &&
         run_.acquires_or_releases_shared(run_.calls[run_.commands[command.previous].call]) &&
         run_.devices[device].is_gpu()) {
-      add_time({std::max(run_.commands[command.previous].end, call.end()), command.start});
+      add_time(run_.calls[run_.commands[command.previous].call], kBeforeNextCommand,
+               {std::max(run_.commands[command.previous].end, call.end()), command.start});
     }
     for (const Index use : run_.uses_of(command)) acquired_and_unused_.erase(use);
     // Such a command, as the launch of a command buffer, may have used any of the objects.
@@ -94,10 +116,10 @@ class HandOvers {
       ++rounds;
     }
     last_queue_ = queue;
-    add_time({call.start, call.end()});
+    add_time(call, kInCall, {call.start, call.end()});
     Nanos time = call.duration;
     for (const Command& command : run_.commands_of(call)) {
-      add_time({std::max(call.start, run_.ready_time(command)), command.end});
+      add_time(call, kInQueue, {std::max(call.start, run_.ready_time(command)), command.end});
       time += command.duration();
       for (const Index use : run_.uses_of(command)) {
         if (acquires && use != kNone) acquired_and_unused_.insert(use);
@@ -113,12 +135,34 @@ class HandOvers {
   TimeSet graphics_work_or_hand_over_;
   TimeSet work_;
   TimeSet work_or_hand_over_;
+  std::array<std::vector<Interval>, 2 * kHandOverSteps> slow_steps_;
   std::set<Index> acquired_and_unused_;
   trace::FunctionId last_hand_over_ = trace::kNoFunction;  // None once other work has followed it.
   Index last_queue_ = kNone;
 };
 
-std::vector<Diagnosis> diagnoses_of(const HandOvers& found) {
+// Both are set if the hand-overs fit both.
+struct HandOverBeats {
+  HandOverBeats(const HandOvers& found, const platform::SystemDescription& system) {
+    // The scheduler's own delays would hide a shorter beat.
+    constexpr Nanos kMinPeriod = 4 * kMillisecond;
+    if (system.timer_tick >= kMinPeriod) tick = found.beat_near(system.timer_tick);
+    if (system.display_period >= kMinPeriod) frame = found.beat_near(system.display_period);
+  }
+
+  [[nodiscard]] Fields evidence() const {
+    const std::optional<Beat> beat = tick ? tick : frame;
+    const char* name = !frame ? "timer-tick" : tick ? "tick-or-frame" : "display-frame";
+    return {{"ends_on", beat ? Value(std::string(name)) : Value()},
+            {"period_s", beat ? Value(to_seconds(beat->period)) : Value()},
+            {"share_on_period", beat ? Value(beat->share_on_beat) : Value()}};
+  }
+
+  std::optional<Beat> tick;
+  std::optional<Beat> frame;
+};
+
+std::vector<Diagnosis> diagnoses_of(const Run& run, const HandOvers& found, const HandOverBeats& beats) {
   std::vector<Diagnosis> all;
   if (!found.extra_calls.empty()) {
     all.push_back({Cause::kSeparateAcquires,
@@ -128,7 +172,16 @@ std::vector<Diagnosis> diagnoses_of(const HandOvers& found) {
   if (found.unused_objects > 0)
     all.push_back(
         {Cause::kUnusedAcquire, found.compute_api, {{"times", count_text(found.unused_objects, "time")}}});
-  all.push_back({Cause::kCostlyAcquires, found.compute_api});
+  const Cause cause = beats.tick && beats.frame ? Cause::kWaitsForTickOrFrame
+                      : beats.tick              ? Cause::kWaitsForTimerTick
+                      : beats.frame             ? Cause::kWaitsForDisplayFrame
+                                                : Cause::kCostlyAcquires;
+  const platform::SystemDescription& system = run.manifest.system;
+  all.push_back({cause,
+                 found.compute_api,
+                 {{"tick", time_text(system.timer_tick)}, {"frame", time_text(system.display_period)}}});
+  if (cause == Cause::kWaitsForTimerTick && FixReach(run).can_shorten_tick())
+    all.push_back({Cause::kTickCanBeShortened, found.compute_api});
   return all;
 }
 
@@ -160,6 +213,7 @@ void find_interop_cost(const AnalysisContext& context, Findings& findings) {
     const auto rounds = static_cast<Nanos>(found.rounds);
     const Nanos graphics_wait = found.wait_for_graphics() / rounds;
     const std::string graphics_api = graphics_api_of(run, process);
+    const HandOverBeats beats(found, run.manifest.system);
     Finding finding{
         .title = fmt::format("Handing objects from {} to {} and back took {} each of {}, {} of the frame{}",
                              graphics_api, found.compute_api, time_text(cost / rounds),
@@ -167,7 +221,7 @@ void find_interop_cost(const AnalysisContext& context, Findings& findings) {
                              graphics_wait > 0 ? fmt::format("; the wait for earlier {} work took another {}",
                                                              graphics_api, time_text(graphics_wait))
                                                : ""),
-        .diagnoses = diagnoses_of(found),
+        .diagnoses = diagnoses_of(run, found, beats),
         .where = found.places.heaviest(run),
         .moments = found.places.moments(),
         .evidence = {{"count", found.rounds},
@@ -180,6 +234,7 @@ void find_interop_cost(const AnalysisContext& context, Findings& findings) {
                      {"unused_objects", found.unused_objects}},
         .cost = cost,
     };
+    for (auto& field : beats.evidence()) finding.evidence.push_back(std::move(field));
     // What the rest of the advice would save depends on how the program is rebuilt.
     if (!found.extra_calls.empty()) {
       finding.what_if = [calls = std::move(found.extra_calls)](WhatIf& changes) {

@@ -15,7 +15,7 @@
 
 namespace backstall {
 
-enum class Fix : std::uint8_t { kWaits, kTransfers, kReleases, kPool, kSharing };
+enum class Fix : std::uint8_t { kWaits, kTransfers, kReleases, kPool, kSharing, kTimer };
 
 struct FixInfo {
   Fix fix;
@@ -26,7 +26,7 @@ struct FixInfo {
 inline constexpr std::array kFixes{
     FixInfo{Fix::kWaits, "waits", true},       FixInfo{Fix::kTransfers, "transfers", true},
     FixInfo{Fix::kReleases, "releases", true}, FixInfo{Fix::kPool, "pool", false},
-    FixInfo{Fix::kSharing, "sharing", false},
+    FixInfo{Fix::kSharing, "sharing", false},  FixInfo{Fix::kTimer, "timer", true},
 };
 
 enum class FixMode : char { kOff = '-', kWhereItHelps = 'm', kForced = 'f' };

@@ -15,6 +15,8 @@ struct AdviceEntry {
   // that text applies.
   std::string_view text;
   std::string_view fix;  // The fix that removes this cause in this API, if there is one.
+  // If this is set, the entry is only for runs on that system. It comes before the cause's general entry.
+  std::string_view system;
 };
 
 // An API's own words, for titles and evidence. The defaults suit any API.

@@ -26,7 +26,9 @@ AdviceTable Advisor::table_of(std::string_view api) const {
 
 AdviceEntry Advisor::entry_for(const Diagnosis& diagnosis) const {
   const std::span<const AdviceEntry> entries = table_of(diagnosis.api).entries;
-  const auto found = std::ranges::find(entries, diagnosis.cause, &AdviceEntry::cause);
+  const auto found = std::ranges::find_if(entries, [&](const AdviceEntry& entry) {
+    return entry.cause == diagnosis.cause && (entry.system.empty() || entry.system == diagnosis.system);
+  });
   return found != entries.end() ? *found : AdviceEntry{};
 }
 

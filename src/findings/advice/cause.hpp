@@ -71,6 +71,10 @@ enum class Cause : std::uint8_t {
   kSeparateAcquires,
   kUnusedAcquire,
   kCostlyAcquires,
+  kWaitsForTimerTick,
+  kTickCanBeShortened,
+  kWaitsForDisplayFrame,
+  kWaitsForTickOrFrame,
   // launch-shape
   kSmallGroups,
   kGlobalSizeForcesGroups,
@@ -130,6 +134,7 @@ struct Diagnosis {
   std::string api;  // The name of the API whose advice applies; empty if none does.
   // What the advice quotes: {"count", "3 times"} replaces "{count}" in its text.
   std::vector<std::pair<const char*, std::string>> values;
+  std::string system;  // The name of the run's system, for a cause whose advice depends on it.
 };
 
 }  // namespace backstall::findings

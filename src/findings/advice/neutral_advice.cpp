@@ -144,6 +144,17 @@ std::string_view neutral_advice(Cause cause) {
     case Cause::kUnusedAcquire: return "An object was acquired and never used, {times}: leave it out.";
     case Cause::kCostlyAcquires:
       return "Hand over once a frame, and do the passes that follow each other in one API.";
+    case Cause::kWaitsForTimerTick:
+      return "The hand-overs end on the system timer's tick of {tick}, whenever they begin. Ask the system "
+             "for a timer period of 1 ms while the program draws.";
+    case Cause::kWaitsForDisplayFrame:
+      return "The hand-overs end on the display's frame of {frame}, whenever they begin. Set the swap "
+             "interval to 0, or hand over only once a frame.";
+    case Cause::kWaitsForTickOrFrame:
+      return "The hand-overs end on a fixed beat, which fits both the system timer's tick of {tick} and the "
+             "display's frame of {frame}. This run cannot tell the two apart; backstall doctor changes one "
+             "at a time, and says which is the cure.";
+    case Cause::kTickCanBeShortened: return "";
 
     // launch-shape
     case Cause::kSmallGroups:

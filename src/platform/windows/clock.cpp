@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <cstdlib>
 #include <limits>
 
 #include "platform/caller_state.hpp"
@@ -129,7 +130,9 @@ Nanos sleep_resolution() {
 }
 
 Nanos measure_timer_tick() {
-  return usual_length_of([] { Sleep(1); });
+  // Sleeps scatter by a millisecond or two, but the phases of hand-overs need the exact period.
+  const Nanos length = usual_length_of([] { Sleep(1); });
+  return std::abs(length - kLongestTick) < kLongestTick / 6 ? kLongestTick : length;
 }
 
 ClockResolutions measure_clocks() {

@@ -1,2 +1,2 @@
 add_unit_tests(fixes backends/opencl/fixes/pool backends/opencl/fixes/releases backends/opencl/fixes/transfers
-               backends/opencl/fixes/waits backends/opencl/objects fake_opencl)
+               backends/opencl/fixes/timer backends/opencl/fixes/waits backends/opencl/objects fake_opencl)

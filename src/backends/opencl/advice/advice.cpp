@@ -43,6 +43,13 @@ constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
     {.cause = Cause::kCostlyAcquires,
      .text = "Hand over once a frame, and do the passes that follow each other in one API. backstall doctor "
              "tells whether this driver's cost is a copy, which smaller objects cut, or a fixed tick."},
+    {.cause = Cause::kWaitsForTimerTick,
+     .text = "The hand-overs end on the system timer's tick of {tick}, whenever they begin. Call "
+             "timeBeginPeriod(1) while the program draws; backstall doctor tells whether that cures it."},
+    {.cause = Cause::kTickCanBeShortened, .fix = "timer"},
+    {.cause = Cause::kWaitsForDisplayFrame,
+     .text = "The hand-overs end on the display's frame of {frame}, whenever they begin. Hand over only once "
+             "a frame, or call wglSwapIntervalEXT(0); backstall doctor tells whether that cures it."},
     // leak
     {.cause = Cause::kLeakedEvents,
      .text = "Call clReleaseEvent on each once you are done with it. Where you need no event, pass a null "
@@ -72,6 +79,10 @@ constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
              "an equal device, "
              "pass on its binary."},
     // round-trip
+    {.cause = Cause::kRoundTripBetweenApis,
+     .text = "The data only passes between {compute_api} and {graphics_api}. Share the object "
+             "(cl_khr_gl_sharing).",
+     .system = "Windows"},
     {.cause = Cause::kRoundTripBetweenApis,
      .text = "The data only passes between {compute_api} and {graphics_api}. Share the object "
              "(cl_khr_gl_sharing); where the driver refuses that, backstall fix --with sharing provides it."},

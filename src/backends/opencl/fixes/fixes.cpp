@@ -4,6 +4,7 @@
 
 #include "backends/opencl/fixes/pool/pool_layer.hpp"
 #include "backends/opencl/fixes/releases/releases_layer.hpp"
+#include "backends/opencl/fixes/timer/timer_layer.hpp"
 #include "backends/opencl/fixes/transfers/transfers_layer.hpp"
 #include "backends/opencl/fixes/waits/waits_layer.hpp"
 #include "backends/opencl/launch/environment.hpp"
@@ -38,11 +39,13 @@ void push_state_and_fixes(api::LayerStack& stack, StateTracker& tracker) {
   static auto* const kTransfers = push_if_enabled<TransfersLayer>(Fix::kTransfers, stack, tracker);
   push_if_enabled<ReleasesLayer>(Fix::kReleases, stack, tracker);
   push_if_enabled<PoolLayer>(Fix::kPool, stack, tracker);
+  static auto* const kTimer = push_if_enabled<TimerLayer>(Fix::kTimer, stack, tracker);
 
   if (kWaits != nullptr)
     runtime::set_driver_yield_handler(
         [](trace::FunctionId started_in) { return kWaits->handle_driver_yield(started_in); });
   if (kTransfers != nullptr) runtime::add_own_threads_stop([] { kTransfers->stop_threads(); });
+  if (kTimer != nullptr) runtime::add_own_threads_stop([] { kTimer->stop_thread(); });
 }
 
 #if BACKSTALL_GL_SHARING

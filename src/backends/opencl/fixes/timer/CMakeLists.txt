@@ -1,0 +1,1 @@
+add_folder(DEPENDS backends/opencl/api backends/opencl/state platform policies runtime)
