@@ -33,8 +33,8 @@ std::vector<bool> processes_whose_waits_do_no_work(const Run& run) {
   for (const Thread& thread : run.threads) {
     const Process& process = run.processes[thread.process];
     // When Backstall is loaded as the API's layer, it misses the start of the driver's first threads.
-    const bool may_be_drivers =
-        thread.origin == trace::ThreadOrigin::kUnknown && process.through_layer && thread.id != process.pid;
+    const bool may_be_drivers = thread.origin == trace::ThreadOrigin::kUnknown && process.through_layer &&
+                                thread.id != process.main_thread;
     if ((thread.origin != trace::ThreadOrigin::kDriver && !may_be_drivers) ||
         run.functions.api_of(thread.started_in).has(trace::ApiInfo::kGraphics))
       continue;
@@ -109,7 +109,7 @@ void find_spin_waits(const AnalysisContext& context, Findings& findings) {
       .title = fmt::format("Waiting for the device burnt {} of CPU time, {} of a core, {} {}",
                            time_text(all.cpu), percent_text(share_of(all.cpu, all.waited)),
                            by_function.size() > 1 ? "mostly in" : "in", run.functions[worst->first].name),
-      .diagnoses = {{Cause::kDriverSpins, api},
+      .diagnoses = {{Cause::kDriverSpins, api, {}, run.manifest.system.name},
                     {fixable > all.cpu / 2 ? Cause::kLongWaits : Cause::kShortWaits, api}},
       .where = places.heaviest(run),
       .moments = places.moments(),

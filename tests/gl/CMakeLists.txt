@@ -1,8 +1,9 @@
 add_test_library(test-gl test_gl.cpp)
+target_sources(test-gl PRIVATE linux/egl_vendor.cpp)
 file(GENERATE OUTPUT ${folder}/test-gl.json
      CONTENT "{\"file_format_version\": \"1.0.0\", \"ICD\": {\"library_path\": \"$<TARGET_FILE:test-gl>\"}}\n")
 
-add_test_program(gl-scenarios scenarios.cpp)
+add_test_program(gl-scenarios scenarios.cpp linux/egl_scenarios.cpp)
 target_link_libraries(gl-scenarios PRIVATE gl_example_support)
 
 foreach(library GL OpenGL GLESv2)

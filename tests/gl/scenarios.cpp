@@ -1,6 +1,6 @@
 // Small OpenGL programs for the tests: gl-scenarios NAME [WORD]. Each prints what it saw, as "label number".
 
-#include <epoxy/egl.h>
+#include "tests/gl/scenarios.hpp"
 
 #include <array>
 #include <cstdio>
@@ -10,50 +10,12 @@
 #include <optional>
 #include <thread>
 
-#include "gl/support/gl_context.hpp"
-#include "gl/support/gl_objects.hpp"
 #include "gl/support/gl_sharing.hpp"
 
 namespace {
 
 using namespace example;
-
-std::string word;
-
-void say(const char* label, long long value) { std::printf("%s %lld\n", label, value); }
-
-GlObject counting_program() {
-  GlObject program = gl_program({{GL_COMPUTE_SHADER, R"(
-      layout(local_size_x = 1) in;
-      layout(std430, binding = 0) buffer Data { uint count; };
-      void main() { count += 1u; })"}});
-  glUseProgram(program);
-  return program;
-}
-
-GlObject bound_counter(std::size_t bytes = sizeof(GLuint)) {
-  const std::vector<char> zeros(bytes);
-  GlObject buffer = gl_buffer(GL_SHADER_STORAGE_BUFFER, bytes, zeros.data());
-  glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffer);
-  return buffer;
-}
-
-void count_once() {
-  glDispatchCompute(1, 1, 1);
-  glMemoryBarrier(GL_ALL_BARRIER_BITS);
-}
-
-GLuint read_count() {
-  GLuint count = 0;
-  glGetBufferSubData(GL_SHADER_STORAGE_BUFFER, 0, sizeof count, &count);
-  return count;
-}
-
-struct Counting {
-  GlContext gl{{.platform = Platform::kEgl, .embedded = word == "embedded"}};
-  GlObject program = counting_program();
-  GlObject counter = bound_counter();
-};
+using namespace gl_scenarios;
 
 GLsync new_fence() { return glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0); }
 
@@ -88,21 +50,18 @@ void waits() {
 void timeouts() {
   const Counting counting;
   // The second context is ready before the dispatch, as making it may take any time.
-  EGLDisplay display = eglGetCurrentDisplay();
-  const std::array attributes{EGL_CONTEXT_MAJOR_VERSION, 4, EGL_CONTEXT_MINOR_VERSION, 3, EGL_NONE};
-  EGLContext second = eglCreateContext(display, EGL_NO_CONFIG_KHR, eglGetCurrentContext(), attributes.data());
+  const OtherContext second(/*shares=*/true);
   GLsync fence = nullptr;
   std::latch deleter_is_ready(1);
   std::latch long_wait_begins(1);
   std::jthread deleter([&] {
-    eglBindAPI(EGL_OPENGL_API);
-    eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, second);
+    second.make_current();
     deleter_is_ready.count_down();
     long_wait_begins.wait();
     // There is no way to see that the other thread has entered its call, so allow it ample time.
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
     glDeleteSync(fence);
-    eglReleaseThread();
+    OtherContext::release_current();
   });
   deleter_is_ready.wait();
   count_once();
@@ -181,18 +140,14 @@ void names() {
 void storage() {
   const GlContext gl({.platform = Platform::kEgl});
   const GlObject buffer = gl_buffer(GL_ARRAY_BUFFER, 8 * kMebibyte);
-  EGLDisplay display = eglGetCurrentDisplay();
-  const std::array attributes{EGL_CONTEXT_MAJOR_VERSION, 4, EGL_CONTEXT_MINOR_VERSION, 3, EGL_NONE};
-  for (EGLContext sharer : {eglGetCurrentContext(), EGL_NO_CONTEXT}) {
-    EGLContext other = eglCreateContext(display, EGL_NO_CONFIG_KHR, sharer, attributes.data());
-    eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, other);
+  for (const bool shares : {true, false}) {
+    const OtherContext other(shares);
+    other.make_current();
     GLuint name = buffer;
-    if (sharer == EGL_NO_CONTEXT) glGenBuffers(1, &name);
+    if (!shares) glGenBuffers(1, &name);
     glBindBuffer(GL_ARRAY_BUFFER, name);
-    glBufferData(GL_ARRAY_BUFFER, sharer == EGL_NO_CONTEXT ? 2 * kMebibyte : kMebibyte, nullptr,
-                 GL_STATIC_DRAW);
+    glBufferData(GL_ARRAY_BUFFER, shares ? kMebibyte : 2 * kMebibyte, nullptr, GL_STATIC_DRAW);
     gl.make_current();
-    eglDestroyContext(display, other);
   }
   const GlObject cube = gl_texture(GL_TEXTURE_CUBE_MAP);
   glTexStorage2D(GL_TEXTURE_CUBE_MAP, 1, GL_RGBA8, 512, 512);
@@ -271,28 +226,6 @@ void hands_over() {
   glFinish();
 }
 
-void egl_errors() {
-  const Counting counting;
-  EGLDisplay display = eglGetCurrentDisplay();
-  int not_a_context = 0;
-  // libepoxy calls EGL to look a function up at its first use.
-  count_once();
-  glFinish();
-  say("made current", eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, &not_a_context));
-  say("its error", eglGetError());
-  say("read twice", eglGetError());
-  say("swapped", eglSwapBuffers(display, EGL_NO_SURFACE));
-  say("the swap's error", eglGetError());
-  eglSwapBuffers(display, EGL_NO_SURFACE);
-  count_once();
-  glFinish();
-  say("after calls of OpenGL", eglGetError());
-  eglSwapBuffers(display, EGL_NO_SURFACE);
-  glFinish();
-  eglQueryString(display, EGL_VENDOR);
-  say("after a call of EGL", eglGetError());
-}
-
 // Reads a buffer in small pieces, from two places. Of each 64 reads at the first, the driver refuses one.
 void small_reads() {
   const Counting counting;
@@ -343,21 +276,21 @@ void bad_shader() {
 }  // namespace
 
 int main(int count, char** words) {
-  const std::map<std::string, void (*)()> scenarios{{"waits", waits},
-                                                    {"timeouts", timeouts},
-                                                    {"pipelined", pipelined},
-                                                    {"state", state},
-                                                    {"names", names},
-                                                    {"storage", storage},
-                                                    {"piles_up", piles_up},
-                                                    {"churn", churn},
-                                                    {"held", held},
-                                                    {"from_opencl", from_opencl},
-                                                    {"hands_over", hands_over},
-                                                    {"small_reads", small_reads},
-                                                    {"bad_shader", bad_shader},
-                                                    {"links", links},
-                                                    {"egl_errors", egl_errors}};
+  Scenarios scenarios{{"waits", waits},
+                      {"timeouts", timeouts},
+                      {"pipelined", pipelined},
+                      {"state", state},
+                      {"names", names},
+                      {"storage", storage},
+                      {"piles_up", piles_up},
+                      {"churn", churn},
+                      {"held", held},
+                      {"from_opencl", from_opencl},
+                      {"hands_over", hands_over},
+                      {"small_reads", small_reads},
+                      {"bad_shader", bad_shader},
+                      {"links", links}};
+  scenarios.merge(window_system_scenarios());
   if (count < 2 || !scenarios.contains(words[1])) return 2;
   if (count > 2) word = words[2];
   return run_main(scenarios.at(words[1]));

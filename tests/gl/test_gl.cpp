@@ -1,14 +1,7 @@
-// An EGL vendor library in front of Mesa's, which makes llvmpipe look like a GPU. A dispatch goes on for
-// TEST_GL_MS after it has returned, and waits spin. TEST_GL may list more behaviours:
-//   keeps    it reports its free memory, and never gives any back
-//   sleeps   its waits sleep
-//   lazy     a dispatch ends when the program waits for it or polls a fence, however long the host takes
+#include "tests/gl/test_gl.hpp"
 
-#define EGL_NO_X11
 #define GL_GLEXT_PROTOTYPES
 #include <GL/glcorearb.h>
-#include <dlfcn.h>
-#include <glvnd/libeglabi.h>
 
 #include <algorithm>
 #include <chrono>
@@ -19,21 +12,16 @@
 #include <string>
 #include <thread>
 
+namespace test_gl {
 namespace {
 
 using Time = std::int64_t;
 
-void* (*mesa_function)(const char*) = nullptr;
 #define MESA(name) reinterpret_cast<decltype(&::name)>(mesa_function(#name))
 
 constexpr GLenum kFreeMemory = 0x9049;
 constexpr Time kClockOffset = 123'456'789'000;
 constexpr Time kWhenAwaited = std::numeric_limits<Time>::max();
-
-bool has_behaviour(const char* behaviour) {
-  const char* behaviours = std::getenv("TEST_GL");
-  return behaviours != nullptr && std::string(behaviours).find(behaviour) != std::string::npos;
-}
 
 Time now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
@@ -168,6 +156,13 @@ void write_buffer(GLenum target, GLintptr offset, GLsizeiptr size, const void* d
   MESA(glBufferSubData)(target, offset, size, data);
 }
 
+}  // namespace
+
+bool has_behaviour(const char* behaviour) {
+  const char* behaviours = std::getenv("TEST_GL");
+  return behaviours != nullptr && std::string(behaviours).find(behaviour) != std::string::npos;
+}
+
 void* own_function(const char* name) {
   const auto address = [](auto* function) { return reinterpret_cast<void*>(function); };
   static const std::map<std::string, void*> kOwn{{"glGetString", address(get_string)},
@@ -188,18 +183,4 @@ void* own_function(const char* name) {
   return own != kOwn.end() ? own->second : mesa_function(name);
 }
 
-}  // namespace
-
-// NOLINTNEXTLINE(readability-identifier-naming): libglvnd's name.
-extern "C" [[gnu::visibility("default")]] EGLBoolean __egl_Main(uint32_t version,
-                                                                const __EGLapiExports* exports,
-                                                                __EGLvendorInfo* vendor,
-                                                                __EGLapiImports* imports) {
-  void* mesa = dlopen("libEGL_mesa.so.0", RTLD_LAZY);
-  const auto start =
-      reinterpret_cast<decltype(&__egl_Main)>(mesa != nullptr ? dlsym(mesa, "__egl_Main") : nullptr);
-  if (start == nullptr || start(version, exports, vendor, imports) == EGL_FALSE) return EGL_FALSE;
-  mesa_function = imports->getProcAddress;
-  imports->getProcAddress = own_function;
-  return EGL_TRUE;
-}
+}  // namespace test_gl

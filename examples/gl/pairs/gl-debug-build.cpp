@@ -8,8 +8,10 @@ namespace example {
 namespace {
 
 void draw_frames(bool check_each_call) {
-  setenv("mesa_glthread", "true", 1);
-  setenv("__GL_THREADED_OPTIMIZATIONS", "1", 1);
+  static char for_mesa[] = "mesa_glthread=true";
+  static char for_nvidia[] = "__GL_THREADED_OPTIMIZATIONS=1";
+  putenv(for_mesa);
+  putenv(for_nvidia);
   const GlContext gl(kHeadless);
   const GlObject program = use_point_program();
   const GlObject vertices = gl_vertex_array();

@@ -74,6 +74,11 @@ constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
              "it, pass on its binary."},
     // spin-wait
     {.cause = Cause::kDriverSpins,
+     .text =
+         "This driver spins while it waits. Put a fence behind the work and flush, then poll it with a "
+         "timeout of 0. In between, sleep on a high-resolution waitable timer, as Sleep(1) can take 15.6 ms.",
+     .system = "Windows"},
+    {.cause = Cause::kDriverSpins,
      .text = "This driver spins while it waits. Put a fence behind the work and flush, then poll it with a "
              "timeout of 0 and sleep in between."},
     {.cause = Cause::kLongWaits, .fix = "waits"},
