@@ -14,6 +14,7 @@
 #include "cli/print.hpp"
 #include "platform/clock.hpp"
 #include "platform/file.hpp"
+#include "platform/file_system.hpp"
 #include "platform/job.hpp"
 #include "platform/launch.hpp"
 #include "platform/streams.hpp"
@@ -60,12 +61,14 @@ constexpr std::array kVerdictTexts{"the same in every run", "DIFFERS with the fi
 std::string fingerprint_of(const fs::path& path) {
   const platform::Mapping file = platform::Mapping::read_file(path);
   const XXH128_hash_t hash = XXH3_128bits(file.bytes().data(), file.bytes().size());
-  return fs::exists(path) ? fmt::format("{:x}{:016x}", hash.high64, hash.low64) : "missing";
+  return platform::kind_of_file(path) != platform::FileKind::kMissing
+             ? fmt::format("{:x}{:016x}", hash.high64, hash.low64)
+             : "missing";
 }
 
 std::string last_line_of(const fs::path& path) {
   std::string text = platform::read_small_file(path).value_or("");
-  text.erase(text.find_last_not_of('\n') + 1);
+  text.erase(text.find_last_not_of("\r\n") + 1);
   return text.substr(text.rfind('\n') + 1).substr(0, 200);
 }
 
@@ -111,11 +114,10 @@ class Comparison {
  private:
   // Returns the program's exit status.
   int run_once(std::size_t kind, bool timed) {
-    std::error_code missing;
-    std::vector<fs::file_time_type> written_before;
+    std::vector<std::optional<std::int64_t>> written_before;
     written_before.reserve(options_.same_files.size());
     for (const std::string& file : options_.same_files)
-      written_before.push_back(fs::last_write_time(file, missing));
+      written_before.push_back(platform::modification_time(file));
     std::optional<platform::Job> job(std::in_place, options_.program);
     const Nanos start = platform::monotonic_time();
     job->start(launches_.at(kind));
@@ -132,7 +134,7 @@ class Comparison {
       Output& output = outputs[2 + i];
       output.fingerprints.at(kind).insert(fingerprint_of(output.name));
       output.always_written =
-          output.always_written && fs::last_write_time(output.name, missing) != written_before[i];
+          output.always_written && platform::modification_time(output.name) != written_before[i];
     }
     if (!timed) return status;
     metrics[0].values.at(kind).push_back(to_seconds(wall));

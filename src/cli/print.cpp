@@ -1,6 +1,5 @@
 #include "cli/print.hpp"
 
-#include <cstdio>
 #include <system_error>
 
 #include "platform/streams.hpp"
@@ -9,7 +8,7 @@
 namespace backstall::cli {
 
 void print_error(const std::string& message) {
-  std::fputs(("backstall: " + printable(message) + "\n").c_str(), stderr);
+  platform::write_to_standard_error("backstall: " + printable(message) + "\n");
 }
 
 void print_output(std::string_view text) {

@@ -15,6 +15,7 @@
 #include "platform/process.hpp"
 #include "platform/streams.hpp"
 #include "platform/system_description.hpp"
+#include "trace/spool_notes.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -53,7 +54,7 @@ void add_clocks(platform::SystemDescription& system, const platform::ClockResolu
 int run(const RunOptions& options) {
   platform::reserve_standard_streams();
   Settings settings = settings_for(options.fixes);
-  const std::string program_file = platform::find_program(options.program.front());
+  const std::string program_file = platform::find_program(options.program.front()).string();
   trace::Manifest manifest = first_manifest(options, settings);
   Destination destination(options.output, manifest, options.max_size);
   settings.spool = destination.spool();
@@ -81,6 +82,7 @@ int run(const RunOptions& options) {
   add_clocks(manifest.system, clocks.get());
   manifest.why_empty = monitor.why_empty(manifest.result.has_value());
   manifest.unrecorded = monitor.unrecorded();
+  trace::add_spooled_notes(settings.spool.folder, manifest);
   Analysis analysis = Analysis::kFailed;
   try {
     analysis = finish_recording(job, destination, manifest, options.top);

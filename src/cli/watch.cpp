@@ -1,7 +1,6 @@
 // The command `watch`: shows the last seconds of a run that is being recorded, once a second.
 
 #include <algorithm>
-#include <filesystem>
 
 #include "backends/registry/advice/tables.hpp"
 #include "cli/commands.hpp"
@@ -9,6 +8,7 @@
 #include "cli/print.hpp"
 #include "model/load.hpp"
 #include "platform/clock.hpp"
+#include "platform/file_system.hpp"
 #include "report/live_view.hpp"
 #include "text/terminal.hpp"
 #include "trace/reader.hpp"
@@ -32,8 +32,7 @@ std::string await_recording(const std::string& file) {
   const Nanos deadline = platform::monotonic_time() + 2 * kSecond;
   while (true) {
     std::string found = trace::find_recording(file);
-    std::error_code ignored;
-    if (std::filesystem::is_regular_file(found, ignored) || trace::SpoolFollower(found).is_live() ||
+    if (platform::kind_of_file(found) == platform::FileKind::kFile || trace::SpoolFollower(found).is_live() ||
         platform::monotonic_time() > deadline)
       return found;
     platform::sleep_for(50 * kMillisecond);

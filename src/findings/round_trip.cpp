@@ -49,7 +49,8 @@ void find_round_trips(const AnalysisContext& context, Findings& findings) {
     // It is the compute API that offers sharing.
     diagnosis = {Cause::kRoundTripBetweenApis,
                  compute->name,
-                 {{"compute_api", compute->name}, {"graphics_api", graphics->name}}};
+                 {{"compute_api", compute->name}, {"graphics_api", graphics->name}},
+                 run.manifest.system.name};
   }
   const std::uint64_t trips = transfers.size() / 2;
   findings.push_back({

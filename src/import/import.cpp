@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
 #include <system_error>
 
 #include "import/formats.hpp"
 #include "import/gzip.hpp"
 #include "import/refusal.hpp"
 #include "model/imported.hpp"
+#include "platform/file_system.hpp"
 #include "trace/format/container.hpp"
 #include "trace/reader.hpp"
 
@@ -94,8 +93,9 @@ auto with_file_name_in_errors(const std::string& path, Read&& read) {
 
 bool starts_like_a_recording(const std::string& path) {
   auto start = decltype(trace::FileHeader::magic){};
-  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start == trace::FileHeader::kMagic;
+  std::error_code ignored;
+  return platform::File::open_to_read(path, ignored).read_at(0, start) == start.size() &&
+         start == trace::FileHeader::kMagic;
 }
 
 platform::Mapping map_whole_file(const std::string& path) {
@@ -118,9 +118,9 @@ ImportFiles::ImportFiles(const std::vector<std::string>& paths) {
   bool may_have_profile = false;
   for (const std::string& path : paths) {
     // What cannot be opened is left to the reader of recordings, which says why.
-    std::error_code ignored;
+    const platform::FileKind kind = platform::kind_of_file(path);
     File& file = files_.emplace_back(File{path});
-    if (std::filesystem::is_regular_file(path, ignored)) file.content = map_whole_file(path);
+    if (kind == platform::FileKind::kFile) file.content = map_whole_file(path);
     // A web server may have gzipped a .gz once more.
     for (int depth = 0; depth < 2 && is_gzip(content_of(file.content)); ++depth) {
       file.unpacked = with_file_name_in_errors(path, [&] { return gunzip(content_of(file.content)); });
@@ -128,7 +128,7 @@ ImportFiles::ImportFiles(const std::vector<std::string>& paths) {
     }
     const std::string_view magic(trace::FileHeader::kMagic.data(), 4);
     const bool is_recording =
-        content_of(file.content).starts_with(magic) || std::filesystem::is_directory(path, ignored);
+        content_of(file.content).starts_with(magic) || kind == platform::FileKind::kFolder;
     if (magic.starts_with(content_of(file.content).substr(0, magic.size()))) file.content = {};
     file.is_map = holds_counter_map(content_of(file.content));
     may_have_profile = may_have_profile || (!is_recording && !file.is_map);

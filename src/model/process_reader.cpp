@@ -62,6 +62,7 @@ void ProcessReader::read(const trace::RecordView& view) {
       const auto record = view.as<trace::Process>();
       Process& current = run_.processes.back();
       current.pid = record.pid;
+      current.main_thread = record.pid;
       current.parent_pid = record.parent_pid;
       current.through_layer = record.through_layer != 0;
       for (trace::Tail tail = view.tail<trace::Process>();
@@ -70,6 +71,7 @@ void ProcessReader::read(const trace::RecordView& view) {
       while (!current.arguments.empty() && current.arguments.back().empty()) current.arguments.pop_back();
       return;
     }
+    case Kind::kMainThread: run_.processes.back().main_thread = view.as<trace::MainThread>().thread; return;
     case Kind::kProblem: {
       const trace::Problem::Type type = view.as<trace::Problem>().type;
       Process& current = run_.processes.back();

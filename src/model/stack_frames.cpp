@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/file_name.hpp"
 
@@ -11,12 +12,19 @@ namespace {
 
 using Origin = NamedFrame::Origin;
 
+// Paths are compared in the form that comparable_path gives.
+
 // The folders in which package managers keep scripts, and the modules that go with them.
 constexpr std::array<std::string_view, 2> kPackageFolders{"/site-packages/", "/dist-packages/"};
 // Where the sources lie that a compiler takes from the system or from a package manager.
-constexpr std::array<std::string_view, 11> kLibrarySources{
-    "/usr/include/", "/usr/local/include/", "/_deps/",     "/vcpkg_installed/", "/.conan",         "/.cargo/",
-    "/rustc/",       "/third_party/",       "/conda-bld/", "/src/conda/",       "/feedstock_root/"};
+constexpr std::array<std::string_view, 15> kLibrarySources{"/usr/include/",    "/usr/local/include/",
+                                                           "/_deps/",          "/vcpkg_installed/",
+                                                           "/.conan",          "/.cargo/",
+                                                           "/rustc/",          "/third_party/",
+                                                           "/conda-bld/",      "/src/conda/",
+                                                           "/feedstock_root/", "/vctools/",
+                                                           "/vc/tools/msvc/",  "/windows kits/",
+                                                           "/mingw-w64-crt/"};
 constexpr std::array<std::string_view, 2> kStandardLibraryFolders{"/lib/python3", "/lib64/python3"};
 
 bool starts_with_any(const std::string& text, const std::vector<std::string>& prefixes) {
@@ -29,18 +37,51 @@ bool contains_any(std::string_view text, std::span<const std::string_view> parts
 
 bool is_thin_wrapper(const Run& run, const trace::SourcePlace& place) {
   const std::string file = file_name_of(place.file);
-  return place.function.starts_with("std::") || place.file.find("/include/c++/") != std::string::npos ||
+  return place.function.starts_with("std::") ||
+         comparable_path(place.file).find("/include/c++/") != std::string::npos ||
          std::ranges::any_of(run.functions.apis(), [&](const trace::ApiInfo& api) {
            return std::ranges::count(api.wrappers.files, file) > 0 ||
                   starts_with_any(place.function, api.wrappers.function_prefixes);
          });
 }
 
-bool is_system_module(const Run& run, const std::string& name) {
-  return starts_with_any(name, run.manifest.system.library_prefixes) ||
+// What the C library runs before main.
+bool is_start_up_code(const std::string& function) {
+  return function == "_start" || function == "invoke_main" || function.ends_with("CRTStartup") ||
+         function.starts_with("__scrt_common_main");
+}
+
+bool is_system_module(const Run& run, const std::string& path) {
+  const bool ignores_case = is_dos_path(path);
+  const std::string name = file_name_of(comparable_path(path));
+  const auto begins_name = [&](const std::string& prefix) {
+    return name.starts_with(ignores_case ? to_lower(prefix) : prefix);
+  };
+  return std::ranges::any_of(run.manifest.system.library_prefixes, begins_name) ||
          std::ranges::any_of(run.functions.apis(), [&](const trace::ApiInfo& api) {
-           return starts_with_any(name, api.wrappers.library_prefixes);
+           return std::ranges::any_of(api.wrappers.library_prefixes, begins_name);
          });
+}
+
+// A Python that is a DLL has no version in the name of its standard library's folder. It keeps that folder,
+// and the one of its .pyd modules, beside the DLL.
+std::vector<std::string> python_paths_of(const Run& run) {
+  std::set<std::string> homes;
+  for (const Module& module : run.modules) {
+    if (module.is_script() || !is_dos_path(module.path)) continue;
+    const std::string path = comparable_path(module.path);
+    const std::string name = file_name_of(path);
+    const std::string folder = path.substr(0, path.size() - name.size());
+    if (name.starts_with("python3") && name.ends_with(".dll")) homes.insert(folder);
+    if (name.ends_with(".pyd") && folder.ends_with("/dlls/"))
+      homes.insert(folder.substr(0, folder.rfind("dlls/")));
+  }
+  std::vector<std::string> paths;
+  for (const std::string& home : homes) {
+    for (const char* start : {"lib/", "dlls/", "library/", "python3", "python.exe"})
+      paths.push_back(home + start);
+  }
+  return paths;
 }
 
 // The path up to the end of the package's name; empty if it is in no package.
@@ -52,7 +93,8 @@ std::string_view package_of(std::string_view path) {
   return {};
 }
 
-Origin origin_of_script(std::string_view file, bool is_outermost, std::string_view programs_package) {
+Origin origin_of_script(const std::string& file, bool is_outermost, std::string_view programs_package,
+                        const std::vector<std::string>& python_paths) {
   if (const std::string_view package = package_of(file); !package.empty())
     return package == programs_package ? Origin::kPackageOfProgram : Origin::kPackage;
   // Code that has no file is generated, unless it was typed in.
@@ -60,28 +102,37 @@ Origin origin_of_script(std::string_view file, bool is_outermost, std::string_vi
     const bool was_typed = file == "<stdin>" || file.find("-input-") != file.npos;
     return was_typed || (is_outermost && file == "<string>") ? Origin::kOwnLine : Origin::kLibrary;
   }
-  if (contains_any(file, kStandardLibraryFolders)) return Origin::kLibrary;
-  // An installer writes a script into bin/ that only calls the program's package.
-  const bool is_entry_point = is_outermost && !programs_package.empty() && !file.ends_with(".py") &&
-                              file.substr(0, file.rfind('/')).ends_with("/bin");
-  return is_entry_point ? Origin::kLibrary : Origin::kOwnLine;
+  if (contains_any(file, kStandardLibraryFolders) || starts_with_any(file, python_paths))
+    return Origin::kLibrary;
+  // An installer writes a script into bin/, or into an .exe, that only calls the program's package.
+  const std::string folder = file.substr(0, file.rfind('/'));
+  const bool is_entry_point =
+      (is_outermost && !file.ends_with(".py") && folder.ends_with("/bin")) || folder.ends_with(".exe");
+  return is_entry_point && !programs_package.empty() ? Origin::kLibrary : Origin::kOwnLine;
 }
 
-Origin origin_of_code(const Run& run, const std::string& module, const trace::SourcePlace& place) {
-  if (starts_with_any(module, run.manifest.system.installed_folders) || !package_of(module).empty() ||
-      contains_any(module, kStandardLibraryFolders) || contains_any(place.file, kLibrarySources))
+Origin origin_of_code(const Run& run, const std::string& module, const trace::SourcePlace& place,
+                      const std::vector<std::string>& python_paths) {
+  const bool is_installed = std::ranges::any_of(
+      run.manifest.system.installed_folders,
+      [&](const std::string& folder) { return module.starts_with(comparable_path(folder)); });
+  if (is_installed || !package_of(module).empty() || starts_with_any(module, python_paths) ||
+      contains_any(module, kStandardLibraryFolders) ||
+      contains_any(comparable_path(place.file), kLibrarySources))
     return Origin::kLibrary;
   if (place.line > 0) return Origin::kOwnLine;
-  return file_name_of(module).starts_with("lib") ? Origin::kOwnLibrary : Origin::kOwnProgram;
+  const bool is_library = module.ends_with(".dll") || module.ends_with(".pyd") ||
+                          (file_name_of(module).starts_with("lib") && !module.ends_with(".exe"));
+  return is_library ? Origin::kOwnLibrary : Origin::kOwnProgram;
 }
 
 // A lambda has no name, so its line is given as one of the function that it is written in. GCC calls it
-// {lambda#1} and Clang $_0. `outer` are the places that it was inlined into.
+// {lambda#1}, Clang $_0 and MSVC <lambda_1>. `outer` are the places that it was inlined into.
 std::string function_of(const trace::SourcePlace& place, std::span<const trace::SourcePlace> outer) {
   const std::string& function = place.function;
   if (!function.ends_with("operator()")) return function;
-  const std::size_t lambda =
-      std::min({function.find("::{lambda"), function.find("::$_"), function.find("::'lambda")});
+  const std::size_t lambda = std::min({function.find("::{lambda"), function.find("::$_"),
+                                       function.find("::'lambda"), function.find("::<lambda_")});
   if (lambda != std::string::npos) return function.substr(0, lambda);
   if (function != "operator()" && !function.starts_with('{') && !function.starts_with('$')) return function;
   // Sparse debug information does not tell where it is written. A call further down in its file is the next
@@ -101,33 +152,38 @@ std::vector<NamedFrame> named_frames_of(const Run& run, Index stack) {
   std::vector<NamedFrame> named;
   if (stack == kNone) return named;
   const std::vector<Frame>& frames = run.stacks[stack];
-  std::string_view programs_package;
+  const std::vector<std::string> python_paths = python_paths_of(run);
+  std::string programs_package;
   for (const Frame& frame : frames) {
     const Module& module = run.modules[frame.module];
-    if (module.is_script() && !package_of(module.path).empty()) programs_package = package_of(module.path);
+    if (!module.is_script()) continue;
+    const std::string path = comparable_path(module.path);
+    if (!package_of(path).empty()) programs_package = package_of(path);
   }
   for (const Frame& frame : frames) {
     const Module& module = run.modules[frame.module];
     const std::string name = file_name_of(module.path);
+    const std::string path = comparable_path(module.path);
     if (module.is_script()) {
       named.push_back({text_of(module.function, fmt::format("{}:{}", name, frame.offset)),
-                       origin_of_script(module.path, &frame == &frames.back(), programs_package)});
+                       origin_of_script(path, &frame == &frames.back(), programs_package, python_paths)});
       continue;
     }
-    if (is_system_module(run, name)) continue;
+    if (is_system_module(run, module.path)) continue;
     const std::string address = trace::frame_key(name, frame.offset);
     const auto places = run.manifest.places.find(trace::frame_key(module.path, frame.offset));
     if (places == run.manifest.places.end()) {
-      named.push_back({address, origin_of_code(run, module.path, {})});
+      named.push_back({address, origin_of_code(run, path, {}, python_paths)});
       continue;
     }
     std::span outer = places->second;
     for (const trace::SourcePlace& place : places->second) {
       outer = outer.subspan(1);
-      if (is_thin_wrapper(run, place) || place.function == "_start") continue;
+      if (is_thin_wrapper(run, place) || is_start_up_code(place.function)) continue;
       const std::string source =
           place.line > 0 ? fmt::format("{}:{}", file_name_of(place.file), place.line) : address;
-      named.push_back({text_of(function_of(place, outer), source), origin_of_code(run, module.path, place)});
+      named.push_back(
+          {text_of(function_of(place, outer), source), origin_of_code(run, path, place, python_paths)});
     }
   }
   return named;

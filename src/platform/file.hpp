@@ -40,20 +40,24 @@ class File {
   static File open_shared(const std::string& shared_path, const std::string& folder_name,
                           std::error_code& error);
 
+  // The same file once more, even if it has been deleted. Closing that leaves this one's locks alone.
+  [[nodiscard]] File reopen_to_read(std::error_code& error) const;
+
+  [[nodiscard]] std::uint64_t size() const;
   // Returns the number of bytes read, which is short at the end of the file or after an error.
   [[nodiscard]] std::size_t read_at(std::uint64_t offset, std::span<char> bytes) const;
   [[nodiscard]] bool write_at(std::uint64_t offset, std::string_view bytes) const;
-  // Takes a shared lock, where the file system has locks. It lasts until this file is closed and all its
-  // mappings are gone.
+  // Takes a lock that hinders no reading or writing, where the file system has locks. It lasts until this
+  // file is closed, and on some systems until all its mappings are gone too.
   void lock_byte(std::uint64_t offset) const;
   // Whether another open file has that lock; nothing if the file system cannot tell.
   [[nodiscard]] std::optional<bool> is_byte_locked(std::uint64_t offset) const;
   // The bytes that this user may still write to the file's disk; the largest number if that is unknown.
   [[nodiscard]] std::uint64_t free_space() const;
 
-  // These two paths lead to the file for as long as it is open here, even after it has been deleted. The
-  // first is for this process, and the second for open_shared in other processes.
+  // A path for this process that leads to the file even if it is a temporary one, or has been moved.
   [[nodiscard]] std::filesystem::path own_path() const;
+  // For open_shared in other processes. It works while the file is open here, even after it was deleted.
   [[nodiscard]] std::string shared_path() const;
 
   explicit operator bool() const { return handle_ != NativeHandle::kNone; }

@@ -11,6 +11,8 @@ using ProcessId = std::uint32_t;
 
 ProcessId current_process();
 ProcessId parent_process();
+// The ThreadId of the thread that this process started with.
+std::uint32_t main_thread();
 // The name that this process was started under, without its folder.
 std::string program_name();
 // This process's arguments, each ended by a NUL.

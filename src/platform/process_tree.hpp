@@ -20,6 +20,8 @@ struct ProcessImage {
   bool only_forked = false;  // It is a copy of its parent, and has loaded no program of its own.
   bool ended = false;
   bool stopped = false;  // Suspended, other than by a debugger.
+  // Tells the process from a later one with the same number. 0 where numbers are not reused soon.
+  std::uint64_t birth = 0;
 };
 
 // Nothing if there is no such process.

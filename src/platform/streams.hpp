@@ -11,11 +11,17 @@ namespace backstall::platform {
 enum class StandardStream { kInput, kOutput, kError };
 
 bool is_terminal(StandardStream stream);
+// Whether the stream is a terminal that acts on the sequences for colours and the cursor, as far as the
+// system tells. Some do so only in a mode that is set for each write, and then restored.
+bool obeys_escape_sequences(StandardStream stream);
+// From now on no such mode is set, as the program shares the terminal and would notice.
+void leave_terminal_to_program();
 // In columns; 0 if the stream is no terminal.
 int terminal_width(StandardStream stream);
 
-// Writes and flushes all of `bytes`, unchanged.
+// These write and flush all of `bytes`: as UTF-8 text to a terminal, and unchanged to anything else.
 std::error_code write_to_standard_output(std::string_view bytes);
+void write_to_standard_error(std::string_view bytes);
 
 // The file that reads as empty and discards what is written.
 std::filesystem::path null_device();

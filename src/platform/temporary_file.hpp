@@ -42,14 +42,9 @@ class TemporaryFolder {
   TemporaryFolder() : TemporaryFolder(temporary_prefix(), "to the temporary folder") {}
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    if (!kept_) std::filesystem::remove_all(path_, ignored);
-  }
+  ~TemporaryFolder();
 
-  static std::string temporary_prefix() {
-    return (std::filesystem::absolute(std::filesystem::temp_directory_path()) / "backstall-").string();
-  }
+  static std::string temporary_prefix();
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   void keep(bool kept) { kept_ = kept; }

@@ -131,8 +131,8 @@ JsonObject totals_json(const Totals& totals, const Summary& slowest,
 Fields thread_fields(const Run& run, const Thread& thread) {
   constexpr std::array kOrigins{"", "program", "driver", "backstall"};
   const Process& process = run.processes[thread.process];
-  const auto origin =
-      static_cast<std::size_t>(thread.id == process.pid ? trace::ThreadOrigin::kProgram : thread.origin);
+  const auto origin = static_cast<std::size_t>(
+      thread.id == process.main_thread ? trace::ThreadOrigin::kProgram : thread.origin);
   return {{"pid", number(process.pid)},
           {"tid", number(thread.id)},
           {"name", text_or_null(thread.name)},

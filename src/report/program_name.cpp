@@ -12,10 +12,12 @@ using namespace model;
 using Words = std::span<const std::string>;
 
 bool is_interpreter(const std::string& word) {
-  constexpr std::array<std::string_view, 11> kInterpreters{
-      "python", "pypy", "node", "ruby", "perl", "julia", "lua", "luajit", "java", "mono", "dotnet"};
+  constexpr std::array<std::string_view, 13> kInterpreters{"python", "pythonw", "py",    "pypy", "node",
+                                                           "ruby",   "perl",    "julia", "lua",  "luajit",
+                                                           "java",   "mono",    "dotnet"};
   // The version may follow the name, as in python3.13t.
-  const std::string name = file_name_of(word);
+  const std::string program = program_name_of(word);
+  const std::string name = program != file_name_of(word) ? to_lower(program) : program;
   return std::ranges::count(kInterpreters, name.substr(0, name.find_first_of("0123456789"))) > 0;
 }
 

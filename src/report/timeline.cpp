@@ -26,7 +26,7 @@ struct NameRanges {
 };
 
 std::string thread_detail(const Run& run, const Thread& thread) {
-  std::string text = thread.id == run.processes[thread.process].pid ? "main thread" : "thread";
+  std::string text = thread.id == run.processes[thread.process].main_thread ? "main thread" : "thread";
   if (thread.origin == trace::ThreadOrigin::kDriver) text = "driver's thread";
   if (thread.origin == trace::ThreadOrigin::kBackstall) text = "Backstall's thread";
   return thread.cpu ? fmt::format("{}, {} of CPU", text, time_text(*thread.cpu)) : text;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <utility>
 
 #include "platform/clock.hpp"
@@ -21,7 +20,7 @@ ProgressBar::~ProgressBar() {
 }
 
 void ProgressBar::erase() {
-  if (is_capable_terminal(platform::StandardStream::kError)) std::fputs("\r\x1b[K", stderr);
+  if (is_capable_terminal(platform::StandardStream::kError)) platform::write_to_standard_error("\r\x1b[K");
 }
 
 void ProgressBar::show(double done) {
@@ -30,8 +29,9 @@ void ProgressBar::show(double done) {
   next_draw_ = platform::monotonic_time() + 50 * kMillisecond;
   drawn_ = true;
   done = std::clamp(done, 0.0, 1.0);
-  fmt::print(stderr, "\r{} [{:<{}}] {:3.0f}%", label_,
-             std::string(static_cast<std::size_t>(done * kCells), '#'), kCells, 100 * done);
+  platform::write_to_standard_error(fmt::format("\r{} [{:<{}}] {:3.0f}%", label_,
+                                                std::string(static_cast<std::size_t>(done * kCells), '#'),
+                                                kCells, 100 * done));
 }
 
 }  // namespace backstall

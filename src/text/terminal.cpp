@@ -1,13 +1,11 @@
 #include "text/terminal.hpp"
 
-#include <cstdlib>
-#include <string_view>
+#include "platform/environment.hpp"
 
 namespace backstall {
 
 bool is_capable_terminal(platform::StandardStream stream) {
-  const char* kind = std::getenv("TERM");
-  return platform::is_terminal(stream) && (kind == nullptr || std::string_view(kind) != "dumb");
+  return platform::environment_variable("TERM") != "dumb" && platform::obeys_escape_sequences(stream);
 }
 
 }  // namespace backstall

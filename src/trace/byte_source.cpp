@@ -1,21 +1,32 @@
 #include "trace/byte_source.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <stdexcept>
+#include <utility>
+
+#include "platform/file_system.hpp"
 
 namespace backstall::trace {
 
-ByteSource ByteSource::of_file(const std::string& path) {
-  std::error_code ignored;
-  if (std::filesystem::is_other(path, ignored))
-    throw std::runtime_error("it is a pipe or a device; save it to a file first");
-  ByteSource source;
-  std::error_code error;
-  source.file_ = platform::File::open_to_read(path, error);
+ByteSource::ByteSource(platform::File file, std::error_code error) : file_(std::move(file)) {
   if (error) throw std::runtime_error(error.message());
-  source.size_ = std::filesystem::file_size(path);
-  return source;
+  size_ = file_.size();
+}
+
+ByteSource ByteSource::of_file(const std::string& path) {
+  const platform::FileKind kind = platform::kind_of_file(path);
+  if (kind == platform::FileKind::kDeviceOrPipe)
+    throw std::runtime_error("it is a pipe or a device; save it to a file first");
+  if (kind == platform::FileKind::kFolder) return {{}, std::make_error_code(std::errc::is_a_directory)};
+  std::error_code error;
+  platform::File file = platform::File::open_to_read(path, error);
+  return {std::move(file), error};
+}
+
+ByteSource ByteSource::of_file(const platform::File& open_file) {
+  std::error_code error;
+  platform::File file = open_file.reopen_to_read(error);
+  return {std::move(file), error};
 }
 
 ByteSource ByteSource::of_memory(std::string_view bytes) {

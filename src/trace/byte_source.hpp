@@ -14,8 +14,9 @@ namespace backstall::trace {
 // analysis's memory.
 class ByteSource {
  public:
-  // Throws std::runtime_error with the cause.
+  // These two throw std::runtime_error with the cause.
   static ByteSource of_file(const std::string& path);
+  static ByteSource of_file(const platform::File& open_file);
   // The bytes must outlive it.
   static ByteSource of_memory(std::string_view bytes);
 
@@ -25,6 +26,9 @@ class ByteSource {
   Bytes read(std::uint64_t offset, std::size_t size, std::string& storage) const;
 
  private:
+  ByteSource() = default;
+  ByteSource(platform::File file, std::error_code error);
+
   platform::File file_;
   std::string_view memory_;
   std::uint64_t size_ = 0;

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "platform/file.hpp"
+#include "platform/file_system.hpp"
 #include "trace/chunks.hpp"
 #include "trace/format/spool.hpp"
 #include "trace/function_table_json.hpp"
@@ -108,15 +108,15 @@ std::unique_ptr<Recording> open_packed(ByteSource source) {
 
 // The newest of `path` and the folders that launchers made for it.
 fs::path newest_form(const fs::path& path) {
-  std::error_code missing;
   fs::path newest = path;
-  fs::file_time_type newest_time = fs::last_write_time(path, missing);
+  std::optional<std::int64_t> newest_time = platform::modification_time(path);
   const std::string prefix = path.filename().string() + kSpoolInfix;
-  for (const fs::directory_entry& entry : fs::directory_iterator(fs::absolute(path).parent_path(), missing)) {
-    if (!entry.path().filename().string().starts_with(prefix)) continue;
-    const fs::file_time_type time = entry.last_write_time(missing);
+  const fs::path folder = fs::absolute(path).parent_path();
+  for (const std::string& name : platform::names_in_folder(folder)) {
+    if (!platform::file_name_starts_with(name, prefix)) continue;
+    const std::optional<std::int64_t> time = platform::modification_time(folder / name);
     if (time <= newest_time) continue;
-    newest = entry.path();
+    newest = folder / name;
     newest_time = time;
   }
   return newest;
@@ -127,8 +127,9 @@ fs::path newest_form(const fs::path& path) {
 std::unique_ptr<Recording> open_recording(const std::string& path) {
   try {
     const fs::path found = newest_form(path);
-    if (fs::is_directory(found)) return open_spool_folder(found);
-    return open_packed(ByteSource::of_file(found));
+    if (platform::kind_of_file(found.string()) == platform::FileKind::kFolder)
+      return open_spool_folder(found.string());
+    return open_packed(ByteSource::of_file(found.string()));
   } catch (const fs::filesystem_error& error) {
     throw std::runtime_error(fmt::format("cannot read {}: {}", path, error.code().message()));
   } catch (const std::runtime_error& error) {
@@ -136,7 +137,7 @@ std::unique_ptr<Recording> open_recording(const std::string& path) {
   }
 }
 
-std::string find_recording(const std::string& path) { return newest_form(path); }
+std::string find_recording(const std::string& path) { return newest_form(path).string(); }
 
 std::unique_ptr<Recording> open_recording_in_memory(std::string_view bytes) {
   return open_packed(ByteSource::of_memory(bytes));

@@ -25,12 +25,12 @@ bool SpoolFollower::is_live() const { return is_still_recording(file_); }
 auto SpoolFollower::latest(const Limits& limits) -> Latest {
   const Nanos deadline = platform::thread_cpu_time() + limits.cpu;
   Manifest manifest = manifest_;
-  manifest.wall = present_time(manifest, read_spool_header(ByteSource::of_file(file_.own_path())));
+  manifest.wall = present_time(manifest, read_spool_header(ByteSource::of_file(file_)));
   if (!manifest.wall)
     throw std::runtime_error("it is being recorded on " + manifest.host + "; watch it there");
   const Nanos oldest_wanted = *manifest.wall - limits.age;
 
-  const ByteSource source = ByteSource::of_file(file_.own_path());
+  const ByteSource source = ByteSource::of_file(file_);
   const SavedHistory launchers = SavedHistory::in_folder(folder_);
   if (!history_.absorbed().includes(launchers.absorbed)) history_ = SpoolHistory(launchers);
   index_.refresh(source, [&](std::uint64_t sequence) { return launchers.absorbed.contains(sequence); });

@@ -3,10 +3,12 @@
 #include <filesystem>
 
 #include "platform/clock.hpp"
+#include "platform/file_system.hpp"
 #include "platform/process.hpp"
 #include "trace/format/container.hpp"
 #include "trace/format1/records.hpp"
 #include "trace/function_table_json.hpp"
+#include "trace/spool_notes.hpp"
 #include "trace/upgrade.hpp"
 
 namespace backstall::trace {
@@ -46,8 +48,8 @@ struct SpooledBlocks {
   }
 };
 
-SpooledBlocks blocks_in_shared_file(const std::string& path, bool is_live) {
-  const auto file = std::make_shared<ByteSource>(ByteSource::of_file(path));
+SpooledBlocks blocks_in_shared_file(ByteSource source, bool is_live) {
+  const auto file = std::make_shared<ByteSource>(std::move(source));
   SpooledBlocks blocks{read_spool_header(*file)};
   ExtentIndex index;
   const auto all = [](std::uint64_t /*sequence*/) { return true; };
@@ -69,8 +71,8 @@ SpooledBlocks blocks_in_shared_file(const std::string& path, bool is_live) {
 // A spool of format 1 may have its header in a file of its own, and a file of bare blocks for each process.
 SpooledBlocks blocks_in_process_files(const std::filesystem::path& folder) {
   std::vector<std::string> paths;
-  for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.path().filename().string().starts_with("process-")) paths.push_back(entry.path().string());
+  for (const std::string& name : platform::names_in_folder(folder)) {
+    if (name.starts_with("process-")) paths.push_back((folder / name).string());
   }
   std::ranges::sort(paths);
   const std::string tally = platform::read_small_file(folder / "tally").value_or("");
@@ -139,9 +141,9 @@ std::optional<Nanos> present_time(const Manifest& manifest, const SpoolHeader& h
   return platform::RunClock{header.clock_origin, header.clock_rate}.now();
 }
 
-std::unique_ptr<Recording> open_spool_file(const std::string& path, Manifest manifest,
+std::unique_ptr<Recording> open_spool_file(const platform::File& file, Manifest manifest,
                                            FunctionTable functions, SavedHistory history) {
-  SpooledBlocks blocks = blocks_in_shared_file(path, false);
+  SpooledBlocks blocks = blocks_in_shared_file(ByteSource::of_file(file), false);
   blocks.add_history(std::move(history), manifest);
   return std::make_unique<SpoolRecording>(std::move(manifest), std::move(functions), std::move(blocks));
 }
@@ -158,6 +160,7 @@ std::unique_ptr<Recording> open_spool_folder(const std::string& folder) {
   const std::optional<std::string> text = platform::read_small_file(folder + "/" + kManifestFile);
   if (!text) throw std::runtime_error("it is a folder that holds no recording");
   Manifest manifest = parse_manifest(*text).value_or(Manifest());
+  add_spooled_notes(folder, manifest);
   const std::optional<std::string> functions = platform::read_small_file(folder + "/" + kFunctionsFile);
   const std::string shared_file = folder + "/" + kBlocksFile;
   std::error_code ignored;
@@ -165,8 +168,8 @@ std::unique_ptr<Recording> open_spool_folder(const std::string& folder) {
   // The time comes first, as extents that are started after the listing hold only later calls.
   if (manifest.is_live)
     manifest.wall = present_time(manifest, read_spool_header(ByteSource::of_file(shared_file)));
-  SpooledBlocks blocks = std::filesystem::exists(shared_file)
-                             ? blocks_in_shared_file(shared_file, manifest.is_live)
+  SpooledBlocks blocks = platform::kind_of_file(shared_file) != platform::FileKind::kMissing
+                             ? blocks_in_shared_file(ByteSource::of_file(shared_file), manifest.is_live)
                              : blocks_in_process_files(folder);
 
   if (functions || blocks.header.version > 1) {

@@ -16,7 +16,7 @@ std::unique_ptr<Recording> open_spool_folder(const std::string& folder);
 
 // This is for the launcher, which holds the file of blocks open. By the end of the run it knows more than the
 // manifest that it wrote into the folder at the start.
-std::unique_ptr<Recording> open_spool_file(const std::string& path, Manifest manifest,
+std::unique_ptr<Recording> open_spool_file(const platform::File& file, Manifest manifest,
                                            FunctionTable functions, SavedHistory history);
 
 // A recording of just these extents, which it copies at once, and of the history before them.

@@ -47,7 +47,7 @@ bool SpoolRecycler::recycle(Nanos now) {
 }
 
 void SpoolRecycler::absorb_oldest(Nanos now, std::uint64_t excess) {
-  const ByteSource source = ByteSource::of_file(file_.own_path());
+  const ByteSource source = ByteSource::of_file(file_);
   const auto is_absorbed = [this](std::uint64_t sequence) { return history_.absorbed().contains(sequence); };
   index_.refresh(source, is_absorbed);
   index_.seal_ended_processes(file_, now);

@@ -6,7 +6,9 @@
 #include <atomic>
 
 #include "backends/registry/functions.hpp"
+#include "base/file_name.hpp"
 #include "cli/launch/rank.hpp"
+#include "platform/file_system.hpp"
 #include "platform/output_file.hpp"
 #include "platform/process.hpp"
 #include "trace/function_table_json.hpp"
@@ -19,7 +21,7 @@ namespace {
 
 // The host and the process keep apart the runs that share a folder.
 std::string default_file_name(const std::string& program) {
-  std::string name = std::filesystem::path(program).filename().string().substr(0, 40);
+  std::string name = program_name_of(program).substr(0, 40);
   std::ranges::replace_if(
       name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-'; }, '_');
   return fmt::format("backstall-{}-{}-{}.bst", name,
@@ -27,7 +29,7 @@ std::string default_file_name(const std::string& program) {
                      platform::current_process());
 }
 
-void write_whole(const std::string& path, std::string_view content) {
+void write_whole(const std::filesystem::path& path, std::string_view content) {
   platform::OutputFile file(path, platform::OutputFile::Readers::kOwner);
   file.write(content);
   file.commit();
@@ -80,29 +82,28 @@ trace::SpoolHeader& Destination::header() const {
 void Destination::start(const platform::RunClock& clock, const trace::Retention& retention) {
   header().clock_rate = clock.nanos_per_tick;
   header().clock_origin = clock.origin;
-  if (retention.drops_calls()) recycler_.emplace(spool_->path(), blocks_, header(), retention);
+  if (retention.drops_calls()) recycler_.emplace(spool_->path().string(), blocks_, header(), retention);
 }
 
 bool Destination::is_empty() const { return std::atomic_ref(header().processes) == 0; }
 
 trace::SpoolAddress Destination::spool() const {
   if (!spool_) return {};
-  return {spool_->path(), blocks_.shared_path()};
+  return {spool_->path().string(), blocks_.shared_path()};
 }
 
 bool Destination::try_to_pack(const trace::Recording& recording, const std::filesystem::path& path,
                               bool is_output) {
   try {
-    std::error_code ignored;
-    if (is_output) create_directories(path.parent_path(), ignored);
+    if (is_output) platform::create_folders(path.parent_path());
     platform::OutputFile file(
         path, is_output ? platform::OutputFile::Readers::kUsual : platform::OutputFile::Readers::kOwner);
     trace::pack(recording, recording.manifest(), file);
-    packed_path_ = path;
+    packed_path_ = path.string();
     if (is_output && is_named_) {
       file.commit();
     } else {
-      packed_path_ = file.commit_under_free_name();
+      packed_path_ = file.commit_under_free_name().string();
     }
   } catch (const std::system_error& error) {
     if (problem_.empty()) problem_ = error.what();
@@ -115,11 +116,11 @@ bool Destination::try_to_pack(const trace::Recording& recording, const std::file
 
 void Destination::pack(const trace::Manifest& manifest) {
   spool_->keep(true);
-  place_ = spool_->path();
+  place_ = spool_->path().string();
   unpacked_manifest_ = manifest;
   const std::unique_ptr<trace::Recording> recording = open();
   std::error_code no_folder;
-  const std::filesystem::path temporary = std::filesystem::temp_directory_path(no_folder);
+  const std::filesystem::path temporary = platform::temporary_folder(no_folder);
   is_packed_ =
       (!is_stream_ && try_to_pack(*recording, absolute_output_, true)) ||
       (!no_folder && try_to_pack(*recording, temporary / default_file_name(manifest.command.front()), false));
@@ -135,7 +136,7 @@ void Destination::pack(const trace::Manifest& manifest) {
 
 std::unique_ptr<trace::Recording> Destination::open() const {
   if (is_packed_) return trace::open_packed_file(packed_path_);
-  return trace::open_spool_file(blocks_.own_path(), *unpacked_manifest_, backends::function_table(),
+  return trace::open_spool_file(blocks_, *unpacked_manifest_, backends::function_table(),
                                 recycler_ ? recycler_->history() : trace::SavedHistory());
 }
 
@@ -149,7 +150,7 @@ void Destination::replace_manifest(const trace::Manifest& manifest) const {
 void Destination::write_to_stream() const {
   platform::OutputFile stream(output_);
   trace::copy_packed(packed_path_, stream);
-  std::filesystem::remove(packed_path_);
+  platform::remove_tree(packed_path_);
 }
 
 }  // namespace backstall::cli

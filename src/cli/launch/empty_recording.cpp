@@ -3,36 +3,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
-#include "base/file_name.hpp"
+#include "cli/launch/system_processes.hpp"
 #include "platform/binaries/program_file.hpp"
+#include "platform/file_system.hpp"
 #include "platform/injection.hpp"
 #include "settings/settings.hpp"
+#include "trace/format/spool.hpp"
 
 namespace backstall::cli {
 namespace {
 
-struct ApiLibrary {
-  std::string_view prefix;
-  const char* api;
-  bool is_recorded;
-};
-
-constexpr std::array kApiLibraries{
-    ApiLibrary{"libOpenCL", "OpenCL", true},    ApiLibrary{"libGL.so", "OpenGL", true},
-    ApiLibrary{"libOpenGL.so", "OpenGL", true}, ApiLibrary{"libEGL.so", "OpenGL", true},
-    ApiLibrary{"libGLESv2.so", "OpenGL", true}, ApiLibrary{"libcuda.so", "CUDA", false},
-    ApiLibrary{"libcudart", "CUDA", false},     ApiLibrary{"libvulkan.so", "Vulkan", false},
-    ApiLibrary{"libamdhip64", "HIP", false},    ApiLibrary{"libze_loader", "Level Zero", false},
-    ApiLibrary{"libOSMesa", "OSMesa", false}};
-
 const ApiLibrary* api_of(std::string_view path) {
-  const std::string file_name = file_name_of(path);
-  const auto* found = std::ranges::find_if(
-      kApiLibraries, [&](const ApiLibrary& each) { return file_name.starts_with(each.prefix); });
-  return found != kApiLibraries.end() ? found : nullptr;
+  const std::string file_name = comparable_library_name(path);
+  const std::span<const ApiLibrary> libraries = api_libraries();
+  const auto found = std::ranges::find_if(
+      libraries, [&](const ApiLibrary& each) { return file_name.starts_with(each.prefix); });
+  return found != libraries.end() ? &*found : nullptr;
 }
 
 }  // namespace
@@ -83,9 +71,7 @@ void EmptyRecordingEvidence::examine(platform::ProcessId process, const std::str
     if (library == nullptr || !library->is_recorded || is_entered) {
       note_library(path, name);
     } else if (platform::environment_of(process).value_or("").find(kSpoolVariable) != std::string::npos) {
-      sentences_[Cause::kOwnLibraries] = fmt::format(
-          "{} loaded its own or bundled {} library, {}, in a way that Backstall could not get in front of.",
-          name, library->api, path);
+      sentences_[Cause::kNotEntered] = why_not_entered(name, *library, path);
     }
   }
 }
@@ -104,9 +90,12 @@ void EmptyRecordingEvidence::find_survivors() {
 }
 
 std::vector<std::string> EmptyRecordingEvidence::causes() const {
+  // What a process did with a library is known only if it was entered.
+  const bool entered_all =
+      platform::kind_of_file(spool_ + "/" + trace::kNotesFile) == platform::FileKind::kMissing;
   std::vector<std::string> causes;
   for (const auto& [cause, sentence] : sentences_) {
-    if (cause < Cause::kLoadedUnused || causes.empty()) causes.push_back(sentence);
+    if (cause < Cause::kLoadedUnused || (causes.empty() && entered_all)) causes.push_back(sentence);
   }
   return causes;
 }

@@ -25,7 +25,7 @@ class EmptyRecordingEvidence {
 
  private:
   // In the order in which they are told. From kLoadedUnused on, one is told only if no earlier one was seen.
-  enum class Cause { kSandbox, kOtherUser, kOwnLibraries, kSurvivor, kOtherApi, kLoadedUnused };
+  enum class Cause { kSandbox, kOtherUser, kNotEntered, kSurvivor, kOtherApi, kLoadedUnused };
 
   void note_library(std::string_view path, const std::string& name);
 

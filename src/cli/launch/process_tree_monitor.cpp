@@ -4,11 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "cli/launch/injection.hpp"
-#include "platform/binaries/program_file.hpp"
 #include "platform/clock.hpp"
 #include "platform/wait_on_address.hpp"
-#include "settings/settings.hpp"
 
 namespace backstall::cli {
 
@@ -37,11 +34,13 @@ void ProcessTreeMonitor::watch() {
   constexpr Nanos kPauseWhenQuiet = 50 * kMillisecond;
   constexpr Nanos kPausePerCost = 50;
   Nanos last_change = platform::monotonic_time();
-  while (stopping_ == 0) {
+  while (stopping_ == 0 && (is_empty_() || !processes_report_obstacles())) {
     const Nanos before = platform::thread_cpu_time();
     find_new_members();
     for (auto member = members_.begin(); member != members_.end();) {
-      const std::optional<platform::ProcessImage> image = platform::image_of(member->first);
+      std::optional<platform::ProcessImage> image = platform::image_of(member->first);
+      // The process has ended, and its number has passed to another.
+      if (image && member->second.birth != 0 && member->second.birth != image->birth) image.reset();
       if (image && std::exchange(member->second, *image).instance != image->instance) {
         examine(member->first, *image);
         last_change = platform::monotonic_time();
@@ -75,31 +74,10 @@ void ProcessTreeMonitor::find_new_members() {
 void ProcessTreeMonitor::examine(std::uint32_t process, const platform::ProcessImage& image) {
   if (image.instance == 0 || image.only_forked) return;
   if (is_empty_()) evidence_.examine_file(platform::executable_of(process), image.name);
-  const std::optional<Obstacle> obstacle = obstacle_in(process);
+  const std::optional<Obstacle> obstacle = obstacle_in(process, spool_);
   // The environment of a process that is ending or being replaced reads as empty.
   const std::optional<platform::ProcessImage> later = platform::image_of(process);
   if (obstacle && later && later->instance == image.instance) names_[*obstacle][image.name] = process;
-}
-
-std::optional<ProcessTreeMonitor::Obstacle> ProcessTreeMonitor::obstacle_in_file(const std::string& path) {
-  using platform::ProgramKind;
-  const ProgramKind kind = platform::kind_of_program(path);
-  if (kind == ProgramKind::k32Bit) return Obstacle::k32Bit;
-  return kind == ProgramKind::kStatic ? std::optional(Obstacle::kStatic) : std::nullopt;
-}
-
-std::optional<ProcessTreeMonitor::Obstacle> ProcessTreeMonitor::obstacle_in(std::uint32_t process) const {
-  if (const std::optional<Obstacle> obstacle = obstacle_in_file(platform::executable_of(process)))
-    return obstacle;
-  const std::optional<std::string> environment = platform::environment_of(process);
-  if (!environment) return std::nullopt;
-  const std::string entries = '\0' + *environment;
-  const auto has = [&](const std::string& start) { return entries.find('\0' + start) != std::string::npos; };
-  const std::string spool_entry = std::string(kSpoolVariable) + "=";
-  if (!has(spool_entry) ||
-      std::ranges::none_of(variables_that_inject(), [&](const std::string& name) { return has(name + "="); }))
-    return Obstacle::kClearedEnvironment;
-  return has(spool_entry + spool_ + '\0') ? std::nullopt : std::optional(Obstacle::kOtherBackstall);
 }
 
 std::vector<std::string> ProcessTreeMonitor::why_empty(bool program_has_ended) {

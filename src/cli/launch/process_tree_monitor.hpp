@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cli/launch/empty_recording.hpp"
+#include "cli/launch/system_processes.hpp"
 #include "platform/background_thread.hpp"
 #include "platform/process_tree.hpp"
 #include "trace/manifest.hpp"
@@ -33,13 +34,9 @@ class ProcessTreeMonitor {
   [[nodiscard]] std::vector<std::string> why_empty(bool program_has_ended);
 
  private:
-  enum class Obstacle { k32Bit, kStatic, kClearedEnvironment, kOtherBackstall };
-
   void watch();
   void find_new_members();
   void examine(std::uint32_t process, const platform::ProcessImage& image);
-  [[nodiscard]] std::optional<Obstacle> obstacle_in(std::uint32_t process) const;
-  static std::optional<Obstacle> obstacle_in_file(const std::string& path);
 
   std::string spool_;
   std::function<bool()> is_empty_;

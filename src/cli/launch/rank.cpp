@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "platform/environment.hpp"
-#include "platform/output_file.hpp"
+#include "platform/file_system.hpp"
 
 namespace backstall::cli {
 namespace {
@@ -44,8 +44,9 @@ std::optional<trace::Rank> own_rank() {
 }
 
 std::string with_rank(const std::string& path, const std::optional<trace::Rank>& rank) {
-  std::error_code ignored;
-  if (!rank || platform::is_device_or_pipe(path) || std::filesystem::is_directory(path, ignored)) return path;
+  if (!rank) return path;
+  const platform::FileKind kind = platform::kind_of_file(path);
+  if (kind == platform::FileKind::kDeviceOrPipe || kind == platform::FileKind::kFolder) return path;
   std::filesystem::path own = path;
   own.replace_filename(own.stem().string() + "-rank" + std::to_string(rank->number) +
                        own.extension().string());

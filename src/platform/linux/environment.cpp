@@ -11,8 +11,6 @@ std::optional<std::string> find_environment_variable(const char* name) {
   return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 
-std::string environment_variable(const char* name) { return find_environment_variable(name).value_or(""); }
-
 std::map<std::string, std::string> environment_variables_starting_with(std::string_view prefix) {
   std::map<std::string, std::string> variables;
   // After clearenv there is no list at all.

@@ -20,10 +20,6 @@
 namespace backstall::platform {
 namespace {
 
-std::size_t size_of(const File& file) {
-  return static_cast<std::size_t>(std::max<off_t>(lseek(descriptor_of(file), 0, SEEK_END), 0));
-}
-
 File open_with_error(const std::filesystem::path& path, int flags, std::error_code& error) {
   File file = open_file(path, flags);
   error = file ? std::error_code() : last_error();
@@ -52,6 +48,12 @@ File File::open_shared(const std::string& shared_path, const std::string& folder
     return open_to_update(shared_path, error);
   error = std::make_error_code(std::errc::no_such_file_or_directory);
   return {};
+}
+
+File File::reopen_to_read(std::error_code& error) const { return open_to_read(own_path(), error); }
+
+std::uint64_t File::size() const {
+  return static_cast<std::uint64_t>(std::max<off_t>(lseek(descriptor_of(*this), 0, SEEK_END), 0));
 }
 
 std::size_t File::read_at(std::uint64_t offset, std::span<char> bytes) const {
@@ -122,7 +124,7 @@ Mapping Mapping::extend_file(const File& file, std::uint64_t offset, std::size_t
 }
 
 Mapping Mapping::share_file(const File& file, std::size_t size, std::error_code& error) {
-  if (size_of(file) < size) {
+  if (file.size() < size) {
     error = {ENODATA, std::generic_category()};
     return {};
   }
@@ -143,15 +145,10 @@ Mapping Mapping::read_file(const std::filesystem::path& path, std::error_code& e
   with_private_descriptors([&] {
     const File file = File::open_to_read(path, error);
     if (!file) return;
-    const std::size_t size = size_of(file);
+    const std::size_t size = file.size();
     mapping = {mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_of(file), 0), size, error};
   });
   return mapping;
-}
-
-Mapping Mapping::read_file(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return read_file(path, ignored);
 }
 
 std::optional<std::string> read_small_file(const std::filesystem::path& path) {
@@ -177,7 +174,7 @@ std::error_code append_to_file(const std::filesystem::path& path, std::string_vi
     const File file = open_with_error(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY, error);
     if (!file) return;
     errno = EFBIG;  // Also stands for a short write, which sets no errno.
-    if (exceeds_file_size_limit(size_of(file) + text.size()) ||
+    if (exceeds_file_size_limit(file.size() + text.size()) ||
         syscall(SYS_write, descriptor_of(file), text.data(), text.size()) != std::ssize(text))
       error = last_error();
   });

@@ -93,17 +93,6 @@ void OutputFile::commit() {
   draft_path_.clear();
 }
 
-std::filesystem::path OutputFile::commit_under_free_name() {
-  if (is_stream_) return path_;
-  finish_draft("");
-  const std::filesystem::path wanted = path_;
-  std::filesystem::path path = wanted;
-  for (int number = 2; !link_as(path); ++number)
-    path.replace_filename(wanted.stem().string() + "-" + std::to_string(number) +
-                          wanted.extension().string());
-  return path;
-}
-
 void OutputFile::fail() const {
   const std::error_code error = last_error();
   throw std::system_error(error, "cannot write " + path_.string());

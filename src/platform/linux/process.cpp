@@ -4,15 +4,14 @@
 
 #include <array>
 #include <cerrno>
-#include <optional>
 
 #include "platform/file.hpp"
-#include "platform/process_tree.hpp"
 
 namespace backstall::platform {
 
 ProcessId current_process() { return static_cast<ProcessId>(getpid()); }
 ProcessId parent_process() { return static_cast<ProcessId>(getppid()); }
+std::uint32_t main_thread() { return current_process(); }
 std::string program_name() { return program_invocation_short_name; }
 std::string command_line() { return read_small_file("/proc/self/cmdline").value_or(""); }
 
@@ -23,10 +22,5 @@ std::string host_name() {
 }
 
 bool may_change_user() { return geteuid() == 0; }
-
-bool process_exists(ProcessId process) {
-  const std::optional<ProcessImage> image = image_of(process);
-  return image && !image->ended;
-}
 
 }  // namespace backstall::platform

@@ -30,6 +30,9 @@ static_assert(static_cast<int>(StandardStream::kInput) == STDIN_FILENO &&
 
 bool is_terminal(StandardStream stream) { return isatty(static_cast<int>(stream)) != 0; }
 
+bool obeys_escape_sequences(StandardStream stream) { return is_terminal(stream); }
+void leave_terminal_to_program() {}
+
 int terminal_width(StandardStream stream) {
   winsize size{};
   return ioctl(static_cast<int>(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
@@ -40,6 +43,8 @@ std::error_code write_to_standard_output(std::string_view bytes) {
       std::fwrite(bytes.data(), 1, bytes.size(), stdout) == bytes.size() && std::fflush(stdout) == 0;
   return written ? std::error_code() : last_error();
 }
+
+void write_to_standard_error(std::string_view bytes) { std::fwrite(bytes.data(), 1, bytes.size(), stderr); }
 
 std::filesystem::path null_device() { return "/dev/null"; }
 

@@ -24,18 +24,6 @@ void TemporaryFile::append(std::span<const std::byte> bytes) {
   size_ += bytes.size();
 }
 
-Mapping TemporaryFile::map() const {
-  if (size_ == 0) return {};
-  std::error_code error;
-  Mapping mapping = Mapping::read_file(path(), error);
-  if (error) fail(error);
-  return mapping;
-}
-
-void TemporaryFile::fail(std::error_code error) const {
-  throw std::system_error(error, "cannot use a temporary file in " + folder_);
-}
-
 TemporaryFolder::TemporaryFolder(const std::string& prefix, const std::string& purpose) {
   std::string path = prefix + "XXXXXX";
   if (mkdtemp(path.data()) == nullptr) {

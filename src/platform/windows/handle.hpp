@@ -31,6 +31,10 @@ class Handle {
   HANDLE handle_ = nullptr;
 };
 
-inline std::error_code last_error() { return {static_cast<int>(GetLastError()), std::system_category()}; }
+// Its codes compare equal to std::errc's, and its messages are UTF-8.
+const std::error_category& windows_category();
+
+inline std::error_code windows_error(DWORD code) { return {static_cast<int>(code), windows_category()}; }
+inline std::error_code last_error() { return windows_error(GetLastError()); }
 
 }  // namespace backstall::platform

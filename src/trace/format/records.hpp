@@ -54,13 +54,14 @@ enum class Kind : std::uint8_t {
   kFailedKernel,
   kRange,
   kReleasedEvent,
+  kMainThread,
 };
 
 // Whether records of a later time may need one of this kind.
 constexpr bool is_lasting(Kind kind) {
   return (kind >= Kind::kDevice && kind <= Kind::kFixState) || kind == Kind::kLabel ||
          kind == Kind::kProblem || (kind >= Kind::kKernelVariant && kind <= Kind::kOwner) ||
-         kind == Kind::kRange;
+         kind == Kind::kRange || kind == Kind::kMainThread;
 }
 
 // Why a process's recording ended before the process did. A reader takes an unknown value for kOther.
@@ -490,6 +491,13 @@ struct Process {
   std::uint32_t pid;
   std::uint32_t parent_pid;
   std::uint32_t through_layer;  // The API's loader loaded Backstall as a layer, so the shim was bypassed.
+};
+
+// Follows a Process whose first thread does not have the process's own number.
+struct MainThread {
+  static constexpr Kind kKind = Kind::kMainThread;
+  Header header;
+  std::uint32_t thread;
 };
 
 // In a process's first block. Tail: the text of an error.

@@ -19,6 +19,8 @@ inline constexpr const char* kManifestFile = "manifest.json";
 inline constexpr const char* kFunctionsFile = "functions.json";
 inline constexpr const char* kBlocksFile = "process-all";
 inline constexpr const char* kHistoryFile = "history";  // See spool_history.hpp.
+// Any process may append sentences for the manifest's notes to it, one on each line.
+inline constexpr const char* kNotesFile = "notes.txt";
 
 // Extents start at multiples of this, which no page size exceeds.
 inline constexpr std::size_t kExtentUnit = std::size_t{64} << 10;

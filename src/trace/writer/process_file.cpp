@@ -27,8 +27,12 @@ SpoolHeader* early_header = nullptr;
 platform::File open_blocks_file(const SpoolAddress& spool, std::error_code& error) {
   const std::filesystem::path folder = spool.folder;
   platform::File file = platform::File::open_to_update(folder / kBlocksFile, error);
-  if (error != std::errc::no_such_file_or_directory) return file;
-  return platform::File::open_shared(spool.held_file, folder.filename().string(), error);
+  // Some systems deny access to a deleted file for as long as it is open.
+  if (error != std::errc::no_such_file_or_directory && error != std::errc::permission_denied) return file;
+  const std::error_code first_error = error;
+  file = platform::File::open_shared(spool.held_file, folder.filename().string(), error);
+  if (error && first_error == std::errc::permission_denied) error = first_error;
+  return file;
 }
 
 StopCause stop_cause_of(std::error_code error) {
@@ -136,6 +140,10 @@ bool ProcessFile::start() {
   put_record(first_extent_.next,
              Process{{}, platform::current_process(), platform::parent_process(), through_layer_ ? 1U : 0U},
              0, std::as_bytes(std::span(arguments)));
+  if (platform::main_thread() != platform::current_process()) {
+    first_extent_.next += reinterpret_cast<const Header*>(first_extent_.next)->size;
+    put_record(first_extent_.next, MainThread{{}, platform::main_thread()}, 0, {});
+  }
   return true;
 }
 

@@ -53,7 +53,9 @@ TEST(AdviceTables, NameKnownApisFixesAndPlaceholders) {
     for (const findings::AdviceEntry& entry : table.entries) {
       const std::string text(entry.text);
       SCOPED_TRACE(text);
-      EXPECT_TRUE(causes.insert(entry.cause).second);
+      // An entry for one system would never be found after the general one.
+      EXPECT_FALSE(causes.contains(entry.cause));
+      if (entry.system.empty()) causes.insert(entry.cause);
       EXPECT_TRUE(entry.fix.empty() || std::ranges::count(kFixes, entry.fix, &FixInfo::name) == 1)
           << entry.fix;
       for (std::sregex_iterator each(text.begin(), text.end(), placeholder); each != std::sregex_iterator();

@@ -93,8 +93,7 @@ void describe_api(trace::FunctionTable& table) {
                           .function_prefixes = {"cl::", "boost::compute::"},
                           .library_prefixes = {"libOpenCL"}},
              .statuses = statuses(),
-             .no_driver_message =
-                 "no OpenCL driver was found; install your GPU vendor's, or pocl-opencl-icd for the CPU"});
+             .no_driver_message = no_driver_message()});
   for (std::size_t index = 0; index < api::kFunctionCount; ++index) {
     const auto function = static_cast<Function>(index);
     table.add(api::id_of(function),

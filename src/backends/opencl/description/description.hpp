@@ -8,4 +8,7 @@ namespace backstall::opencl {
 
 void describe_api(trace::FunctionTable& table);
 
+// It goes into the recording, so the advice is for the system of the run.
+const char* no_driver_message();
+
 }  // namespace backstall::opencl
