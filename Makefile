@@ -32,9 +32,17 @@ test:
 	cmake --build --preset tests
 	ctest --preset default --parallel 2
 
+# Runs the Windows build under Wine. ARGS names the tests, as in ARGS=test_fixes.
+test-windows:
+	@scripts/install-packages build windows wine
+	cmake --preset windows
+	cmake --build --preset windows-tests
+	cd tests && python3 -m windows.run $(ARGS)
+
 lint:
-	@scripts/install-packages build test lint
+	@scripts/install-packages build test lint windows
 	cmake --preset default
+	cmake --preset windows
 	scripts/lint
 
 # Builds the product without unity, which finds missing includes, and then again without its optional parts. The
@@ -96,4 +104,4 @@ piglit: all
 	xvfb-run --auto-servernum python3 tests/piglit.py $(ARGS)
 
 clean:
-	rm -rf build
+	rm -rf build build-windows
