@@ -32,8 +32,8 @@ test:
 	cmake --build --preset tests
 	ctest --preset default --parallel 2
 
-# Runs the Windows build under Wine. ARGS names the tests, as in ARGS=test_fixes.
-test-windows:
+# Runs the Windows build under Wine, and compares it with Linux's. ARGS names the tests, as in ARGS=test_fixes.
+test-windows: all
 	@scripts/install-packages build windows wine
 	cmake --preset windows
 	cmake --build --preset windows-tests
