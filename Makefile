@@ -1,6 +1,6 @@
 # A thin front on the CMake presets.
 
-.PHONY: all demo install package windows test test-windows lint configurations bench property sanitize fuzz soak drivers pythons emulator piglit clean
+.PHONY: all demo install package windows test test-windows lint configurations bench bench-windows property sanitize fuzz soak drivers pythons emulator piglit clean
 
 all:
 	@scripts/install-packages build
@@ -60,6 +60,12 @@ bench: all
 	@scripts/install-packages bench
 	cmake --build --preset bench
 	python3 bench/run.py $(ARGS)
+
+bench-windows:
+	@scripts/install-packages build windows wine
+	cmake --preset windows
+	cmake --build --preset windows --target all benchmarks
+	python3 bench/under_wine.py $(ARGS)
 
 property: all
 	@scripts/install-packages test

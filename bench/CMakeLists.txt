@@ -1,11 +1,8 @@
+include_directories(${system})
 add_executable(bench-load load.cpp)
 target_link_libraries(bench-load PRIVATE example_support)
 add_custom_target(benchmarks DEPENDS bench-load)
 
-if(WIN32)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/windows/CMakeLists.txt)
-    add_subdirectory(windows)
-  endif()
-else()
+if(LINUX)
   add_subfolders()
 endif()

@@ -3,21 +3,12 @@
 #pragma once
 
 #include <cstdio>
-#include <fstream>
 #include <functional>
-#include <stdexcept>
 
+#include "peak_memory.hpp"
 #include "support/session.hpp"
 
 namespace example {
-
-inline double resident_peak_bytes() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:" && status >> word) return std::stod(word) * 1024;
-  }
-  throw std::runtime_error("the system does not tell the peak memory");
-}
 
 // Prints the times of `rounds` runs of `body`, after some warm-up runs.
 inline void time_rounds(int rounds, int warm_up, const std::function<void(int)>& body) {

@@ -1,8 +1,9 @@
 """A few OpenCL calls through ctypes. The tests install it as a package, whose frames are not the user's."""
 
+import os
 from ctypes import CDLL, byref, c_size_t, c_uint64, c_void_p, create_string_buffer
 
-cl = CDLL("libOpenCL.so.1")
+cl = CDLL("OpenCL.dll" if os.name == "nt" else "libOpenCL.so.1")
 for maker in (cl.clCreateContext, cl.clCreateCommandQueue, cl.clCreateBuffer):
     maker.restype = c_void_p
 platform, device = c_void_p(), c_void_p()

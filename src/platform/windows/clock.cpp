@@ -12,6 +12,7 @@
 #include "platform/caller_state.hpp"
 #include "platform/sleep_resolution.hpp"
 #include "platform/windows/handle.hpp"
+#include "platform/windows/thread_end.hpp"
 
 namespace backstall::platform {
 namespace {
@@ -62,14 +63,15 @@ Nanos usual_length_of(SleepBriefly sleep_briefly) {
 }
 
 Nanos measure_sleep_resolution() {
-  const Nanos resolution = usual_length_of([] { sleep_on_best_timer(50 * kMicrosecond); });
+  // A shorter time might be over before the thread has begun to wait, which would flatter the timer.
+  const Nanos resolution = usual_length_of([] { sleep_on_best_timer(300 * kMicrosecond); });
   known_sleep_resolution.set_measured(resolution, monotonic_time());
   return resolution;
 }
 
 DWORD WINAPI measure_sleeps_on_own_thread(void* /*unused*/) {
   measure_sleep_resolution();
-  return 0;
+  return end_after_other_threads();
 }
 
 // The clock moves only while the thread runs, so this keeps a core busy for two steps.

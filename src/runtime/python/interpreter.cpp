@@ -113,7 +113,7 @@ struct Interpreter {
     constexpr std::size_t kMaxLength = 4096;
     const Address body = string + layout.object_header;
     const std::size_t length = std::min(DirectMemory::read(body + kLength), kMaxLength);
-    const std::uint32_t state = DirectMemory::read<std::uint32_t>(body + kStringState) >> layout.kind_shift;
+    const std::uint64_t state = DirectMemory::read(body + kStringState) >> layout.kind_shift;
     const std::size_t width = state & 7;
     const bool is_compact = (state & kCompact) != 0;
     const bool is_ascii = (state & kAscii) != 0;
@@ -141,8 +141,7 @@ struct Interpreter {
     // Where a text is shorter than what is read, the rest comes from the fields before it.
     identity = mixed(identity, DirectMemory::read(table + kBytesData + std::min(table_size, sizeof(Address)) -
                                                   sizeof(Address)));
-    if ((DirectMemory::read<std::uint32_t>(file + kStringState) >> layout.kind_shift & kCompact) == 0)
-      return identity;
+    if ((DirectMemory::read(file + kStringState) >> layout.kind_shift & kCompact) == 0) return identity;
     const Address end = file + layout.ascii_data + DirectMemory::read(file + kLength);
     return mixed(mixed(identity, DirectMemory::read(end - sizeof(Address))),
                  DirectMemory::read(end - 2 * sizeof(Address)));

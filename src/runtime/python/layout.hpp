@@ -36,6 +36,13 @@ struct Layout {
   unsigned kind_shift = 2;  // Of a string's `kind`, in its `state`. `compact` and `ascii` follow it.
 };
 
+// Some systems' compilers begin a new word for a bit-field that follows a field of another size.
+struct BitsAfterByte {
+  unsigned char byte;
+  unsigned bits : 3;
+};
+inline constexpr unsigned kShiftAfterByte = sizeof(BitsAfterByte) > sizeof(unsigned) ? 32 : 8;
+
 // clang-format off
 inline constexpr std::array kLayouts{
     Layout{10, 176, 16, 24, kAbsent, 24, 32, 96, kAbsent, kAbsent, 40, 104, 120, 32, 56},
@@ -44,7 +51,7 @@ inline constexpr std::array kLayouts{
     Layout{13, 200, 16, 72, kAbsent, 8,  0,  56, 70,      kAbsent, 68, 112, 136},
     Layout{13, 216, 32, 72, kAbsent, 8,  0,  56, 70,      kAbsent, 84, 128, 152},
     Layout{14, 208, 16, 72, kAbsent, 8,  0,  56, 74,      kAbsent, 68, 112, 136},
-    Layout{14, 232, 32, 72, kAbsent, 8,  0,  56, 78,      72,      84, 128, 152, 24, 40, 8},
+    Layout{14, 232, 32, 72, kAbsent, 8,  0,  56, 78,      72,      84, 128, 152, 24, 40, kShiftAfterByte},
 };
 // clang-format on
 

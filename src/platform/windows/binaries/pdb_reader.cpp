@@ -34,18 +34,28 @@ struct PdbRecord {
   DWORD age;
 };
 
-// Only folders: DbgHelp takes an entry with a star for a server. A folder on the network that the module
-// names is left out too, as the module would then choose which machine is asked.
-std::wstring pdb_search_path(const std::string& module, std::string_view linked_pdb,
-                             const std::string& debug_folder) {
-  std::wstring folders = std::filesystem::path(module).parent_path().make_preferred();
-  const auto add = [&](const std::wstring& folder) {
-    if (!folder.empty() && folder.find(L'*') == std::wstring::npos) folders += L";" + folder;
-  };
-  add(wide(debug_folder));
-  if (linked_pdb.find(':') == 1 && linked_pdb.find(';') == std::string_view::npos)
-    add(std::filesystem::path(wide(linked_pdb)).parent_path().make_preferred());
-  return folders;
+// A folder's short name has only ASCII letters, so it is safe where DbgHelp narrows a path to the code page.
+// Empty if there is no such folder.
+std::wstring short_folder_name(const std::filesystem::path& folder) {
+  std::wstring name(GetShortPathNameW(folder.c_str(), nullptr, 0), L'\0');
+  const DWORD size = GetShortPathNameW(folder.c_str(), name.data(), static_cast<DWORD>(name.size()));
+  return name.substr(0, size < name.size() ? size : 0);
+}
+
+// Only folders that exist, so that no entry names a symbol server. A folder on the network that the module
+// names is left out, as the module would then choose which machine is asked.
+std::wstring pdb_search_path(const std::filesystem::path& module, const std::filesystem::path& linked_pdb,
+                             const std::filesystem::path& debug_folder) {
+  const bool is_on_a_drive = linked_pdb.native().find(L':') == 1;
+  std::wstring list;
+  for (const std::filesystem::path& folder :
+       {module.parent_path(), debug_folder,
+        is_on_a_drive ? linked_pdb.parent_path() : std::filesystem::path()}) {
+    const std::wstring name = short_folder_name(folder);
+    if (!name.empty() && name.find_first_of(L"*;") == std::wstring::npos)
+      list += (list.empty() ? L"" : L";") + name;
+  }
+  return list;
 }
 
 // Names a lambda as GCC does, which the analysis knows. Microsoft's form is f::__l2::<lambda_1>::operator().
@@ -81,9 +91,8 @@ class PdbSession {
 
   // Without the right PDB, DbgHelp would name each address after the nearest export.
   bool load(const std::string& path, const PeImage& image, const PdbRecord& record) {
-    const std::filesystem::path file = std::filesystem::path(path).make_preferred();
     IMAGEHLP_MODULEW64 module{.SizeOfStruct = sizeof module};
-    return SymLoadModuleExW(this, nullptr, file.c_str(), nullptr, kBase,
+    return SymLoadModuleExW(this, nullptr, wide(path).c_str(), nullptr, kBase,
                             static_cast<DWORD>(image.bytes().size()), nullptr, 0) != 0 &&
            SymGetModuleInfoW64(this, kBase, &module) != 0 && module.SymType == SymPdb &&
            module.PdbUnmatched == 0 && module.PdbSig70 == record.signature;
