@@ -14,6 +14,7 @@
 #include "backends/opencl/tracking/kernel_arguments_layer.hpp"
 #include "backends/opencl/tracking/unseen_calls.hpp"
 #include "backends/opengl/state/context_layer.hpp"
+#include "platform/exit.hpp"
 #include "platform/fork.hpp"
 #include "platform/injection.hpp"
 #include "platform/process.hpp"
@@ -90,11 +91,6 @@ const opencl::api::Table& build_opencl_layers(const opencl::api::Table& driver, 
   return stack.top();
 }
 
-[[gnu::destructor]] void shut_down() {
-  runtime::stop_own_threads();
-  runtime::catch_all(runtime::log_fix_totals);
-}
-
 }  // namespace
 
 void init_once() noexcept {
@@ -125,5 +121,16 @@ const opencl::api::Table* attach(const opencl::api::Table& driver, const AttachS
 }
 
 void detach() noexcept { runtime::shut_down_recorder(); }
+
+bool layers_are_usable() noexcept {
+  // Only the recorder knows which threads have made calls. The fixes also need threads of their own.
+  return !platform::other_threads_were_killed() ||
+         (!settings().any_fix() && runtime::ThreadLog::is_only_one());
+}
+
+void shut_down() noexcept {
+  runtime::stop_own_threads();
+  runtime::catch_all(runtime::log_fix_totals);
+}
 
 }  // namespace backstall::inject

@@ -29,4 +29,10 @@ const opencl::api::Table* attach(const opencl::api::Table& driver, const AttachS
 // Stops the recorder's thread from calling the driver.
 void detach() noexcept;
 
+// False if a thread may have been killed inside the layers, as the process ends, and have left a lock held.
+bool layers_are_usable() noexcept;
+
+// The library's last work at the process's exit.
+void shut_down() noexcept;
+
 }  // namespace backstall::inject

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -22,6 +23,10 @@ struct Launch {
   std::filesystem::path output;
   std::filesystem::path errors;
   std::filesystem::path file;  // What to run, if that is not what the first argument names.
+  // On a system where the environment cannot ask for a library, the launcher puts this one into the process.
+  // `on_note` then gets a sentence for the user if it could not, or only in part.
+  std::filesystem::path injected_library;
+  std::function<void(const std::string&)> on_note;
 };
 
 class LaunchError : public std::system_error {

@@ -1,2 +1,2 @@
 add_folder(DEPENDS backends/nvtx/launch backends/opencl/launch backends/opencl/launch/prepare backends/opengl/launch/prepare backends/registry calibration model platform
-           platform/binaries settings trace trace/format)
+           platform/binaries settings text trace trace/format)

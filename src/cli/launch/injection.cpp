@@ -2,13 +2,17 @@
 
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
 #include "backends/nvtx/launch/prepare.hpp"
 #include "backends/opencl/launch/environment.hpp"
 #include "backends/opencl/launch/prepare/prepare.hpp"
 #include "backends/opengl/launch/prepare/prepare.hpp"
 #include "platform/injection.hpp"
+#include "platform/streams.hpp"
 #include "settings/debug_log.hpp"
+#include "settings/notes.hpp"
+#include "text/printable.hpp"
 
 namespace backstall::cli {
 
@@ -29,6 +33,12 @@ platform::Launch injected_launch(const std::vector<std::string>& program, const 
   platform::Launch launch{program, settings.to_environment()};
   // The path must be absolute, as the program may change its current folder.
   if (!log_path().empty()) launch.environment[kLogVariable] = std::filesystem::absolute(log_path()).string();
+  launch.on_note = [settings, is_told = false](const std::string& note) mutable {
+    leave_note(settings, note);
+    // There will be no report to say it. `compare` starts the program many times.
+    if (!settings.records() && !std::exchange(is_told, true))
+      platform::write_to_standard_error("backstall: " + printable(note) + "\n");
+  };
   platform::inject(injection, launch);
   return launch;
 }

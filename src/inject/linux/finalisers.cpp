@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "inject/attach.hpp"
 #include "platform/linux/dynamic_linker.hpp"
 #include "platform/linux/fork_gate.hpp"
 #include "platform/linux/relink.hpp"
@@ -46,6 +47,8 @@ std::optional<DeferredLibrary> take_due_library(const std::string& ended_shim) {
   pending.erase(due);
   return taken;
 }
+
+[[gnu::destructor]] void finalise_own_library() { shut_down(); }
 
 }  // namespace
 

@@ -1,6 +1,5 @@
 #include "inject/windows/connect_opengl.hpp"
 
-#include <optional>
 #include <string_view>
 
 #include "backends/opengl/hooks/hooks.hpp"
@@ -23,18 +22,16 @@ bool attach_to_wgl(const platform::HookedFunction& function) {
   }
   opengl::ContextLayer* contexts = attach_opengl();
   if (contexts == nullptr) return false;
-  const std::optional<opengl::api::WindowSystem> system = opengl::wgl::claim_window_system(function.library);
-  if (!system) return false;
-  // Other threads wait for this step, perhaps with the loader's lock, so it must not call the loader.
-  bool is_first = false;
-  [[maybe_unused]] static const bool kAdded = (contexts->add_window_system(*system), is_first = true);
-  if (is_first) log_line({"OpenGL: in front of ", platform::library_containing(function.library.address())});
+  [[maybe_unused]] static const bool kAdded =
+      (contexts->add_window_system(opengl::wgl::window_system()), true);
+  if (opengl::wgl::add_library(function.library))
+    log_line({"OpenGL: in front of ", platform::library_containing(function.library.address())});
   return true;
 }
 
 void* bind_opengl_function(const platform::HookedFunction& function) noexcept {
   const platform::SavedErrorState saved;
-  init_once();
+  if (!layers_are_usable()) return function.real;
   bool attached = false;
   runtime::catch_all([&] { attached = attach_to_wgl(function); });
   return attached ? opengl::hook_for(function.name, function.real) : function.real;

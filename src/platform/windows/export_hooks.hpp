@@ -30,7 +30,11 @@ struct ExportHooks {
 };
 
 // Hooks the DLLs that are loaded now or later. Call it once, from DllMain, with hooks that live for good.
-void hook_exports(std::span<const ExportHooks> hooks);
+// If `program_has_run`, it may have kept addresses of functions in the DLLs that are loaded now.
+void hook_exports(std::span<const ExportHooks> hooks, bool program_has_run);
+
+// Makes every stub ask again where its calls go.
+void unbind_hooks();
 
 // The real function if `address` is a stub, and otherwise `address`.
 void* without_hook(void* address);

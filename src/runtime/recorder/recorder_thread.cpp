@@ -3,12 +3,12 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <cstdlib>
 #include <mutex>
 #include <stdexcept>
 #include <system_error>
 
 #include "platform/background_thread.hpp"
+#include "platform/exit.hpp"
 #include "platform/file_helper.hpp"
 #include "platform/fork.hpp"
 #include "platform/wait_on_address.hpp"
@@ -94,7 +94,7 @@ void start_recorder(bool driver_may_be_new) {
   if (recorder.shut_down || (is_forked_child && !recorder.started && !driver_may_be_new)) return;
   const bool is_first = !recorder.started.exchange(true);
   if ((is_first || driver_may_be_new) && recorder.exit_handlers < kMaxExitHandlers &&
-      std::atexit(shut_down_recorder) == 0)
+      platform::at_exit(shut_down_recorder))
     ++recorder.exit_handlers;
   resume_recorder_thread();
 }

@@ -59,6 +59,12 @@ void ThreadLog::destroy() noexcept {
   });
 }
 
+bool ThreadLog::is_only_one() {
+  if (own == nullptr) return false;
+  const std::unique_lock lock(own->process.threads_mutex, std::try_to_lock);
+  return lock && own->process.threads.size() == 1;
+}
+
 void record_error(std::string_view text) {
   if (!exists_in_process<ProcessLog>()) return;
   trace::ProcessFile& file = per_process<ProcessLog>().file;

@@ -29,6 +29,8 @@ struct ThreadLog {
   static ThreadLog* current();
   // Call it in a forked child, where the log would still write into the parent's part of the file.
   static void forget() { own = nullptr; }
+  // Whether the calling thread has a log, and no other thread does. It never waits for a lock.
+  static bool is_only_one();
 
   [[nodiscard]] Nanos now() const;
 

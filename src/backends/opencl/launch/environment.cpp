@@ -12,10 +12,14 @@ constexpr const char* kUserLayersVariable = "BACKSTALL_USER_LAYERS";
 
 std::string user_layers_in_environment() { return platform::path_list_without_backstall(kLayersVariable); }
 
+void pass_on_user_layers(platform::Injection& injection) {
+  injection.environment[kUserLayersVariable] = user_layers_in_environment();
+}
+
 void add_layer(platform::Injection& injection) {
-  const std::string users = user_layers_in_environment();
-  const std::string all = platform::join_path_lists(users, platform::injected_library_path().string());
-  injection.environment[kUserLayersVariable] = users;
+  pass_on_user_layers(injection);
+  const std::string all =
+      platform::join_path_lists(user_layers_in_environment(), platform::injected_library_path().string());
   injection.environment[kAllLayersVariable] = all;
   injection.environment[kLayersVariable] = all;
 }

@@ -18,7 +18,9 @@ inline constexpr const char* kPreloadName = "libbackstall-opencl.so";
 
 // For the launcher: the layers that the user has asked for, without those of an outer Backstall.
 std::string user_layers_in_environment();
-// For the launcher: adds the injected library to the user's layers, as the last one.
+// For the launcher: tells the injected library what those are.
+void pass_on_user_layers(platform::Injection& injection);
+// For the launcher: does that, and adds the injected library to the user's layers, as the last one.
 void add_layer(platform::Injection& injection);
 
 // For the injected library: OPENCL_LAYERS as the launcher gave it to the program, and the user's part of it.

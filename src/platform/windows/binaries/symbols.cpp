@@ -1,3 +1,5 @@
+// Checks that a module is still the build that was recorded, and picks the reader for its debug information.
+
 #include "platform/binaries/symbols.hpp"
 
 #include <windows.h>

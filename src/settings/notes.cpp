@@ -1,0 +1,14 @@
+#include "settings/notes.hpp"
+
+#include "platform/file.hpp"
+#include "settings/debug_log.hpp"
+
+namespace backstall {
+
+void leave_note(const Settings& settings, const std::string& sentence) {
+  log_line({sentence});
+  if (settings.records())
+    platform::append_to_file(settings.spool.folder + "/" + trace::kNotesFile, sentence + "\n");
+}
+
+}  // namespace backstall
