@@ -26,26 +26,29 @@ class SleepResolution {
   }
 
   void set_measured(Nanos resolution, Nanos now) {
-    // A coarse result may have come from a busy moment, or the timer may become finer.
-    constexpr Nanos kCoarse = 2 * kMillisecond;
     current_ = resolution;
     sleeps_on_probation_ = 0;
+    // A coarse result may have come from a busy moment, or the timer may become finer.
     if (resolution >= kCoarse) measure_later(now);
   }
 
   // One sleep that ends late may be the scheduler's doing. A second soon after voids the measurement.
   void note_sleep(Nanos lateness, Nanos now) {
     constexpr int kProbation = 4;
-    if (lateness <= 2 * current_ + kMillisecond) {
+    if (lateness <= current_ + current_ / 2 + 200 * kMicrosecond) {
       if (sleeps_on_probation_ > 0) --sleeps_on_probation_;
+      pause_ = std::max(pause_ - pause_ / 64, kMinPause);
     } else if (sleeps_on_probation_.exchange(kProbation) > 0 && current_ < worst_) {
-      current_ = worst_;
+      // A sleep misses the next tick by anything up to its period.
+      current_ = lateness < kCoarse ? 2 * lateness : worst_;
       measure_later(now);
     }
   }
 
  private:
   static constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
+  static constexpr Nanos kCoarse = 2 * kMillisecond;
+  static constexpr Nanos kMinPause = 30 * kMillisecond;
 
   void measure_later(Nanos now) {
     measure_at_ = now + pause_;
@@ -55,7 +58,7 @@ class SleepResolution {
   Nanos worst_;
   std::atomic<Nanos> current_;
   std::atomic<Nanos> measure_at_{0};
-  std::atomic<Nanos> pause_{30 * kMillisecond};
+  std::atomic<Nanos> pause_{kMinPause};
   std::atomic<int> sleeps_on_probation_{0};
 };
 

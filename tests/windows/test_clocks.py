@@ -31,14 +31,14 @@ class Findings(CoarseCase):
         return self.record(scenario("waits_in_phases", step))
 
     def test_spinning_is_found_in_waits_shorter_than_a_tick(self):
-        report = self.waits("gpu,spin", "all:250:4")
+        report = self.waits("gpu,spin", "all:150:4")
         self.assertIn("spin-wait", ids(report))
         finish = named(report["calls"], "clFinish")
         self.assertLessEqual(finish["cpu_s"], finish["wall_s"])
         self.assertIsNone(finish["page_faults"])
 
     def test_a_sleeping_driver_is_not_blamed(self):
-        report = self.waits("gpu", "all:200:4")
+        report = self.waits("gpu", "all:150:4")
         self.assertNotIn("spin-wait", ids(report))
         self.assertIsNotNone(named(report["calls"], "clFinish")["cpu_s"])
 
@@ -61,20 +61,18 @@ class Waits(CoarseCase):
         self.assertEqual(self.fixed("gpu,spin,no-callbacks", self.FORCED, "short:100:2")["short on timer"], 0)
 
     def test_long_waits_sleep_if_the_driver_spins(self):
-        counts = self.fixed("gpu,spin,no-callbacks", [], "long:20:60", "change:3:2", "short:40:2")
-        self.assertGreaterEqual(counts["long on timer"], 5)
+        counts = self.fixed("gpu,spin,no-callbacks", [], "until:300:60", "change:3:2", "short:40:2")
+        self.assertEqual(counts["until on timer"], 5)
         self.assertEqual(counts["short on timer"], 0)
 
     def test_a_sleeping_driver_is_left_alone(self):
         self.assertEqual(set(self.fixed("gpu", [], "long:12:60").values()), {0})
 
     def test_a_callback_wakes_a_wait_that_is_shorter_than_a_tick(self):
-        counts = self.fixed("gpu,spin", self.FORCED, "short:150:6")
-        self.assertEqual(counts["short on timer"], 0)
-        self.assertGreater(counts["short on callback"], 0)
+        counts = self.fixed("gpu,spin", self.FORCED, "until:5000:4")
+        self.assertEqual(counts, {"until on timer": 0, "until on callback": 5})
 
     def test_it_stops_sleeping_when_the_timer_becomes_coarse(self):
-        counts = self.fixed("gpu,spin,no-callbacks", self.FORCED, "fine", "before:60:8", "coarse", "change:20:8",
-                            "after:40:8")
-        self.assertGreater(counts["before on timer"], 10)
-        self.assertEqual(counts["after on timer"], 0)
+        counts = self.fixed("gpu,spin,no-callbacks", self.FORCED, "fine", "until:3000:8", "coarse", "after:40:8")
+        self.assertEqual(counts["until on timer"], 5)
+        self.assertLessEqual(counts["after on timer"], 3)

@@ -73,6 +73,8 @@ void CallRecord::finish(int status) {
   } else if (pace_ == Pace::kMayBeSlow || duration >= kSlowCall) {
     record_->cpu = trace::Call::kNotSampled;
   }
+  if (const Nanos step = platform::cpu_clock_resolution(); step > 0)
+    log_.sampling.cpu.note_call(function_, duration, measures_cpu_, step);
   if (record_->stack == 0 && (duration >= kSlowCall || status != 0)) {
     const bool matters = duration >= kMillisecond || status != 0;
     record_->stack = record_stack(log_, function_, matters ? Walk::kAlways : Walk::kWithinBudget);

@@ -33,13 +33,45 @@ class FirstCalls {
   std::array<std::uint16_t, trace::kMaxFunctions> seen_{};
 };
 
+// A coarse CPU clock tells about a function's waits only once they add up to many of its steps. Until they
+// do, this admits each call that follows a long one.
+class FirstWaits {
+ public:
+  [[nodiscard]] bool admit(trace::FunctionId function) const {
+    const Slot& slot = slots_[function % slots_.size()];
+    return slot.function == function && slot.last_was_long && slot.steps_measured < kStepsWanted;
+  }
+
+  void add(trace::FunctionId function, Nanos duration, bool was_measured, Nanos step) {
+    Slot& slot = slots_[function % slots_.size()];
+    const bool is_long = duration >= step / 16;
+    if (slot.function != function && !is_long) return;
+    if (slot.function != function) slot = {function};
+    slot.last_was_long = is_long;
+    if (was_measured) slot.steps_measured += static_cast<float>(duration) / static_cast<float>(step);
+  }
+
+ private:
+  static constexpr float kStepsWanted = 24;
+  struct Slot {
+    trace::FunctionId function = trace::kNoFunction;
+    bool last_was_long = false;
+    float steps_measured = 0;
+  };
+  std::array<Slot, 61> slots_{};
+};
+
 // Decides when a thread reads its CPU clock. That is a system call, which takes from 0.2 to several
 // microseconds, depending on the host.
 class CpuSampling {
  public:
   // Whether to read the clock before a call that may be slow, and so also after it.
   bool admit_call(trace::FunctionId function, Nanos now) {
-    return first_.admit(function) || is_stale(now) || admit_readings(2, now);
+    return first_.admit(function) || is_stale(now) || first_waits_.admit(function) || admit_readings(2, now);
+  }
+  // Only where the clock moves in steps.
+  void note_call(trace::FunctionId function, Nanos duration, bool was_measured, Nanos step) {
+    first_waits_.add(function, duration, was_measured, step);
   }
 
   // Whether the latest reading is too old to tell the CPU time of a call that turns out to be slow.
@@ -68,6 +100,7 @@ class CpuSampling {
   }
 
   FirstCalls<16> first_;
+  FirstWaits first_waits_;
   Budget budget_{200, 2 * kMillisecond};
   RunningCost cost_;
   Nanos read_at_ = -kSecond;

@@ -260,6 +260,13 @@ TEST(SleepResolution, IsTheWorstUntilMeasuredAndAfterOversleeping) {
   EXPECT_TRUE(resolution.claim_measurement(kSecond));
 }
 
+TEST(SleepResolution, OneThatWasMeasuredTooFineIsRaised) {
+  platform::SleepResolution resolution(kTick);
+  resolution.set_measured(300 * kMicrosecond, 0);
+  for (int i = 0; i < 2; ++i) resolution.note_sleep(kMillisecond, 0);
+  EXPECT_GE(resolution.current(), kFineTick);
+}
+
 TEST(SleepResolution, ACoarseOneIsMeasuredAgainLater) {
   platform::SleepResolution resolution(kTick);
   EXPECT_TRUE(resolution.claim_measurement(0));

@@ -51,6 +51,21 @@ int measured_calls(CpuSampling& sampling, Nanos reading_cost) {
   return measured;
 }
 
+TEST(FirstWaits, AdmitsLongCallsUntilTheyAddUpToEnoughSteps) {
+  const auto admitted = [](Nanos duration) {
+    FirstWaits first;
+    int count = 0;
+    for (int call = 0; call < 1000; ++call) {
+      const bool is_admitted = first.admit(7);
+      first.add(7, duration, is_admitted, 16 * kMillisecond);
+      count += is_admitted ? 1 : 0;
+    }
+    return count;
+  };
+  EXPECT_EQ(admitted(4 * kMillisecond), 96);
+  EXPECT_EQ(admitted(kMillisecond / 2), 0);
+}
+
 TEST(CpuSampling, MeasuresFewerCallsWhereTheClockCostsMore) {
   for (const Nanos cost : {200, 2'000, 20'000}) {
     CpuSampling sampling;
