@@ -53,8 +53,8 @@ class Injection(WglCase):
         report = self.record(gl_scenario("frames"))
         counts = counts_of(report)
         self.assertEqual([counts.get(name) for name in ("wglSwapBuffers", "wglSwapIntervalEXT", "wglCreateContext",
-                                                        "wglCreateContextAttribsARB", "wglShareLists")],
-                         [6, 1, 1, 1, None])
+                                                        "wglCreateContextAttribsARB", "glFlush", "wglShareLists")],
+                         [6, 1, 1, 1, 1, None])
         self.assertEqual(report["frames"]["count"], 5)
 
     def test_missing_functions_stay_missing(self):
@@ -67,10 +67,10 @@ class Injection(WglCase):
 
     def test_each_call_goes_to_the_driver_that_gave_its_address(self):
         self.use_test_gpu(behaviours="drivers")
-        report = self.record(gl_scenario("drivers", 3))
-        self.assertEqual((counts_of(report)["glBufferData"], report["peak_device_bytes"]), (3, 3 * MEBIBYTE))
-        done = self.run_command(self.recorder() + gl_scenario("drivers", 6))
-        self.assertEqual(done.stdout, "error 0\n" * 6)
+        report = self.record(gl_scenario("drivers", 2))
+        self.assertEqual((counts_of(report)["glBufferData"], report["peak_device_bytes"]), (2, 2 * MEBIBYTE))
+        done = self.run_command(self.recorder() + gl_scenario("drivers", 7))
+        self.assertEqual(done.stdout, "error 0\n" * 7)
         self.assertIn("too many different addresses for glBufferData", " ".join(done.stderr.split()))
 
 

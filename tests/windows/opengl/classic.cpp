@@ -6,12 +6,12 @@
 // gl.h must follow windows.h.
 #include <GL/gl.h>
 
+#include <bit>
 #include <cstdio>
 #include <initializer_list>
 
 #ifdef LOADS_ITS_LIBRARY
-#define CALL(name) \
-  reinterpret_cast<decltype(&name)>(reinterpret_cast<void*>(GetProcAddress(LoadLibraryW(L"OPENGL32"), #name)))
+#define CALL(name) std::bit_cast<decltype(&name)>(GetProcAddress(LoadLibraryW(L"OPENGL32"), #name))
 #else
 #define CALL(name) name
 #endif

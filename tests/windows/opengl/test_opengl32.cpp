@@ -8,6 +8,7 @@
 #include <GL/glcorearb.h>
 
 #include <array>
+#include <bit>
 #include <map>
 #include <mutex>
 #include <string>
@@ -87,8 +88,8 @@ BOOL set_pixel_format(HDC device, int index, const PIXELFORMATDESCRIPTOR* format
 }
 BOOL swap_buffers(HDC device) {
   // A driver's own call of an export must not count as the program's.
-  reinterpret_cast<decltype(&wglShareLists)>(reinterpret_cast<void*>(
-      GetProcAddress(GetModuleHandleW(L"opengl32.dll"), "wglShareLists")))(nullptr, nullptr);
+  std::bit_cast<decltype(&wglShareLists)>(GetProcAddress(GetModuleHandleW(L"opengl32.dll"), "wglShareLists"))(
+      nullptr, nullptr);
   return reinterpret_cast<decltype(&SwapBuffers)>(system_export("wglSwapBuffers"))(device);
 }
 HGLRC create_context(HDC device) { return SYSTEM(wglCreateContext)(device); }

@@ -3,6 +3,7 @@
 #include <windows.h>
 
 #include <array>
+#include <bit>
 #include <deque>
 #include <thread>
 
@@ -17,7 +18,7 @@ namespace {
 
 template <class Pointer>
 Pointer look_up(const char* name) {
-  return reinterpret_cast<Pointer>(reinterpret_cast<void*>(wglGetProcAddress(name)));
+  return std::bit_cast<Pointer>(wglGetProcAddress(name));
 }
 
 HGLRC create_like_current(bool shares) {
@@ -68,7 +69,7 @@ void addresses() {
         "glMakeNamedBufferResidentNV", "glMakeImageHandleResidentNV"}) {
     describe(name);
   }
-  say("same again", wglGetProcAddress("glFenceSync") == wglGetProcAddress("glFenceSync") ? 1 : 0);
+  say("same again", look_up<PFNGLFENCESYNCPROC>("glFenceSync") == glFenceSync ? 1 : 0);
 }
 
 // Allocates 1 MiB in each of WORD contexts, through the address that each gave before any was used.
@@ -132,8 +133,11 @@ void arguments() {
   say("far offset", glGetError());
 }
 
+// It flushes through the system's library, even if there is one beside the program.
 void frames() {
   const Counting counting;
+  const HMODULE system = LoadLibraryW(L"C:\\Windows\\System32\\opengl32.dll");
+  std::bit_cast<PFNGLFLUSHPROC>(GetProcAddress(system, "glFlush"))();
   for (int frame = 0; frame < 6; ++frame) {
     count_once();
     counting.gl.swap();

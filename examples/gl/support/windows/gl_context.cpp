@@ -3,6 +3,7 @@
 #include <windows.h>
 
 #include <array>
+#include <bit>
 #include <stdexcept>
 #include <type_traits>
 
@@ -48,7 +49,7 @@ Window open_window(const GlOptions& options) {
 
 template <class Pointer>
 Pointer wgl_function(const char* name) {
-  return reinterpret_cast<Pointer>(reinterpret_cast<void*>(wglGetProcAddress(name)));
+  return std::bit_cast<Pointer>(wglGetProcAddress(name));
 }
 
 WglContext create_core_context(HDC device) {

@@ -11,10 +11,13 @@ inline namespace gl_functions {
 namespace example {
 namespace {
 
-// opengl32.dll exports the functions of OpenGL 1.1, and wglGetProcAddress gives only the others.
+// For the functions of OpenGL 1.1, which opengl32.dll exports, wglGetProcAddress may give null, 1, 2, 3 or
+// -1.
 void* find_gl_function(const char* name) {
-  const FARPROC exported = GetProcAddress(GetModuleHandleW(L"opengl32.dll"), name);
-  return reinterpret_cast<void*>(exported != nullptr ? exported : wglGetProcAddress(name));
+  const PROC given = wglGetProcAddress(name);
+  const auto value = reinterpret_cast<INT_PTR>(given);
+  return reinterpret_cast<void*>(
+      value < -1 || value > 3 ? given : GetProcAddress(GetModuleHandleW(L"opengl32.dll"), name));
 }
 
 }  // namespace

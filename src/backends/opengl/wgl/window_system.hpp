@@ -1,16 +1,19 @@
 // WGL as a window system.
+//
+// A process may have several libraries called opengl32.dll. Usually one beside the program passes its calls
+// on to the system's, and the program may reach the same context through either. So they form one window
+// system.
 
 #pragma once
-
-#include <optional>
 
 #include "backends/opengl/api/window_system.hpp"
 #include "platform/library.hpp"
 
 namespace backstall::opengl::wgl {
 
-// Backstall watches one opengl32.dll in a process: the first that it is asked about here. Another has
-// contexts of its own, or lies behind the first, so the result for it is empty.
-std::optional<api::WindowSystem> claim_window_system(const platform::Library& library);
+// The library must stay loaded. Adding it again does nothing. True if it is new.
+bool add_library(const platform::Library& library);
+
+api::WindowSystem window_system();
 
 }  // namespace backstall::opengl::wgl

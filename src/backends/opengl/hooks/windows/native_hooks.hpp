@@ -12,7 +12,7 @@
 namespace backstall::opengl::native {
 
 // An address holds only for one driver and pixel format, so each address has a wrapper of its own.
-inline constexpr std::size_t kMaxAddressesPerName = 4;
+inline constexpr std::size_t kMaxAddressesPerName = 6;
 
 using wgl::is_function;
 

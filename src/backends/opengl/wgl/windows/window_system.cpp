@@ -2,7 +2,10 @@
 
 #include <windows.h>
 
+#include <array>
 #include <atomic>
+#include <memory>
+#include <stdexcept>
 
 #include "backends/opengl/wgl/addresses.hpp"
 #include "platform/windows/export_hooks.hpp"
@@ -10,35 +13,66 @@
 namespace backstall::opengl::wgl {
 namespace {
 
-std::atomic<void*> claimed_module{nullptr};
+struct WglLibrary {
+  [[nodiscard]] void* real_export(const char* name) const {
+    return platform::without_hook(reinterpret_cast<void*>(GetProcAddress(module, name)));
+  }
 
-void* real_export(const char* name) {
-  return platform::without_hook(
-      reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(claimed_module.load()), name)));
+  HMODULE module;
+  api::Word (*get_current)() = reinterpret_cast<api::Word (*)()>(real_export("wglGetCurrentContext"));
+  api::LookUp ask_driver = reinterpret_cast<api::LookUp>(real_export("wglGetProcAddress"));
+};
+
+// It fills from the front. It has no lock, as a thread that adds to it may hold the loader's.
+std::array<std::atomic<const WglLibrary*>, 8> wgl_libraries{};
+// Two libraries have had different contexts current on one thread. A call could then be for either, so from
+// that time on Backstall takes no context to be current.
+std::atomic<bool> libraries_disagree{false};
+
+struct CurrentContext {
+  const WglLibrary* library = nullptr;
+  api::Word handle = 0;
+};
+
+CurrentContext find_current() {
+  CurrentContext found;
+  for (const WglLibrary* library : wgl_libraries) {
+    if (library == nullptr) break;
+    const api::Word handle = library->get_current != nullptr ? library->get_current() : 0;
+    if (handle == 0 || handle == found.handle) continue;
+    if (found.handle != 0) libraries_disagree = true;
+    found = {library, handle};
+  }
+  return libraries_disagree ? CurrentContext() : found;
 }
 
-// The library exports the functions of OpenGL 1.1. The others belong to the current context's driver.
+// A library exports the functions of OpenGL 1.1. The others belong to the current context's driver.
 void* look_up(const char* name) {
-  if (void* exported = real_export(name)) return exported;
-  const auto ask_driver = reinterpret_cast<api::LookUp>(real_export("wglGetProcAddress"));
-  void* address = ask_driver != nullptr ? ask_driver(name) : nullptr;
+  const WglLibrary* library = find_current().library;
+  if (library == nullptr) return nullptr;
+  if (void* exported = library->real_export(name)) return exported;
+  void* address = library->ask_driver != nullptr ? library->ask_driver(name) : nullptr;
   return is_function(address) ? address : nullptr;
 }
 
 }  // namespace
 
-std::optional<api::WindowSystem> claim_window_system(const platform::Library& library) {
-  void* first = nullptr;
-  if (!claimed_module.compare_exchange_strong(first, library.native_handle()) &&
-      first != library.native_handle()) {
-    return std::nullopt;
+bool add_library(const platform::Library& library) {
+  auto added = std::make_unique<WglLibrary>(WglLibrary{static_cast<HMODULE>(library.native_handle())});
+  for (std::atomic<const WglLibrary*>& slot : wgl_libraries) {
+    const WglLibrary* known = nullptr;
+    if (slot.compare_exchange_strong(known, added.get())) return added.release() != nullptr;
+    if (known->module == added->module) return false;
   }
-  return api::WindowSystem{
-      .kind = api::WindowSystem::kWgl,
-      .look_up = look_up,
-      .get_current = reinterpret_cast<api::Word (*)()>(library.symbol("wglGetCurrentContext")),
-      .save_error = [] { return static_cast<int>(GetLastError()); },
-      .restore_error = [](int error) { SetLastError(static_cast<DWORD>(error)); }};
+  throw std::length_error("the process has too many libraries called opengl32.dll");
+}
+
+api::WindowSystem window_system() {
+  return {.kind = api::WindowSystem::kWgl,
+          .look_up = look_up,
+          .get_current = [] { return find_current().handle; },
+          .save_error = [] { return static_cast<int>(GetLastError()); },
+          .restore_error = [](int error) { SetLastError(static_cast<DWORD>(error)); }};
 }
 
 }  // namespace backstall::opengl::wgl
