@@ -16,7 +16,7 @@ class Entering(Case):
     def calls(self, command, backstall=BACKSTALL, status=0):
         """Records the command, and returns what it printed and the number of its calls."""
         self.done = self.run_command([backstall, *self.recorder()[1:], *command], status)
-        return self.report()["run"]["call_count"]
+        return self.report()["call_count"]
 
     def test_every_way_to_the_loader(self):
         renamed = self.folder / "колесо 1" / "OpenCL-1a2b.dll"
@@ -59,7 +59,9 @@ class Entering(Case):
         (home / "bin").mkdir()
         backstall = shutil.copy(BACKSTALL, home / "bin")
         self.assertEqual(self.calls(program("imports-dll"), backstall), 3)
-        self.assertEqual(self.calls(entry("start", "no-short-names", *program("imports-dll")), backstall), 2)
+
+    def test_a_program_whose_imports_cannot_be_changed_is_entered_later(self):
+        self.assertEqual(self.calls(entry("start", "fixed-headers", *program("imports-dll"))), 2)
         self.assertIn("only after its DLLs had started", " ".join(self.done.stderr.split()))
 
 
@@ -95,14 +97,14 @@ class Unchanged(Case):
             self.assertIn("cannot run absent", self.run_command([*launcher, "absent"], 127).stderr)
 
     def test_ctrl_c_reaches_the_program_once_and_the_recording_is_saved(self):
-        for how, code in (("handled", "29"), ("unhandled", None)):
+        for how, is_handled in (("handled", True), ("unhandled", False)):
             command = entry("ctrl-c", how)
             plain = self.run_command(entry("start", "own-console", *command), None).stdout
-            self.assertEqual(plain, f"ended {code}\n" if code else plain)
+            self.assertEqual(plain == "ended 29\n", is_handled, plain)
             for launcher in (self.recorder(), LAUNCHERS[1]):
                 done = self.run_command(entry("start", "own-console", *launcher, *command), None)
                 self.assertEqual(done.stdout, plain)
-            self.assertEqual(self.report()["run"]["call_count"], 1)
+            self.assertEqual(self.report()["call_count"], 1)
 
     def test_a_dll_calls_after_the_exit_has_killed_other_threads(self):
         for launcher in LAUNCHERS:

@@ -78,8 +78,9 @@ ExportStubs* ExportStubs::install(const PeImage& library, const ExportHooks& hoo
 
   // The code and the slots are on pages of their own, so that no page is both writable and executable.
   const std::size_t code_bytes = (count * kStubBytes / kStubPageBytes + 1) * kStubPageBytes;
-  auto* code = static_cast<std::byte*>(allocate_within_reach(
-      GetCurrentProcess(), library.bytes(), code_bytes + sizeof(ExportStubs) + count * sizeof(Slot)));
+  auto* code = static_cast<std::byte*>(
+      allocate_within_reach(GetCurrentProcess(), library.bytes(),
+                            code_bytes + sizeof(ExportStubs) + count * sizeof(Slot), SearchFrom::kFarEnd));
   if (code == nullptr) return nullptr;
   auto* slots = reinterpret_cast<Slot*>(code + code_bytes + sizeof(ExportStubs));
   auto* stubs = new (code + code_bytes) ExportStubs(library, hooks, code, {slots, count});
@@ -132,11 +133,11 @@ void ExportStubs::unbind() {
 void* ExportStubs::bind(Slot& slot) noexcept {
   const SavedErrorState saved;
   const Library* known = reference_;
-  // No lock, as another thread may come here while it holds the loader's, which `load` needs. A process that
+  // No lock, as another thread may come here while it holds the loader's, which this needs. A process that
   // is ending unloads nothing, and its heap may be locked for good.
   if (known == nullptr && !other_threads_were_killed()) {
     try {
-      auto own = std::make_unique<Library>(Library::load(library_containing(slot.real)));
+      auto own = std::make_unique<Library>(Library::already_loaded(library_containing(slot.real)));
       if (*own && reference_.compare_exchange_strong(known, own.get())) known = own.release();
     } catch (const std::bad_alloc&) {
       note_bypass();

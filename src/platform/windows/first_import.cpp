@@ -100,8 +100,8 @@ bool add_first_import(HANDLE process, const RemoteExecutable& executable, const 
   auto imports = read_import_list(process, executable.base, old_list);
   if (!imports) return false;
   const std::size_t list_bytes = (imports->size() + 2) * sizeof(IMAGE_IMPORT_DESCRIPTOR);
-  auto* memory = static_cast<std::byte*>(
-      allocate_within_reach(process, {executable.base, header.SizeOfImage}, sizeof added + list_bytes));
+  auto* memory = static_cast<std::byte*>(allocate_within_reach(
+      process, {executable.base, header.SizeOfImage}, sizeof added + list_bytes, SearchFrom::kNearEnd));
   if (memory == nullptr) return false;
   const auto offset_of = [&](std::size_t part) {
     return static_cast<DWORD>(memory + part - executable.base);

@@ -36,8 +36,6 @@ BOOL WINAPI deny_access() {
   return FALSE;
 }
 
-DWORD WINAPI no_short_name() { return 0; }
-
 BOOL create_child(const std::wstring& way, std::wstring& command, PROCESS_INFORMATION& child) {
   STARTUPINFOW startup{.cb = sizeof startup};
   if (way == L"ansi") {
@@ -72,8 +70,7 @@ int start_child(const std::wstring& way, std::wstring command) {
     answer_for_system("GetProcessMitigationPolicy", reinterpret_cast<void*>(wants_signatures));
   if (way == L"protected") answer_for_system("ReadProcessMemory", reinterpret_cast<void*>(deny_access));
   if (way == L"read-only") answer_for_system("WriteProcessMemory", reinterpret_cast<void*>(deny_access));
-  if (way == L"no-short-names")
-    answer_for_system("GetShortPathNameW", reinterpret_cast<void*>(no_short_name));
+  if (way == L"fixed-headers") answer_for_system("VirtualProtectEx", reinterpret_cast<void*>(deny_access));
   // A process may have been started with Ctrl-C ignored, and passes that on.
   if (way == L"own-console") SetConsoleCtrlHandler(nullptr, FALSE);
   PROCESS_INFORMATION child{};
