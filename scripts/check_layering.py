@@ -90,7 +90,7 @@ def file_problems(tree: Tree, path: Path) -> Iterator[str]:
     text = path.read_text()
     has_header = path.suffix == ".cpp" and any(
         (folder / path.name).with_suffix(".hpp").exists() for folder in (path.parent, path.parent.parent))
-    if not has_header and not text.startswith(("//", "/*")):
+    if not has_header and not text.startswith(("//", "/*", ";")):
         yield f"{shown}:1: the file does not start with a comment that says its job"
 
     folder = tree.target_folder(tree.name_of(path.parent))
