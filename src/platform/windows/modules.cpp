@@ -113,16 +113,6 @@ Module module_containing(std::uintptr_t address) {
           begin + image.bytes().size()};
 }
 
-bool for_each_library(const std::function<void(std::string_view own_name, std::string_view path)>& visit) {
-  return for_each_loaded_module([&](HMODULE module) {
-    const PeImage image(module);
-    const DWORD table = image.directory(IMAGE_DIRECTORY_ENTRY_EXPORT).VirtualAddress;
-    const DWORD name = table != 0 ? image.at<IMAGE_EXPORT_DIRECTORY>(table)->Name : 0;
-    if (name != 0 && name < image.bytes().size())
-      visit(image.at<const char>(name), utf8(loaded_module_file(module)));
-  });
-}
-
 std::vector<void*> find_exports(std::string_view library_prefix, std::span<const std::string_view> names) {
   std::vector<void*> addresses(names.size());
   for_each_loaded_module([&](HMODULE module) {

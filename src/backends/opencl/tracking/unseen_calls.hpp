@@ -7,7 +7,7 @@ namespace backstall::opencl {
 
 // The answer of the latest `look_for_unseen_calls`. It is safe to call under a lock.
 bool has_unseen_calls();
-// Looks again if a library has been loaded since. It takes the dynamic linker's lock.
+// Looks again if a library has been loaded since. On Linux it takes the dynamic linker's lock.
 bool look_for_unseen_calls();
 
 // `reason` completes "calls may go unseen, as".
