@@ -15,7 +15,7 @@ using test_driver::address_of;
 using test_driver::call_linux;
 using test_driver::SystemCall;
 
-// Calls that need no file or thread of the driver's, and work that involves every fix.
+// The work involves every fix.
 void work_in_many_ways(Session& session) {
   make_quiet_calls(session, 100);
   write_once(session, 16 * kMebibyte);
@@ -41,7 +41,7 @@ SCENARIO(keeps_process_state) {
     say(name, GetModuleHandleA(name) != nullptr ? 1 : 0);
 }
 
-// Says how many calls of each kind changed the last error, over enough calls to fill many blocks of the
+// Says how many calls changed the last error or errno, over enough calls to fill many blocks of the
 // spool.
 SCENARIO(keeps_last_error) {
   constexpr DWORD kOwnError = 0x2000'4321;
@@ -54,20 +54,18 @@ SCENARIO(keeps_last_error) {
   };
   std::vector<char> host = pattern(16 * kMebibyte);
   std::jthread([&] {
-    for (int round = 0; round < 12; ++round) {
+    around([&] { std::ignore = session.new_queue(); });
+    for (int round = 0; round < 4; ++round) {
       Buffer data;
-      Owned<cl_command_queue> queue;
-      around([&] { queue = session.new_queue(); });
       around([&] { data = session.buffer(host.size()); });
       around([&] {
         clEnqueueWriteBuffer(session.queue(), data.get(), CL_TRUE, 0, host.size(), host.data(), 0, nullptr,
                              nullptr);
       });
-      for (int i = 0; i < 200; ++i) around([&] { session.enqueue_work(data, i == 0 ? 2 : 0); });
+      for (int i = 0; i < 600; ++i) around([&] { session.enqueue_work(data, i == 0 ? 2 : 0); });
       around([&] { clFinish(session.queue()); });
       around([&] { clFinish(nullptr); });
       around([&] { data.reset(); });
-      around([&] { queue.reset(); });
     }
   }).join();
   say("changes", changes);
