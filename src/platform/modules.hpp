@@ -27,7 +27,7 @@ Module module_containing(std::uintptr_t address);
 
 // Visits each loaded library, with the name that its file declares and the path that it was loaded from.
 // `visit` must not load a library or wait for another thread. False if the list cannot be read just now.
-// Only Linux has it.
+// A system whose libraries are hooked as they load does not implement it.
 bool for_each_library(const std::function<void(std::string_view own_name, std::string_view path)>& visit);
 
 // The addresses of these exported names in the executable, or else in a loaded library whose file's name
