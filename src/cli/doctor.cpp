@@ -41,8 +41,7 @@ constexpr std::array kReleaseTexts{"return at once", "block until the object's u
 
 double real(std::int64_t value) { return static_cast<double>(value); }
 
-std::vector<std::string> fixes_that_pay(const DeviceCalibration& calibration,
-                                        const MeasuredSharing& sharing) {
+std::vector<std::string> fixes_for(const DeviceCalibration& calibration) {
   std::vector<std::string> fixes;
   if (calibration.waits_spin != 0) fixes.emplace_back("waits");
   if (staging_pays(real(calibration.pageable_write_bytes_per_s),
@@ -54,6 +53,12 @@ std::vector<std::string> fixes_that_pay(const DeviceCalibration& calibration,
   // A reused object has to be cleared, which costs about one launch.
   if (calibration.small_allocation_ns > 2 * calibration.launch_ns + 10 * kMicrosecond)
     fixes.emplace_back("pool");
+  return fixes;
+}
+
+std::vector<std::string> fixes_that_pay(const std::optional<DeviceCalibration>& calibration,
+                                        const MeasuredSharing& sharing) {
+  std::vector<std::string> fixes = calibration ? fixes_for(*calibration) : std::vector<std::string>();
   if (sharing.native && !sharing.native->samples.empty() && cause_of(*sharing.native).timer_period_cures())
     fixes.emplace_back("timer");
   return fixes;
@@ -108,8 +113,7 @@ JsonObject device_json(const opencl::device::Identity& identity, const MeasuredD
                       {"large_allocation_s", to_seconds(calibration.large_allocation_ns)}};
   for (const auto& [key, value] : fields) json.set(key, measured.figures ? value : Value());
   json.set_object("gl_sharing", sharing_json(sharing));
-  json.set_texts("fixes_that_pay",
-                 measured.figures ? fixes_that_pay(calibration, sharing) : std::vector<std::string>());
+  json.set_texts("fixes_that_pay", fixes_that_pay(measured.figures, sharing));
   return json;
 }
 

@@ -52,13 +52,21 @@ class HandOvers {
     return handing_over_.total() + graphics_work_.total() - graphics_work_or_hand_over_.total();
   }
   [[nodiscard]] Nanos span() const { return handing_over_.span().length(); }
-  // The beat on which a step ends that makes up most of the cost. A step that mostly overlaps other work is
-  // waiting for that work.
+  // The beat on which one of the costliest steps ends. A step that mostly overlaps other work is waiting for
+  // that work.
   [[nodiscard]] std::optional<Beat> beat_near(Nanos period) const {
+    // A single stall, such as the compilation at a first launch, must not outweigh what happens in each
+    // round.
+    const auto weight_of = [period](const std::vector<Interval>& times) {
+      Nanos sum = 0;
+      for (const Interval& time : times) sum += std::min(time.length(), 4 * period);
+      return sum;
+    };
+    Nanos heaviest = 0;
+    for (const std::vector<Interval>& times : slow_steps_) heaviest = std::max(heaviest, weight_of(times));
     for (const std::vector<Interval>& times : slow_steps_) {
-      Nanos total = 0;
-      for (const Interval& time : times) total += time.length();
-      if (total < cost() / 2 || cost() < total / 2) continue;
+      const Nanos weight = weight_of(times);
+      if (weight < heaviest / 2 || cost() < weight / 2) continue;
       if (const std::optional<Beat> beat = find_beat(times, period)) return beat;
     }
     return std::nullopt;

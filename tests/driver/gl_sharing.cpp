@@ -7,6 +7,7 @@
 //   gl-frame     the same, and each acquire ends on a 60 Hz frame, but not at swap interval 0 (Windows only)
 //   gl-vsync     with gl-frame: it ignores the swap interval, as a driver's settings can make it do
 //   gl-copy      it shares, and each acquire and release takes as long as a copy at 4 GB/s
+//   gl-slow-bus  with gl-copy: at 16 MB/s, so that small objects take as long as large ones would
 //   gl-thread    it shares, and a thread loops on sched_yield for 50 ms after each acquire
 //   gl-queued    that time passes in the queue, not in the call
 //   gl-unlisted  it does not list cl_khr_gl_sharing though it shares
@@ -20,6 +21,7 @@
 #include <atomic>
 #include <chrono>
 #include <thread>
+#include <vector>
 
 #include "test_driver.hpp"
 
@@ -59,7 +61,14 @@ cl_context create_gl_context(const cl_context_properties* properties, cl_uint co
     return nullptr;
   }
   if (names_gl_context(properties) && has("gl-thread")) std::thread(spin_after_acquires).detach();
-  return without_gl.clCreateContext(properties, count, devices, notify, data, error);
+  // PoCL accepts the properties of GLX and EGL, but refuses WGL's.
+  std::vector<cl_context_properties> accepted;
+  for (const cl_context_properties* pair = properties; pair != nullptr && *pair != 0; pair += 2) {
+    if (*pair != CL_WGL_HDC_KHR) accepted.insert(accepted.end(), pair, pair + 2);
+  }
+  accepted.push_back(0);
+  return without_gl.clCreateContext(properties != nullptr ? accepted.data() : nullptr, count, devices, notify,
+                                    data, error);
 }
 
 cl_int list_sharing(cl_device_id device, cl_device_info name, std::size_t room, void* value,
@@ -115,9 +124,12 @@ template <bool kAcquires>
 cl_int hand_over(cl_command_queue queue, cl_uint object_count, const cl_mem* objects, cl_uint count,
                  const cl_event* waits, cl_event* event) {
   nanoseconds cost = std::chrono::milliseconds(kAcquires && has("gl-tick") ? 16 : 0);
-  for (cl_mem object : std::span(objects, has("gl-copy") ? object_count : 0))
-    cost += nanoseconds(
-        backstall::opencl::api::info<std::size_t>(pocl.clGetMemObjectInfo, CL_MEM_SIZE, object) / 4);
+  const std::size_t bytes_per_us = has("gl-slow-bus") ? 16 : 4000;
+  for (cl_mem object : std::span(objects, has("gl-copy") ? object_count : 0)) {
+    const auto bytes =
+        backstall::opencl::api::info<std::size_t>(pocl.clGetMemObjectInfo, CL_MEM_SIZE, object);
+    cost += nanoseconds(1000 * bytes / bytes_per_us);
+  }
   if (kAcquires) {
     GL(glFinish)();
     if (has("gl-timer")) wait_for_timer_tick();

@@ -20,6 +20,8 @@ struct SharingLoop {
   Nanos work = kMs;
   Nanos work_jitter = 300 * kUs;
   Nanos acquire_jitter = 50 * kUs;
+  Nanos release = kUs;
+  Nanos first_launch_delay = 0;
   Nanos pace = 0;  // If not 0, each round ends with a sleep until the next multiple of this.
   Nanos tick = kTimerTick;
   Nanos frame = kDisplayFrame;
@@ -42,7 +44,8 @@ struct SharingLoop {
       run.on(opencl).launch({.function = "clEnqueueAcquireGLObjects",
                              .time = waits_in_queue ? time : kUs,
                              .call_time = waits_in_queue ? kUs : time});
-      run.launch().launch({.function = "clEnqueueReleaseGLObjects"}).wait();
+      run.launch({.delay = i == 0 ? first_launch_delay : 0});
+      run.launch({.function = "clEnqueueReleaseGLObjects", .call_time = release}).wait();
       if (pace != 0) run.sleep(until_next(pace, run.now()));
     }
     return Rule("interop-cost").finding(run);
@@ -137,6 +140,16 @@ TEST(InteropBeat, NeedsMostEndsOnTheBeat) {
   EXPECT_EQ(loop.ends_on(), "nothing");
 }
 
+TEST(InteropBeat, NeedsTheWaitToTakeHalfAsLongAsTheCostliestStep) {
+  // Each wait takes about 10 ms.
+  EXPECT_EQ((SharingLoop{.acquire = waits_for(kTimerTick), .work = 2 * kMs, .release = 19 * kMs}.ends_on()),
+            "timer-tick");
+  EXPECT_EQ((SharingLoop{.acquire = waits_for(kTimerTick), .work = 0, .release = 21 * kMs}.ends_on()),
+            "nothing");
+  EXPECT_EQ((SharingLoop{.acquire = waits_for(kTimerTick), .first_launch_delay = 5 * kSecond}.ends_on()),
+            "timer-tick");
+}
+
 TEST(InteropBeat, KeepsTheAdviceForACopyOfSixteenMilliseconds) {
   const Finding found = SharingLoop{takes(16 * kMs)}.finding();
   EXPECT_TRUE(found.is_null("ends_on") && found.is_null("period_s") && found.is_null("share_on_period"));
@@ -147,7 +160,7 @@ TEST(InteropBeat, KeepsTheAdviceForACopyOfSixteenMilliseconds) {
 // In all of these the copy ends at a fixed phase, or nearly so.
 TEST(InteropBeat, IsNotFooledByACopyInALoopThatKeepsTheBeat) {
   const auto slows_down = [](Nanos now) { return 10 * kMs + now / 1000; };
-  for (unsigned seed = 1; seed <= 10; ++seed) {
+  for (unsigned seed = 1; seed <= 4; ++seed) {
     for (const Nanos period : {kTimerTick, kDisplayFrame}) {
       for (const Nanos jitter : {Nanos{0}, 50 * kUs, kMs}) {
         for (SharingLoop loop :

@@ -1,5 +1,5 @@
 // Gives a process under Wine the clocks of Windows at their coarsest: every sleep, waitable timer and timed
-// wait ends on a tick of 15.625 ms, and CPU times move by that tick.
+// wait ends on a tick of 15.625 ms, and CPU times move by that tick. Its display refreshes at 60 Hz.
 //
 // Use it as `[*program("with_coarse_timer"), BACKSTALL, "run", "--", ...]`, which also covers the children.
 // Loading coarse_timer.dll with LoadLibrary works too. It patches the imports of every module outside the
@@ -125,6 +125,15 @@ BOOL WINAPI create_process(LPCWSTR file, LPWSTR command, LPSECURITY_ATTRIBUTES o
   return TRUE;
 }
 
+// A virtual display has no refresh rate of its own.
+BOOL WINAPI read_display_mode(LPCWSTR display, DWORD number, DEVMODEW* mode) {
+  auto* real =
+      reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"user32.dll"), "EnumDisplaySettingsW"));
+  const BOOL result = reinterpret_cast<decltype(&EnumDisplaySettingsW)>(real)(display, number, mode);
+  mode->dmDisplayFrequency = 60;
+  return result;
+}
+
 void* replacement_for(const char* name);
 
 void* WINAPI get_proc_address(HMODULE module, const char* name) {
@@ -144,7 +153,7 @@ void* replacement_for(const char* name) {
         entry("SetWaitableTimer", set_timer), entry("GetThreadTimes", get_times<real_thread_times>),
         entry("GetProcessTimes", get_times<real_process_times>), entry("timeBeginPeriod", request_period<1>),
         entry("timeEndPeriod", request_period<-1>), entry("CreateProcessW", create_process),
-        entry("GetProcAddress", get_proc_address)}) {
+        entry("EnumDisplaySettingsW", read_display_mode), entry("GetProcAddress", get_proc_address)}) {
     if (std::strcmp(name, each) == 0) return function;
   }
   return nullptr;
@@ -203,6 +212,8 @@ void install() {
 // How often Backstall has put the calling thread to sleep: on a timer, and until another thread wakes it.
 extern "C" __declspec(dllexport) int count_timer_sleeps() { return timer_sleeps; }
 extern "C" __declspec(dllexport) int count_address_waits() { return address_waits; }
+// For the test driver, whose hand-overs can end on the tick.
+extern "C" __declspec(dllexport) std::int64_t timer_period_ns() { return period() * 100; }
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" BOOL WINAPI DllMain(HINSTANCE library, DWORD reason, void* /*unused*/) {
