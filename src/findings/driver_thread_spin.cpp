@@ -184,7 +184,7 @@ void find_driver_thread_spin(const AnalysisContext& context, Findings& findings)
       .title = fmt::format(
           "The driver's thread {} (\"{}\"{}) burnt {} of CPU time with no work to show for it{}{}", worst->id,
           worst->name, has_origin ? ", started in " + started_in : "", time_text(worst_burn),
-          yields ? ", looping on sched_yield" : "", after_acquires ? "; " + woken_by + " wakes it" : ""),
+          yields ? ", yielding in a loop" : "", after_acquires ? "; " + woken_by + " wakes it" : ""),
       .diagnoses = std::move(diagnoses),
       .where = places.heaviest(run),
       .moments = places.moments(),

@@ -2,6 +2,8 @@
 
 from windows.support import Case, named, scenario
 
+RUN_SERIAL = True
+
 
 class LoaderLock(Case):
     def test_a_staged_transfer_waits_for_no_thread_and_the_last_thread_ends_the_process(self):
@@ -20,8 +22,17 @@ class Origins(Case):
     def test_a_drivers_thread_is_told_from_the_programs(self):
         self.use_driver("gpu,thread")
         threads = self.record(scenario("starts_threads"))["threads"]
-        self.assertEqual({name: named(threads, name)["started_by"] for name in ("test-spinner", "by-runtime", "by-system")},
-                         {"test-spinner": "driver", "by-runtime": "program", "by-system": "program"})
+        expected = {"test-spinner": "driver", "by-runtime": "program", "by-system": "program"}
+        self.assertEqual({name: named(threads, name)["started_by"] for name in expected}, expected)
+
+    def test_a_yielding_driver_thread_is_found_and_put_to_sleep(self):
+        self.use_driver("gpu,thread")
+        finding = self.finding(self.record(scenario("idles_beside_a_busy_driver")), "driver-thread-spin")
+        self.assertEqual((finding["evidence"]["name"], finding["evidence"]["started_in"], finding["fix"]),
+                         ("test-spinner", "clCreateContext", "waits"))
+        fixed = self.record(scenario("paces_itself"), "--fix")
+        self.assertGreater(named(fixed["fixes"], "waits")["acted"], 0)
+        self.assertLess(named(fixed["threads"], "test-spinner")["cpu_s"], fixed["wall_s"] / 2)
 
 
 class Ranges(Case):

@@ -12,6 +12,7 @@
 #include <tuple>
 
 #include "platform/caller_state.hpp"
+#include "platform/exit.hpp"
 #include "platform/modules.hpp"
 #include "platform/windows/loaded_modules.hpp"
 
@@ -42,12 +43,13 @@ HANDLE WINAPI hooked_create_thread(SECURITY_ATTRIBUTES* attributes, SIZE_T stack
   return thread;
 }
 
-BOOL WINAPI hooked_switch_to_thread() {
-  return active_thread_hooks.load()->on_yield() ? TRUE : SwitchToThread();
-}
+// A thread that ExitProcess has ended may have held one of the locks that the hook takes.
+bool is_yield_replaced() { return !other_threads_were_killed() && active_thread_hooks.load()->on_yield(); }
+
+BOOL WINAPI hooked_switch_to_thread() { return is_yield_replaced() ? TRUE : SwitchToThread(); }
 
 void WINAPI hooked_sleep(DWORD milliseconds) {
-  if (milliseconds != 0 || !active_thread_hooks.load()->on_yield()) Sleep(milliseconds);
+  if (milliseconds != 0 || !is_yield_replaced()) Sleep(milliseconds);
 }
 
 struct ThreadRedirection {
@@ -104,7 +106,10 @@ void hook_threads(const ThreadHooks& hooks) {
       if (found != redirections.end()) write_protected(slot, found->hook);
     });
   });
-  if (was_listed && is_complete) hooked_generation = generation;
+  // A module's imports may never be bound, as in a .NET assembly, so there is only one more attempt.
+  static std::atomic<std::uint64_t> attempted_generation{0};
+  if (attempted_generation.exchange(generation) == generation || (was_listed && is_complete))
+    hooked_generation = generation;
 }
 
 }  // namespace backstall::platform

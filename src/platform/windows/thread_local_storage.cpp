@@ -31,9 +31,9 @@ struct ThreadLocalVariable {
 namespace {
 
 struct ThreadLocals {
-  std::array<void*, 128> addresses;  // By the variables' numbers; null until this thread uses one.
+  std::array<void*, 256> addresses;  // By the variables' numbers; null until this thread uses one.
   std::size_t used;
-  std::array<std::byte, 2048> values;
+  std::array<std::byte, 4096> values;
 };
 
 // The loader gives each thread a copy of this section.
@@ -55,7 +55,7 @@ ThreadLocals& own_thread_locals() {
   ThreadLocals& own = own_thread_locals();
   void* address = own.values.data() + own.used;
   std::size_t room = own.values.size() - own.used;
-  // The module has a fixed set of variables, which take less than half of the room.
+  // The module has a fixed set of variables, which take about a quarter of the room.
   if (variable.number >= own.addresses.size() ||
       std::align(variable.alignment, variable.size, address, room) == nullptr)
     std::abort();

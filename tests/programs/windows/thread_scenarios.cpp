@@ -62,6 +62,13 @@ SCENARIO(starts_threads) {
   launch(session, 1);
 }
 
+// It goes on until the process has used enough CPU time for a coarse clock to show whose it was.
+SCENARIO(idles_beside_a_busy_driver) {
+  launch(session, 1);
+  for (const double start = cpu_seconds_now(); cpu_seconds_now() - start < 1; pause(14))
+    launch(session, 1, 2);
+}
+
 SCENARIO(names_a_range_beyond_16_bits) {
   const std::uint64_t range = nvtx::start(L"\U0001D11E \xD834.");
   launch(session, 1);

@@ -77,7 +77,7 @@ TEST(DriverThreadSpin, ExcusesOnlyCommandsThatNeedTheHost) {
 TEST(DriverThreadSpin, OffersTheFixForAThreadThatYields) {
   const Finding found = kDriverThreadSpin.finding(with_thread({.cpu = 100 * kMs, .yields = 1}));
   EXPECT_EQ(found.integer("yields"), 1U);
-  EXPECT_TRUE(mentions(found.title, "looping on sched_yield"));
+  EXPECT_TRUE(mentions(found.title, "yielding in a loop"));
   EXPECT_EQ(found.fix, "waits");
 }
 

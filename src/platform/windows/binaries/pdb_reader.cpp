@@ -100,12 +100,13 @@ class PdbSession {
 
   std::vector<SourceLocation> locations_at(std::uint32_t offset) {
     const DWORD64 address = kBase + offset;
-    DWORD inlined = SymAddrIncludeInlineTrace(this, address);
+    const DWORD inlined = SymAddrIncludeInlineTrace(this, address);
     DWORD context = INLINE_FRAME_CONTEXT_IGNORE;
     DWORD frame = 0;
     if (inlined == 0 || SymQueryInlineTrace(this, address, 0, address, address, &context, &frame) == 0)
       return {location_at(address, INLINE_FRAME_CONTEXT_IGNORE)};
     std::vector<SourceLocation> locations;
+    locations.reserve(inlined + 1);
     for (DWORD depth = 0; depth < inlined; ++depth)
       locations.push_back(location_at(address, context + depth));
     locations.push_back(location_at(address, INLINE_FRAME_CONTEXT_IGNORE));
