@@ -44,7 +44,7 @@ class CallbackTrust {
       case Outcome::kUnknown: return;
       case Outcome::kPrompt: return add_prompt();
       case Outcome::kLate: return distrust(2 * pause_ + 1);
-      case Outcome::kOverslept: return distrust(8 * pause_ + 32);
+      case Outcome::kOverslept: return distrust(64 * pause_ + 32);
       case Outcome::kRefused: return distrust(kMaxPause);
     }
   }
@@ -65,7 +65,7 @@ class CallbackTrust {
   [[nodiscard]] bool is_trusted() const { return prompt_in_a_row_ >= kPromptInARow; }
 
   void add_prompt() {
-    if (is_trusted()) pause_ /= 2;
+    pause_ /= 2;
     prompt_in_a_row_ = std::min(prompt_in_a_row_ + 1, kPromptInARow);
     waits_since_trial_ = 0;
   }

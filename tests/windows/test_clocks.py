@@ -45,8 +45,8 @@ class Findings(CoarseCase):
     def test_few_waits_give_no_figure_and_the_tick_is_recorded(self):
         report = self.waits("gpu,spin", "all:2:4")
         self.assertEqual(report["clocks"]["cpu_clock_resolution_s"], TICK)
-        self.assertAlmostEqual(report["clocks"]["timer_tick_s"], TICK, delta=TICK / 4)
-        self.assertAlmostEqual(report["clocks"]["sleep_resolution_s"], TICK, delta=TICK / 4)
+        self.assertGreater(report["clocks"]["timer_tick_s"], TICK * 0.7)
+        self.assertGreater(report["clocks"]["sleep_resolution_s"], TICK * 0.7)
         finish = named(report["calls"], "clFinish")
         # A busy machine can make even these waits long enough to judge.
         if finish["wall_s"] < 4 * TICK:

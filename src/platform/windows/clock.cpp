@@ -47,17 +47,18 @@ void sleep_on_best_timer(Nanos duration) {
   const Handle displaced(spare.exchange(timer.release()));
 }
 
-// The first sleep begins anywhere between two ticks, so it is not counted. Each later one takes a whole tick,
-// and the median leaves out those that a busy machine has stretched.
+// Sleeps in a row end one tick apart. On a busy machine one ends late and the next is so much shorter, so
+// they are timed in threes. The median leaves out those that missed a tick.
 template <class SleepBriefly>
 Nanos usual_length_of(SleepBriefly sleep_briefly) {
+  constexpr std::size_t kGroup = 3;
   std::array<Nanos, 7> lengths{};
-  sleep_briefly();
-  for (Nanos& length : lengths) {
-    const Nanos start = monotonic_time();
+  std::array<Nanos, lengths.size() + kGroup> ends{};
+  for (Nanos& end : ends) {
     sleep_briefly();
-    length = monotonic_time() - start;
+    end = monotonic_time();
   }
+  for (std::size_t i = 0; i < lengths.size(); ++i) lengths[i] = (ends[i + kGroup] - ends[i]) / Nanos{kGroup};
   std::ranges::sort(lengths);
   return lengths[lengths.size() / 2];
 }

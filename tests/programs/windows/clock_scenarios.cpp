@@ -13,7 +13,8 @@ namespace {
 
 template <class Function>
 Function* function_in(const wchar_t* library, const char* name) {
-  return reinterpret_cast<Function*>(reinterpret_cast<void*>(GetProcAddress(LoadLibraryW(library), name)));
+  auto* address = reinterpret_cast<void*>(GetProcAddress(LoadLibraryW(library), name));
+  return reinterpret_cast<Function*>(address);
 }
 
 // waits_in_phases STEP,...: a step is NAME:COUNT:MILLISECONDS, or `fine` or `coarse` to change the timer
