@@ -85,7 +85,7 @@ constexpr std::size_t kCallbackRoom = alignof(std::max_align_t);
 // Gives a function for PoCL the type that the headers ask for.
 template <class Declared, class Function>
 Declared disguised(Function* function) {
-  return reinterpret_cast<Declared>(reinterpret_cast<void*>(function));
+  return reinterpret_cast<Declared>(reinterpret_cast<void (*)()>(function));
 }
 
 cl_int set_event_callback(cl_event event, cl_int stage, void (*notify)(cl_event, cl_int, void*), void* data) {

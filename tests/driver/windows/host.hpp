@@ -12,7 +12,7 @@ template <class Result, class... Parameters>
 [[gnu::noinline]] Result call_host(Result (*function)(Parameters...),
                                    std::type_identity_t<Parameters>... arguments) {
   using HostFunction = Result(__attribute__((sysv_abi))*)(Parameters...);
-  return reinterpret_cast<HostFunction>(reinterpret_cast<void*>(function))(arguments...);
+  return reinterpret_cast<HostFunction>(reinterpret_cast<void (*)()>(function))(arguments...);
 }
 
 // PoCL's dispatch table, to which each of its objects points. Its functions need call_host.

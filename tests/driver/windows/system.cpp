@@ -17,8 +17,8 @@ void yield() { SwitchToThread(); }
 
 void name_thread(const char* name) {
   // MinGW's headers do not declare it.
-  const auto describe = reinterpret_cast<HRESULT(WINAPI*)(HANDLE, PCWSTR)>(
-      reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"kernel32.dll"), "SetThreadDescription")));
+  const auto describe = reinterpret_cast<HRESULT(WINAPI*)(HANDLE, PCWSTR)>(reinterpret_cast<void (*)()>(
+      GetProcAddress(GetModuleHandleW(L"kernel32.dll"), "SetThreadDescription")));
   describe(GetCurrentThread(), std::wstring(name, name + std::strlen(name)).c_str());
 }
 
@@ -27,7 +27,7 @@ void* gl_function(const char* name) {
   const HMODULE library = LoadLibraryW(L"opengl32.dll");
   if (const FARPROC exported = GetProcAddress(library, name)) return reinterpret_cast<void*>(exported);
   const auto find = reinterpret_cast<void*(WINAPI*)(const char*)>(
-      reinterpret_cast<void*>(GetProcAddress(library, "wglGetProcAddress")));
+      reinterpret_cast<void (*)()>(GetProcAddress(library, "wglGetProcAddress")));
   return find(name);
 }
 
@@ -37,8 +37,9 @@ static void sleep_until_next(std::chrono::nanoseconds period) {
 
 // Wine's timeBeginPeriod does nothing, so this needs tests/windows/coarse_timer/ in the process.
 void wait_for_timer_tick() {
-  const auto period = reinterpret_cast<std::int64_t (*)()>(
-      reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"coarse_timer.dll"), "timer_period_ns")));
+  auto* found =
+      reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"coarse_timer.dll"), "timer_period_ns"));
+  const auto period = reinterpret_cast<std::int64_t (*)()>(found);
   sleep_until_next(std::chrono::nanoseconds(period()));
 }
 

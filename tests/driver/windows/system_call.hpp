@@ -22,7 +22,7 @@ inline std::int64_t call_linux(SystemCall number, std::intptr_t first, std::intp
   std::int64_t result = 0;
   asm volatile("mov %5, %%r10; syscall"
                : "=a"(result)
-               : "0"(number), "D"(first), "S"(second), "d"(third), "r"(fourth)
+               : "0"(static_cast<std::int64_t>(number)), "D"(first), "S"(second), "d"(third), "r"(fourth)
                : "rcx", "r10", "r11", "memory");
   return result;
 }
