@@ -11,6 +11,7 @@
 #include "platform/clock.hpp"
 #include "platform/environment.hpp"
 #include "platform/file.hpp"
+#include "platform/file_system.hpp"
 #include "platform/launch.hpp"
 #include "platform/modules.hpp"
 #include "platform/output_file.hpp"
@@ -75,7 +76,8 @@ MeasuredDevice measure_and_cache(const std::string& device_key, Nanos limit) {
     const std::filesystem::path path = calibration_path(device_key);
     if (path.empty())
       throw std::runtime_error(platform::why_no_cache_folder() + ", so the figures are not cached");
-    std::filesystem::create_directories(path.parent_path());
+    if (const std::error_code error = platform::create_folders(path.parent_path()))
+      throw std::system_error(error, "cannot write " + path.string());
     platform::OutputFile cache(path);
     cache.write(to_text(*measured.figures));
     cache.commit();

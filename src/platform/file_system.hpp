@@ -14,6 +14,9 @@ namespace backstall::platform {
 
 enum class FileKind { kMissing, kFile, kFolder, kDeviceOrPipe };
 
+// Unlike std::filesystem::absolute, it keeps a path to another host's share. Throws std::system_error.
+std::filesystem::path absolute_path(const std::filesystem::path& path);
+
 // It follows links.
 FileKind kind_of_file(const std::filesystem::path& path);
 // A number that only serves to compare with another. Nothing if the file is missing.

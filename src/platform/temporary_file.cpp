@@ -26,7 +26,7 @@ std::string TemporaryFolder::temporary_prefix() {
   std::error_code error;
   const std::filesystem::path folder = temporary_folder(error);
   if (error) throw std::system_error(error, "cannot use the temporary folder");
-  return (std::filesystem::absolute(folder) / "backstall-").string();
+  return (absolute_path(folder) / "backstall-").string();
 }
 
 }  // namespace backstall::platform

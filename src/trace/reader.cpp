@@ -111,7 +111,7 @@ fs::path newest_form(const fs::path& path) {
   fs::path newest = path;
   std::optional<std::int64_t> newest_time = platform::modification_time(path);
   const std::string prefix = path.filename().string() + kSpoolInfix;
-  const fs::path folder = fs::absolute(path).parent_path();
+  const fs::path folder = platform::absolute_path(path).parent_path();
   for (const std::string& name : platform::names_in_folder(folder)) {
     if (!platform::file_name_starts_with(name, prefix)) continue;
     const std::optional<std::int64_t> time = platform::modification_time(folder / name);

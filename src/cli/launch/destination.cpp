@@ -40,7 +40,7 @@ void write_whole(const std::filesystem::path& path, std::string_view content) {
 Destination::Destination(const std::string& output, const trace::Manifest& manifest, std::uint64_t max_bytes)
     : output_(
           with_rank(output.empty() ? default_file_name(manifest.command.front()) : output, manifest.rank)),
-      absolute_output_(std::filesystem::absolute(output_)),
+      absolute_output_(platform::absolute_path(output_)),
       is_named_(!output.empty()),
       is_stream_(platform::is_device_or_pipe(output_)) {
   if (!is_stream_) {

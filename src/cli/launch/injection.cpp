@@ -8,6 +8,7 @@
 #include "backends/opencl/launch/environment.hpp"
 #include "backends/opencl/launch/prepare/prepare.hpp"
 #include "backends/opengl/launch/prepare/prepare.hpp"
+#include "platform/file_system.hpp"
 #include "platform/injection.hpp"
 #include "platform/streams.hpp"
 #include "settings/debug_log.hpp"
@@ -32,7 +33,7 @@ platform::Launch injected_launch(const std::vector<std::string>& program, const 
 
   platform::Launch launch{program, settings.to_environment()};
   // The path must be absolute, as the program may change its current folder.
-  if (!log_path().empty()) launch.environment[kLogVariable] = std::filesystem::absolute(log_path()).string();
+  if (!log_path().empty()) launch.environment[kLogVariable] = platform::absolute_path(log_path()).string();
   launch.on_note = [settings, is_told = false](const std::string& note) mutable {
     leave_note(settings, note);
     // There will be no report to say it. `compare` starts the program many times.

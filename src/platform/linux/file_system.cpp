@@ -2,6 +2,8 @@
 
 namespace backstall::platform {
 
+std::filesystem::path absolute_path(const std::filesystem::path& path) { return absolute(path); }
+
 FileKind kind_of_file(const std::filesystem::path& path) {
   std::error_code ignored;
   const std::filesystem::file_status status = std::filesystem::status(path, ignored);

@@ -32,14 +32,19 @@ File open_with_error(const std::filesystem::path& path, DWORD access, std::error
   return file;
 }
 
-// It differs for any two files on this machine. Empty for a pipe or a device.
-std::string file_identity(const File& file) {
+struct FileIdentity {
+  DWORD volume = 0;
+  std::uint64_t index = 0;  // 0 for a pipe or a device, and on a file system that does not number its files.
+
+  bool operator==(const FileIdentity&) const = default;
+};
+
+FileIdentity identity_of_file(const File& file) {
   BY_HANDLE_FILE_INFORMATION about{};
   if (!file || GetFileType(handle_of(file)) != FILE_TYPE_DISK ||
       GetFileInformationByHandle(handle_of(file), &about) == 0)
     return {};
-  return std::to_string(about.dwVolumeSerialNumber) + "-" + std::to_string(about.nFileIndexHigh) + "-" +
-         std::to_string(about.nFileIndexLow);
+  return {about.dwVolumeSerialNumber, std::uint64_t{about.nFileIndexHigh} << 32 | about.nFileIndexLow};
 }
 
 File copy_file_handle(HANDLE process, HANDLE file) {
@@ -78,18 +83,18 @@ File File::open_to_update(const std::filesystem::path& path, std::error_code& er
 
 std::string File::shared_path() const {
   return std::to_string(GetCurrentProcessId()) + " " + std::to_string(static_cast<std::intptr_t>(handle_)) +
-         " " + file_identity(*this);
+         " " + std::to_string(identity_of_file(*this).index);
 }
 
-// The identity in the path already tells the file from a stranger's.
+// The index in the path already tells the file from a stranger's.
 File File::open_shared(const std::string& shared_path, const std::string& /*folder_name*/,
                        std::error_code& error) {
   char* rest = nullptr;
   const Handle holder(OpenProcess(PROCESS_DUP_HANDLE, FALSE, std::strtoul(shared_path.c_str(), &rest, 10)));
   HANDLE held = ULongToHandle(std::strtoul(rest, &rest, 10));
   File file = holder ? copy_file_handle(holder.get(), held) : File();
-  const std::string identity = file_identity(file);
-  const bool is_the_file = !identity.empty() && " " + identity == rest;
+  const std::uint64_t index = identity_of_file(file).index;
+  const bool is_the_file = index != 0 && index == std::strtoull(rest, nullptr, 10);
   error = is_the_file ? std::error_code() : std::make_error_code(std::errc::no_such_file_or_directory);
   return is_the_file ? std::move(file) : File();
 }
@@ -230,8 +235,10 @@ bool same_file(const std::filesystem::path& first, const std::filesystem::path& 
     return equal_ignoring_case(unlimited_path(first), unlimited_path(second));
   const File one = open_file(first, FILE_READ_ATTRIBUTES, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
   const File other = open_file(second, FILE_READ_ATTRIBUTES, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
-  const std::string identity = file_identity(one);
-  return !identity.empty() && identity == file_identity(other);
+  if (!one || !other) return false;
+  const FileIdentity identity = identity_of_file(one);
+  if (identity.index == 0) return equal_ignoring_case(unlimited_path(first), unlimited_path(second));
+  return identity == identity_of_file(other);
 }
 
 bool is_out_of_space(std::error_code error) {

@@ -9,6 +9,15 @@
 
 namespace backstall::platform {
 
+std::filesystem::path absolute_path(const std::filesystem::path& path) {
+  std::wstring full = text_from(
+      [&](wchar_t* buffer, DWORD size) { return GetFullPathNameW(path.c_str(), size, buffer, nullptr); });
+  if (full.empty())
+    throw std::filesystem::filesystem_error("cannot find the full path", path,
+                                            windows_error(ERROR_INVALID_NAME));
+  return full;
+}
+
 FileKind kind_of_file(const std::filesystem::path& path) {
   if (is_device_or_pipe(path)) return FileKind::kDeviceOrPipe;
   const DWORD attributes = GetFileAttributesW(unlimited_path(path).c_str());

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "platform/environment.hpp"
+#include "platform/file_system.hpp"
 #include "platform/streams.hpp"
 #include "platform/windows/child.hpp"
 #include "platform/windows/console_events.hpp"
@@ -27,7 +28,7 @@ std::filesystem::path find_program(const std::string& name) {
       // Unlike is_regular_file, this also finds the aliases of the Store's programs.
       const DWORD attributes = GetFileAttributesW(file.c_str());
       if (attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_DIRECTORY) == 0)
-        return absolute(file).make_preferred();
+        return absolute_path(file);
     }
   }
   throw LaunchError(std::make_error_code(std::errc::no_such_file_or_directory), name);

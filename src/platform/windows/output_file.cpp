@@ -26,7 +26,7 @@ bool failed_as_file_is_open() {
 
 // A virus scanner or a reader may hold either file for a moment.
 bool rename_patiently(const std::filesystem::path& from, const std::filesystem::path& to, DWORD flags) {
-  constexpr DWORD kMaxPauseMilliseconds = 256;
+  constexpr DWORD kMaxPauseMilliseconds = 512;
   for (DWORD pause = 1;; pause *= 2) {
     if (MoveFileExW(unlimited_path(from).c_str(), unlimited_path(to).c_str(), flags) != 0) return true;
     if (!failed_as_file_is_open() || pause > kMaxPauseMilliseconds) return false;
@@ -108,9 +108,15 @@ void OutputFile::commit() {
   finish_draft(path_);
   if (!rename_patiently(draft_path_, path_, MOVEFILE_REPLACE_EXISTING)) {
     // A file that a reader keeps open cannot be replaced in one step, but it can be moved away.
-    if (!failed_as_file_is_open() || !delete_even_if_open(path_, draft_path_.parent_path()) ||
-        !link_as(path_))
+    const std::filesystem::path old = draft_path_.native() + L"-old";
+    if (!failed_as_file_is_open() || !rename_patiently(path_, old, 0)) fail();
+    if (!rename_patiently(draft_path_, path_, 0)) {
+      const DWORD error = GetLastError();
+      rename_patiently(old, path_, 0);
+      SetLastError(error);
       fail();
+    }
+    delete_even_if_open(old, old.parent_path());
   }
   draft_path_.clear();
 }

@@ -122,9 +122,16 @@ void* function_of_library(const char* library, const char* name) {
 }
 
 bool input_has_ended() {
-  DWORD available = 0;
-  return PeekNamedPipe(GetStdHandle(STD_INPUT_HANDLE), nullptr, 0, nullptr, &available, nullptr) == 0 ||
-         available > 0;
+  // Wine cannot peek into a pipe of Linux, so a thread reads from it.
+  static HANDLE reader = CreateThread(
+      nullptr, 0,
+      [](void* /*unused*/) -> DWORD {
+        char byte = 0;
+        DWORD count = 0;
+        return ReadFile(GetStdHandle(STD_INPUT_HANDLE), &byte, 1, &count, nullptr);
+      },
+      nullptr, 0, nullptr);
+  return WaitForSingleObject(reader, 0) == WAIT_OBJECT_0;
 }
 
 }  // namespace scenario
