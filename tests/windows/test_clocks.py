@@ -1,6 +1,7 @@
 """Checks that the clocks are measured, and that findings and the fix `waits` ask no more of them than they give."""
 
-from windows.support import BACKSTALL, Case, ids, named, program, said, scenario
+import test_fixes
+from windows.support import BACKSTALL, Case, ids, named, only, program, said, scenario
 
 RUN_SERIAL = True
 TICK = 1 / 64
@@ -76,3 +77,22 @@ class Waits(CoarseCase):
         counts = self.fixed("gpu,spin,no-callbacks", self.FORCED, "fine", "until:3000:8", "coarse", "after:40:8")
         self.assertEqual(counts["until on timer"], 5)
         self.assertLessEqual(counts["after on timer"], 3)
+
+
+@only("test_an_error_ends_the_wait_and_reaches_the_program", "test_a_release_that_would_not_block_still_does_not",
+      "test_a_blocking_write_that_would_not_wait_still_does_not", "test_a_yielding_driver_thread_sleeps")
+class WaitsOnWinesTimer(test_fixes.Waits, Case):
+    def test_each_way_to_wait_sleeps(self):
+        self.use_driver("gpu,spin,release")
+        # Most kernels then take 40 ms, which even a busy machine's timer fits into.
+        self.environment["EXAMPLE_STEPS_PER_MS"] = "2000000"
+        for way in ("events", "read", "release"):
+            with self.subTest(way):
+                self.assertGreater(test_fixes.acted(self.record(scenario("waits_by", way), "--fix=waits"), "waits"), 0)
+                self.assertNotRegex(self.last.stdout, r"ended [^0]")
+
+    def test_a_full_queue_is_slept_on(self):
+        self.use_driver("gpu,spin,full-queue")
+        report = self.record(scenario("launches", 600, 2000), "--fix")
+        # The program's one wait accounts for one action at most.
+        self.assertGreater(test_fixes.acted(report, "waits"), 1)
