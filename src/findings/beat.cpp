@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/statistics.hpp"
+#include "text/units.hpp"
 
 namespace backstall::findings {
 namespace {

@@ -6,7 +6,6 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
-#include <cstdlib>
 #include <limits>
 
 #include "platform/caller_state.hpp"
@@ -133,9 +132,9 @@ Nanos sleep_resolution() {
 }
 
 Nanos measure_timer_tick() {
-  // Sleeps scatter by a millisecond or two, but the phases of hand-overs need the exact period.
+  // Sleeps scatter, and a busy machine stretches them, but the phases of hand-overs need the exact period.
   const Nanos length = usual_length_of([] { Sleep(1); });
-  return std::abs(length - kLongestTick) < kLongestTick / 6 ? kLongestTick : length;
+  return length >= kLongestTick * 3 / 4 ? kLongestTick : length;
 }
 
 ClockResolutions measure_clocks() {

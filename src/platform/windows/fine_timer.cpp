@@ -15,7 +15,8 @@ template <class Function>
 Function* find_in_system_library(const wchar_t* library, const char* name) {
   HMODULE module = LoadLibraryExW(library, nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
   if (module == nullptr) return nullptr;
-  return reinterpret_cast<Function*>(reinterpret_cast<void*>(GetProcAddress(module, name)));
+  auto* address = reinterpret_cast<void*>(GetProcAddress(module, name));
+  return reinterpret_cast<Function*>(address);
 }
 
 bool call_multimedia_timer(const char* name) {

@@ -59,8 +59,8 @@ std::optional<OffscreenGl> OffscreenGl::open() {
     swap(surface);
     for (MSG message; peek(&message, nullptr, 0, 0, PM_REMOVE) != 0;) dispatch(&message);
   };
-  const auto swap_interval = reinterpret_cast<BOOL(WINAPI*)(int)>(
-      reinterpret_cast<void*>(GL_ENTRY(wgl, wglGetProcAddress)("wglSwapIntervalEXT")));
+  auto* extension = reinterpret_cast<void*>(GL_ENTRY(wgl, wglGetProcAddress)("wglSwapIntervalEXT"));
+  const auto swap_interval = reinterpret_cast<BOOL(WINAPI*)(int)>(extension);
   return OffscreenGl{
       "WGL",
       {CL_GL_CONTEXT_KHR, as_property(context), CL_WGL_HDC_KHR, as_property(surface)},
