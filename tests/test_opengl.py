@@ -127,7 +127,7 @@ class Findings(GlCase):
             with self.subTest(word):
                 finding = self.finding(self.record(gl_scenario("waits", word)), "spin-wait")
                 self.assertIn(call, finding["title"])
-                self.assertIn("scenarios.cpp", finding["where"][0])
+                self.assertRegex(finding["where"][0], r"scenarios\.[ch]pp")
         self.use_test_gpu(5, "sleeps")
         self.assertNotIn("spin-wait", ids(self.record(gl_scenario("waits", "finish"))))
 

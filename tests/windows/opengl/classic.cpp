@@ -6,12 +6,14 @@
 // gl.h must follow windows.h.
 #include <GL/gl.h>
 
-#include <bit>
 #include <cstdio>
 #include <initializer_list>
 
 #ifdef LOADS_ITS_LIBRARY
-#define CALL(name) std::bit_cast<decltype(&name)>(GetProcAddress(LoadLibraryW(L"OPENGL32"), #name))
+static void* exported(const char* name) {
+  return reinterpret_cast<void*>(GetProcAddress(LoadLibraryW(L"OPENGL32"), name));
+}
+#define CALL(name) reinterpret_cast<decltype(&name)>(exported(#name))
 #else
 #define CALL(name) name
 #endif

@@ -8,7 +8,6 @@
 #include <GL/glcorearb.h>
 
 #include <array>
-#include <bit>
 #include <map>
 #include <mutex>
 #include <string>
@@ -88,8 +87,9 @@ BOOL set_pixel_format(HDC device, int index, const PIXELFORMATDESCRIPTOR* format
 }
 BOOL swap_buffers(HDC device) {
   // A driver's own call of an export must not count as the program's.
-  std::bit_cast<decltype(&wglShareLists)>(GetProcAddress(GetModuleHandleW(L"opengl32.dll"), "wglShareLists"))(
-      nullptr, nullptr);
+  void* exported =
+      reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"opengl32.dll"), "wglShareLists"));
+  reinterpret_cast<decltype(&wglShareLists)>(exported)(nullptr, nullptr);
   return reinterpret_cast<decltype(&SwapBuffers)>(system_export("wglSwapBuffers"))(device);
 }
 HGLRC create_context(HDC device) { return SYSTEM(wglCreateContext)(device); }

@@ -3,7 +3,6 @@
 #include <windows.h>
 
 #include <array>
-#include <bit>
 #include <deque>
 #include <thread>
 
@@ -18,7 +17,8 @@ namespace {
 
 template <class Pointer>
 Pointer look_up(const char* name) {
-  return std::bit_cast<Pointer>(wglGetProcAddress(name));
+  void* address = reinterpret_cast<void*>(wglGetProcAddress(name));
+  return reinterpret_cast<Pointer>(address);
 }
 
 HGLRC create_like_current(bool shares) {
@@ -39,7 +39,7 @@ void say_error_after(const char* label, const Call& call) {
 void last_errors() {
   const Counting counting;
   HDC device = wglGetCurrentDC();
-  for (int round = 0; round < 10; ++round) {
+  for (int round = 0; round < 14; ++round) {
     say_error_after("dispatch", count_once);
     say_error_after("finish", glFinish);
     count_once();
@@ -98,7 +98,7 @@ void threads() {
   std::array<GLuint, 3> counts{};
   glFinish();
   for (std::size_t index = 0; index < counts.size(); ++index) contexts.emplace_back(/*shares=*/true);
-  std::vector<std::jthread> workers;
+  std::deque<std::jthread> workers;
   for (std::size_t index = 0; index < counts.size(); ++index) {
     workers.emplace_back([&, index] {
       contexts[index].make_current();
@@ -137,7 +137,7 @@ void arguments() {
 void frames() {
   const Counting counting;
   const HMODULE system = LoadLibraryW(L"C:\\Windows\\System32\\opengl32.dll");
-  std::bit_cast<PFNGLFLUSHPROC>(GetProcAddress(system, "glFlush"))();
+  GetProcAddress(system, "glFlush")();
   for (int frame = 0; frame < 6; ++frame) {
     count_once();
     counting.gl.swap();

@@ -3,7 +3,6 @@
 #include <windows.h>
 
 #include <array>
-#include <bit>
 #include <stdexcept>
 #include <type_traits>
 
@@ -49,7 +48,8 @@ Window open_window(const GlOptions& options) {
 
 template <class Pointer>
 Pointer wgl_function(const char* name) {
-  return std::bit_cast<Pointer>(wglGetProcAddress(name));
+  void* address = reinterpret_cast<void*>(wglGetProcAddress(name));
+  return reinterpret_cast<Pointer>(address);
 }
 
 WglContext create_core_context(HDC device) {
