@@ -47,7 +47,9 @@ def flags_to_stand_in_for(compiler: str) -> list[str]:
         return subprocess.run([compiler, question], check=True, capture_output=True, text=True).stdout.strip()
 
     target, headers = answer("-dumpmachine"), answer("-print-file-name=include/c++")
-    return [f"--target={target}", "-isystem", headers, "-isystem", f"{headers}/{target}", "-mno-ms-bitfields"]
+    # Clang's cpuid.h, which OpenCL's headers reach, clashes with MinGW's intrinsics, so its guard is defined.
+    return [f"--target={target}", "-isystem", headers, "-isystem", f"{headers}/{target}", "-mno-ms-bitfields",
+            "-D__CPUID_H"]
 
 
 def windows_jobs(build: Path, linted: set[Path], scratch: Path) -> Iterator[tuple[list[Path], list[str]]]:

@@ -54,7 +54,8 @@ bool file_name_starts_with(const std::string& name, const std::string& prefix) {
 
 std::error_code create_folders(const std::filesystem::path& folder) {
   if (kind_of_file(folder) == FileKind::kFolder) return {};
-  if (folder.has_relative_path() && folder.has_parent_path()) create_folders(folder.parent_path());
+  if (folder.has_relative_path() && folder.has_parent_path())
+    std::ignore = create_folders(folder.parent_path());
   const bool created = CreateDirectoryW(unlimited_path(folder).c_str(), nullptr) != 0;
   const std::error_code error = last_error();
   return created || kind_of_file(folder) == FileKind::kFolder ? std::error_code() : error;

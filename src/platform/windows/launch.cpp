@@ -23,7 +23,8 @@ std::filesystem::path find_program(const std::string& name) {
   std::istringstream folders(search_path);
   for (std::string folder; std::getline(folders, folder, ';');) {
     for (const char* ending : {"", ".com", ".exe", ".bat", ".cmd"}) {
-      std::filesystem::path file = has_folder ? wide(name + ending) : wide(folder + "\\" + name + ending);
+      std::filesystem::path file =
+          wide((has_folder ? std::string() : folder + "\\").append(name).append(ending));
       if (folder.empty() || !file.has_extension()) continue;
       // Unlike is_regular_file, this also finds the aliases of the Store's programs.
       const DWORD attributes = GetFileAttributesW(file.c_str());

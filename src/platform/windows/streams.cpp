@@ -92,7 +92,9 @@ std::error_code write_to_standard_output(std::string_view bytes) {
   return write_to_stream(StandardStream::kOutput, bytes);
 }
 
-void write_to_standard_error(std::string_view bytes) { write_to_stream(StandardStream::kError, bytes); }
+void write_to_standard_error(std::string_view bytes) {
+  std::ignore = write_to_stream(StandardStream::kError, bytes);
+}
 
 std::filesystem::path null_device() { return "NUL"; }
 

@@ -12,6 +12,7 @@ namespace backstall::platform {
 inline std::wstring wide(std::string_view text) {
   const auto size = static_cast<int>(text.size());
   std::wstring result(text.size(), L'\0');
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is passed.
   result.resize(MultiByteToWideChar(CP_UTF8, 0, text.data(), size, result.data(), size));
   return result;
 }
@@ -20,6 +21,7 @@ inline std::string utf8(std::wstring_view text) {
   constexpr int kMaxBytesPerUnit = 3;
   const auto size = static_cast<int>(text.size());
   std::string result(text.size() * kMaxBytesPerUnit, '\0');
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is passed.
   result.resize(WideCharToMultiByte(CP_UTF8, 0, text.data(), size, result.data(), size * kMaxBytesPerUnit,
                                     nullptr, nullptr));
   return result;

@@ -53,7 +53,7 @@ BOOL create_child(const std::wstring& way, std::wstring& command, PROCESS_INFORM
   auto* create = CreateProcessW;
   if (way == L"by-address") {
     create = reinterpret_cast<decltype(create)>(
-        reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(L"kernelbase.dll"), "CreateProcessW")));
+        reinterpret_cast<void (*)()>(GetProcAddress(GetModuleHandleW(L"kernelbase.dll"), "CreateProcessW")));
   }
   DWORD flags = way == L"suspended" ? CREATE_SUSPENDED : 0;
   if (way == L"own-console") flags = CREATE_NO_WINDOW;

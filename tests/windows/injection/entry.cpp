@@ -20,7 +20,7 @@ using backstall::platform::utf8;
 
 unsigned platforms_of(HMODULE loader) {
   return count_platforms(reinterpret_cast<decltype(&clGetPlatformIDs)>(
-      reinterpret_cast<void*>(GetProcAddress(loader, "clGetPlatformIDs"))));
+      reinterpret_cast<void (*)()>(GetProcAddress(loader, "clGetPlatformIDs"))));
 }
 
 // Loads and frees the loader more often than any table of hooked libraries could have room for.
