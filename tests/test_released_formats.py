@@ -6,7 +6,7 @@ compared, so that findings, savings and estimates are free to improve.
 
 import json
 
-from recording_file import FORMAT_1, FORMAT_1_SHARING, FORMAT_2
+from recording_file import FORMAT_1, FORMAT_1_SHARING, FORMAT_2, FORMAT_2_WINDOWS
 from support import BACKSTALL, Case
 
 WHOLE_RUN = ("command", "host", "rank", "exit_code", "signal", "wall_s", "cpu_s", "peak_host_bytes")
@@ -29,7 +29,7 @@ def recorded_facts(report):
     for name, time in ("calls", "wall_s"), ("kernels", "device_s"):
         facts[f"times of {name}"] = {entry["name"]: entry[time] for entry in report[name]
                                      if entry["timed_count"] == entry["count"]}
-    facts["frames"] = report["frames"]["count"]
+    facts["frames"] = report["frames"] and report["frames"]["count"]
     return facts
 
 
@@ -42,6 +42,7 @@ class ReleasedFormats(Case):
         self.assertEqual(report["warnings"], [])
         self.assertEqual(recorded_facts(report), recorded_facts(released))
         self.assertLessEqual(released.keys(), report.keys())
+        return report
 
     def test_format_1(self):
         self.check(FORMAT_1)
@@ -51,3 +52,8 @@ class ReleasedFormats(Case):
 
     def test_format_2(self):
         self.check(FORMAT_2)
+
+    def test_format_2_from_windows(self):
+        report = self.check(FORMAT_2_WINDOWS)
+        self.assertEqual(report["program"], "scenarios.exe")
+        self.assertRegex(report["peak_allocations"][0]["where"], r"^[^\\/]*\.[ch]pp:\d+\)?$")

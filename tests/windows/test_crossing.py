@@ -36,7 +36,9 @@ class Crossing(Case):
     def test_the_released_formats(self):
         for fixture in sorted(self.folder.glob("*.bst")):
             self.assert_same_reports(fixture.name)
-        self.assert_same_reports("format-2.bst", "format-1.bst")
+        # The two builds find the width of a letter with different libraries.
+        shutil.copy(self.folder / "format-2-windows.bst", self.folder / "記録 e\u0301😀.bst")
+        self.assert_same_reports("記録 e\u0301😀.bst", "format-1.bst")
         self.assert_same("diff", "format-1.bst", "format-2.bst")
 
     def test_a_new_recording_of_windows(self):

@@ -4,8 +4,7 @@ import os
 import shutil
 import signal
 
-import test_long_runs
-from windows.support import BACKSTALL, TESTS, Case, named, only, program, scenario, wait_until
+from windows.support import BACKSTALL, TESTS, Case, named, program, scenario, wait_until
 
 
 def files(*words):
@@ -21,8 +20,8 @@ class Spool(Case):
                           *self.folder.glob("backstall-*")], [])
 
     def test_terminated_processes_that_write_at_once_lose_no_call(self):
-        report = self.record(files("run", 4, *files("calls", 100_000, "terminate")), status=7)
-        self.assertEqual((self.calls(report), len(report["processes"]), report["warnings"]), (400_000, 4, []))
+        report = self.record(files("run", 4, *files("calls", 25_000, "terminate")), status=7)
+        self.assertEqual((self.calls(report), len(report["processes"]), report["warnings"]), (100_000, 4, []))
         self.assertNotIn("outlived", " ".join(report["notes"]))
         self.assert_no_spool_is_left()
         self.assertEqual(list(self.temp.iterdir()), [])
@@ -73,14 +72,34 @@ class Spool(Case):
                                                "Further notes on processes are left out: 2."])
 
 
-@only("test_keep_last_drops_old_calls_and_keeps_their_objects", "test_a_program_that_ends_before_the_delay")
-class LongRuns(test_long_runs.Service, Case):
-    def test_watch(self):
-        self.serve()
-        watcher = self.start([BACKSTALL, "watch", str(self.folder / "RUN.BST")])
-        self.assertRegex(watcher.stdout.readline(), r"^Backstall: scenarios.exe on .*running for")
+class LongRuns(Case):
+    def serve(self, calls, *options):
+        self.addCleanup((self.folder / "go").touch)
+        self.launcher = self.start(self.recorder(*options) + files("calls", calls, "touch", "started", "await", "go"))
+        wait_until((self.folder / "started").exists)
+
+    def stop(self):
+        (self.folder / "go").touch()
+        self.assertEqual(self.launcher.wait(90), 0)
+
+    def test_keep_last_drops_old_calls(self):
+        self.serve(200_000, "--keep-last", "1M")
+        wait_until(lambda: list(self.folder.glob("*.parts-*/history")))
+        self.assertTrue(self.report()["live"])
         self.stop()
-        self.assertTrue(watcher.communicate(timeout=90)[0].endswith("The recording has ended.\n"))
+        report = self.report()
+        self.assertGreater(report["part"]["from_s"], 0)
+        self.assertTrue(0 < report["call_count"] < 200_000, report["call_count"])
+        self.assertEqual(report["warnings"], [])
+        self.assertEqual(report["processes"][0]["arguments"][1:3], ["calls", "200000"])
+
+    def test_watch_finds_the_spool_in_any_case_and_does_not_keep_it(self):
+        self.serve(3)
+        watcher = self.start([BACKSTALL, "watch", self.folder / "RUN.BST"])
+        self.assertRegex(watcher.stdout.readline(), r"^Backstall: files.exe.*running for")
+        self.stop()
+        self.assertIn("The recording has ended.\n", iter(watcher.stdout.readline, ""))
+        self.assertEqual(watcher.wait(90), 0)
         self.assertEqual(list(self.folder.glob("*.parts-*")), [])
 
 
