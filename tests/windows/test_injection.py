@@ -71,7 +71,8 @@ class Unchanged(Case):
         return self.run_command(entry("start-variable"), **options)
 
     def test_the_command_line_streams_and_headers(self):
-        text = f'"{windows_path(TESTS / "entry")}"  describe a"b c"d ""  "e""f" \\\\"g \\" h\\\\" *.* %PATH% ^& ключ\t/c '
+        text = f'"{windows_path(TESTS / "entry")}"  describe '
+        text += 'a"b c"d ""  "e""f" \\\\"g \\" h\\\\" *.* %PATH% ^& ключ\t/c '
         plain = self.start_exactly([], text, input="typed\n")
         self.assertEqual((plain.stdout.splitlines()[0], plain.stderr), (text, "typed\n"))
         for launcher in LAUNCHERS:
