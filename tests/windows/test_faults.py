@@ -33,6 +33,8 @@ class State(FaultCase):
         self.assert_lacks_nothing(self.record_and_compare(scenario("keeps_process_state")))
 
     def test_a_sleeping_wait_runs_no_queued_procedure(self):
+        # The kernels last 30 ms, which is long enough to sleep through on any timer.
+        self.environment["EXAMPLE_STEPS_PER_MS"] = "6000000"
         report = self.record_and_compare(scenario("is_cancelled_in_waits"))
         self.assertEqual(said(self.last.stdout), {"only after": 20})
         self.assertGreater(named(report["fixes"], "waits")["acted"], 0)
@@ -47,6 +49,8 @@ class Ends(FaultCase):
                 self.assertGreater(named(report["calls"], "clFlush")["count"], 4000)
 
     def test_with_the_last_thread(self):
+        # For a callback the test driver would start a thread, which keeps the process alive.
+        self.use_driver("gpu,no-callbacks")
         report = self.record_and_compare(scenario("ends_its_main_thread"), status=6)
         self.assertEqual(named(report["calls"], "clEnqueueWriteBuffer")["count"], 2)
 

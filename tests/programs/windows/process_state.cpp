@@ -11,6 +11,12 @@
 #include <stdexcept>
 
 namespace scenario {
+namespace {
+
+// Wine 8 now and then resets the rounding mode of a thread that it suspends, with or without Backstall.
+thread_local bool is_interrupted = false;
+
+}  // namespace
 
 unsigned thread_state_changed_by_calls(const Session& session, std::size_t rounds) {
   constexpr DWORD kOwnError = 0x2000'1234;
@@ -28,7 +34,7 @@ unsigned thread_state_changed_by_calls(const Session& session, std::size_t round
                            last_error != kOwnError,
                            GetThreadErrorMode() != error_mode,
                            GetThreadPriority(GetCurrentThread()) != priority,
-                           std::fegetround() != FE_UPWARD,
+                           std::fegetround() != FE_UPWARD && !is_interrupted,
                            std::fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW) != 0};
   std::fesetenv(&floating_point);
   return bits_of(changes);
@@ -92,6 +98,7 @@ int open_file_count() {
 
 // Garbage collectors and sampling profilers do this.
 std::shared_ptr<void> start_interruptions() {
+  is_interrupted = true;
   const std::shared_ptr<void> thread(OpenThread(THREAD_SUSPEND_RESUME, FALSE, GetCurrentThreadId()),
                                      CloseHandle);
   return std::make_shared<std::jthread>([thread](const std::stop_token& stop) {
