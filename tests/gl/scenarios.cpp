@@ -4,7 +4,7 @@
 
 #include <array>
 #include <cstdio>
-#include <latch>
+#include <future>
 #include <map>
 #include <numeric>
 #include <optional>
@@ -52,18 +52,18 @@ void timeouts() {
   // The second context is ready before the dispatch, as making it may take any time.
   const OtherContext second(/*shares=*/true);
   GLsync fence = nullptr;
-  std::latch deleter_is_ready(1);
-  std::latch long_wait_begins(1);
+  std::promise<void> deleter_is_ready;
+  std::promise<void> long_wait_begins;
   std::jthread deleter([&] {
     second.make_current();
-    deleter_is_ready.count_down();
-    long_wait_begins.wait();
+    deleter_is_ready.set_value();
+    long_wait_begins.get_future().wait();
     // There is no way to see that the other thread has entered its call, so allow it ample time.
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
     glDeleteSync(fence);
     OtherContext::release_current();
   });
-  deleter_is_ready.wait();
+  deleter_is_ready.get_future().wait();
   count_once();
   fence = new_fence();
   const double start = seconds_now();
@@ -72,7 +72,7 @@ void timeouts() {
   say("bad flags", glClientWaitSync(fence, 0xf0, 20'000'000));
   say("their error", glGetError());
   // A fence that is deleted during a wait lives until the wait ends.
-  long_wait_begins.count_down();
+  long_wait_begins.set_value();
   say("long", glClientWaitSync(fence, 0, GL_TIMEOUT_IGNORED));
   deleter.join();
   say("still a fence", glIsSync(fence));
