@@ -26,7 +26,7 @@ Nanos sleep_resolution();
 Nanos cpu_clock_resolution();
 
 // The period on which this process's ordinary sleeps and timed waits end just now; 0 if they have none. It
-// sleeps for eight periods.
+// sleeps for ten periods.
 Nanos measure_timer_tick();
 
 // As in SystemDescription.
@@ -35,7 +35,7 @@ struct ClockResolutions {
   Nanos sleep = 0;
   Nanos cpu_clock = 0;
 };
-// Where clocks are coarse it takes up to 0.3 s, of which 30 ms are CPU time.
+// Where clocks are coarse it takes up to 0.4 s, of which 30 ms are CPU time.
 ClockResolutions measure_clocks();
 
 // Time since an origin that all processes of a run share. It reads the processor's time-stamp counter if

@@ -58,8 +58,9 @@ Nanos BackoffSchedule::sleep_at(Nanos elapsed, Nanos resolution) const {
 // The waits need not be regular: the thread sleeps through the time that all of them took.
 BackoffSchedule WaitHistory::coarse_schedule(Nanos resolution) const {
   BackoffSchedule schedule;
-  // Work that ends almost at once is not made to wait for the timer.
-  schedule.spin_first = std::max(schedule.spin_first, resolution / 8);
+  // Whatever the history says, the work may be short this time, and must not be stretched to a long tick.
+  schedule.spin_first =
+      std::max(schedule.spin_first, resolution > kMaxLossOnGuess ? resolution : resolution / 8);
   if (count_ < 2 || overslept_ > resolution) return schedule;
   const Nanos shortest = std::ranges::min(std::span(recent_).first(std::min(count_, recent_.size())));
   if (shortest <= schedule.spin_first + last_approach(resolution)) return schedule;

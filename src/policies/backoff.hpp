@@ -18,6 +18,8 @@ namespace backstall::policies {
 inline constexpr Nanos kMinSleepableWait = 250 * kMicrosecond;
 // Waking from a shorter wait takes too large a share of it, unless the device has more work meanwhile.
 inline constexpr Nanos kMinWaitWorthWakingFrom = 1500 * kMicrosecond;
+// The most that a wrong guess at a wait's length may cost a wait that turns out to be short.
+inline constexpr Nanos kMaxLossOnGuess = 2 * kMillisecond;
 
 // A wait that Backstall makes for itself counts as stuck after this long.
 inline constexpr Nanos kMaxOwnWait = 10 * kSecond;

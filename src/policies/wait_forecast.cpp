@@ -6,10 +6,9 @@ namespace backstall::policies {
 namespace {
 
 void plan_for_coarse_timer(WaitForecast& forecast, const WaitHistory& history, Nanos resolution) {
-  // Other work's length is a guess, which is not worth a risk of more than this.
-  constexpr Nanos kMaxLossOnGuess = 2 * kMillisecond;
   forecast.too_short_to_sleep = history.too_short_to_sleep(resolution);
   forecast.schedule = history.schedule(resolution);
+  // Other work's length is only a guess at this one's.
   if (forecast.is_new_work && resolution > kMaxLossOnGuess) forecast.schedule.expected = 0;
   forecast.usual_length = history.mean();
   // The timer leaves about one step of each wait to be polled through.

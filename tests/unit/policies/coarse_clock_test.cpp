@@ -97,7 +97,7 @@ TEST_F(CoarseTimer, LongerWaitsSleepAndEndOnTime) {
 }
 
 TEST_F(CoarseTimer, IrregularWaitsSleepThroughTheShortestOfThem) {
-  for (int i = 0; i < 100; ++i) wait((60 + i * 37 % 41) * kMillisecond);
+  for (int i = 0; i < 100; ++i) wait((90 + i * 37 % 41) * kMillisecond);
   EXPECT_GT(totals.slept, totals.work / 2);
   EXPECT_LT(totals.delay, totals.work / 100);
 }
@@ -116,17 +116,26 @@ TEST_F(CoarseTimer, OtherWorkIsNotTakenToBeAsLongAsTheLast) {
   EXPECT_EQ(take().slept, 0);
 }
 
-TEST_F(CoarseTimer, WorkThatBecomesShortIsOversleptOnce) {
+TEST_F(CoarseTimer, WorkThatBecomesShorterThanATickIsNotStretched) {
+  for (Nanos work = kMillisecond; work < kTick; work += kMillisecond) {
+    wait(100 * kMillisecond, 10);
+    EXPECT_GT(take().slept, 0);
+    wait(work);
+    EXPECT_EQ(take().slept, 0) << work;
+  }
+}
+
+TEST_F(CoarseTimer, WorkThatBecomesShorterIsOversleptOnce) {
   wait(100 * kMillisecond, 10);
   take();
-  wait(3 * kMillisecond, 30);
+  wait(20 * kMillisecond, 30);
   EXPECT_EQ(take().sleeping_waits, 1);
 }
 
 TEST_F(CoarseTimer, WrongPredictionsCostOnlyASmallShare) {
   for (int round = 0; round < 50; ++round) {
-    wait(22 * kMillisecond, 9);
-    wait(3 * kMillisecond);
+    wait(40 * kMillisecond, 9);
+    wait(17 * kMillisecond);
   }
   EXPECT_LT(totals.delay, totals.work / 40);
 }
