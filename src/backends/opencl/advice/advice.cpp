@@ -88,6 +88,11 @@ constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
              "(cl_khr_gl_sharing); where the driver refuses that, backstall fix --with sharing provides it."},
     // spin-wait
     {.cause = Cause::kDriverSpins,
+     .text =
+         "This driver spins while it waits. Flush the queue, then poll an event's status. In between, sleep "
+         "on a high-resolution waitable timer, as Sleep(1) can take 15.6 ms.",
+     .system = "Windows"},
+    {.cause = Cause::kDriverSpins,
      .text = "This driver spins while it waits. Flush the queue, then poll an event's status and sleep in "
              "between. Avoid event callbacks: some drivers spin for those too."},
     {.cause = Cause::kLongWaits, .fix = "waits"},
