@@ -132,7 +132,7 @@ class Case(linux.Case):
     def run_on_linux(self, command, status=0, **options):
         return super().run_command(command, status, **options)
 
-    def run_command(self, command, status=0, **options):
+    def run_once(self, command, options):
         # Wine's own processes inherit the output and outlive the program, so a pipe might not end.
         with (tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as out,
               tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as err):
@@ -142,6 +142,13 @@ class Case(linux.Case):
             out.seek(0)
             err.seek(0)
             done.stdout, done.stderr = done.stdout or out.read(), done.stderr or err.read()
+        return done
+
+    def run_command(self, command, status=0, **options):
+        done = self.run_once(command, options)
+        # Very rarely Wine loses its connection to the wineserver before it has started the program.
+        if done.returncode == 1 and not done.stdout and done.stderr.startswith("wine client error:0: recvmsg"):
+            done = self.run_once(command, options)
         if status is not None:
             self.assertEqual(done.returncode, status, done.stderr)
         return done

@@ -27,4 +27,4 @@ class RandomPrograms(Case):
     def test_on_a_driver_that_spins_and_blocks(self):
         self.use_driver("gpu,spin,release")
         self.set_calibration(wait_cpu_percent=100, waits_spin=1)
-        self.assert_no_differences(10_003)
+        self.assert_no_differences(10_004)
