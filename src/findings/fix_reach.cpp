@@ -1,5 +1,7 @@
 #include "findings/fix_reach.hpp"
 
+#include <algorithm>
+
 #include "policies/backoff.hpp"
 
 namespace backstall::findings {
@@ -46,7 +48,11 @@ bool FixReach::can_stage(const Transfer& transfer) const {
 
 bool FixReach::can_sleep_in(const Call& wait) const {
   if (wait.nested) return false;
-  if (wait.waited >= policies::kMinWaitWorthWakingFrom) return true;
+  // On a coarse timer the fix polls through one or two of its steps. A callback may do better, but a
+  // recording does not show whether the driver's are prompt.
+  const Nanos resolution = run_.manifest.system.sleep_resolution;
+  if (wait.waited >= std::max(policies::kMinWaitWorthWakingFrom, 3 * resolution)) return true;
+  if (resolution > policies::kMaxLossOnGuess) return false;
   // Waking late costs nothing while the device has more to do.
   return wait.awaited != kNone && wait.awaited + 1 < run_.commands.size() &&
          run_.calls[run_.commands[wait.awaited + 1].call].start < wait.start;

@@ -45,6 +45,11 @@ TEST(CoarseCpuClock, SpinningShowsInTheSumOfShortWaits) {
   for (const model::Call& call : result.run.calls) EXPECT_LE(call.cpu, call.duration);
 }
 
+TEST(CoarseCpuClock, TheFixIsOfferedOnlyForWaitsThatFitTheTimer) {
+  EXPECT_EQ(Rule("spin-wait").finding(coarse_waits(50, 2 * kStep, 100)).fix, "");
+  EXPECT_EQ(Rule("spin-wait").finding(coarse_waits(50, 4 * kStep, 100)).fix, "waits");
+}
+
 TEST(CoarseCpuClock, OneLongWaitSuffices) {
   EXPECT_TRUE(Rule("spin-wait").fires(coarse_waits(1, 7 * kStep, 100)));
   EXPECT_FALSE(Rule("spin-wait").fires(coarse_waits(1, 7 * kStep, 2)));

@@ -629,6 +629,7 @@ RunBuilder& RunBuilder::calibrate(const Calibration& calibration) {
 
 RunBuilder& RunBuilder::with_coarse_clocks(Nanos cpu_step) {
   state_->recording.facts.system.cpu_clock_resolution = cpu_step;
+  state_->recording.facts.system.sleep_resolution = cpu_step;
   state_->recording.facts.system.measures = platform::SystemDescription::kThreadCpu;
   return *this;
 }
