@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "platform/windows/handle.hpp"
+#include "platform/windows/own_threads.hpp"
 #include "platform/windows/thread_description.hpp"
 #include "platform/windows/thread_end.hpp"
 #include "platform/windows/wide_text.hpp"
@@ -62,15 +63,13 @@ BackgroundThread::BackgroundThread(const char* name, std::function<void()> body)
   state_->name = wide(name);
   state_->body = std::move(body);
   state_->threads_reference = state_;
-  // The default is the size in the program's executable, which may be tiny or huge.
-  constexpr std::size_t kStackBytes = 2 << 20;
-  state_->thread = Handle(CreateThread(nullptr, kStackBytes, State::run, state_.get(),
-                                       STACK_SIZE_PARAM_IS_A_RESERVATION, &state_->id));
+  state_->thread = start_own_thread(State::run, state_.get());
   if (!state_->thread) {
     const std::error_code error = last_error();
     state_->threads_reference.reset();
     throw std::system_error(error, "cannot start a thread");
   }
+  state_->id = GetThreadId(state_->thread.get());
 }
 
 void BackgroundThread::join() {

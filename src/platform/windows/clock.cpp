@@ -11,6 +11,7 @@
 #include "platform/caller_state.hpp"
 #include "platform/sleep_resolution.hpp"
 #include "platform/windows/handle.hpp"
+#include "platform/windows/own_threads.hpp"
 #include "platform/windows/thread_end.hpp"
 
 namespace backstall::platform {
@@ -54,6 +55,7 @@ Nanos usual_length_of(SleepBriefly sleep_briefly) {
   std::array<Nanos, 7> lengths{};
   std::array<Nanos, lengths.size() + kGroup> ends{};
   for (Nanos& end : ends) {
+    if (process_is_exiting()) return kLongestTick;
     sleep_briefly();
     end = monotonic_time();
   }
@@ -126,7 +128,7 @@ void sleep_for(Nanos duration) {
 Nanos sleep_resolution() {
   if (known_sleep_resolution.claim_measurement(monotonic_time())) {
     const SavedErrorState saved;
-    const Handle thread(CreateThread(nullptr, 0, measure_sleeps_on_own_thread, nullptr, 0, nullptr));
+    start_own_thread(measure_sleeps_on_own_thread, nullptr);
   }
   return known_sleep_resolution.current();
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "platform/windows/exit_hook.hpp"
+#include "platform/windows/own_threads.hpp"
 
 extern "C" BOOLEAN NTAPI RtlDllShutdownInProgress();  // NOLINT(readability-identifier-naming): ntdll's name.
 
@@ -21,6 +22,7 @@ void run_exit_handlers() {
   for (auto handler = process_exit_handlers.rbegin(); handler != process_exit_handlers.rend(); ++handler) {
     if (auto* run = handler->load()) run();
   }
+  let_own_threads_end();
   unbind_hooks();
 }
 
