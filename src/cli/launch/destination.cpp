@@ -95,7 +95,9 @@ trace::SpoolAddress Destination::spool() const {
 bool Destination::try_to_pack(const trace::Recording& recording, const std::filesystem::path& path,
                               bool is_output) {
   try {
-    if (is_output) platform::create_folders(path.parent_path());
+    // If this fails, so does the next step, which names the cause.
+    [[maybe_unused]] const std::error_code not_made =
+        is_output ? platform::create_folders(path.parent_path()) : std::error_code();
     platform::OutputFile file(
         path, is_output ? platform::OutputFile::Readers::kUsual : platform::OutputFile::Readers::kOwner);
     trace::pack(recording, recording.manifest(), file);

@@ -18,6 +18,7 @@ std::vector<HandOvers::Sample> series(const Milliseconds& medians, const Millise
   constexpr std::array<std::uint64_t, 3> kBytes{960'000, 15'360'000, 61'440'000};
   const auto nanos = [](double time) { return static_cast<Nanos>(time * kMillisecond); };
   std::vector<HandOvers::Sample> samples;
+  samples.reserve(medians.size());
   for (std::size_t i = 0; i < medians.size(); ++i)
     samples.push_back(
         {kBytes.at(i), nanos(medians[i]), nanos((quick.empty() ? medians : quick)[i]), kSecond / 60});
