@@ -36,6 +36,11 @@ struct Metric {
   const char* label;
   std::string (*text)(double);
   std::array<std::vector<double>, 2> values;  // Plain, then fixed.
+
+  // A system gives 0 for what it has not measured, such as a CPU time below one step of its clock.
+  [[nodiscard]] bool is_known() const {
+    return std::ranges::count(values[0], 0.0) + std::ranges::count(values[1], 0.0) == 0;
+  }
 };
 
 // Something that the program produces, which must not depend on the fixes.
@@ -156,6 +161,10 @@ std::string as_text(const Comparison& comparison, int runs) {
                                 count_text(static_cast<std::uint64_t>(runs), "run")));
   screen.line({}, kLabelWidth).add_verbatim(fmt::format("{:>9} {:>9}", "plain", "fixed"), Tone::kFaint);
   for (const Metric& metric : comparison.metrics) {
+    if (!metric.is_known()) {
+      screen.line(metric.label, kLabelWidth).add("unknown, as the system did not give it for every run");
+      continue;
+    }
     const Ratio ratio = paired_ratio(metric.values[0], metric.values[1]);
     screen.line(metric.label, kLabelWidth)
         .add_verbatim(fmt::format("{:>9} {:>9}   {:.2f}x", metric.text(median(metric.values[0])),
@@ -185,13 +194,14 @@ std::string as_json(const Comparison& comparison, int runs) {
   JsonObject json({{"schema", std::uint64_t{1}}, {"runs", static_cast<std::uint64_t>(runs)}});
   for (const Metric& metric : comparison.metrics) {
     const Ratio ratio = paired_ratio(metric.values[0], metric.values[1]);
+    const auto figure = [&](double value) { return metric.is_known() ? Value(value) : Value(); };
     json.set_object(metric.key,
-                    JsonObject({{"plain", median(metric.values[0])},
-                                {"fixed", median(metric.values[1])},
-                                {"ratio", ratio.value},
-                                {"ratio_low", ratio.interval ? Value(ratio.interval->first) : Value()},
-                                {"ratio_high", ratio.interval ? Value(ratio.interval->second) : Value()},
-                                {"measurable", ratio.is_measurable()}}));
+                    JsonObject({{"plain", figure(median(metric.values[0]))},
+                                {"fixed", figure(median(metric.values[1]))},
+                                {"ratio", figure(ratio.value)},
+                                {"ratio_low", ratio.interval ? figure(ratio.interval->first) : Value()},
+                                {"ratio_high", ratio.interval ? figure(ratio.interval->second) : Value()},
+                                {"measurable", metric.is_known() && ratio.is_measurable()}}));
   }
   std::vector<JsonObject> outputs;
   outputs.reserve(comparison.outputs.size());

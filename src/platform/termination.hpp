@@ -24,6 +24,7 @@ int shell_status(const Termination& termination);
 // Whether the process was ended in the way that this system ends one when memory runs out.
 bool may_have_run_out_of_memory(const Termination& termination);
 
+// The two figures are 0 where the system did not give them.
 struct ProcessResult {
   Termination termination;
   Nanos cpu = 0;  // Includes the children that the process waited for.

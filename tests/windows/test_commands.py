@@ -99,4 +99,7 @@ class Commands(Case):
                                  "--", *files("touch", "é")], 1)
         outputs = json.loads(done.stdout)["outputs"]
         self.assertEqual([output["verdict"] for output in outputs], ["same", "same", "differs", "not-written"])
+        # Wine's jobs count no CPU time.
+        self.assertEqual(set(json.loads(done.stdout)["cpu_s"].values()), {None, False})
+        self.assertGreater(json.loads(done.stdout)["wall_s"]["plain"], 0)
         self.assertEqual(list(self.temp.iterdir()), [])

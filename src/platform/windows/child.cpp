@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #include "platform/windows/command_text.hpp"
 #include "platform/windows/environment_block.hpp"
@@ -53,17 +52,12 @@ class StartupInfo {
   std::array<Handle, 3> files_;
 };
 
-// Wine's jobs count no time, and so the program's own is the least that the result can be.
-Nanos cpu_time_of_job(HANDLE job, HANDLE program) {
+// Wine's jobs count no time, so this is 0 there.
+Nanos cpu_time_of_job(HANDLE job) {
   constexpr Nanos kUnit = 100;
   JOBOBJECT_BASIC_ACCOUNTING_INFORMATION all{};
   QueryInformationJobObject(job, JobObjectBasicAccountingInformation, &all, sizeof all, nullptr);
-  FILETIME unused{};
-  FILETIME kernel{};
-  FILETIME user{};
-  GetProcessTimes(program, &unused, &unused, &kernel, &user);
-  return kUnit * std::max(all.TotalKernelTime.QuadPart + all.TotalUserTime.QuadPart,
-                          std::bit_cast<LONGLONG>(kernel) + std::bit_cast<LONGLONG>(user));
+  return kUnit * (all.TotalKernelTime.QuadPart + all.TotalUserTime.QuadPart);
 }
 
 }  // namespace
@@ -111,7 +105,7 @@ std::optional<ProcessResult> Child::wait_for_milliseconds(DWORD limit) {
   GetExitCodeProcess(process_.get(), &code);
   PROCESS_MEMORY_COUNTERS memory{};
   GetProcessMemoryInfo(process_.get(), &memory, sizeof memory);
-  result_ = {termination_with(code), cpu_time_of_job(job_.get(), process_.get()), memory.PeakWorkingSetSize};
+  result_ = {termination_with(code), cpu_time_of_job(job_.get()), memory.PeakWorkingSetSize};
   return result_;
 }
 

@@ -2,7 +2,6 @@
 
 #include <windows.h>
 // This needs the header above.
-#include <psapi.h>
 #include <winternl.h>
 
 #include <array>
@@ -12,6 +11,7 @@
 #include "platform/windows/export_stubs.hpp"
 #include "platform/windows/loaded_modules.hpp"
 #include "platform/windows/pe_image.hpp"
+#include "platform/windows/wide_text.hpp"
 
 namespace backstall::platform {
 namespace {
@@ -102,9 +102,9 @@ void CALLBACK on_dll_notification(ULONG reason, const DllNotification* module, v
 void hook_exports(std::span<const ExportHooks> hooks, bool program_has_run) {
   all_export_hooks = hooks;
   for_each_loaded_module([&](HMODULE module) {
-    std::array<wchar_t, MAX_PATH> name{};
-    const DWORD length = GetModuleBaseNameW(GetCurrentProcess(), module, name.data(), name.size());
-    hook_module(PeImage(module), {name.data(), length}, program_has_run);
+    const std::wstring path =
+        text_from([&](wchar_t* text, DWORD size) { return GetModuleFileNameW(module, text, size); });
+    hook_module(PeImage(module), path.substr(path.rfind(L'\\') + 1), program_has_run);
   });
   for_each_loaded_module([](HMODULE module) { redirect_imports(PeImage(module)); });
 
