@@ -11,7 +11,6 @@
 #include "platform/windows/export_stubs.hpp"
 #include "platform/windows/loaded_modules.hpp"
 #include "platform/windows/pe_image.hpp"
-#include "platform/windows/wide_text.hpp"
 
 namespace backstall::platform {
 namespace {
@@ -102,8 +101,7 @@ void CALLBACK on_dll_notification(ULONG reason, const DllNotification* module, v
 void hook_exports(std::span<const ExportHooks> hooks, bool program_has_run) {
   all_export_hooks = hooks;
   for_each_loaded_module([&](HMODULE module) {
-    const std::wstring path =
-        text_from([&](wchar_t* text, DWORD size) { return GetModuleFileNameW(module, text, size); });
+    const std::wstring path = loaded_module_file(module);
     hook_module(PeImage(module), path.substr(path.rfind(L'\\') + 1), program_has_run);
   });
   for_each_loaded_module([](HMODULE module) { redirect_imports(PeImage(module)); });

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "platform/windows/export_hooks.hpp"
+#include "platform/windows/loaded_modules.hpp"
 #include "platform/windows/wide_text.hpp"
 
 namespace backstall::platform {
@@ -56,7 +57,7 @@ std::string library_containing(const void* address) {
   GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
                      static_cast<const wchar_t*>(address), &module);
   if (address == nullptr || module == nullptr || module == GetModuleHandleW(nullptr)) return {};
-  return utf8(text_from([&](wchar_t* path, DWORD size) { return GetModuleFileNameW(module, path, size); }));
+  return utf8(loaded_module_file(module));
 }
 
 }  // namespace backstall::platform

@@ -15,6 +15,9 @@ namespace backstall::platform {
 // The executable comes first, and no module is unloaded during its visit. False if the list cannot be read.
 bool for_each_loaded_module(const std::function<void(HMODULE module)>& visit);
 
+// Null means the executable.
+std::wstring loaded_module_file(HMODULE module);
+
 // "RSDS", the PDB's GUID, a count of its updates and its path. Empty if the module names no PDB.
 std::span<const std::byte> pdb_record_of(const PeImage& image);
 

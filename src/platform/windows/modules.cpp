@@ -25,15 +25,6 @@ ModuleReference reference_to_module_at(const void* address) {
   return {module, FreeLibrary};
 }
 
-std::wstring loaded_module_file(HMODULE module) {
-  std::wstring path(MAX_PATH, L'\0');
-  DWORD size = 0;
-  while ((size = GetModuleFileNameW(module, path.data(), static_cast<DWORD>(path.size()))) == path.size())
-    path.resize(2 * path.size());
-  path.resize(size);
-  return path;
-}
-
 void append_hexadecimal(std::string& text, std::span<const std::byte> bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   for (const std::byte byte : bytes)
@@ -62,6 +53,15 @@ bool start_counting_module_changes() {
 [[maybe_unused]] const bool kCountsModuleChanges = start_counting_module_changes();
 
 }  // namespace
+
+std::wstring loaded_module_file(HMODULE module) {
+  std::wstring path(MAX_PATH, L'\0');
+  DWORD size = 0;
+  while ((size = GetModuleFileNameW(module, path.data(), static_cast<DWORD>(path.size()))) == path.size())
+    path.resize(2 * path.size());
+  path.resize(size);
+  return path;
+}
 
 bool for_each_loaded_module(const std::function<void(HMODULE module)>& visit) {
   const SavedErrorState saved;
