@@ -80,6 +80,8 @@ int run(const RunOptions& options) {
   recycler.reset();
   monitor.stop();
   add_clocks(manifest.system, clocks.get());
+  if (manifest.result && manifest.result->peak_memory_bytes == 0)
+    manifest.system.measures &= ~platform::SystemDescription::kPeakHostMemory;
   manifest.why_empty = monitor.why_empty(manifest.result.has_value());
   manifest.unrecorded = monitor.unrecorded();
   trace::add_spooled_notes(settings.spool.folder, manifest);

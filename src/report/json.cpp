@@ -147,8 +147,7 @@ void add_manifest(JsonObject& json, const trace::Manifest& manifest) {
   const Value code = result ? number(static_cast<std::uint64_t>(result->termination.code)) : Value();
   const bool is_abnormal = result && result->termination.is_abnormal;
   json.set("exit_code", is_abnormal ? Value() : code).set("signal", is_abnormal ? code : Value());
-  const bool has_peak = result && result->peak_memory_bytes > 0 &&
-                        manifest.system.can_measure(platform::SystemDescription::kPeakHostMemory);
+  const bool has_peak = result && manifest.system.can_measure(platform::SystemDescription::kPeakHostMemory);
   json.set("peak_host_bytes", has_peak ? Value(result->peak_memory_bytes) : Value());
   const auto step = [](Nanos time) { return time > 0 ? Value(to_seconds(time)) : Value(); };
   json.set_object("clocks",
