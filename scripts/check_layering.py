@@ -18,7 +18,7 @@ CORE = ("base", "text", "platform", "settings", "calibration", "plan", "trace", 
 NOT_CORE = ("trace/format1",)
 SYSTEM_FOLDERS = ("linux", "windows")
 # These folders are built on Linux alone.
-LINUX_ONLY = ("backends/opencl/shim", "backends/opengl/shim", "backends/opengl/glx")
+LINUX_ONLY = ("backends/cuda/shim", "backends/opencl/shim", "backends/opengl/shim", "backends/opengl/glx")
 
 # An abbreviation counts only as a whole word of a name: GL_TRUE, glFinish and kGlError do, GLIDE_MS and glide do not.
 API_NAMES = re.compile(

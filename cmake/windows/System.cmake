@@ -1,6 +1,8 @@
 # The options and the libraries of a build for Windows.
 
-list(APPEND folders_left_out backends/opengl/egl backends/opengl/glx backends/opengl/shim)
+list(APPEND folders_left_out backends/opengl/egl backends/opengl/glx backends/opengl/shim
+     backends/cuda/calibration backends/cuda/device backends/cuda/fixes backends/cuda/fixes/transfers
+     backends/cuda/fixes/waits backends/cuda/hooks backends/cuda/recording backends/cuda/shim backends/cuda/state)
 
 enable_language(C)
 set(CMAKE_C_FLAGS_RELEASE "-O2")

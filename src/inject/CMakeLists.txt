@@ -1,4 +1,6 @@
-add_folder(DEPENDS backends/nvtx backends/opencl/api backends/opencl/fixes backends/opencl/fpga backends/opencl/launch
+add_folder(DEPENDS backends/cuda/api backends/cuda/fixes/transfers backends/cuda/fixes/waits backends/cuda/hooks
+           backends/cuda/recording backends/cuda/state
+           backends/nvtx backends/opencl/api backends/opencl/fixes backends/opencl/fpga backends/opencl/launch
            backends/opencl/objects backends/opencl/recording backends/opengl/launch
            backends/opencl/tracking backends/opengl/fixes backends/opengl/recording backends/opengl/state
            backends/opengl/egl backends/opengl/glx backends/opengl/hooks backends/opengl/wgl

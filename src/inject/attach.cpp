@@ -14,6 +14,7 @@
 #include "backends/opencl/tracking/kernel_arguments_layer.hpp"
 #include "backends/opencl/tracking/unseen_calls.hpp"
 #include "backends/opengl/state/context_layer.hpp"
+#include "inject/permanent.hpp"
 #include "platform/exit.hpp"
 #include "platform/fork.hpp"
 #include "platform/injection.hpp"
@@ -51,14 +52,6 @@ bool claim_loader(std::string_view loader) {
   if (attached_loader.compare_exchange_strong(other, own.get())) return own.release() != nullptr;
   if (*other != loader) opencl::note_unseen_calls("the process has a second OpenCL loader");
   return false;
-}
-
-// For objects that are never destroyed, as programs call OpenCL from their exit handlers.
-template <class T, class... Arguments>
-T& make_permanent(Arguments&&... arguments) {
-  T* object = new T(std::forward<Arguments>(arguments)...);
-  runtime::keep_reachable(object);
-  return *object;
 }
 
 // Builds the layers that the settings ask for, from the driver up, and returns the top of the stack.

@@ -4,6 +4,7 @@
 #include <system_error>
 #include <utility>
 
+#include "backends/cuda/launch/prepare.hpp"
 #include "backends/nvtx/launch/prepare.hpp"
 #include "backends/opencl/launch/environment.hpp"
 #include "backends/opencl/launch/prepare/prepare.hpp"
@@ -21,7 +22,8 @@ platform::Launch injected_launch(const std::vector<std::string>& program, const 
                                  std::vector<std::string>* notes) {
   const std::filesystem::path file = platform::find_program(program.front());
   platform::Injection injection;
-  for (const auto prepare : {opengl::launch::prepare, opencl::launch::prepare, nvtx::launch::prepare})
+  for (const auto prepare :
+       {cuda::launch::prepare, opengl::launch::prepare, opencl::launch::prepare, nvtx::launch::prepare})
     prepare(file, settings, injection);
 
   if (const std::error_code error = try_log_line({"starting ", program.front(), ", ", settings.summary()}))

@@ -26,6 +26,9 @@ struct BackstallGlShim {
 };
 void backstall_connect_gl(const BackstallGlShim* shim) noexcept;
 
+// CUDA's shim calls this from its constructor, to have a target filled in for each name.
+void backstall_connect_cuda(const char* const* names, void** targets, std::size_t count) noexcept;
+
 // A shim's finaliser calls this with the shim's soname.
 void backstall_close(const char* library) noexcept;
 }

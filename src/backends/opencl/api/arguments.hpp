@@ -6,48 +6,16 @@
 #include <tuple>
 #include <type_traits>
 
-#include "backends/opencl/api/entry.hpp"
 #include "backends/opencl/api/functions.hpp"
 #include "backends/opencl/api/opencl.hpp"
+#include "base/arguments.hpp"
+#include "base/entry.hpp"
 
 // OpenCL's signatures are regular enough that a parameter's type tells its meaning. Nothing here reads
 // through a pointer: that is safe only once the driver has accepted the call.
 namespace backstall::opencl::api {
 
-template <class T, class... Arguments>
-inline constexpr bool kHas = (std::is_same_v<T, Arguments> || ...);
-
-template <class T, class... Arguments>
-consteval std::size_t position_of() {
-  std::size_t position = 0;
-  static_cast<void>(((std::is_same_v<T, Arguments> || (++position, false)) || ...));
-  return position;
-}
-
-template <std::size_t Position, class First, class... Rest>
-constexpr auto& nth(First& first, [[maybe_unused]] Rest&... rest) {
-  if constexpr (Position == 0) {
-    return first;
-  } else {
-    return nth<Position - 1>(rest...);
-  }
-}
-
-// The first argument of type T; zero if there is none.
-template <class T, class... Arguments>
-constexpr T argument([[maybe_unused]] Arguments... arguments) {
-  if constexpr (kHas<T, Arguments...>) {
-    return nth<position_of<T, Arguments...>()>(arguments...);
-  } else {
-    return T{};
-  }
-}
-
-// Overwrites the first argument of type T, if there is one.
-template <class T, class... Arguments>
-constexpr void replace([[maybe_unused]] T value, [[maybe_unused]] Arguments&... arguments) {
-  if constexpr (kHas<T, Arguments...>) nth<position_of<T, Arguments...>()>(arguments...) = value;
-}
+using namespace backstall::parameters;
 
 // A list that is passed as a count and a pointer.
 template <class T>

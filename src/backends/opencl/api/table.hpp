@@ -5,15 +5,17 @@
 
 #include <cstddef>
 
-#include "backends/opencl/api/entry.hpp"
 #include "backends/opencl/api/functions.hpp"
 #include "backends/opencl/api/opencl.hpp"
+#include "base/entry.hpp"
 
 namespace backstall::platform {
 class Library;
 }
 
 namespace backstall::opencl::api {
+
+using backstall::Entry;
 
 // One way to reach OpenCL: a loader, or a layer in front of one. No entry is null.
 struct Table {

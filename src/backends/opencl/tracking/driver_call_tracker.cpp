@@ -1,36 +1,10 @@
 #include "backends/opencl/tracking/driver_call_tracker.hpp"
 
-#include <memory>
-#include <new>
-#include <tuple>
+#include "runtime/wrapped_callback.hpp"
 
 namespace backstall::opencl {
-namespace {
 
-// Runs one of the program's callbacks inside a CallbackScope. The driver must call it exactly once.
-template <class... Leading>
-struct WrappedCallback {
-  void (*callback)(Leading..., void*);
-  void* user_data;
-
-  static void CL_CALLBACK run(Leading... leading, void* owned) {
-    const std::unique_ptr<WrappedCallback> wrapped(static_cast<WrappedCallback*>(owned));
-    const runtime::CallbackScope inside;
-    wrapped->callback(leading..., wrapped->user_data);
-  }
-
-  template <class Register>
-  static cl_int set(void (*function)(Leading..., void*), void* data, Register&& register_callback) {
-    std::unique_ptr<WrappedCallback> wrapped(
-        function != nullptr ? new (std::nothrow) WrappedCallback{function, data} : nullptr);
-    if (!wrapped) return register_callback(function, data);
-    const cl_int status = register_callback(run, wrapped.get());
-    if (status == CL_SUCCESS) std::ignore = wrapped.release();
-    return status;
-  }
-};
-
-}  // namespace
+using runtime::WrappedCallback;
 
 DriverCallTracker::DriverCallTracker(api::Table& top) : Layer(top) {
   api::intercept(top, *this);

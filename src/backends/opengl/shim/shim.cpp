@@ -4,17 +4,9 @@
 #include <array>
 
 #include "inject/linux/exports.hpp"
+#include "inject/linux/shim_jumps.hpp"
 
-#if defined(__x86_64__)
-#define JUMP(offset) "endbr64\n jmp *backstall_targets+" offset "(%rip)"
-#elif defined(__aarch64__)
-#define JUMP(offset) \
-  "adrp x16, backstall_targets+" offset "\n ldr x16, [x16, :lo12:backstall_targets+" offset "]\n br x16"
-#endif
-
-#define EXPORT(name, index)                                                                    \
-  asm(".pushsection .text\n .globl " #name "\n .type " #name ",%function\n .p2align 4\n" #name \
-      ":\n" JUMP("8*" #index) "\n .popsection");
+#define EXPORT EXPORT_JUMP
 #include EXPORTS
 #undef EXPORT
 
@@ -30,7 +22,7 @@ extern "C" {
 namespace {
 
 [[gnu::constructor]] void connect() {
-#define EXPORT(name, index) #name "\0"
+#define EXPORT(name) #name "\0"
   constexpr const char* kNames =
 #include EXPORTS
       ;

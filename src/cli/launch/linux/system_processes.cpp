@@ -40,12 +40,11 @@ bool is_still_running(platform::ProcessId process) { return platform::process_ex
 
 std::span<const ApiLibrary> api_libraries() {
   static constexpr std::array kLibraries{
-      ApiLibrary{"libOpenCL", "OpenCL", true},    ApiLibrary{"libGL.so", "OpenGL", true},
-      ApiLibrary{"libOpenGL.so", "OpenGL", true}, ApiLibrary{"libEGL.so", "OpenGL", true},
-      ApiLibrary{"libGLESv2.so", "OpenGL", true}, ApiLibrary{"libcuda.so", "CUDA", false},
-      ApiLibrary{"libcudart", "CUDA", false},     ApiLibrary{"libvulkan.so", "Vulkan", false},
-      ApiLibrary{"libamdhip64", "HIP", false},    ApiLibrary{"libze_loader", "Level Zero", false},
-      ApiLibrary{"libOSMesa", "OSMesa", false}};
+      ApiLibrary{"libOpenCL", "OpenCL", true},         ApiLibrary{"libGL.so", "OpenGL", true},
+      ApiLibrary{"libOpenGL.so", "OpenGL", true},      ApiLibrary{"libEGL.so", "OpenGL", true},
+      ApiLibrary{"libGLESv2.so", "OpenGL", true},      ApiLibrary{"libcuda.so", "CUDA", true},
+      ApiLibrary{"libvulkan.so", "Vulkan", false},     ApiLibrary{"libamdhip64", "HIP", false},
+      ApiLibrary{"libze_loader", "Level Zero", false}, ApiLibrary{"libOSMesa", "OSMesa", false}};
   return kLibraries;
 }
 

@@ -110,7 +110,8 @@ bool shims_should_move(string_view shims, string_view search_path) {
     return !leads;
   });
   return is_needed && !any_entry(shims, [&](string_view shim) {
-           return !exists((Text(shim_path) << shim).c_str()) ||
+           if (!exists((Text(shim_path) << shim).c_str())) return true;
+           return !exists(joined(library, folder_of(shim), kRealFolderLink)) &&
                   any_entry(search_path, [&](string_view folder) {
                     return exists(joined(library, folder, name_of(shim))) &&
                            !shim_covers(shim_path.data(), library.data());

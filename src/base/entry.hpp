@@ -2,7 +2,7 @@
 
 #pragma once
 
-namespace backstall::opencl::api {
+namespace backstall {
 
 template <class Signature>
 class Entry;
@@ -18,7 +18,7 @@ class Entry<Result(Arguments...)> {
   constexpr Entry(Pointer function) : function_(function) {}
   constexpr Entry(Thunk thunk, void* object) : thunk_(thunk), object_(object) {}
 
-  // Makes this entry call `Method` on `object`, as in `top.clFinish.bind<&WaitsLayer::finish>(*this)`.
+  // Makes this entry call `Method` on `object`, as in `top.finish.bind<&WaitsLayer::finish>(*this)`.
   template <auto Method, class Object>
   void bind(Object& object) {
     *this = Entry([](void* self,
@@ -41,4 +41,4 @@ class Entry<Result(Arguments...)> {
   void* object_ = nullptr;
 };
 
-}  // namespace backstall::opencl::api
+}  // namespace backstall
