@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdlib>
-#include <latch>
 #include <thread>
 
 #include "adder.hpp"
@@ -22,12 +21,13 @@ SCENARIO(sums) {
 SCENARIO(threads) {
   const auto program = session.build(kAddSource);
   std::atomic<long long> sum = Adder(session, program.get()).add(64, 0);
-  std::latch all_started(static_cast<std::ptrdiff_t>(number(0)));
+  Latch all_started(number(0));
   std::vector<std::jthread> threads(number(0));
   for (unsigned index = 0; index < threads.size(); ++index) {
     threads[index] = std::jthread([&, index] {
       const Adder adder(session, program.get());
-      all_started.arrive_and_wait();
+      all_started.count_down();
+      all_started.wait();
       // One round in some threads is large enough to be staged.
       for (unsigned round = 0; round < number(1); ++round)
         sum += adder.add(round == 3 && index % 16 == 0 ? 8 * kMebibyte : 1024 << index % 4, index + round);

@@ -180,16 +180,15 @@ SCENARIO(writes_through_an_unseen_queue) {
 
 // The device is busy until the host has made its next object.
 SCENARIO(allocates_behind_a_native_kernel) {
-  static std::atomic<bool> may_end = false;
+  static Latch may_end(1);
   const auto other_queue = session.new_queue();
   std::ignore = used_buffer(session, 1);
-  const auto wait_for_host = [](void*) { may_end.wait(false); };
+  const auto wait_for_host = [](void*) { may_end.wait(); };
   check(clEnqueueNativeKernel(session.queue(), wait_for_host, nullptr, 0, 0, nullptr, nullptr, 0, nullptr,
                               nullptr));
   check(clFlush(session.queue()));
   const Buffer data = session.buffer(4096);
-  may_end = true;
-  may_end.notify_all();
+  may_end.count_down();
   fill(other_queue.get(), data, 4096, 2);
   check(clFinish(other_queue.get()));
   check(clFinish(session.queue()));

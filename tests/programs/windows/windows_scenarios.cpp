@@ -3,7 +3,6 @@
 
 #include <windows.h>
 
-#include <latch>
 
 #include "tests/driver/windows/system_call.hpp"
 #include "tests/programs/process_state.hpp"
@@ -75,7 +74,7 @@ SCENARIO(keeps_last_error) {
 SCENARIO(ends_beside_calls) {
   constexpr int kThreads = 4;
   work_in_many_ways(session);
-  std::latch all_busy(kThreads);
+  Latch all_busy(kThreads);
   for (int i = 0; i < kThreads; ++i) {
     // PoCL allocates nothing in these calls. Wine would hang if it ended a thread inside Linux's malloc.
     std::thread([&] {
