@@ -1,0 +1,188 @@
+#include "backends/cuda/fixes/waits/sleeping_waits.hpp"
+
+#include <utility>
+
+#include "backends/cuda/fixes/waits/hidden_waits.hpp"
+#include "runtime/fix_status.hpp"
+#include "runtime/runtime.hpp"
+#include "runtime/threads.hpp"
+
+namespace backstall::cuda::fixes {
+namespace {
+
+using policies::Verdict;
+
+// A smaller copy takes too little time to spoil the measurement of the wait before it.
+constexpr std::size_t kMinLongCopyBytes = std::size_t{128} << 10;
+// NVIDIA documents only that a free may wait, so the fix must first see this many do so.
+constexpr int kMinFreesThatWaited = 2;
+
+runtime::FixStatus& waits_status() { return runtime::status_of(Fix::kWaits); }
+
+// Waits with the same key share a history. Events come and go, so a thread's waits for them have one key.
+const void* history_key(const Awaited& awaited, const ThreadWaits& thread) {
+  std::uintptr_t key = 2 * static_cast<std::uintptr_t>(awaited.kind) + (awaited.has_own_work ? 1 : 0);
+  for (const void* part : std::initializer_list<const void*>{&thread, awaited.context, awaited.stream})
+    key = key * 1'000'003 + reinterpret_cast<std::uintptr_t>(part);
+  return reinterpret_cast<const void*>(key);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace
+
+bool SleepingWait::may_act() const {
+  if (runtime::disabled() || runtime::inside_callback()) return false;
+  return !environment_.state.is_capturing() || waits_status().skip("a stream is being captured");
+}
+
+// The driver gives the flags of the current context only, and makes events only there.
+bool SleepingWait::find_context(Awaited& awaited) const {
+  CUcontext current = environment_.state.current_context();
+  if (awaited.kind == Awaited::Kind::kEvent) {
+    awaited.context = current;
+    return awaited.event != nullptr;
+  }
+  if (current == nullptr) return false;
+  if (awaited.kind == Awaited::Kind::kStream &&
+      (environment_.state.may_be_captured(awaited.stream) ||
+       driver_.cuStreamGetCtx(awaited.stream, &awaited.context) != CUDA_SUCCESS))
+    return false;
+  if (awaited.context == nullptr) awaited.context = current;
+  return awaited.context == current || waits_status().skip("the wait is for another context's work");
+}
+
+bool SleepingWait::driver_sleeps_in(const Awaited& awaited) const {
+  unsigned flags = 0;
+  if (awaited.context != nullptr && driver_.cuCtxGetFlags(&flags) == CUDA_SUCCESS &&
+      (flags & CU_CTX_SCHED_BLOCKING_SYNC) != 0)
+    return true;
+  ProcessWaits& process = *environment_.process;
+  if (awaited.event == nullptr || !process.has_blocking_events) return false;
+  const std::lock_guard lock(process.mutex);
+  return process.blocking_events.contains(awaited.event);
+}
+
+auto SleepingWait::choose_way(const Awaited& awaited) -> Way {
+  ProcessWaits& process = *environment_.process;
+  runtime::FixStatus& status = waits_status();
+  std::unique_lock lock(process.mutex);
+  if (!process.waits_spin) {
+    // NVIDIA documents that waits spin or yield by default, except on Tegra, whose devices are integrated.
+    lock.unlock();
+    const bool may_sleep = device_may_have(driver_, CU_DEVICE_ATTRIBUTE_INTEGRATED);
+    lock.lock();
+    process.waits_spin = may_sleep ? Verdict::kUnknown : Verdict::kYes;
+  }
+  // The CPU time of a call with work of its own tells nothing about its wait, so it could never end a doubt.
+  const bool is_assumed_to_spin = awaited.has_own_work && process.waits_spin == Verdict::kUnknown;
+  if (!is_assumed_to_spin &&
+      policies::should_sleep(*process.waits_spin, environment_.forced, status) != Verdict::kYes)
+    return Way::kMeasureSpin;
+
+  forecast_ = process.forecaster.forecast(history_key(awaited, thread_), thread_.signature, 0);
+  if (forecast_->too_short_to_sleep) {
+    status.skip("the waits are too short to sleep through");
+    // Only polls can time such a call's wait. They do not sleep unless the wait turns out long.
+    forecast_->schedule.spin_first = 2 * policies::kMinSleepableWait;
+    return awaited.has_own_work ? Way::kSleep : Way::kLeaveToDriver;
+  }
+  if (!policies::sleeping_pays(process.forecaster.meter_for(*forecast_), environment_.forced, status))
+    return Way::kMeasureSpin;
+  if (thread_.hand_overs.should_try()) return Way::kSleep;
+  status.skip("other threads add to the work that is waited for");
+  return Way::kLeaveToDriver;
+}
+
+void SleepingWait::wait_for(const Awaited& awaited) {
+  if (driver_sleeps_in(awaited)) {
+    waits_status().skip("the program has asked the driver for waits that sleep");
+    thread_.signature = 0;
+    return;
+  }
+  const Way way = choose_way(awaited);
+  thread_.signature = 0;
+  if (way == Way::kSleep) return sleep(awaited);
+  if (awaited.has_own_work) return;
+  if (way == Way::kMeasureSpin) cpu_at_start_ = platform::thread_cpu_time();
+  start_ = platform::monotonic_time();
+}
+
+void SleepingWait::sleep(const Awaited& awaited) {
+  ProcessWaits& process = *environment_.process;
+  const Sleeper sleeper(process.sleepers, awaited);
+  WorkPoll work(driver_, environment_.state, awaited);
+  const policies::Observed observed = policies::sleep_until(
+      forecast_->schedule, [&] { return sleeper.must_hand_over() || !work.is_pending(); },
+      {.sleep_for = Sleeper::sleep_for});
+  fault_ = work.fault();
+  const bool has_slept = observed.last_seen_pending > forecast_->schedule.spin_first ||
+                         (forecast_->schedule.expected > 0 && observed.spared_the_core());
+  if (has_slept) waits_status().count_action();
+  if (has_slept || sleeper.must_hand_over()) thread_.hand_overs.add_attempt(!sleeper.must_hand_over());
+  if (sleeper.must_hand_over()) return;
+  const std::lock_guard lock(process.mutex);
+  process.forecaster.learn(*forecast_, observed);
+}
+
+void SleepingWait::before_wait(const Awaited& awaited) noexcept {
+  runtime::catch_all([&] {
+    if (Awaited found = awaited; may_act() && find_context(found)) wait_for(found);
+  });
+}
+
+void SleepingWait::before_copy(const api::Copy& copy) noexcept {
+  runtime::catch_all([&] {
+    Awaited awaited{.kind = Awaited::Kind::kStream,
+                    .stream = copy.stream,
+                    .has_own_work = copy.bytes() >= kMinLongCopyBytes};
+    if (!may_act() || !waits_for_stream(driver_, copy) || !find_context(awaited)) return;
+    unsigned flags = 0;
+    driver_.cuStreamGetFlags(copy.stream, &flags);
+    awaited.follows_legacy_stream = (flags & CU_STREAM_NON_BLOCKING) == 0;
+    wait_for(awaited);
+  });
+}
+
+void SleepingWait::before_free(CUdeviceptr address) noexcept {
+  runtime::catch_all([&] {
+    Awaited awaited{.kind = Awaited::Kind::kContext, .has_own_work = true};
+    const int frees_that_waited = environment_.process->frees_that_waited;
+    if (frees_that_waited < 0 || !may_act() || !find_context(awaited) ||
+        !is_plain_allocation(driver_, address, awaited.context))
+      return;
+    if (frees_that_waited >= kMinFreesThatWaited) return wait_for(awaited);
+    if (driver_sleeps_in(awaited)) return;
+    thread_.signature = 0;
+    const bool is_pending = work_before_free_.emplace(driver_, environment_.state, awaited).is_pending();
+    fault_ = work_before_free_->fault();
+    if (is_pending) start_ = platform::monotonic_time();
+  });
+}
+
+void SleepingWait::learn_from_driver() {
+  const Nanos wall = platform::monotonic_time() - *start_;
+  ProcessWaits& process = *environment_.process;
+  if (work_before_free_) {
+    // The event may show the end of the work a moment after the free has seen it.
+    const auto has_ended = [&] { return !work_before_free_->is_pending(); };
+    if (!policies::sleep_until({.give_up_after = policies::kMinSleepableWait}, has_ended).ended) {
+      process.frees_that_waited = std::numeric_limits<int>::min();
+    } else if (wall >= policies::kMinSleepableWait) {
+      ++process.frees_that_waited;
+    }
+    return;
+  }
+  const bool judges_spin = cpu_at_start_ && wall >= policies::kMinSleepableWait;
+  const Nanos cpu = judges_spin ? platform::thread_cpu_time() - *cpu_at_start_ : 0;
+  const std::lock_guard lock(process.mutex);
+  if (forecast_) process.forecaster.learn(*forecast_, wall);
+  if (judges_spin)
+    process.waits_spin = process.evidence.add(*process.waits_spin, wall, cpu, [] { return true; });
+}
+
+CUresult SleepingWait::after(CUresult result) noexcept {
+  if (start_ && result == CUDA_SUCCESS) runtime::catch_all([&] { learn_from_driver(); });
+  if (work_before_free_) runtime::catch_all([&] { work_before_free_.reset(); });
+  return result == CUDA_SUCCESS ? fault_ : result;
+}
+
+}  // namespace backstall::cuda::fixes
