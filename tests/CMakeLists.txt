@@ -15,9 +15,10 @@ function(add_test_library name source)
 endfunction()
 
 file(GLOB scenario_sources CONFIGURE_DEPENDS programs/*_scenarios.cpp programs/${system}/*_scenarios.cpp)
+add_library(scenario_support STATIC programs/scenario_io.cpp programs/${system}/process_probes.cpp)
 add_test_program(scenarios programs/scenario_main.cpp programs/process_state.cpp programs/random_program.cpp
-                 programs/${system}/process_state.cpp ${scenario_sources})
-target_link_libraries(scenarios PRIVATE example_support)
+                 ${scenario_sources})
+target_link_libraries(scenarios PRIVATE scenario_support example_support)
 
 if(WIN32)
   add_subdirectory(windows)

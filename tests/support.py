@@ -25,9 +25,9 @@ DEFAULT_CALIBRATION = {
     "small_allocation_ns": 10_000, "large_allocation_ns": 50_000_000, "small_reuse_ns": 40_000}
 
 # Prefixes of the variables that configure Backstall or the test programs, or that point into the user's home.
-STRAY_VARIABLES = ("BACKSTALL_", "OPENCL_LAYER", "TEST_DRIVER", "TEST_GL", "EXAMPLE_ROUNDS", "EXAMPLE_STEPS",
+STRAY_VARIABLES = ("BACKSTALL_", "OPENCL_LAYER", "TEST_DRIVER", "TEST_GL", "TEST_CUDA", "EXAMPLE_ROUNDS",
                    "NO_COLOR", "NVTX_", "OMPI_", "OPAL_", "ORTE_", "PRTE_", "PMI_", "PMIX_", "MV2_", "SLURM_",
-                   "DEBUGINFOD_",
+                   "DEBUGINFOD_", "EXAMPLE_STEPS",
                    "XDG_CACHE_", "XDG_CONFIG_", "XDG_DATA_", "XDG_STATE_", "POCL_CACHE_", "POCL_KERNEL_CACHE",
                    "MESA_SHADER_CACHE_", "MESA_GLSL_CACHE_", "MESA_DISK_CACHE_", "CUDA_CACHE_", "__GL_SHADER_DISK_")
 # Prefixes of the variables that choose or tune a driver, a device or a display, or that affect a shell or a browser.

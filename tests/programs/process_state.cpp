@@ -18,10 +18,8 @@ void write_once(const Session& session, std::size_t size) {
   say_hash("bytes", read_all(session.queue(), data, size));
 }
 
-unsigned bits_of(std::span<const bool> flags) {
-  unsigned bits = 0;
-  for (std::size_t i = 0; i < flags.size(); ++i) bits |= flags[i] ? 1U << i : 0;
-  return bits;
+unsigned thread_state_changed_by_calls(const Session& session, std::size_t rounds) {
+  return thread_state_changed_by([&] { make_quiet_calls(session, rounds); });
 }
 
 }  // namespace scenario

@@ -1,6 +1,6 @@
-// The probes of process_state.hpp, for Windows.
+// The probes of process_probes.hpp, for Windows.
 
-#include "tests/programs/process_state.hpp"
+#include "tests/programs/process_probes.hpp"
 
 #include <windows.h>
 
@@ -18,7 +18,7 @@ thread_local bool is_interrupted = false;
 
 }  // namespace
 
-unsigned thread_state_changed_by_calls(const Session& session, std::size_t rounds) {
+unsigned thread_state_changed_by(const std::function<void()>& calls) {
   constexpr DWORD kOwnError = 0x2000'1234;
   const DWORD error_mode = GetThreadErrorMode();
   const int priority = GetThreadPriority(GetCurrentThread());
@@ -28,7 +28,7 @@ unsigned thread_state_changed_by_calls(const Session& session, std::size_t round
   std::fesetround(FE_UPWARD);
   errno = EDOM;
   SetLastError(kOwnError);
-  make_quiet_calls(session, rounds);
+  calls();
   const DWORD last_error = GetLastError();
   const std::array changes{errno != EDOM,
                            last_error != kOwnError,

@@ -1,6 +1,6 @@
-// The probes of process_state.hpp, for Linux.
+// The probes of process_probes.hpp, for Linux.
 
-#include "tests/programs/process_state.hpp"
+#include "tests/programs/process_probes.hpp"
 
 #include <dlfcn.h>
 #include <poll.h>
@@ -35,14 +35,14 @@ void handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
 
 }  // namespace
 
-unsigned thread_state_changed_by_calls(const Session& session, std::size_t rounds) {
+unsigned thread_state_changed_by(const std::function<void()>& calls) {
   const sigset_t mask_before = signal_mask();
   std::fenv_t floating_point;
   std::feholdexcept(&floating_point);
   std::fesetround(FE_UPWARD);
   const bool is_missing = dlopen("/no/such/library.so", RTLD_NOW) == nullptr;
   errno = EDOM;
-  make_quiet_calls(session, rounds);
+  calls();
   const int error = errno;
   const sigset_t mask = signal_mask();
   int cancellation = 0;
