@@ -1,6 +1,6 @@
 # A thin front on the CMake presets.
 
-.PHONY: all demo install package windows test test-windows lint configurations bench bench-windows property sanitize fuzz soak drivers pythons emulator piglit clean
+.PHONY: all demo install package windows test test-windows lint configurations bench bench-windows property sanitize fuzz soak drivers pythons cuda-headers emulator piglit clean
 
 all:
 	@scripts/install-packages build
@@ -99,6 +99,11 @@ drivers: all
 pythons: all
 	scripts/install-pythons build/pythons
 	cd tests && BACKSTALL_PYTHONS="$(CURDIR)/build/pythons" python3 -m unittest -v pythons.Pythons
+
+cuda-headers:
+	for version in 12 13; do \
+	  scripts/install-conda-environment build/cuda-headers/$$version "cuda-cudart-dev_linux-64=$$version" || exit; done
+	cd tests && BACKSTALL_CUDA_HEADERS="$(CURDIR)/build/cuda-headers" python3 -m unittest -v cuda_headers
 
 # Intel's FPGA emulator is large and proprietary, so nothing else needs it.
 emulator: all

@@ -41,7 +41,7 @@ set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
 set(CPACK_PACKAGE_FILE_NAME backstall-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_CONTACT "The Backstall project")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Explains and removes waste in OpenCL and OpenGL programs")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Explains and removes waste in CUDA, OpenCL and OpenGL programs")
 set(CPACK_PACKAGE_DESCRIPTION "Backstall tells why a program is slow, burns a CPU core or holds too much
 GPU memory, and takes that waste back where that is safe.")
 set(CPACK_STRIP_FILES ON)

@@ -194,7 +194,7 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   add_fix_choice(*compare, arguments.compare.fixes);
   add_format(*compare, arguments.format);
 
-  add_format(*app.add_subcommand("doctor", "Measure this machine's OpenCL and OpenGL drivers"),
+  add_format(*app.add_subcommand("doctor", "Measure this machine's GPU drivers"),
              arguments.format);
   app.add_subcommand("measure")->group("")->add_option("KEY", arguments.experiment)->required();
 }
@@ -254,8 +254,8 @@ void report_uncaught_out_of_memory(int status) {
 int run_command_line(std::vector<std::string> words) {
   platform::map_large_blocks_separately();
   CLI::App app(
-      "Backstall tells why an OpenCL or OpenGL program is slow, burns a core or holds too much memory, and "
-      "takes that back.",
+      "Backstall tells why a CUDA, OpenCL or OpenGL program is slow, burns a core or holds too much memory, "
+      "and takes that back.",
       "backstall");
   app.set_version_flag("--version", "backstall " BACKSTALL_VERSION);
   app.allow_windows_style_options(false);  // The /c of `cmd /c` is no option of ours.

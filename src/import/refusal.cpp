@@ -28,7 +28,7 @@ struct Signature {
 };
 
 constexpr std::string_view kRecordInstead =
-    "to profile an OpenCL or OpenGL program, use `backstall run -- PROGRAM`";
+    "to profile a CUDA, OpenCL or OpenGL program, use `backstall run -- PROGRAM`";
 constexpr std::string_view kGiveTheText = "give the log or the profile itself, as a text file";
 constexpr std::string_view kGiveTheSource = "give the recording, log or profile that it was made from";
 constexpr std::string_view kMakeALog =

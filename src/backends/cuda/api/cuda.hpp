@@ -182,14 +182,15 @@ struct CUDA_KERNEL_NODE_PARAMS {
   CUkernel kern;
   CUcontext ctx;
 };
-// Only the start of the driver's structure.
 struct CUgraphNodeParams {
   CUgraphNodeType type;
   std::array<int, 3> reserved0;
   union {
     CUDA_KERNEL_NODE_PARAMS kernel;
     CUgraph graph;
+    std::array<long long, 29> reserved1;
   };
+  long long reserved2;
 };
 struct CUDA_MEMSET_NODE_PARAMS {
   CUdeviceptr dst;

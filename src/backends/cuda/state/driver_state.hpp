@@ -31,6 +31,8 @@ class DriverState {
  public:
   explicit DriverState(const api::Table& driver) : driver_(driver) {}
 
+  // Calls through this table pass no layer.
+  [[nodiscard]] const api::Table& driver() const { return driver_; }
   // Whether any stream of the process is being captured.
   [[nodiscard]] bool is_capturing() const { return counts_->captures.load(std::memory_order_acquire) > 0; }
   // Asks the driver about one stream, which is allowed during a capture. So it also tells of a capture that

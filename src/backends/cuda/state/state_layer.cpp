@@ -23,7 +23,7 @@ CUresult StateLayer::call(const api::Entry<CUresult(Arguments...)>& real, Argume
     return pass_on();
   } else if constexpr (kName.starts_with("cuStreamBeginCapture")) {
     return begin_capture(pass_on);
-  } else if constexpr (F == Function::cuStreamEndCapture) {
+  } else if constexpr (kName.starts_with("cuStreamEndCapture")) {
     return end_capture(api::nth<0>(arguments...), pass_on);
   } else if constexpr (kName == "cuCtxDestroy" || kName == "cuCtxDetach") {
     return end_context(api::nth<0>(arguments...), pass_on, [] { return true; });
