@@ -6,6 +6,7 @@
 #include <map>
 
 #include "findings/fix_reach.hpp"
+#include "findings/piling_up.hpp"
 #include "findings/rules.hpp"
 
 namespace backstall::findings {
@@ -186,15 +187,47 @@ std::vector<ObjectKind> churned_kinds(const Run& run) {
   return kinds;
 }
 
-std::string description_of(const Run& run, const ObjectKind& kind) {
+const Call& creation_of(const Run& run, const ObjectKind& kind) {
+  return run.calls[cycle_of(run, kind.type, kind.objects.front()).created];
+}
+
+// A pool is meant to be asked again and again, and a framework's cache empties itself while it warms up.
+bool is_normal_use_of_cache(const AnalysisContext& context, const ObjectKind& kind) {
+  constexpr Nanos kMaxPooledCycle = 50 * kMicrosecond;
+  const Run& run = context.run;
+  if (run.function_of(creation_of(run, kind)).has(trace::FunctionInfo::kUsesPool)) {
+    const auto slow = std::ranges::count_if(kind.objects, [&](Index index) {
+      const Cycle cycle = cycle_of(run, kind.type, index);
+      return run.calls[cycle.created].duration + run.calls[cycle.released].duration > kMaxPooledCycle;
+    });
+    if (slow * 8 < std::ssize(kind.objects)) return true;
+  }
+  return context.frameworks.caches(creation_of(run, kind)) &&
+         piling_up(run, kind.objects, 1, [&](Index index) {
+           return cycle_of(run, kind.type, index).created;
+         }).empty();
+}
+
+Cause cause_of(const Run& run, const ObjectKind& kind) {
+  if (kind.type != Type::kMemory) return info_of(kind.type).cause;
+  if (run.function_of(creation_of(run, kind)).has(trace::FunctionInfo::kUsesPool))
+    return Cause::kPoolGivesMemoryBack;
+  const bool is_pinned = run.allocations[kind.objects.front()].kind == trace::MemoryKind::kPinnedHost;
+  return is_pinned ? Cause::kPinnedMemoryChurn : Cause::kMemoryChurn;
+}
+
+std::string description_of(const AnalysisContext& context, const ObjectKind& kind) {
+  const Run& run = context.run;
   const Index example = kind.objects.front();
+  if (kind.type == Type::kQueue)
+    return std::string(context.advisor.terms_of(run.api_of(creation_of(run, kind)).name).queue);
   if (kind.type == Type::kMemory) return describe(run, run.allocations[example]);
   return kind.type == Type::kKernel ? "kernel " + run.kernel_names[run.objects[example].kernel]
                                     : info_of(kind.type).name;
 }
 
 Diagnosis diagnosis_of(const Run& run, const ObjectKind& kind, Cause cause) {
-  return {cause, run.api_of(run.calls[cycle_of(run, kind.type, kind.objects.front()).created]).name};
+  return {cause, run.api_of(creation_of(run, kind)).name};
 }
 
 bool can_be_pooled(const Run& run, const FixReach& reach, const ObjectKind& kind) {
@@ -277,6 +310,7 @@ void find_allocation_churn(const AnalysisContext& context, Findings& findings) {
   const FixReach reach(run);
   std::vector<ObjectKind> kinds = churned_kinds(run);
   drop_pooled_kinds(context, reach, kinds);
+  std::erase_if(kinds, [&](const ObjectKind& kind) { return is_normal_use_of_cache(context, kind); });
   if (kinds.empty()) return;
   const UsualCosts usual(run);
   Reuse reuse(run);
@@ -295,7 +329,7 @@ void find_allocation_churn(const AnalysisContext& context, Findings& findings) {
       places.add(run.calls[cycle.created], time);
       kind_time += time;
     }
-    rows.push_back({{"kind", description_of(run, kind)},
+    rows.push_back({{"kind", description_of(context, kind)},
                     {"count", kind.objects.size()},
                     {"cost_s", to_seconds(kind_time)}});
     total += kind_time;
@@ -308,12 +342,12 @@ void find_allocation_churn(const AnalysisContext& context, Findings& findings) {
   }
   if (!time_matters(run, total)) return;
 
-  std::vector<Diagnosis> diagnoses{diagnosis_of(run, *worst, info_of(worst->type).cause)};
+  std::vector<Diagnosis> diagnoses{diagnosis_of(run, *worst, cause_of(run, *worst))};
   if (poolable > total / 2) diagnoses.push_back(diagnosis_of(run, *worst, Cause::kCanBePooled));
   findings.push_back({
       .title = fmt::format("{} were made only to replace one just dropped ({}{}), which cost {}",
                            count_text(count, "object"), kinds.size() > 1 ? "above all: " : "",
-                           description_of(run, *worst), time_text(total)),
+                           description_of(context, *worst), time_text(total)),
       .diagnoses = std::move(diagnoses),
       .where = places.heaviest(run),
       .moments = places.moments(),

@@ -11,8 +11,10 @@ namespace backstall::findings {
 namespace {
 
 void add_advice(const AnalysisContext& context, Finding& finding) {
+  const model::Index stack = finding.where.empty() ? model::kNone : finding.where.front().stack;
   for (const Diagnosis& diagnosis : finding.diagnoses) {
-    const std::string advice = context.advisor.advice_for(diagnosis);
+    const std::string advice =
+        context.advisor.advice_for(diagnosis, context.frameworks.for_advice(diagnosis.api, stack));
     if (!advice.empty()) finding.advice += (finding.advice.empty() ? "" : " ") + advice;
     // A fix that was on during the run cannot remove the waste that is left.
     const std::string_view fix = context.advisor.fix_for(diagnosis);

@@ -137,20 +137,21 @@ void find_compile_time(const AnalysisContext& context, Findings& findings) {
   const CompileCause& main =
       constants_matter ? constants : (2 * other.time >= first_builds.time ? other : first_builds);
   const std::string& api = run.api_of(run.calls[main.compilations.front().call]).name;
-  Finding finding{.title = fmt::format(
-                      "Compiling took {}, {} of the run{}; {} of that was {}", time_text(compiling.total()),
-                      percent_text(share_of(compiling.total(), run.recorded_wall())),
-                      delays_frames ? ", and made " + count_text(late.size(), "frame") + " late" : "",
-                      time_text(std::min(main.time, compiling.total())), main.clause),
-                  .diagnoses = {{main.cause, api}},
-                  .evidence = {{"cause", std::string(main.name)},
-                               {"compile_s", to_seconds(compiling.total())},
-                               {"programs", programs.size()},
-                               {"late_frames", late.size()}},
-                  .tables = {{"causes", {}}},
-                  .cost = compiling.total(),
-                  // Compiling on a thread that nothing waits for costs no time.
-                  .min_saving = delays_frames ? 0 : std::min(main.time, compiling.total()) / 4};
+  Finding finding{
+      .title = fmt::format("{} took {}, {} of the run{}; {} of that was {}",
+                           context.advisor.terms_of(api).compiling, time_text(compiling.total()),
+                           percent_text(share_of(compiling.total(), run.recorded_wall())),
+                           delays_frames ? ", and made " + count_text(late.size(), "frame") + " late" : "",
+                           time_text(std::min(main.time, compiling.total())), main.clause),
+      .diagnoses = {{main.cause, api}},
+      .evidence = {{"cause", std::string(main.name)},
+                   {"compile_s", to_seconds(compiling.total())},
+                   {"programs", programs.size()},
+                   {"late_frames", late.size()}},
+      .tables = {{"causes", {}}},
+      .cost = compiling.total(),
+      // Compiling on a thread that nothing waits for costs no time.
+      .min_saving = delays_frames ? 0 : std::min(main.time, compiling.total()) / 4};
   if (delays_frames) finding.diagnoses.push_back({Cause::kLateFrames, api});
   CallSiteWeights places;
   for (const Compilation& each : main.compilations) places.add(run.calls[each.call], each.time.length());

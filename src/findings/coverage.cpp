@@ -53,6 +53,10 @@ Coverage coverage_of(const AnalysisContext& context) {
             "calls are missing from the recording");
   leave_out(run.excerpt.has_value(), {"memory-held"}, "objects may be used outside this part of the run");
   leave_out(run.was_cut_off(), {"memory-held"}, "the recording does not reach the program's own end");
+  const plan::Peak& peak = context.memory.held_peak;
+  leave_out(memory_matters(peak.bytes,
+                           context.frameworks.cached_part_of(alive_at(context.memory.held, peak.time)).bytes),
+            {"leak", "memory-held"}, "a caching allocator hides how its memory is used");
   leave_out(memory_matters(context.memory.held_peak.bytes, context.memory.bytes_with_unknown_uses),
             {"memory-held"}, "some objects are used in ways that Backstall cannot see");
   leave_out(!run.can_measure(platform::SystemDescription::kThreadCpu), {"spin-wait", "driver-thread-spin"},

@@ -52,8 +52,10 @@ class Rounds {
         rounds_(run_.threads.size()),
         unconfirmed_(run_.threads.size()),
         has_shared_pointers_(run_.processes.size()) {
+    const bool copies_pinned =
+        std::ranges::any_of(run_.transfers, [](const Transfer& each) { return each.pinned; });
     for (const Allocation& allocation : run_.allocations) {
-      if (allocation.uses_unknown || allocation.type == trace::Allocation::kPointer)
+      if (may_be_shared_with_kernels(allocation, copies_pinned))
         has_shared_pointers_[run_.process_of(run_.calls[allocation.created])] = true;
     }
     for (const Index index : run_.calls_by_start) {
@@ -73,6 +75,18 @@ class Rounds {
     Nanos span = 0;
     bool guards_host_memory = false;
   };
+
+  // Whether both the host and kernels may use the memory, though no command names it.
+  [[nodiscard]] bool may_be_shared_with_kernels(const Allocation& allocation, bool copies_pinned) const {
+    const Call& creation = run_.calls[allocation.created];
+    if (!run_.api_of(creation).has(trace::ApiInfo::kRawPointers))
+      return allocation.uses_unknown || allocation.type == trace::Allocation::kPointer;
+    // Pinned memory is nearly always there for copies. If there are none, it is for the kernels.
+    if (allocation.kind == trace::MemoryKind::kPinnedHost ||
+        allocation.kind == trace::MemoryKind::kHostBacked)
+      return !copies_pinned && !context_.frameworks.caches(creation);
+    return allocation.kind != trace::MemoryKind::kDevice;
+  }
 
   void follow(Index index) {
     const Call& call = run_.calls[index];
@@ -113,8 +127,11 @@ class Rounds {
   }
 
   [[nodiscard]] bool may_use_host_memory(const Command& command) const {
-    if (command.transfer != kNone) return !command.blocking;
     const Call& call = run_.calls[command.call];
+    // Such a copy has done with pageable memory when it returns.
+    if (command.transfer != kNone && run_.function_of(call).has(trace::FunctionInfo::kAsynchronous))
+      return run_.transfers[command.transfer].pinned;
+    if (command.transfer != kNone) return !command.blocking;
     return has_shared_pointers_[run_.process_of(call)] ||
            run_.function_of(call).has(trace::FunctionInfo::kRunsOnHost) ||
            std::ranges::any_of(run_.uses_of(command), [&](Index use) {

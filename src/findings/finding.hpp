@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "findings/advice/advisor.hpp"
+#include "findings/frameworks.hpp"
 #include "model/busy_times.hpp"
 #include "model/memory.hpp"
 #include "model/places.hpp"
@@ -59,7 +60,12 @@ Nanos working_time_of(const model::Run& run);
 // The run, what several rules derive from it, and the advice for its APIs.
 struct AnalysisContext {
   AnalysisContext(const model::Run& analysed, AdviceTables advice)
-      : run(analysed), memory(run), device_busy(run), advisor(advice), working_time(working_time_of(run)) {}
+      : run(analysed),
+        memory(run),
+        device_busy(run),
+        advisor(advice),
+        frameworks(run, advisor),
+        working_time(working_time_of(run)) {}
 
   // How often the fix for this cause acted in the run.
   [[nodiscard]] std::uint64_t times_fixed(const Diagnosis& diagnosis) const;
@@ -68,6 +74,7 @@ struct AnalysisContext {
   model::MemoryUse memory;
   model::BusyTimes device_busy;
   Advisor advisor;
+  Frameworks frameworks;
   Nanos working_time;
 };
 

@@ -40,8 +40,10 @@ bool FixReach::can_stage(const Transfer& transfer) const {
   const Call* next = command.call + 1 < run_.calls.size() ? &run_.calls[command.call + 1] : nullptr;
   const bool is_awaited_at_once =
       next != nullptr && next->awaited == transfer.command && next->start - call.end() < 100 * kMicrosecond;
-  return (command.blocking || is_awaited_at_once) && !call.nested && command.queue != kNone &&
-         run_.queues[command.queue].in_order &&
+  // Such a copy of pageable memory holds its caller up for most of its time anyway.
+  const bool copies_in_call = run_.function_of(call).has(trace::FunctionInfo::kAsynchronous);
+  return (command.blocking || is_awaited_at_once || copies_in_call) && !command.is_part && !call.nested &&
+         command.queue != kNone && run_.queues[command.queue].in_order &&
          (transfer.allocation == kNone ||
           run_.allocations[transfer.allocation].kind == trace::MemoryKind::kDevice);
 }

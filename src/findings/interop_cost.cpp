@@ -110,7 +110,9 @@ class HandOvers {
     }
     for (const Index use : run_.uses_of(command)) acquired_and_unused_.erase(use);
     // Such a command, as the launch of a command buffer, may have used any of the objects.
-    if (run_.function_of(call).has(trace::FunctionInfo::kHidesUses)) acquired_and_unused_.clear();
+    if (run_.function_of(call).has(trace::FunctionInfo::kHidesUses) ||
+        run_.api_of(call).has(trace::ApiInfo::kRawPointers))
+      acquired_and_unused_.clear();
     last_hand_over_ = trace::kNoFunction;
   }
 

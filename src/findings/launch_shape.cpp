@@ -104,23 +104,24 @@ struct PoorLaunches {
   CallSiteWeights places;
 };
 
-std::string problem_text(const Occupancy& shape, double items) {
-  const auto count = [](double number, const char* noun) {
+std::string problem_text(const Occupancy& shape, double items, const ApiTerms& terms) {
+  const auto count = [](double number, std::string_view noun) {
     return count_text(static_cast<std::uint64_t>(std::min(number, 1e18)), noun);
   };
   if (shape.cause == Cause::kSmallGroups)
-    return fmt::format("in work-groups of {}, where the device runs {} at once", shape.group_size,
+    return fmt::format("in {}s of {}, where the device runs {} at once", terms.work_group, shape.group_size,
                        shape.lanes);
   if (shape.cause == Cause::kGlobalSizeForcesGroups) {
     return fmt::format(
         "over {}, which no work-group larger than {} divides, where the device runs {} at once",
         count(items, "work-item"), shape.group_size, shape.lanes);
   }
-  return fmt::format("with {} in {}, too few to occupy the device", count(items, "work-item"),
-                     count(shape.groups, "work-group"));
+  return fmt::format("with {} in {}, too few to occupy the device", count(items, terms.work_item),
+                     count(shape.groups, terms.work_group));
 }
 
-Finding finding_of(const Run& run, PoorLaunches launches) {
+Finding finding_of(const AnalysisContext& context, PoorLaunches launches) {
+  const Run& run = context.run;
   const Occupancy& shape = launches.longest;
   const Command& example = run.commands[launches.longest_command];
   const std::string& kernel = run.kernel_names[example.kernel];
@@ -128,21 +129,23 @@ Finding finding_of(const Run& run, PoorLaunches launches) {
   const bool are_small = shape.cause == Cause::kSmallGroups || shape.cause == Cause::kGlobalSizeForcesGroups;
   const char* cause =
       are_small ? (shape.cause == Cause::kSmallGroups ? "small-groups" : "global-size") : "few-groups";
-  Finding finding{.title = fmt::format("The kernel \"{}\" ran for {} {}", kernel, time_text(launches.time),
-                                       problem_text(shape, items)),
-                  .diagnoses = {{shape.cause,
-                                 run.api_of(run.calls[example.call]).name,
-                                 {{"lanes", fmt::format("{}", shape.lanes)}}}},
-                  .where = launches.places.heaviest(run),
-                  .moments = launches.places.moments(),
-                  .evidence = {{"cause", std::string(cause)},
-                               {"kernel", kernel},
-                               {"count", launches.cured_times.size()},
-                               {"device_s", to_seconds(launches.time)},
-                               {"work_items", static_cast<std::uint64_t>(std::min(items, 1e18))},
-                               {"group_size", static_cast<std::uint64_t>(std::min(shape.group_size, 1e18))},
-                               {"used_share", shape.used_share}},
-                  .cost = launches.time};
+  Finding finding{
+      .title = fmt::format(
+          "The kernel \"{}\" ran for {} {}", kernel, time_text(launches.time),
+          problem_text(shape, items, context.advisor.terms_of(run.api_of(run.calls[example.call]).name))),
+      .diagnoses = {{shape.cause,
+                     run.api_of(run.calls[example.call]).name,
+                     {{"lanes", fmt::format("{}", shape.lanes)}}}},
+      .where = launches.places.heaviest(run),
+      .moments = launches.places.moments(),
+      .evidence = {{"cause", std::string(cause)},
+                   {"kernel", kernel},
+                   {"count", launches.cured_times.size()},
+                   {"device_s", to_seconds(launches.time)},
+                   {"work_items", static_cast<std::uint64_t>(std::min(items, 1e18))},
+                   {"group_size", static_cast<std::uint64_t>(std::min(shape.group_size, 1e18))},
+                   {"used_share", shape.used_share}},
+      .cost = launches.time};
   // Whether the work can be cut into more work-items, only the kernel's author knows.
   if (shape.cause == Cause::kFewWorkItems) return finding;
   finding.what_if = [cured = std::move(launches.cured_times)](WhatIf& changes) {
@@ -165,7 +168,7 @@ void find_launch_shapes(const AnalysisContext& context, Findings& findings) {
   std::pair<Index, Index> known_shape{kNone, kNone};
   std::optional<Occupancy> shape;
   for (const Command& command : run.commands) {
-    if (command.kernel == kNone || command.duration() < kMinDuration) continue;
+    if (command.kernel == kNone || command.is_part || command.duration() < kMinDuration) continue;
     if (const std::pair key{command.shape, command.queue}; std::exchange(known_shape, key) != key)
       shape = poor_occupancy(run, command);
     if (!shape ||
@@ -184,8 +187,11 @@ void find_launch_shapes(const AnalysisContext& context, Findings& findings) {
     launches.places.add(run.calls[command.call], command.duration());
   }
   for (auto& [key, launches] : by_kernel) {
-    if (launches.timed && launches.time >= real_share(context, 0.15))
-      findings.push_back(finding_of(run, std::move(launches)));
+    if (!launches.timed || launches.time < real_share(context, 0.15)) continue;
+    if (std::ranges::any_of(launches.cured_times, [&](const auto& each) {
+          return context.frameworks.is_users_launch(run.commands[each.first]);
+        }))
+      findings.push_back(finding_of(context, std::move(launches)));
   }
 }
 

@@ -26,16 +26,21 @@ struct LeakKind {
 };
 
 // `calls` are those that made the leaked objects.
-Finding leak_finding(const Run& run, const LeakKind& kind, Fate fate, std::span<const Index> calls,
-                     std::optional<std::uint64_t> bytes = std::nullopt) {
+Finding leak_finding(const AnalysisContext& context, const LeakKind& kind, Fate fate,
+                     std::span<const Index> calls, std::optional<std::uint64_t> bytes = std::nullopt) {
+  const Run& run = context.run;
   CallSiteWeights places;
   for (const Index call : calls) places.add(run.calls[call]);
   const Call& example = run.calls[calls.back()];
+  const ApiTerms terms = context.advisor.terms_of(run.api_of(example).name);
+  std::string_view noun = kind.noun;
+  if (kind.cause == Cause::kLeakedQueues) noun = terms.queue;
+  if (kind.cause == Cause::kLeakedPrograms) noun = terms.program;
   const char* ending = run.processes[run.process_of(example)].lacks_calls || !run.manifest.result
                            ? "had not been released when the recording ended"
                            : "were never released";
   Finding finding{
-      .title = fmt::format("{}{} piled up as the program ran, and {}", count_text(calls.size(), kind.noun),
+      .title = fmt::format("{}{} piled up as the program ran, and {}", count_text(calls.size(), noun),
                            bytes ? " of " + bytes_text(*bytes) + " in all" : "",
                            fate == Fate::kHoarded ? "were released only at its end" : ending),
       .diagnoses = {{kind.cause, run.api_of(example).name}},
@@ -56,12 +61,15 @@ class Survivors {
       (fate == Fate::kHoarded ? hoarded_ : never_released_).push_back(call);
   }
 
-  void report(const Run& run, const LeakKind& kind, Findings& findings) && {
+  void report(const AnalysisContext& context, const LeakKind& kind, Findings& findings) && {
+    const Run& run = context.run;
+    for (ReallocVector<Index>* calls : {&never_released_, &hoarded_})
+      calls->erase_if([&](Index call) { return context.frameworks.caches(run.calls[call]); });
     hoarded_.append(never_released_);
     if (const auto leaked = piling_up(run, std::move(never_released_), kind.min_count); !leaked.empty()) {
-      findings.push_back(leak_finding(run, kind, Fate::kNeverReleased, leaked));
+      findings.push_back(leak_finding(context, kind, Fate::kNeverReleased, leaked));
     } else if (const auto kept = piling_up(run, std::move(hoarded_), kind.min_hoarded); !kept.empty()) {
-      findings.push_back(leak_finding(run, kind, Fate::kHoarded, kept));
+      findings.push_back(leak_finding(context, kind, Fate::kHoarded, kept));
     }
   }
 
@@ -80,7 +88,9 @@ Fate fate_of(const Run& run, Index release) {
   const Call& call = run.calls[release];
   if (call.start <= run.processes[run.process_of(call)].wind_down) return Fate::kReleased;
   // An object that is only freed because its context is destroyed was never released by the program.
-  return call.operation == trace::Operation::kManage ? Fate::kNeverReleased : Fate::kHoarded;
+  const bool ends_context = run.api_of(call).has(trace::ApiInfo::kContextOwnsObjects) &&
+                            run.function_of(call).has(trace::FunctionInfo::kSetsUp);
+  return call.operation == trace::Operation::kManage || ends_context ? Fate::kNeverReleased : Fate::kHoarded;
 }
 
 // An object that the program uses again much later is not a leak.
@@ -122,12 +132,14 @@ void find_leaked_sync_objects(const AnalysisContext& context, Findings& findings
     const std::string_view noun = cause == Cause::kLeakedEvents
                                       ? context.advisor.terms_of(run.functions.api(api).name).event
                                       : "semaphore";
-    std::move(survivors).report(run, {noun == "event" ? "event" : "sync", noun, cause, 100, 500}, findings);
+    std::move(survivors).report(context, {noun == "event" ? "event" : "sync", noun, cause, 100, 500},
+                                findings);
   }
 }
 
 // Programs keep one kernel of each name, and one program of each source, as a cache. Only further ones count.
-void find_leaked_kernels_and_programs(const Run& run, Findings& findings) {
+void find_leaked_kernels_and_programs(const AnalysisContext& context, Findings& findings) {
+  const Run& run = context.run;
   constexpr std::size_t kMinEqual = 8;
   // A cache is seldom this large, so beyond it the sources may differ. A game may have more shaders, though.
   constexpr std::size_t kMaxCachedPrograms = 100;
@@ -148,11 +160,13 @@ void find_leaked_kernels_and_programs(const Run& run, Findings& findings) {
     const Object& object = run.objects[index];
     // A graphics API has no kernel objects. Its kernels are names that the recorder gave to launches.
     const bool is_kernel = object.kind == Object::Kind::kKernel && object.created != kNone &&
-                           run.calls[object.created].operation != trace::Operation::kLaunch;
+                           run.calls[object.created].operation != trace::Operation::kLaunch &&
+                           !run.api_of(run.calls[object.created]).has(trace::ApiInfo::kContextOwnsObjects);
     if ((!is_kernel && object.kind != Object::Kind::kProgram) || fate_of(object) == Fate::kReleased) continue;
     kept.push_back(index);
     ++equal[key_of(index)];
-    if (!is_kernel && !run.is_graphics(run.calls[object.created]))
+    if (!is_kernel && !run.is_graphics(run.calls[object.created]) &&
+        !run.api_of(run.calls[object.created]).has(trace::ApiInfo::kLoadsLazily))
       ++kept_programs[std::get<1>(key_of(index))];
   }
   Survivors kernels;
@@ -164,11 +178,13 @@ void find_leaked_kernels_and_programs(const Run& run, Findings& findings) {
         (is_program && kept_programs[process] > kMaxCachedPrograms))
       (is_program ? programs : kernels).add(run.objects[index].created, fate_of(run.objects[index]));
   }
-  std::move(kernels).report(run, {"kernel", "kernel object", Cause::kLeakedKernels, 50, 200}, findings);
-  std::move(programs).report(run, {"program", "program", Cause::kLeakedPrograms, kMinEqual, 16}, findings);
+  std::move(kernels).report(context, {"kernel", "kernel object", Cause::kLeakedKernels, 50, 200}, findings);
+  std::move(programs).report(context, {"program", "program", Cause::kLeakedPrograms, kMinEqual, 16},
+                             findings);
 }
 
-void find_leaked_queues_and_contexts(const Run& run, Findings& findings) {
+void find_leaked_queues_and_contexts(const AnalysisContext& context, Findings& findings) {
+  const Run& run = context.run;
   std::vector<std::pair<Index, Index>> uses(run.queues.size(), {kNone, kNone});
   for (const Command& command : run.commands) {
     if (command.queue != kNone)
@@ -194,10 +210,10 @@ void find_leaked_queues_and_contexts(const Run& run, Findings& findings) {
   // A program may go through its devices in turn, and keep a context and a queue for each.
   const std::size_t devices = run.devices.size() / std::max<std::size_t>(run.processes.size(), 1);
   const std::size_t before = findings.size();
-  std::move(contexts).report(run, {"context", "context", Cause::kLeakedContexts, 3 + devices, 8 + devices},
-                             findings);
+  std::move(contexts).report(
+      context, {"context", "context", Cause::kLeakedContexts, 3 + devices, 8 + devices}, findings);
   if (findings.size() == before)
-    std::move(queues).report(run, {"queue", "queue", Cause::kLeakedQueues, 8 + devices, 32 + devices},
+    std::move(queues).report(context, {"queue", "queue", Cause::kLeakedQueues, 8 + devices, 32 + devices},
                              findings);
 }
 
@@ -214,6 +230,7 @@ void find_held_contexts(const Run& run, Findings& findings) {
     if (context == kNone || call == kNone || run.calls[call].outside || !run.objects[context].released ||
         run.objects[context].hoarded)
       return;
+    if (run.api_of(run.calls[call]).has(trace::ApiInfo::kContextOwnsObjects)) return;
     if (!run.is_graphics(run.calls[call]) && !run.processes[run.process_of(run.calls[call])].lost_calls)
       holders.try_emplace(context, Holder{call, noun});
   };
@@ -265,13 +282,16 @@ Cause cause_of(const Allocation& leaked) {
 }
 
 // With kHoarded, those that were never released count too.
-ReallocVector<Index> leaked_allocations(const Run& run, Fate fate) {
+ReallocVector<Index> leaked_allocations(const AnalysisContext& context, Fate fate) {
+  const Run& run = context.run;
   ReallocVector<Index> allocations;
   for (Index index = 0; index < run.allocations.size(); ++index) {
     const Allocation& allocation = run.allocations[index];
     if (fate_of(run, allocation.released) < fate ||
         comes_back(run, allocation.first_use, allocation.last_use))
       continue;
+    // A cache grows and never shrinks, and what the program does with its memory is unseen.
+    if (context.frameworks.caches(run.calls[allocation.created])) continue;
     // An object whose uses are unseen, and that the program does release, is likely a part of its working
     // set.
     if (fate == Fate::kHoarded && (allocation.uses_unknown || run.is_graphics(run.calls[allocation.created])))
@@ -285,16 +305,18 @@ ReallocVector<Index> leaked_allocations(const Run& run, Fate fate) {
 void find_leaked_memory(const AnalysisContext& context, Findings& findings) {
   const Run& run = context.run;
   for (const Fate fate : {Fate::kNeverReleased, Fate::kHoarded}) {
-    const ReallocVector<Index> leaked = leaked_allocations(run, fate);
+    const ReallocVector<Index> leaked = leaked_allocations(context, fate);
     if (leaked.empty()) continue;
     ReallocVector<Index> calls;
     std::uint64_t bytes = 0;
     for (const Index index : leaked) {
       calls.push_back(run.allocations[index].created);
-      bytes += context.memory.owned[index].bytes;
+      const bool is_pinned = run.allocations[index].kind == trace::MemoryKind::kPinnedHost &&
+                             run.api_of(run.calls[calls.back()]).has(trace::ApiInfo::kRawPointers);
+      bytes += is_pinned ? run.allocations[index].bytes : context.memory.owned[index].bytes;
     }
     findings.push_back(leak_finding(
-        run, {"memory", "memory object", cause_of(run.allocations[leaked.back()])}, fate, calls, bytes));
+        context, {"memory", "memory object", cause_of(run.allocations[leaked.back()])}, fate, calls, bytes));
     // The saving for hoarded memory is that of the finding memory-held.
     if (fate == Fate::kNeverReleased)
       findings.back().saves.bytes = context.memory.owned_peak.bytes - peak_without_leaks(context);
@@ -306,14 +328,14 @@ void find_leaked_memory(const AnalysisContext& context, Findings& findings) {
 
 void find_leaks(const AnalysisContext& context, Findings& findings) {
   find_held_contexts(context.run, findings);
-  find_leaked_queues_and_contexts(context.run, findings);
-  find_leaked_kernels_and_programs(context.run, findings);
+  find_leaked_queues_and_contexts(context, findings);
+  find_leaked_kernels_and_programs(context, findings);
   find_leaked_sync_objects(context, findings);
   find_leaked_memory(context, findings);
 }
 
 std::uint64_t peak_without_leaks(const AnalysisContext& context) {
-  const ReallocVector<Index> leaked = leaked_allocations(context.run, Fate::kNeverReleased);
+  const ReallocVector<Index> leaked = leaked_allocations(context, Fate::kNeverReleased);
   if (leaked.empty()) return context.memory.owned_peak.bytes;
   const MemoryUse& memory = context.memory;
   std::vector<bool> is_leaked(memory.owned.count);

@@ -16,8 +16,12 @@ ReallocVector<Index> piling_up(const Run& run, ReallocVector<Index> objects, std
   const auto start_of = [&](Index call) { return run.calls[call].start; };
   // A process's work is measured in its commands. If it has none, its time since its first call has to do.
   std::vector<ReallocVector<Index>> enqueues(run.processes.size());
-  for (const Command& command : run.commands)
-    enqueues[run.process_of(run.calls[command.call])].push_back(command.call);
+  for (const Command& command : run.commands) {
+    const Call& call = run.calls[command.call];
+    // Where later uses are unseen, the uploads that fill a working set must not count as the program's work.
+    if (run.is_launch(command) || !run.api_of(call).has(trace::ApiInfo::kRawPointers))
+      enqueues[run.process_of(call)].push_back(command.call);
+  }
   std::vector<Interval> lives(run.processes.size(), {kMaxTimeSpan, 0});
   for (const Call& call : run.calls) {
     Interval& life = lives[run.process_of(call)];

@@ -18,6 +18,7 @@ namespace {
 bool starts_work(const Run& run, const Command& command) {
   const Call& call = run.calls[command.call];
   return command.transfer == kNone && !run.has_several_commands(call) &&
+         !run.function_of(call).has(trace::FunctionInfo::kLaunchesGraph) &&
          !run.acquires_or_releases_shared(call) &&
          (call.operation == trace::Operation::kLaunch || call.operation == trace::Operation::kCommand);
 }

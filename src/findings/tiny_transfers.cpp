@@ -22,7 +22,8 @@ ReallocVector<Index> tiny_transfers_of(const Run& run) {
   for (Index index = 0; index < run.transfers.size(); ++index) {
     const Transfer& transfer = run.transfers[index];
     const Call& call = run.calls[transfer.call];
-    bool is_tiny = transfer.host.bytes() <= kMaxTinyBytes && !run.has_several_commands(call);
+    bool is_tiny = transfer.host.bytes() <= kMaxTinyBytes && !run.has_several_commands(call) &&
+                   !run.function_of(call).has(trace::FunctionInfo::kLaunchesGraph);
     if (transfer.direction == trace::Transfer::kUnmap) {
       is_tiny = transfer.allocation != kNone && last_map_was_tiny[transfer.allocation];
     } else if (transfer.direction == trace::Transfer::kMap && transfer.allocation != kNone) {
@@ -32,6 +33,15 @@ ReallocVector<Index> tiny_transfers_of(const Run& run) {
     if (is_tiny && call.duration - call.waited < kMillisecond) tiny.push_back(index);
   }
   return tiny;
+}
+
+// A framework reads a value with an asynchronous copy and a wait for it, which goes when the copy goes.
+Index wait_that_completes(const Run& run, const Transfer& transfer) {
+  const Index next = transfer.call + 1;
+  const bool completes = next < run.calls.size() && run.calls[next].operation == trace::Operation::kWait &&
+                         run.calls[next].awaited == transfer.command &&
+                         run.function_of(run.calls[transfer.call]).has(trace::FunctionInfo::kAsynchronous);
+  return completes ? next : kNone;
 }
 
 // Where the calls that enqueue dominate together, the transfers among them need only a smaller share. An
@@ -93,6 +103,8 @@ void find_tiny_transfers(const AnalysisContext& context, Findings& findings) {
               const Index call = run.transfers[index].call;
               changes.remove_call(call);
               changes.set(call, WhatIf::kStartsAtOnce);
+              if (const Index wait = wait_that_completes(run, run.transfers[index]); wait != kNone)
+                changes.remove_call(wait);
               // A graphics driver holds the next draw back until a flush, and that delay shrinks with the
               // calls.
               if (run.is_graphics(run.calls[call]) && call + 1 < run.calls.size())

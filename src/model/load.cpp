@@ -37,6 +37,7 @@ Run load_selection(const trace::Recording& recording, const Selection* selection
   unresolved.sampled_calls.estimate(run);
   complete_times(run);
   resolve_references(unresolved);
+  demangle_kernel_names(run);
   tell_shaders_apart(run);
   add_waits_between_queues(run);
   unresolved.channels.add_to(run);
@@ -48,6 +49,7 @@ Run load_selection(const trace::Recording& recording, const Selection* selection
   find_awaited_commands(run, unresolved.waits);
   unresolved.waits.clear();
   measure_waits(run);
+  settle_asynchronous_copies(run);
   unresolved.polling_loops.add_waits_to(run);
   find_compilations(run);
   require_plausible_sums(run);

@@ -44,6 +44,13 @@ std::vector<bool> apis_with_hidden_uses(const Run& run) {
   return hidden;
 }
 
+const char* pointer_noun(const Run& run, const Allocation& allocation) {
+  if (!run.api_of(run.calls[allocation.created]).has(trace::ApiInfo::kRawPointers))
+    return "shared allocation";
+  if (allocation.kind == MemoryKind::kPinnedHost) return "pinned allocation";
+  return allocation.kind == MemoryKind::kManaged ? "managed allocation" : "allocation";
+}
+
 std::string kind_of(const Run& run, const Allocation& allocation) {
   const auto image = [&](const char* noun) {
     const auto [width, height, depth] = run.extent_of(allocation);
@@ -55,7 +62,8 @@ std::string kind_of(const Run& run, const Allocation& allocation) {
     case trace::Allocation::kTexture: return image("texture");
     case trace::Allocation::kRenderbuffer: return image("renderbuffer");
     case trace::Allocation::kPipe: return bytes_text(allocation.bytes) + " pipe";
-    case trace::Allocation::kPointer: return bytes_text(allocation.bytes) + " shared allocation";
+    case trace::Allocation::kPointer:
+      return bytes_text(allocation.bytes) + " " + pointer_noun(run, allocation);
     default: return bytes_text(allocation.bytes) + " buffer";
   }
 }
@@ -144,6 +152,10 @@ plan::Lifetime MemoryUse::owned_lifetime(Index index) const {
 
 plan::Lifetime MemoryUse::held_lifetime(Index index) const {
   plan::Lifetime lifetime = owned_lifetime(index);
+  // A pool hands memory on in the queue's order, while earlier work still uses it.
+  const Index release = run_.allocations[index].released;
+  if (release != kNone && run_.function_of(run_.calls[release]).has(trace::FunctionInfo::kUsesPool))
+    return lifetime;
   if (const Index command = ends_[index].last_to_end; command != kNone)
     lifetime.end = std::max(lifetime.end, run_.commands[command].end - kPeakSlack);
   return lifetime;

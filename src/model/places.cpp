@@ -19,7 +19,7 @@ Place whole_place_of(const Run& run, Index stack) {
   const std::vector<NamedFrame> frames = named_frames_of(run, stack);
   if (frames.empty()) return {};
   const std::size_t lead = leading_frame(frames);
-  Place place{frames[lead].text};
+  Place place{.site = frames[lead].text, .stack = stack};
   for (std::size_t i = lead + 1; i < frames.size() && place.callers.size() < kMaxFramesBeside; ++i)
     place.callers.push_back(frames[i].text);
   for (std::size_t i = lead - std::min(lead, kMaxFramesBeside); i < lead; ++i)

@@ -16,6 +16,7 @@ struct Place {
   std::vector<std::string> callers;
   std::vector<std::string> through;  // They lead from the site to the call, inside libraries.
   std::string range;                 // The one that its calls were made in; empty if there is none.
+  Index stack = kNone;
 };
 
 Place whole_place_of(const Run& run, Index stack);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/file_name.hpp"
 
@@ -43,6 +44,46 @@ bool is_thin_wrapper(const Run& run, const trace::SourcePlace& place) {
            return std::ranges::count(api.wrappers.files, file) > 0 ||
                   starts_with_any(place.function, api.wrappers.function_prefixes);
          });
+}
+
+// A compiler turns a launch into calls of stubs. The outermost has the kernel's own name and line, so it
+// would pass for the user's code.
+class LaunchStubs {
+ public:
+  explicit LaunchStubs(const Run& run) : run_(run) {}
+
+  // Takes the frames innermost first. A frame of a wrapper's library has no function.
+  bool is_stub(const std::string& module, const std::string& function) {
+    const std::string name = function.substr(function.rfind(':') + 1);
+    for (const trace::ApiInfo& api : run_.functions.apis()) {
+      const trace::Wrappers& wrappers = api.wrappers;
+      if (wrappers.stub_prefixes.empty()) continue;
+      const bool is_generated = starts_with_any(name, wrappers.stub_prefixes);
+      if (!is_generated && !starts_with_any(function, wrappers.function_prefixes) &&
+          !starts_with_any(file_name_of(module), wrappers.library_prefixes))
+        continue;
+      follows_wrapper_ = true;
+      return is_generated;
+    }
+    return std::exchange(follows_wrapper_, false) && is_kernel(function);
+  }
+
+ private:
+  [[nodiscard]] bool is_kernel(const std::string& function) const {
+    return !function.empty() && std::ranges::any_of(run_.kernel_names, [&](const std::string& kernel) {
+      return kernel.substr(0, kernel.find_first_of("<( ")) == function;
+    });
+  }
+
+  const Run& run_;
+  bool follows_wrapper_ = false;
+};
+
+bool is_in_library_path(const Run& run, const std::string& path) {
+  return std::ranges::any_of(run.functions.apis(), [&](const trace::ApiInfo& api) {
+    return std::ranges::any_of(api.wrappers.library_paths,
+                               [&](const std::string& part) { return path.find(part) != std::string::npos; });
+  });
 }
 
 // What the C library runs before main.
@@ -118,7 +159,8 @@ Origin origin_of_code(const Run& run, const std::string& module, const trace::So
       [&](const std::string& folder) { return module.starts_with(comparable_path(folder)); });
   if (is_installed || !package_of(module).empty() || starts_with_any(module, python_paths) ||
       contains_any(module, kStandardLibraryFolders) ||
-      contains_any(comparable_path(place.file), kLibrarySources))
+      contains_any(comparable_path(place.file), kLibrarySources) || is_in_library_path(run, module) ||
+      is_in_library_path(run, comparable_path(place.file)))
     return Origin::kLibrary;
   if (place.line > 0) return Origin::kOwnLine;
   const bool is_library = module.ends_with(".dll") || module.ends_with(".pyd") ||
@@ -160,30 +202,38 @@ std::vector<NamedFrame> named_frames_of(const Run& run, Index stack) {
     const std::string path = comparable_path(module.path);
     if (!package_of(path).empty()) programs_package = package_of(path);
   }
-  for (const Frame& frame : frames) {
+  LaunchStubs stubs(run);
+  for (std::size_t depth = 0; depth < frames.size(); ++depth) {
+    const Frame& frame = frames[depth];
     const Module& module = run.modules[frame.module];
     const std::string name = file_name_of(module.path);
     const std::string path = comparable_path(module.path);
     if (module.is_script()) {
+      const Origin origin = origin_of_script(path, &frame == &frames.back(), programs_package, python_paths);
       named.push_back({text_of(module.function, fmt::format("{}:{}", name, frame.offset)),
-                       origin_of_script(path, &frame == &frames.back(), programs_package, python_paths)});
+                       is_in_library_path(run, path) ? Origin::kLibrary : origin, depth});
       continue;
     }
-    if (is_system_module(run, module.path)) continue;
+    if (is_system_module(run, module.path)) {
+      stubs.is_stub(module.path, {});
+      continue;
+    }
     const std::string address = trace::frame_key(name, frame.offset);
     const auto places = run.manifest.places.find(trace::frame_key(module.path, frame.offset));
     if (places == run.manifest.places.end()) {
-      named.push_back({address, origin_of_code(run, path, {}, python_paths)});
+      named.push_back({address, origin_of_code(run, path, {}, python_paths), depth});
       continue;
     }
     std::span outer = places->second;
     for (const trace::SourcePlace& place : places->second) {
       outer = outer.subspan(1);
-      if (is_thin_wrapper(run, place) || is_start_up_code(place.function)) continue;
+      if (stubs.is_stub(module.path, place.function) || is_thin_wrapper(run, place) ||
+          is_start_up_code(place.function))
+        continue;
       const std::string source =
           place.line > 0 ? fmt::format("{}:{}", file_name_of(place.file), place.line) : address;
-      named.push_back(
-          {text_of(function_of(place, outer), source), origin_of_code(run, path, place, python_paths)});
+      named.push_back({text_of(function_of(place, outer), source),
+                       origin_of_code(run, path, place, python_paths), depth});
     }
   }
   return named;

@@ -19,6 +19,7 @@ struct NamedFrame {
   // "function (file:line)", or the module and the offset where that is all there is.
   std::string text;
   Origin origin = Origin::kLibrary;
+  std::size_t depth = 0;  // Its place in the stack, which inlined functions share.
 };
 
 // Innermost first, without the wrappers that only pass a call on.

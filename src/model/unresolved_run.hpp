@@ -87,12 +87,14 @@ UnresolvedRun read_records(const trace::Recording& recording, const Selection* s
                            const std::function<void(double)>& progress);
 void warn_of_missing_parts(Run& run, trace::Losses losses);
 void resolve_references(UnresolvedRun& unresolved);
+void demangle_kernel_names(Run& run);
 void tell_shaders_apart(Run& run);
 void add_waits_between_queues(Run& run);
 void place_on_host_clock(Run& run, ReallocVector<DeviceStamps> stamps);
 void find_awaited_commands(Run& run, std::span<const NamedWait> waits);
 void estimate_untimed_commands(Run& run);
 void measure_waits(Run& run);
+void settle_asynchronous_copies(Run& run);
 void find_compilations(Run& run);
 void cut_to(Run& run, const Selection& selection, const std::string& range);
 void find_idle_times(Run& run);

@@ -135,8 +135,11 @@ std::string Merged::slowest_text() const {
     return fmt::format("{}{} ran for {}, and the fastest for {}.", member.label, host,
                        time_text(member.run.wall), time_text(shortest));
   }
-  return fmt::format("{}{} spent {} in calls or on the device, and the fastest {}. All ran about as long.",
-                     member.label, host, time_text(time_of(member)), time_text(shortest));
+  return fmt::format("{}{} spent {} {}, and the fastest {}. All ran about as long.", member.label, host,
+                     time_text(time_of(member)),
+                     member.summary.collective_time > 0 ? "on the device outside collective kernels"
+                                                        : "in calls or on the device",
+                     time_text(shortest));
 }
 
 }  // namespace backstall::report

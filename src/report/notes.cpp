@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <set>
 
 #include "model/coarse_cpu.hpp"
 #include "model/notes.hpp"
@@ -60,6 +62,30 @@ std::string excerpt_note(const Run& run) {
                          : "");
 }
 
+std::string cache_note(const Summary& summary) {
+  const MemoryUse& memory = summary.context.memory;
+  const auto [framework, bytes] =
+      summary.context.frameworks.cached_part_of(alive_at(memory.held, memory.held_peak.time));
+  if (!findings::memory_matters(memory.held_peak.bytes, bytes)) return {};
+  return fmt::format(
+      "{} reserved {} of the peak for its cache, and Backstall cannot see how much of that was in use.{}{}",
+      framework->name, bytes == memory.held_peak.bytes ? "all" : bytes_text(bytes),
+      framework->memory_hint.empty() ? "" : " ", framework->memory_hint);
+}
+
+// A card that several processes use counts once for each.
+std::string several_gpus_note(const Run& run) {
+  std::set<Index> used;
+  for (const Command& command : run.commands) {
+    const Index device = run.device_of(command);
+    if (device != kNone && run.devices[device].is_gpu() && !run.is_graphics(run.devices[device]))
+      used.insert(device);
+  }
+  if (used.size() < 2) return {};
+  return "Several GPUs or processes ran commands. The device counts as busy while any of them worked, and "
+         "memory and the costs of findings are summed over them.";
+}
+
 std::uint64_t calls_with_estimated_cpu(const Run& run) {
   std::uint64_t count = 0;
   for (const FunctionTotals& totals : run.totals) count += totals.cpu_estimated;
@@ -87,7 +113,12 @@ std::vector<std::string> notes_on(const Summary& summary) {
   if (run.call_count() == 0) {
     notes.push_back(no_calls_note(run));
   } else if (run.found_no_driver()) {
-    notes.push_back("The program asked for a platform, but " + no_driver_message(run) + ".");
+    const auto call = std::ranges::find_if(run.calls, [&](const Call& each) {
+      return run.status_of(each).status_class == trace::StatusClass::kNoDriver;
+    });
+    const findings::ApiTerms terms =
+        summary.context.advisor.terms_of(call != run.calls.end() ? run.api_of(*call).name : "");
+    notes.push_back(fmt::format("The program asked for {}, but {}.", terms.platform, no_driver_message(run)));
   } else if (run.queues.empty() && !run.manifest.is_live) {
     notes.push_back("The program asked about " + recorded_api_names(run) +
                     " but gave no device any work. It may have found none that it accepts.");
@@ -100,7 +131,13 @@ std::vector<std::string> notes_on(const Summary& summary) {
         "the next. The program may run faster without Backstall, and its device be idle for less time.",
         serialised->platform));
   }
-  if (std::string cost = cost_note(summary); !cost.empty()) notes.push_back(std::move(cost));
+  for (std::string& note : std::array{cache_note(summary), several_gpus_note(run), cost_note(summary)}) {
+    if (!note.empty()) notes.push_back(std::move(note));
+  }
+  if (summary.collective_time > summary.device_busy.value_or(0) / 20) {
+    notes.push_back("Collective kernels took " + time_text(summary.collective_time) +
+                    ". That includes their wait for the slowest process.");
+  }
   if (cpu_step_of(run) > 0 && run.call_count() > 0) {
     notes.push_back("This system's CPU clock moves in steps of " + time_text(cpu_step_of(run)) +
                     ", so the CPU time of a call is an average over similar calls, or unknown.");
@@ -119,6 +156,13 @@ std::vector<std::string> notes_on(const Summary& summary) {
     notes.push_back("Device times are sampled: " + count_text(summary.timed_commands, "command") +
                     " timed, " + count_text(summary.work_commands - summary.timed_commands, "other") +
                     " estimated from those.");
+  }
+  if (std::ranges::any_of(run.commands,
+                          [](const Command& each) { return each.is_part && each.kernel != kNone; })) {
+    notes.emplace_back(
+        "Graphs are timed as a whole. A kernel in a graph has the time of equal launches outside graphs, or "
+        "none. "
+        "Kernels in a graph's loops and branches are not counted.");
   }
   return notes;
 }

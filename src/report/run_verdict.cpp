@@ -151,7 +151,14 @@ std::string subject_of(const Summary& summary, Bound bound) {
           summary.kernels.front().name);
     case Bound::kTransfers: return "Transfers bound this run";
     case Bound::kLaunches: return "The cost of launching commands bounds this run";
-    case Bound::kCompiling: return "Compiling bounds this run";
+    case Bound::kCompiling: {
+      const Run& run = summary.run;
+      const auto longest = std::ranges::max_element(
+          run.compilations, {}, [](const Compilation& each) { return each.time.length(); });
+      const std::string api =
+          longest != run.compilations.end() ? run.api_of(run.calls[longest->call]).name : "";
+      return fmt::format("{} bounds this run", summary.context.advisor.terms_of(api).compiling);
+    }
     case Bound::kSetUp: return "Setting up and allocating bound this run";
     case Bound::kHost: return "The program's own work on the host bounds this run";
     case Bound::kIdle: break;

@@ -45,7 +45,9 @@ void sum_up_commands(Summary& summary) {
   for (const Command& command : run.commands) {
     if (run.calls[command.call].operation == Operation::kOrder) continue;
     ++summary.work_commands;
-    summary.launch_count += run.is_launch(command) && !run.calls[command.call].outside ? 1 : 0;
+    summary.launch_count +=
+        run.is_launch(command) && !run.has_parts(command) && !run.calls[command.call].outside ? 1 : 0;
+    if (summary.context.frameworks.is_collective(command)) summary.collective_time += command.duration();
     summary.timed_commands += command.timed ? 1 : 0;
     const std::size_t kind = command.transfer != kNone ? 1 : 2;
     Part& part = summary.device_parts[run.is_launch(command) ? 0 : kind];
@@ -94,6 +96,9 @@ Summary::Summary(const Run& summarised, findings::AdviceTables advice)
   sum_up_commands(*this);
   const Imported* imported = imported_of(run);
   gpu_time = imported != nullptr ? imported->device_busy : context.device_busy.total_with_calls();
+  // The rank that arrives first at a collective kernel waits in it, and so would seem to be the busiest.
+  if (collective_time > 0)
+    gpu_time = std::min(*gpu_time, device_overlap + context.device_busy.total() - collective_time);
   call_count = run.call_count();
   if (call_count > 0) recording_cost = model::recording_cost(run);
   calls = call_totals_of(run);

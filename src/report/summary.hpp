@@ -33,7 +33,9 @@ struct Summary : Totals {
   findings::Coverage coverage;
   RunVerdict verdict;
 
-  std::optional<Nanos> gpu_time;        // The time when a thread was in a call or a device was busy.
+  std::optional<Nanos> gpu_time;  // The time when a thread was in a call or a device was busy.
+  // In kernels that wait for other processes. If there is any, gpu_time is that of the other commands.
+  Nanos collective_time = 0;
   std::optional<Nanos> recording_cost;  // How much of the wall time is due to recording; an estimate.
   std::uint64_t timed_commands = 0;
   std::uint64_t work_commands = 0;  // All commands but markers and barriers.

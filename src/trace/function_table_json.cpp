@@ -13,16 +13,18 @@ using nlohmann::json;
 constexpr std::array kOperationNames{"quick",        "setup", "manage", "build",    "allocate",
                                      "release",      "wait",  "launch", "transfer", "map",
                                      "pointer-copy", "order", "command"};
-constexpr std::array kStatusClassNames{"ok",           "not-ready", "out-of-memory",
-                                       "build-failed", "no-driver", "other"};
-constexpr std::array kApiTraitNames{"graphics", "partly-recorded", "errors-by-query"};
+constexpr std::array kStatusClassNames{"ok",        "not-ready", "out-of-memory", "build-failed",
+                                       "no-driver", "other",     "device-fault",  "harmless"};
+constexpr std::array kApiTraitNames{"graphics",     "partly-recorded",      "errors-by-query",
+                                    "raw-pointers", "context-owns-objects", "loads-lazily"};
 constexpr std::array kFunctionTraitNames{"acquires-shared",    "releases-shared", "unmaps",
                                          "presents",           "hides-uses",      "runs-on-host",
                                          "reads-device-times", "finds-drivers",   "failure-matters",
                                          "drops-reference",    "flushes",         "polls",
                                          "reads-binary",       "may-compile",     "reads-errors",
                                          "sets-destructor",    "sets-up",         "prepares-launch",
-                                         "manages-lifetime",   "queries"};
+                                         "manages-lifetime",   "queries",         "launches-graph",
+                                         "uses-pool",          "asynchronous"};
 
 // Every frame and every failed call is looked up in these lists, so a file must not make them long.
 constexpr std::size_t kMaxListedTexts = 64;
@@ -58,7 +60,9 @@ json api_to_json(const ApiInfo& api, const FunctionTable& table) {
           {"wrappers",
            {{"files", api.wrappers.files},
             {"function_prefixes", api.wrappers.function_prefixes},
-            {"library_prefixes", api.wrappers.library_prefixes}}},
+            {"library_prefixes", api.wrappers.library_prefixes},
+            {"library_paths", api.wrappers.library_paths},
+            {"stub_prefixes", api.wrappers.stub_prefixes}}},
           {"statuses", std::move(statuses)},
           {"no_driver_message", api.no_driver_message},
           {"functions", std::move(functions)}};
@@ -72,7 +76,9 @@ void add_api_from_json(const json& entry, FunctionTable& table) {
               .traits = named_flags(entry.at("traits"), kApiTraitNames),
               .name_prefixes = short_list(entry.at("name_prefixes")),
               .wrappers = {short_list(wrappers.at("files")), short_list(wrappers.at("function_prefixes")),
-                           short_list(wrappers.at("library_prefixes"))},
+                           short_list(wrappers.at("library_prefixes")),
+                           short_list(wrappers.value("library_paths", json::array())),
+                           short_list(wrappers.value("stub_prefixes", json::array()))},
               .no_driver_message = entry.value("no_driver_message", "")};
   for (const json& status : entry.at("statuses")) {
     if (!status.at("code").is_number_integer() || api.statuses.size() == kMaxListedStatuses) continue;

@@ -20,6 +20,12 @@ std::optional<std::uint32_t> number_in_environment(const char* name) {
 }  // namespace
 
 std::optional<trace::Rank> own_rank() {
+  // torchrun may itself be one task of another launcher's job. RANK alone is too common a name to trust.
+  if (number_in_environment("LOCAL_RANK")) {
+    const std::optional<std::uint32_t> number = number_in_environment("RANK");
+    const std::uint32_t count = number_in_environment("WORLD_SIZE").value_or(0);
+    if (number && count > 1 && *number < count) return trace::Rank{*number, count};
+  }
   // Slurm comes last, as mpirun may run inside one of its steps. A batch script itself has no step.
   constexpr std::array<std::pair<const char*, const char*>, 7> kVariables{{
       {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},

@@ -9,8 +9,12 @@
 
 namespace backstall::findings {
 
-std::string Advisor::advice_for(const Diagnosis& diagnosis) const {
+std::string Advisor::advice_for(const Diagnosis& diagnosis, const Framework* framework) const {
   std::string_view text = entry_for(diagnosis).text;
+  if (framework != nullptr) {
+    const auto own = std::ranges::find(framework->entries, diagnosis.cause, &AdviceEntry::cause);
+    if (own != framework->entries.end()) text = own->text;
+  }
   if (text.empty()) text = neutral_advice(diagnosis.cause);
   fmt::dynamic_format_arg_store<fmt::format_context> values;
   for (const auto& [name, value] : diagnosis.values) values.push_back(fmt::arg(name, value));

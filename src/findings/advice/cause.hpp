@@ -13,6 +13,8 @@ namespace backstall::findings {
 enum class Cause : std::uint8_t {
   // allocation-churn
   kMemoryChurn,
+  kPinnedMemoryChurn,
+  kPoolGivesMemoryBack,
   kKernelChurn,
   kContextChurn,
   kQueueChurn,
@@ -59,6 +61,7 @@ enum class Cause : std::uint8_t {
   // failed-call
   kBuildFailed,
   kOutOfMemory,
+  kDeviceFault,
   kOtherError,
   kLoggedFallback,
   // hidden-wait

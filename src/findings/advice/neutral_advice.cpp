@@ -10,6 +10,10 @@ std::string_view neutral_advice(Cause cause) {
     case Cause::kMemoryChurn:
     case Cause::kKernelChurn:
     case Cause::kQueueChurn: return "Make them once, outside the loop, and reuse them.";
+    case Cause::kPinnedMemoryChurn: return "Pinning memory is slow. Pin a few buffers once, and reuse them.";
+    case Cause::kPoolGivesMemoryBack:
+      return "The driver's pool gives its memory back between uses. Let it keep more, or reuse the memory "
+             "yourself.";
     case Cause::kContextChurn:
       return "Make one context, and keep it for all the work. Its programs and buffers can then be kept too.";
     case Cause::kCanBePooled: return "";
@@ -120,6 +124,9 @@ std::string_view neutral_advice(Cause cause) {
     case Cause::kOutOfMemory:
       return "The device may have run out of memory, which drivers often report only at an object's first "
              "use. Give the program a smaller budget, or it may fall back to the CPU.";
+    case Cause::kDeviceFault:
+      return "An earlier command failed on the device, and this call is only the first to report it. All "
+             "later work in its context fails too.";
     case Cause::kOtherError:
       return "Check the call's arguments against the error, and whether the program falls back to the CPU "
              "after it.";

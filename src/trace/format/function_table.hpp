@@ -12,7 +12,16 @@
 
 namespace backstall::trace {
 
-enum class StatusClass : std::uint8_t { kOk, kNotReady, kOutOfMemory, kBuildFailed, kNoDriver, kOther };
+enum class StatusClass : std::uint8_t {
+  kOk,
+  kNotReady,
+  kOutOfMemory,
+  kBuildFailed,
+  kNoDriver,
+  kOther,
+  kDeviceFault,  // An earlier command crashed, and every later call repeats its error.
+  kHarmless,     // A failure that correct programs meet, as in a call after the driver has shut down.
+};
 
 // What a call returned, or how a command ended. The code is the API's own, and 0 is success.
 struct Status {
@@ -31,6 +40,11 @@ struct Wrappers {
   std::vector<std::string> files;              // Names of source files, without their folders.
   std::vector<std::string> function_prefixes;  // Such as a namespace.
   std::vector<std::string> library_prefixes;   // How the names of shared libraries begin.
+  // Parts of paths that show a module, a source file or a script to be a library's, wherever it lies.
+  std::vector<std::string> library_paths;
+  // How the names of a compiler's launch stubs begin. The rest is the mangled name of a kernel, and a host
+  // function with that kernel's name is a stub too.
+  std::vector<std::string> stub_prefixes;
 
   bool operator==(const Wrappers&) const = default;
 };
@@ -43,6 +57,12 @@ struct ApiInfo {
     kPartlyRecorded = 2,
     // Calls return no status, so a failure shows on the later call that asked for it.
     kErrorsByQuery = 4,
+    // Kernels reach memory by plain addresses, so any of them may use any allocation.
+    kRawPointers = 8,
+    // The end of a context frees its objects, and a kernel is a part of its program with no life of its own.
+    kContextOwnsObjects = 16,
+    // Each piece of a program's compiled code is loaded when it is first needed, and then kept.
+    kLoadsLazily = 32,
   };
 
   ApiId id = 0;
@@ -87,6 +107,9 @@ struct FunctionInfo {
     kPreparesLaunch = 1 << 17,
     kManagesLifetime = 1 << 18,
     kQueries = 1 << 19,
+    kLaunchesGraph = 1 << 20,  // Starts many commands that were put together beforehand.
+    kUsesPool = 1 << 21,       // Takes memory from the driver's pool or returns it, in a queue's order.
+    kAsynchronous = 1 << 22,   // A copy that the program calls in order not to wait.
   };
 
   std::string name = "unknown function";

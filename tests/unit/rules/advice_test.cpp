@@ -65,6 +65,18 @@ TEST(AdviceTables, NameKnownApisFixesAndPlaceholders) {
   }
 }
 
+TEST(AdviceTables, FrameworksGiveWholeTextsAndNoFixes) {
+  for (const findings::AdviceTable& table : backends::advice_tables()) {
+    for (const findings::Framework& framework : table.frameworks) {
+      std::set<Cause> causes;
+      for (const findings::AdviceEntry& entry : framework.entries) {
+        EXPECT_TRUE(causes.insert(entry.cause).second && entry.fix.empty()) << entry.text;
+        EXPECT_TRUE(entry.text.ends_with('.') && entry.text.find('{') == entry.text.npos) << entry.text;
+      }
+    }
+  }
+}
+
 TEST(Advice, NamesNoClassOfTheLibraryAndNoFileOfTheProject) {
   const std::regex inner_words(R"(backstall::|docs/|\.md\b)");
   for (int cause = 0; cause <= UINT8_MAX; ++cause) {

@@ -51,7 +51,7 @@ const trace::FunctionTable& function_table() {
 }
 
 trace::ApiId api_id(Api api) {
-  const char* name = api == Api::kOpenCl ? "OpenCL" : (api == Api::kOpenGl ? "OpenGL" : "Acme");
+  const char* name = std::array{"OpenCL", "OpenGL", "Acme", "CUDA"}.at(static_cast<std::size_t>(api));
   return std::ranges::find(function_table().apis(), name, &trace::ApiInfo::name)->id;
 }
 
@@ -81,6 +81,7 @@ struct UsualFunctions {
   const char* opencl = nullptr;
   const char* opengl = nullptr;
   const char* acme = nullptr;
+  const char* cuda = nullptr;
 };
 
 // The tail of a record.
@@ -186,6 +187,7 @@ struct RunBuilder::State {
   const char* choose(const char* named, const UsualFunctions& usual) const {
     if (named != nullptr) return named;
     if (queues.at(queue).api == Api::kAcme) return usual.acme;
+    if (queues.at(queue).api == Api::kCuda) return usual.cuda;
     return is_opengl() ? usual.opengl : usual.opencl;
   }
 
@@ -294,7 +296,8 @@ struct RunBuilder::State {
                copy.page_faults);
     trace::Command command{};
     std::vector<Id> waits;
-    if (copy.mode == CopyMode::kBlocking && !(is_opengl() && direction == trace::Transfer::kToDevice))
+    if (copy.mode == CopyMode::kKnownToBlock ||
+        (copy.mode == CopyMode::kBlocking && !(is_opengl() && direction == trace::Transfer::kToDevice)))
       command.flags |= trace::Command::kBlocking;
     if (is_opengl()) {
       command.flags |= trace::Command::kUnordered;
@@ -376,6 +379,28 @@ RunBuilder& RunBuilder::in_function(const std::string& name) {
   return *this;
 }
 
+RunBuilder& RunBuilder::in_stack(const std::vector<StackFrame>& frames) {
+  std::vector<trace::Frame> tail;
+  for (const auto& [module, function, source] : frames) {
+    const Id id = ++state_->last_id;
+    const bool is_script = module.ends_with(".py");
+    state_->write(trace::Module{.id = id}, texts({module, "", is_script ? function : ""}));
+    tail.push_back({.module = id, .offset = is_script ? 1 : id});
+    if (!is_script && !function.empty())
+      state_->recording.facts.places[trace::frame_key(module, id)] = {{function, source, !source.empty()}};
+  }
+  state_->stack = ++state_->last_id;
+  state_->write(trace::Stack{.id = state_->stack}, tail_of(tail));
+  return *this;
+}
+
+RunBuilder& RunBuilder::launching(const std::string& kernel) {
+  state_->kernel = ++state_->last_id;
+  state_->variants.clear();
+  state_->write(trace::Kernel{.id = state_->kernel}, texts({kernel}));
+  return *this;
+}
+
 RunBuilder& RunBuilder::work(Nanos time) {
   state_->advance(time, time);
   return *this;
@@ -403,7 +428,7 @@ RunBuilder& RunBuilder::timed_quick_calls(const char* function, std::uint32_t co
 
 RunBuilder& RunBuilder::build(const Build& build) {
   state_->write_call({.function = build.function, .time = build.time, .error = build.error},
-                     {"clBuildProgram", "glLinkProgram", "acmeCompile"});
+                     {"clBuildProgram", "glLinkProgram", "acmeCompile", "cuModuleLoadData"});
   state_->write(trace::Build{.source_bytes = build.source_bytes, .fingerprint = build.source},
                 texts({build.options, build.log}));
   const Id program = ++state_->last_id;
@@ -425,7 +450,11 @@ Memory RunBuilder::allocate(std::uint64_t bytes, const Call& call, MemoryKind ki
     case MemoryKind::kHostBuffer: record.kind = trace::MemoryKind::kHostBacked; [[fallthrough]];
     case MemoryKind::kReadOnlyBuffer: record.variant = 1; [[fallthrough]];
     case MemoryKind::kBuffer:
-      state_->write_call(call, {"clCreateBuffer", "glBufferData", "acmeAllocate"});
+      state_->write_call(call, {"clCreateBuffer", "glBufferData", "acmeAllocate", "cuMemAlloc"});
+      break;
+    case MemoryKind::kPinned:
+      state_->write_call(call, {.cuda = "cuMemHostAlloc"});
+      record.kind = trace::MemoryKind::kPinnedHost;
       break;
     case MemoryKind::kImage:
       state_->write_call(call, {"clCreateImage", "glTexStorage2D"});
@@ -436,11 +465,15 @@ Memory RunBuilder::allocate(std::uint64_t bytes, const Call& call, MemoryKind ki
       record.type = trace::Allocation::kRenderbuffer;
       break;
     case MemoryKind::kSharedPointer:
-      state_->write_call(call, {"clSVMAlloc"});
+      state_->write_call(call, {.opencl = "clSVMAlloc", .cuda = "cuMemAllocManaged"});
       record.type = trace::Allocation::kPointer;
       record.kind = trace::MemoryKind::kManaged;
       record.flags = trace::Allocation::kUsesUnknown;
       break;
+  }
+  if (state_->queues.at(state_->queue).api == Api::kCuda) {
+    record.type = trace::Allocation::kPointer;
+    record.flags = trace::Allocation::kUsesUnknown;
   }
   state_->write(record);
   state_->write(trace::Owner{.id = record.id, .context = state_->context});
@@ -459,7 +492,7 @@ RunBuilder& RunBuilder::release(Memory memory, const Call& call) {
     case MemoryKind::kImage: state_->write_call(call, {"clReleaseMemObject", "glDeleteTextures"}); break;
     case MemoryKind::kRenderbuffer: state_->write_call(call, {.opengl = "glDeleteRenderbuffers"}); break;
     case MemoryKind::kSharedPointer: state_->write_call(call, {"clSVMFree"}); break;
-    default: state_->write_call(call, {"clReleaseMemObject", "glDeleteBuffers", "acmeFree"});
+    default: state_->write_call(call, {"clReleaseMemObject", "glDeleteBuffers", "acmeFree", "cuMemFree"});
   }
   state_->write(trace::Released{.id = static_cast<Id>(memory)});
   return *this;
@@ -492,10 +525,15 @@ RunBuilder& RunBuilder::release(Context context) {
 }
 
 Queue RunBuilder::create_queue(Nanos time) {
-  call({.function = "clCreateCommandQueue", .time = time});
+  state_->write_call({.time = time}, {"clCreateCommandQueue", "clCreateCommandQueue", "clCreateCommandQueue",
+                                      "cuStreamCreate"});
+  return add_queue(0);
+}
+
+Queue RunBuilder::add_queue(std::uint32_t flags) {
   const State::QueueState old = state_->queues.at(state_->queue);
   state_->queue = ++state_->last_id;
-  state_->write(trace::Queue{.id = state_->queue, .device = old.device});
+  state_->write(trace::Queue{.id = state_->queue, .device = old.device, .flags = flags});
   state_->write(trace::Owner{.id = state_->queue, .context = state_->context});
   state_->queues[state_->queue] = {old.api, old.device_key, old.device};
   return queue();
@@ -534,9 +572,9 @@ RunBuilder& RunBuilder::launch(const Launch& launch) {
   Nanos call_time = launch.call_time;
   if (launch.queue_limit > 0 && ends.size() >= launch.queue_limit)
     call_time = std::max(call_time, ends[ends.size() - launch.queue_limit] - state.now);
-  state.write_call(
-      state.choose(launch.function, {"clEnqueueNDRangeKernel", "glDispatchCompute", "acmeLaunch"}), call_time,
-      call_time);
+  state.write_call(state.choose(launch.function, {"clEnqueueNDRangeKernel", "glDispatchCompute", "acmeLaunch",
+                                                  "cuLaunchKernel"}),
+                   call_time, call_time);
   if (state.kernel == 0) {
     state.kernel = ++state.last_id;
     state.write(trace::Kernel{.id = state.kernel}, texts({"work"}));
@@ -555,7 +593,8 @@ RunBuilder& RunBuilder::launch(const Launch& launch) {
 RunBuilder& RunBuilder::launch_graph(const std::vector<GraphNode>& nodes, Nanos call_time) {
   State& state = *state_;
   const Nanos call_start = state.now;
-  state.write_call("acmeLaunchGraph", call_time, call_time);
+  state.write_call(state.choose(nullptr, {.acme = "acmeLaunchGraph", .cuda = "cuGraphLaunch"}), call_time,
+                   call_time);
   for (const GraphNode& node : nodes) {
     const Nanos start = state.now + state.until_idle();
     const Id id =
@@ -568,26 +607,30 @@ RunBuilder& RunBuilder::launch_graph(const std::vector<GraphNode>& nodes, Nanos 
 
 RunBuilder& RunBuilder::upload(Memory memory, const Copy& copy) {
   const bool is_image = state_->memory.at(memory).kind == MemoryKind::kImage;
-  state_->transfer(is_image
-                       ? state_->choose(nullptr, {"clEnqueueWriteImage", "glTexSubImage2D"})
-                       : state_->choose(nullptr, {"clEnqueueWriteBuffer", "glBufferSubData", "acmeCopy"}),
-                   memory, trace::Transfer::kToDevice, copy);
+  state_->transfer(
+      is_image ? state_->choose(nullptr, {"clEnqueueWriteImage", "glTexSubImage2D"})
+               : state_->choose(nullptr,
+                                {"clEnqueueWriteBuffer", "glBufferSubData", "acmeCopy",
+                                 copy.mode == CopyMode::kBlocking ? "cuMemcpyHtoD" : "cuMemcpyHtoDAsync"}),
+      memory, trace::Transfer::kToDevice, copy);
   return *this;
 }
 
 RunBuilder& RunBuilder::download(Memory memory, const Copy& copy) {
   const bool is_image = state_->memory.at(memory).kind == MemoryKind::kImage;
-  state_->transfer(is_image
-                       ? state_->choose(nullptr, {"clEnqueueReadImage", "glGetTexImage"})
-                       : state_->choose(nullptr, {"clEnqueueReadBuffer", "glGetBufferSubData", "acmeCopy"}),
-                   memory, trace::Transfer::kToHost, copy);
+  state_->transfer(
+      is_image ? state_->choose(nullptr, {"clEnqueueReadImage", "glGetTexImage"})
+               : state_->choose(nullptr,
+                                {"clEnqueueReadBuffer", "glGetBufferSubData", "acmeCopy",
+                                 copy.mode == CopyMode::kBlocking ? "cuMemcpyDtoH" : "cuMemcpyDtoHAsync"}),
+      memory, trace::Transfer::kToHost, copy);
   return *this;
 }
 
 RunBuilder& RunBuilder::wait(const Wait& wait) {
   const Nanos time = std::max(state_->until_idle() + wait.latency, kUs);
   state_->write_call({.function = wait.function, .time = time, .cpu_percent = wait.cpu_percent},
-                     {"clFinish", "glFinish", "acmeWait"});
+                     {"clFinish", "glFinish", "acmeWait", "cuStreamSynchronize"});
   state_->write(trace::WaitedFor{.scope = state_->queue});
   return *this;
 }

@@ -26,7 +26,7 @@ inline constexpr Nanos kMs = kMillisecond;
 inline constexpr std::uint64_t kMiB = 1 << 20;
 
 // Acme is made up. Its recordings describe it, but this build has no backend and no advice for it.
-enum class Api { kOpenCl, kOpenGl, kAcme };
+enum class Api { kOpenCl, kOpenGl, kAcme, kCuda };
 // An OpenGL device on the CPU is a software renderer.
 enum class Processor { kGpu, kCpu, kIntegratedGpu, kAccelerator };
 inline constexpr std::uint32_t kComputeUnits = 4;  // Of every device.
@@ -35,7 +35,15 @@ enum class Queue : std::uint32_t {};
 enum class Memory : std::uint32_t {};
 enum class Kernel : std::uint32_t {};
 enum class Context : std::uint32_t {};
-enum class MemoryKind { kBuffer, kReadOnlyBuffer, kImage, kRenderbuffer, kSharedPointer, kHostBuffer };
+enum class MemoryKind {
+  kBuffer,
+  kReadOnlyBuffer,
+  kImage,
+  kRenderbuffer,
+  kSharedPointer,
+  kHostBuffer,
+  kPinned
+};
 
 // In the structs below, a null `function` stands for the usual function of the current queue's API, and an
 // `error` is a name such as "CL_OUT_OF_RESOURCES".
@@ -97,6 +105,7 @@ enum class CopyMode {
   kBlocking,
   kAsync,
   kBlocksAnyway,  // The program asked not to block, and the driver copied inside the call.
+  kKnownToBlock,  // The same, and the recorder knew that it would.
 };
 
 struct Copy {
@@ -135,6 +144,13 @@ struct Calibration {
   std::int64_t pinned_read_rate = 0;
   Nanos launch_time = 0;
   Nanos large_allocation_time = 0;  // For 64 MiB.
+};
+
+// A path that ends in .py is a script's. Any other frame has a line only if it has a source file.
+struct StackFrame {
+  std::string module;
+  std::string function;
+  std::string source;
 };
 
 enum class Ending { kExited, kKilled, kOutlastedRecording, kRecordingStopped };
@@ -207,6 +223,8 @@ class RunBuilder {
   RunBuilder& on(Queue queue);
   RunBuilder& on_thread(std::uint32_t number);
   RunBuilder& in_function(const std::string& name);
+  RunBuilder& in_stack(const std::vector<StackFrame>& frames);  // Innermost first.
+  RunBuilder& launching(const std::string& kernel);
 
   // Time between calls, with and without CPU time.
   RunBuilder& work(Nanos time);
@@ -229,13 +247,14 @@ class RunBuilder {
   Context create_context(Nanos time = kUs);
   RunBuilder& release(Context context);
   Queue create_queue(Nanos time = kUs);  // It becomes the current one.
+  Queue add_queue(std::uint32_t flags);  // The same without a call, and with a recording's flags.
   RunBuilder& release(Queue queue);
   RunBuilder& release_leaked_events();
   RunBuilder& leak_user_event();
   RunBuilder& leak_semaphore();
 
   RunBuilder& launch(const Launch& launch = {});
-  RunBuilder& launch_graph(const std::vector<GraphNode>& nodes, Nanos call_time = kUs);  // Only in Acme.
+  RunBuilder& launch_graph(const std::vector<GraphNode>& nodes, Nanos call_time = kUs);  // In Acme or CUDA.
   RunBuilder& upload(Memory memory, const Copy& copy = {});
   RunBuilder& download(Memory memory, const Copy& copy = {});
   RunBuilder& wait(const Wait& wait = {});

@@ -7,12 +7,15 @@ namespace backstall::cuda {
 namespace {
 
 using api::Function;
+using trace::ApiInfo;
 using trace::FunctionInfo;
+using trace::Operation;
 using trace::StatusClass;
 
 std::uint32_t traits_of(Function function) {
   switch (function) {
     case Function::cuInit: return FunctionInfo::kFindsDrivers;
+    case Function::cuGraphLaunch: return FunctionInfo::kLaunchesGraph;
     case Function::cuGraphicsMapResources: return FunctionInfo::kAcquiresShared;
     case Function::cuGraphicsUnmapResources: return FunctionInfo::kReleasesShared;
     case Function::cuLaunchHostFunc:
@@ -21,14 +24,81 @@ std::uint32_t traits_of(Function function) {
     case Function::cuEventElapsedTime_v2: return FunctionInfo::kReadsDeviceTimes;
     case Function::cuStreamQuery:
     case Function::cuEventQuery: return FunctionInfo::kPolls;
+    case Function::cuMemAllocAsync:
+    case Function::cuMemAllocFromPoolAsync:
+    case Function::cuMemFreeAsync: return FunctionInfo::kUsesPool;
+    // With lazy loading, a module's code reaches the device in one of these.
+    case Function::cuModuleGetFunction:
+    case Function::cuLibraryGetKernel:
+    case Function::cuLibraryGetModule:
+    case Function::cuKernelGetFunction: return FunctionInfo::kMayCompile;
+    case Function::cuDevicePrimaryCtxRetain:
+    case Function::cuStreamCreate:
+    case Function::cuStreamCreateWithPriority:
+    case Function::cuStreamEndCapture:
+    case Function::cuStreamSynchronize:
+    case Function::cuEventSynchronize: return FunctionInfo::kFailureMatters;
     default: return 0;
   }
+}
+
+// The traits that whole families of functions share, and what a function is for.
+std::uint32_t traits_by_name(Function function) {
+  const std::string_view name = api::source_name_of(function);
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  switch (api::operation_of(function)) {
+    case Operation::kLaunch: return FunctionInfo::kHidesUses;
+    case Operation::kTransfer:
+    case Operation::kPointerCopy: return has("Async") ? std::uint32_t{FunctionInfo::kAsynchronous} : 0;
+    case Operation::kRelease:
+      return has("Ctx") || has("Stream") || has("Unload") ? std::uint32_t{FunctionInfo::kSetsUp} : 0;
+    default: break;
+  }
+  if (trace::enqueues(api::operation_of(function))) return 0;
+  if (has("CtxCreate") || has("CtxSynchronize") || has("GraphInstantiate"))
+    return FunctionInfo::kFailureMatters;
+  if (has("GraphExecUpdate") || has("NodeSet")) return FunctionInfo::kPreparesLaunch;
+  if (has("GetInfo") || has("ElapsedTime") || has("GetMapped")) return FunctionInfo::kQueries;
+  const bool manages = has("EventCreate") || has("EventDestroy") ||
+                       (name.starts_with("cuMem") && api::operation_of(function) != Operation::kAllocate);
+  return manages ? std::uint32_t{FunctionInfo::kManagesLifetime} : 0;
+}
+
+// The runtime may be linked into the program, where only its functions' names show it. The prefix "cuda"
+// alone would take in the program's own functions too.
+trace::Wrappers wrappers() {
+  return {
+      .function_prefixes = {"libcudart_static_", "cudart::", "__cuda", "cudaDeviceSynchronize",
+                            "cudaDeviceReset", "cudaEvent", "cudaFree", "cudaFunc", "cudaGet", "cudaGraph",
+                            "cudaHost", "cudaIpc", "cudaLaunch", "cudaLibrary", "cudaMalloc", "cudaMem",
+                            "cudaOccupancy", "cudaSetDevice", "cudaStream"},
+      .library_prefixes = {"libcuda.so", "libcudart"},
+      .library_paths = {"/cuda/include/",    "-linux/include/", "/include/cccl/",  "/include/cuda_runtime",
+                        ".cudafe1.",         "/thrust/",        "/cub/cub/",       "/include/cub/",
+                        "/include/cutlass/", "/include/ATen/",  "/include/c10/",   "/include/torch/",
+                        "/libtorch",         "/libc10",         "/libcublas",      "/libcudnn",
+                        "/libcufft",         "/libcurand",      "/libcusolver",    "/libcusparse",
+                        "/libnccl",          "/libnvinfer",     "/torchinductor_", "/.triton/",
+                        "/__triton_launcher"},
+      .stub_prefixes = {"__device_stub_", "__wrapper__device_stub_"}};
 }
 
 StatusClass class_of(CUresult code) {
   switch (code) {
     case CUDA_ERROR_NOT_READY: return StatusClass::kNotReady;
     case CUDA_ERROR_OUT_OF_MEMORY: return StatusClass::kOutOfMemory;
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED: return StatusClass::kDeviceFault;
+    case CUDA_ERROR_DEINITIALIZED:
+    case CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED: return StatusClass::kHarmless;
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
     case CUDA_ERROR_INVALID_PTX:
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION: return StatusClass::kBuildFailed;
     case CUDA_ERROR_NO_DEVICE:
@@ -51,16 +121,18 @@ void describe_api(trace::FunctionTable& table) {
   table.add({.id = api::kApiId,
              .name = "CUDA",
              .queue_label = "CUDA stream",
-             .traits = trace::ApiInfo::kPartlyRecorded,
+             .traits = ApiInfo::kPartlyRecorded | ApiInfo::kRawPointers | ApiInfo::kContextOwnsObjects |
+                       ApiInfo::kLoadsLazily,
              .name_prefixes = {"cu"},
-             .wrappers = {.library_prefixes = {"libcuda"}},
+             .wrappers = wrappers(),
              .statuses = statuses(),
-             .no_driver_message = "CUDA found no usable device. Check that nvidia-smi lists one, and that "
-                                  "CUDA_VISIBLE_DEVICES does not hide it."});
+             .no_driver_message = "CUDA found no usable device; check that nvidia-smi lists one, and that "
+                                  "CUDA_VISIBLE_DEVICES does not hide it"});
   for (std::size_t index = 0; index < api::kFunctionCount; ++index) {
     const auto function = static_cast<Function>(index);
-    table.add(api::id_of(function), {std::string(api::source_name_of(function)), api::kApiId,
-                                     api::operation_of(function), traits_of(function)});
+    table.add(api::id_of(function),
+              {std::string(api::source_name_of(function)), api::kApiId, api::operation_of(function),
+               traits_of(function) | traits_by_name(function)});
   }
 }
 

@@ -1,1 +1,1 @@
-add_folder(DEPENDS backends/opencl/advice backends/opengl/advice findings/advice)
+add_folder(DEPENDS backends/cuda/advice backends/opencl/advice backends/opengl/advice findings/advice)
