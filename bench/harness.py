@@ -87,10 +87,13 @@ class Bench:
             return lambda: self.run(launcher + load).json()
         return self.in_turn(variant([]), *map(variant, launchers))
 
+    def selects(self, program: str) -> bool:
+        return not self.programs or program in self.programs
+
     def measure_programs(self, measurements: dict[str, Callable[[], None]]) -> None:
         """Measures the selected programs. One that is not installed does not keep the others from being measured."""
         for name, measure in measurements.items():
-            if self.programs and name not in self.programs:
+            if not self.selects(name):
                 continue
             try:
                 measure()

@@ -3,9 +3,12 @@
 import argparse
 import os
 import tempfile
+import time
 from pathlib import Path
 from typing import Callable
 
+import cuda_targets
+import cuda_untuned
 import gate
 import imports
 import library
@@ -25,9 +28,11 @@ ROOT = Path(__file__).resolve().parent.parent
 EPILOG = """For a darktable that is not on PATH, set DARKTABLE_ROOT to the folder that holds usr/bin/darktable-cli.
 For an OpenMM that is not Debian's, set OPENMM_ROOT to the folder that holds its include and lib."""
 PROGRAMS = ["opencv-video", "opencv-photo", "openmm-small", "openmm-large", "ffmpeg", "hashcat", "pyopencl", "clblast",
-            "clpeak", "darktable"]
+            "clpeak", "darktable", "cuda-waits", "cuda-launches", "torch-transfers", "cupy", "torch-overhead", "jax",
+            *cuda_untuned.PROGRAMS, "torch-profiler"]
 Section = Callable[[Bench], None]
 SECTIONS: dict[str, list[Section]] = {
+    "cuda": [cuda_targets.cuda, cuda_untuned.cuda_untuned],
     "gpu": [micro.waits, micro.launches, micro.transfers, micro.pool, predictions.predictions, programs.darktable,
             opencv.opencv, openmm.openmm, overhead.overhead,
             opengl.opengl, sharing.native_sharing, sharing.provided_sharing, library.diffusion, library.isosurface,
@@ -42,32 +47,45 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, epilog=EPILOG)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=[],
-                        help="the programs to measure in the sections opencv, openmm, overhead and workloads")
+                        help="the programs to measure in the sections that have several")
     parser.add_argument("--devices", nargs="+", choices=list(SECTIONS), default=list(SECTIONS))
     parser.add_argument("--runs", type=int, default=5, help="runs of each variant, of which the median counts")
     parser.add_argument("--bin", type=Path, default=ROOT / "build/bin", help="the folder with the built programs")
     parser.add_argument("--keep", type=Path, metavar="FOLDER",
-                        help="where to keep each program's last recording from opencv, openmm and overhead")
+                        help="where to keep each program's last recording from opencv, openmm, overhead and CUDA's")
+    parser.add_argument("--no-doctor", action="store_true", help="keep the calibration that the devices have")
     return parser.parse_args()
 
 
-def measure_device(bench: Bench, kind: str, only: list[str]) -> None:
-    try:
-        device = bench.run(bench.load("describe")).json()
-    except RuntimeError:
-        print(f"\nThere is no {kind.upper()} device; its benchmarks are skipped.")
-        return
+def select_device(bench: Bench, kind: str) -> str:
+    """Returns the device's name. Raises RuntimeError if there is no such device."""
+    if kind == "cuda":
+        bench.environment |= cuda_targets.ENVIRONMENT
+        return bench.run([str(bench.bin / "bench-cuda"), "--describe"]).output.decode().strip()
+    bench.environment["EXAMPLE_DEVICE"] = kind
+    device = bench.run(bench.load("describe")).json()
     bench.environment["EXAMPLE_STEPS_PER_MS"] = str(device["steps_per_ms"])
-    print(f"\n{device['name']}")
+    return str(device["name"])
+
+
+def measure_device(bench: Bench, kind: str, only: list[str]) -> None:
+    sections = [section for section in SECTIONS[kind] if section.__name__ in only]
+    if not sections:
+        return
+    try:
+        print(f"\n{select_device(bench, kind)}")
+    except RuntimeError as error:
+        print(f"\nThere is no {kind.upper()} device, so its benchmarks are skipped: {error}")
+        return
     show("", "plain", "with Backstall", "target")
-    for section in SECTIONS[kind]:
-        if section.__name__ not in only:
-            continue
+    for section in sections:
         print(f"{section.__name__}:")
+        start = time.monotonic()
         try:
             section(bench)
         except (RuntimeError, OSError) as error:
             print(f"  could not be measured: {error}")
+        print(f"  This section took {time.monotonic() - start:.0f} s.")
 
 
 def main() -> None:
@@ -79,15 +97,15 @@ def main() -> None:
     if arguments.keep:
         arguments.keep.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        def bench_with(**environment: str) -> Bench:
-            return Bench(arguments.bin.resolve(), Path(scratch), arguments.runs, environment, arguments.programs,
-                         arguments.keep)
+        def new_bench() -> Bench:
+            return Bench(arguments.bin.resolve(), Path(scratch), arguments.runs, {}, arguments.programs, arguments.keep)
 
-        bench = bench_with()
-        doctor = bench.run(bench.backstall("doctor"))
-        print(f"{doctor.output.decode()}\ndoctor took {doctor.wall_s:.1f} s; the target is 20 s.")
+        if not arguments.no_doctor:
+            bench = new_bench()
+            doctor = bench.run(bench.backstall("doctor"))
+            print(f"{doctor.output.decode()}\ndoctor took {doctor.wall_s:.1f} s; the target is 20 s.")
         for kind in arguments.devices:
-            measure_device(bench_with(EXAMPLE_DEVICE=kind), kind, arguments.only)
+            measure_device(new_bench(), kind, arguments.only)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,9 @@
 """Everyday CUDA programs in Python. Each prints its loop's wall time, its CPU time and a hash of its result.
 
-    cuda_programs.py torch|cupy|jax
+    cuda_programs.py [--on-request] NAME...
+
+A name selects every program that starts with it, as torch-tiny or cupy does. With --on-request, the script sets the
+programs up, prints "ready", and then runs the loop that each line of its standard input names.
 """
 
 import hashlib
@@ -8,57 +11,85 @@ import sys
 import time
 from typing import Any, Callable
 
+import torch_programs
+from loop_timer import Loop
 from required_modules import require_module
 
 np = require_module("numpy", "pip install numpy")
 
 
-def timed(name: str, step: Callable[[], Any], rounds: int) -> None:
-    result = step()
-    wall, cpu = time.monotonic(), time.process_time()
-    for _ in range(rounds):
-        result = step()
-    wall, cpu = time.monotonic() - wall, time.process_time() - cpu
-    digest = hashlib.md5(np.ascontiguousarray(result)).hexdigest()[:12]
-    print(f"{name:<18} {wall:7.3f} s, CPU {cpu:7.3f} s", digest, flush=True)
+def photo() -> Any:
+    return np.random.default_rng(0).random((4000, 6000, 3), dtype=np.float32)
 
 
-def run_torch(image: Any) -> None:
-    torch = require_module("torch", "pip install torch")
-    torchvision = require_module("torchvision", "pip install torchvision")
-    torch.manual_seed(0)
-
-    def blur() -> Any:
-        planes = torch.from_numpy(image).cuda().permute(2, 0, 1)
-        return torch.nn.functional.avg_pool2d(planes, 5, 1, 2).cpu().numpy()
-
-    timed("torch filter", blur, 6)
-    # The network has random weights, so nothing is downloaded.
-    network, batch = torchvision.models.resnet50().cuda().eval().half(), torch.rand(256, 3, 224, 224)
-    with torch.no_grad():
-        timed("torch resnet50", lambda: network(batch.cuda().half()).float().cpu().numpy(), 20)
-    matrix = torch.rand(8192, 8192, device="cuda")
-    timed("torch matmul+item", lambda: np.float32((matrix @ matrix)[0, 0].item()), 40)
-    vector = torch.rand(16, device="cuda")
-    timed("torch tiny", lambda: [vector.add_(1) for _ in range(1000)][0].cpu().numpy(), 50)
-
-
-def run_cupy(image: Any) -> None:
+def cupy_filter() -> Loop:
     cupy = require_module("cupy", "pip install cupy-cuda12x")
     ndimage = require_module("cupyx.scipy.ndimage", "pip install cupy-cuda12x")
-    timed("cupy filter", lambda: ndimage.gaussian_filter(cupy.asarray(image), (2, 2, 0)).get(), 6)
+    image = photo()
+    cupy.cuda.Device().synchronize()
+    return Loop(6, lambda: ndimage.gaussian_filter(cupy.asarray(image), (2, 2, 0)).get())
 
 
-def run_jax(image: Any) -> None:
-    jnp = require_module("jax.numpy", "pip install 'jax[cuda12]'")
-    timed("jax filter", lambda: np.asarray(jnp.sqrt(jnp.asarray(image))), 6)
+def jax_filter() -> Loop:
+    jax = require_module("jax", "pip install 'jax[cuda12]'")
+    if jax.default_backend() != "gpu":
+        sys.exit("JAX does not use the GPU; install it with: pip install 'jax[cuda12]'")
+    image = photo()
+    return Loop(6, lambda: np.asarray(jax.numpy.sqrt(jax.numpy.asarray(image))))
+
+
+def numba_heat() -> Loop:
+    cuda = require_module("numba.cuda", "pip install numba-cuda")
+
+    def diffuse(old: Any, new: Any) -> None:
+        x, y = cuda.grid(2)
+        if 0 < y < old.shape[0] - 1 and 0 < x < old.shape[1] - 1:
+            new[y, x] = (old[y - 1, x] + old[y + 1, x] + old[y, x - 1] + old[y, x + 1]) / 4
+
+    kernel = cuda.jit(diffuse)[(64, 256), (32, 8)]
+    plate = np.random.default_rng(0).random((2048, 2048), dtype=np.float32)
+
+    def step() -> Any:
+        old, new = cuda.to_device(plate), cuda.to_device(plate)
+        for _ in range(200):
+            kernel(old, new)
+            old, new = new, old
+        return old.copy_to_host()
+
+    return Loop(12, step).compiled()
+
+
+PROGRAMS: dict[str, Callable[[], Loop]] = {
+    "torch-filter": lambda: torch_programs.blur(photo()), "torch-resnet50": torch_programs.resnet50,
+    "torch-item": torch_programs.matmul_and_item, "torch-tiny": torch_programs.tiny_launches,
+    "torch-training": torch_programs.training, "torch-loader": torch_programs.training_with_loader,
+    "torch-compile": torch_programs.compiled_with_graphs, "torch-generate": torch_programs.text_generation,
+    "torch-profiler": torch_programs.profiled, "cupy-filter": cupy_filter, "jax-filter": jax_filter,
+    "numba-heat": numba_heat}
+
+
+def run(name: str, loop: Loop) -> None:
+    result = loop.step()
+    wall, cpu = time.monotonic(), time.process_time()
+    for _ in range(loop.rounds):
+        result = loop.step()
+    wall, cpu = time.monotonic() - wall, time.process_time() - cpu
+    digest = hashlib.sha1(np.ravel(result, order="K")).hexdigest()[:12]
+    print(f"{name:<18} {wall:.6f} s, CPU {cpu:.6f} s", digest, flush=True)
 
 
 def main() -> None:
-    programs = {"torch": run_torch, "cupy": run_cupy, "jax": run_jax}
-    if len(sys.argv) != 2 or sys.argv[1] not in programs:
-        sys.exit(__doc__)
-    programs[sys.argv[1]](np.random.default_rng(0).random((4000, 6000, 3), dtype=np.float32))
+    names = [name for word in sys.argv[1:] for name in PROGRAMS if name.startswith(word)]
+    if not names:
+        sys.exit(f"{__doc__}\nThe programs are {', '.join(PROGRAMS)}.")
+    if "--on-request" not in sys.argv:
+        for name in names:
+            run(name, PROGRAMS[name]())
+        return
+    loops = {name: PROGRAMS[name]() for name in names}
+    print("ready", flush=True)
+    for name in map(str.strip, sys.stdin):
+        run(name, loops[name])
 
 
 if __name__ == "__main__":

@@ -2,7 +2,21 @@
 
 import hashlib
 import time
+from dataclasses import dataclass
 from typing import Any, Callable
+
+
+@dataclass
+class Loop:
+    """A program that is set up. Each step returns the result so far, as an array."""
+
+    rounds: int
+    step: Callable[[], Any]
+
+    def compiled(self) -> "Loop":
+        """Runs a first step, in which a framework compiles and loads its kernels."""
+        self.step()
+        return self
 
 
 def time_loop(device_name: str, rounds: int, body: Callable[[int], Any]) -> None:

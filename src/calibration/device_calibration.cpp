@@ -55,6 +55,16 @@ std::optional<DeviceCalibration> parse_calibration(std::string_view text) {
   return calibration;
 }
 
+std::string calibration_key(const std::string& device_name, const std::string& identity) {
+  constexpr std::size_t kMaxNameLength = 40;
+  std::string key;
+  for (const char letter : device_name.substr(0, kMaxNameLength)) {
+    const char lower = static_cast<char>(letter | 0x20);
+    key += (letter >= '0' && letter <= '9') || (lower >= 'a' && lower <= 'z') ? letter : '-';
+  }
+  return key + "-" + std::to_string(std::hash<std::string>()(device_name + '\n' + identity));
+}
+
 std::filesystem::path calibration_path(const std::string& device_key) {
   std::filesystem::path path = platform::cache_folder();
   if (!path.empty()) path += "/backstall/" + device_key + ".txt";

@@ -44,6 +44,8 @@ std::string to_text(const DeviceCalibration& calibration);
 // Nothing unless every value is there.
 std::optional<DeviceCalibration> parse_calibration(std::string_view text);
 
+// A file name that starts with the device's name, and changes with anything in `identity`.
+std::string calibration_key(const std::string& device_name, const std::string& identity);
 // Empty if the user has no cache folder.
 std::filesystem::path calibration_path(const std::string& device_key);
 std::optional<DeviceCalibration> cached_calibration(const std::string& device_key);

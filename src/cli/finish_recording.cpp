@@ -28,7 +28,7 @@ void add_calibration(model::Run& run) {
     std::optional<DeviceCalibration> figures = cached_calibration(key);
     // Measuring beside a program that still runs would disturb both, and other ranks may.
     if (!figures && run.manifest.result && !run.manifest.rank)
-      figures = measure_and_cache(key, 10 * kSecond).figures;
+      figures = measure_and_cache(run.devices[index].platform, key, 10 * kSecond).figures;
     if (figures) run.manifest.calibration[key] = to_text(*figures);
   }
 }

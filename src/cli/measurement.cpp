@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <stdexcept>
 
+#include "backends/cuda/calibration/experiments.hpp"
 #include "backends/opencl/calibration/experiments.hpp"
 #include "cli/commands.hpp"
 #include "cli/launch/injection.hpp"
@@ -49,8 +50,37 @@ auto result_of(platform::Launch launch, Nanos limit, Parse&& parse) {
 }  // namespace
 
 int measure(const std::string& experiment) {
+#if BACKSTALL_CUDA
+  if (experiment.starts_with(cuda::calibration::kSurvey)) {
+    print_output(cuda::calibration::run_experiment(experiment));
+    return 0;
+  }
+#endif
   print_output(opencl::calibration::run_experiment(experiment));
   return 0;
+}
+
+std::optional<cuda::calibration::Survey> survey_cuda([[maybe_unused]] Nanos limit) {
+#if BACKSTALL_CUDA
+  using namespace cuda::calibration;
+  try {
+    return result_of({command_for(kSurvey)}, limit, parse_survey);
+  } catch (const std::runtime_error& error) {
+    return Survey{.library = cuda::api::kDriverName, .problem = error.what()};
+  }
+#else
+  return std::nullopt;
+#endif
+}
+
+MeasuredDevice measure_staging(const std::string& device_key, Nanos limit) {
+  try {
+    return {result_of(injected_launch(command_for(cuda::calibration::kPageableRates + device_key),
+                                      settings_for({.only = {"transfers"}})),
+                      limit, parse_calibration)};
+  } catch (const std::runtime_error& error) {
+    return {.problem = std::string("staging could not be measured: ") + error.what()};
+  }
 }
 
 opencl::calibration::MeasuredSharing measure_sharing(const std::string& device_key, Nanos limit) {
@@ -69,10 +99,12 @@ opencl::calibration::MeasuredSharing measure_sharing(const std::string& device_k
   return sharing;
 }
 
-MeasuredDevice measure_and_cache(const std::string& device_key, Nanos limit) {
+MeasuredDevice measure_and_cache(const std::string& platform_name, const std::string& device_key,
+                                 Nanos limit) {
+  const char* prefix = platform_name == cuda::calibration::kPlatform ? cuda::calibration::kCalibration : "";
   MeasuredDevice measured;
   try {
-    measured.figures = result_of({command_for(device_key)}, limit, parse_calibration);
+    measured.figures = result_of({command_for(prefix + device_key)}, limit, parse_calibration);
     const std::filesystem::path path = calibration_path(device_key);
     if (path.empty())
       throw std::runtime_error(platform::why_no_cache_folder() + ", so the figures are not cached");
