@@ -132,8 +132,9 @@ API(cuDeviceGetAttribute, int* value, int attribute, CUdevice device) {
                             {39, 2048},                                     // threads on a multiprocessor
                             {40, 2},                                        // copy engines
                             {41, 1},                                        // unified addressing
-                            {75, 9},   // the compute capability's major number
-                            {83, 1}};  // managed memory
+                            {75, 9},  // the compute capability's major number
+                            {83, 1},  // managed memory
+                            {100, static_cast<int>(setting("host_page_tables"))}};
   out(value) = values[attribute];
 }
 

@@ -15,6 +15,7 @@
 //   interop_us=0              the device time of a graphics map or unmap
 //   spin=1                    with 0, waits sleep whatever the flags of the context and the event
 //   integrated=0              whether the devices say that they share the host's memory
+//   host_page_tables=0        whether they say that they use the host's page tables
 //   fail_FUNCTION=0           if not 0, the status that this export returns without doing anything
 //   delay_us_FUNCTION=0       the CPU time that each call of this export takes first
 //

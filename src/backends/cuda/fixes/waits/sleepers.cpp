@@ -9,7 +9,7 @@
 namespace backstall::cuda::fixes {
 namespace {
 
-constexpr Nanos kMaxHandOver = 50 * kMillisecond;
+constexpr Nanos kMaxHandOver = 250 * kMillisecond;
 // Nothing shows when a call has taken effect inside the driver. It takes a few microseconds.
 constexpr Nanos kTimeToEnterDriver = 150 * kMicrosecond;
 

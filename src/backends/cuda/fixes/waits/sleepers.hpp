@@ -23,7 +23,7 @@ class Sleepers {
   [[nodiscard]] bool any() const { return count_.load(std::memory_order_relaxed) > 0; }
   [[nodiscard]] bool any_for_new_work() const { return not_on_events_.load(std::memory_order_relaxed) > 0; }
 
-  // Each returns when the threads that it concerns are in the driver, or after 50 ms.
+  // Each returns when the threads that it concerns are in the driver, or after 250 ms.
   void hand_over_all();
   void hand_over_for(CUevent event);
   // For the waits that new work in this stream would lengthen.
