@@ -26,8 +26,16 @@ void find_compiling_calls(Run& run) {
   std::vector<ThreadState> threads(run.threads.size());
   Index next_build = 0;
   for (const Index index : run.calls_by_start) {
-    const Call& call = run.calls[index];
+    Call& call = run.calls[index];
     ThreadState& thread = threads[call.thread];
+    // Such an API has the same functions for source and for machine code, and may compile in a look-up. So
+    // only the recorder can tell which calls compile.
+    const bool is_told = run.api_of(call).has(trace::ApiInfo::kLoadsLazily);
+    if (is_told && (next_build == run.builds.size() || run.builds[next_build].call != index)) {
+      if (call.operation == Operation::kBuild && call.returned && !run.failed(call))
+        call.operation = Operation::kSetup;
+      continue;
+    }
     bool is_part = !thread.parts.empty();
     for (; next_build < run.builds.size() && run.builds[next_build].call == index; ++next_build) {
       is_part = run.builds[next_build].is_part;
@@ -37,7 +45,7 @@ void find_compiling_calls(Run& run) {
         run.compilations[part].build = next_build;
     }
     const FunctionInfo& function = run.function_of(call);
-    const bool compiles = call.operation == Operation::kBuild ||
+    const bool compiles = is_told || call.operation == Operation::kBuild ||
                           (call.duration >= kMinSlowCall && (function.has(FunctionInfo::kMayCompile) ||
                                                              function.operation == Operation::kBuild));
     if (!compiles) continue;

@@ -234,10 +234,12 @@ void drop_unneeded_calls(Run& run) {
   for_each_reference_to_a_call(run, [&](Index call) { calls.keep(call); });
   run.swaps.erase_if([&](Index call) { return run.calls[call].outside; });
   std::erase_if(run.failed_kernels, [&](const auto& each) { return run.calls[each.first].outside; });
+  std::erase_if(run.failed_allocations, [&](const auto& each) { return run.calls[each.first].outside; });
   calls.apply_to(run.calls);
   for_each_reference_to_a_call(run, [&](Index& call) { calls.update(call); });
   for (Index& call : run.swaps) calls.update(call);
   for (auto& [call, kernel] : run.failed_kernels) calls.update(call);
+  for (auto& [call, bytes] : run.failed_allocations) calls.update(call);
   for (Index& call : run.calls_by_start) calls.update(call);
   run.calls_by_start.erase_if([](Index call) { return call == kNone; });
 }

@@ -64,6 +64,9 @@ void ObjectReader::read_for_call(const trace::RecordView& view, Index call) {
       return;
     }
     case Kind::kQueue: run_.queues.back().created = call; return;
+    case Kind::kFailedAllocation:
+      run_.failed_allocations.emplace_back(call, view.as<trace::FailedAllocation>().bytes);
+      return;
     case Kind::kFailedKernel:
       run_.failed_kernels.emplace_back(call, kernel_name(view.tail<trace::FailedKernel>().next_text()));
       return;

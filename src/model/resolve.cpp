@@ -62,6 +62,7 @@ void put_in_order(UnresolvedRun& unresolved) {
     run.builds.push_back(std::move(builds[build]));
   }
   std::ranges::sort(run.failed_kernels);
+  std::ranges::sort(run.failed_allocations);
   // The commands of one call go by their keys, which is the order in which the recorder numbered them.
   sort(run.commands,
        [&](const Command& command) { return std::pair(by_call(command.call), command.previous); });

@@ -159,7 +159,8 @@ struct LaunchShape {
 
 struct BACKSTALL_SHARES_WORDS Command {
   Nanos start = 0;  // On the device; estimated unless `timed`.
-  Nanos end : 58 = 0;
+  Nanos end : 57 = 0;
+  bool is_part : 1 = false;  // It was timed only together with the other commands of its call.
   bool blocking : 1 = false;
   bool timed : 1 = false;
   bool unordered : 1 = false;      // It waits only for the commands that it lists, even in an in-order queue.
@@ -351,12 +352,15 @@ struct Run {
   ReallocVector<Compilation> compilations;              // By their beginning.
   ReallocVector<PolledWait> polled_waits;               // By the call before them.
   std::vector<std::pair<Index, Index>> failed_kernels;  // Failed calls in order, with their kernel's name.
+  std::vector<std::pair<Index, std::uint64_t>> failed_allocations;  // The same, with the bytes asked for.
   // In order: the allocations that are not in their process's default context, with their context.
   std::vector<std::pair<Index, Index>> allocation_contexts;
   std::vector<FreeMemory> free_memory;  // By time.
   ReallocVector<Range> ranges;          // By name, and then by time.
   std::vector<std::string> range_names;
   std::vector<std::string> kernel_names;
+  // For the first of those names: the whole C++ signature. It is empty if the name was not mangled.
+  std::vector<std::string> kernel_signatures;
   std::vector<KernelVariant> variants;
   ReallocVector<LaunchShape> shapes;
   ReallocVector<Extent> extents;
@@ -409,9 +413,16 @@ struct Run {
     return call.first_command != kNone && call.first_command + 1 < commands.size() &&
            commands[call.first_command + 1].call == commands[call.first_command].call;
   }
+  // Whether the command stands for a whole, such as a graph, whose parts are the commands before it.
+  [[nodiscard]] bool has_parts(const Command& command) const {
+    const Index index = index_of(command);
+    return !command.is_part && index > 0 && commands[index - 1].is_part &&
+           commands[index - 1].call == command.call;
+  }
   // Whether the command runs a kernel or draws. The launch of a graph may also enqueue transfers.
   [[nodiscard]] bool is_launch(const Command& command) const {
-    return calls[command.call].operation == trace::Operation::kLaunch && command.transfer == kNone;
+    return calls[command.call].operation == trace::Operation::kLaunch && command.transfer == kNone &&
+           (!command.is_part || command.kernel != kNone);
   }
   // The last of its commands that the call waited for by the program's request; kNone if there is none.
   [[nodiscard]] Index blocking_command_of(const Call& call) const {

@@ -48,6 +48,7 @@ JsonObject kernel_json(const KernelTotals& kernel) {
   };
   const KernelSetup& setup = kernel.setup;
   JsonObject json({{"name", kernel.name},
+                   {"signature", kernel.signature.empty() ? Value() : Value(kernel.signature)},
                    {"count", kernel.count},
                    {"device_s", kernel.timed > 0 ? Value(to_seconds(kernel.device_time)) : Value()},
                    {"timed_count", kernel.timed},

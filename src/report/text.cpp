@@ -124,8 +124,11 @@ void write_memory(const Summary& summary, std::size_t top, Screen& screen) {
 void write_tables(const Totals& summary, std::size_t top, Screen& screen) {
   const auto row = [&](const char* label, std::size_t place, std::string_view name, const std::string& count,
                        const std::string& rest) {
-    screen.line(place == 0 ? label : "", kLabelWidth)
-        .add_verbatim(fmt::format("{:<32} {:>16}  {}", name, count, rest));
+    // The name of a template would push its figures off the screen, so it gets a line of its own.
+    constexpr std::size_t kMaxNameInRow = 48;
+    screen.line(place == 0 ? label : "", kLabelWidth);
+    if (name.size() > kMaxNameInRow) screen.add_verbatim(std::exchange(name, {})).line({}, kLabelWidth);
+    screen.add_verbatim(fmt::format("{:<32} {:>16}  {}", name, count, rest));
   };
   for (std::size_t i = 0; i < std::min(summary.calls.size(), top); ++i) {
     const CallTotals& totals = summary.calls[i];

@@ -52,6 +52,9 @@ class CallPurposes {
   }
 
   [[nodiscard]] HostWork of(const Call& call) const {
+    // A build that turned out to load machine code.
+    if (call.operation == Operation::kSetup && run_.function_of(call).operation == Operation::kBuild)
+      return HostWork::kSettingUp;
     if (call.operation == Operation::kAllocate && fills_[run_.index_of(call)]) return HostWork::kTransferring;
     return call.operation == Operation::kLaunch && runs_its_work(call) ? HostWork::kExecuting
                                                                        : by_function_[call.function];

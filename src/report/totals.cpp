@@ -123,6 +123,8 @@ std::vector<KernelTotals> kernel_totals_of(const Run& run) {
   std::vector<KernelTotals> kernels;
   kernels.reserve(run.kernel_names.size());
   for (const std::string& name : run.kernel_names) kernels.push_back({name});
+  for (std::size_t index = 0; index < run.kernel_signatures.size(); ++index)
+    kernels[index].signature = run.kernel_signatures[index];
   std::vector<ReallocVector<Nanos>> durations(kernels.size());
   std::vector<Nanos> shape_times(run.shapes.size());
   std::vector<const Command*> typical(kernels.size());

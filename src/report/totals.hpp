@@ -36,7 +36,8 @@ struct KernelTotals {
   std::uint64_t timed = 0;
   Nanos device_time = 0;  // With estimates for those that were not timed.
   std::optional<LaunchTimes> times;
-  KernelSetup setup;  // Of the equal launches that took the most time.
+  KernelSetup setup;      // Of the equal launches that took the most time.
+  std::string signature;  // Of a C++ function, whose name may be shortened.
 
   void add(const KernelTotals& other);
 };

@@ -55,6 +55,7 @@ enum class Kind : std::uint8_t {
   kRange,
   kReleasedEvent,
   kMainThread,
+  kFailedAllocation,
 };
 
 // Whether records of a later time may need one of this kind.
@@ -192,7 +193,15 @@ struct Command {
   static constexpr Kind kKind = Kind::kCommand;
   // An unordered command waits only for the commands that it lists, even in an in-order queue.
   // With kNamesVariant, `kernel` is the id of a KernelVariant.
-  enum Flags : std::uint32_t { kBlocking = 1, kHasEvent = 2, kTimed = 4, kUnordered = 8, kNamesVariant = 16 };
+  // A part, such as a graph's node, has no time of its own. Its call's last command has the time of them all.
+  enum Flags : std::uint32_t {
+    kBlocking = 1,
+    kHasEvent = 2,
+    kTimed = 4,
+    kUnordered = 8,
+    kNamesVariant = 16,
+    kPart = 32,
+  };
   Header header;
   Id id;  // Its event has the same id.
   Id queue;
@@ -309,6 +318,14 @@ struct KernelVariant {
 struct FailedKernel {
   static constexpr Kind kKind = Kind::kFailedKernel;
   Header header;
+};
+
+// What a failed call asked for.
+struct FailedAllocation {
+  static constexpr Kind kKind = Kind::kFailedAllocation;
+  Header header;
+  std::uint32_t reserved;
+  std::uint64_t bytes;
 };
 
 // An object that has no record of its own kind.
