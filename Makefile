@@ -72,6 +72,7 @@ property: all
 	cmake --preset default
 	cmake --build --preset tests
 	python3 tests/random_programs.py $(ARGS)
+	python3 tests/cuda_random_programs.py $(ARGS)
 
 sanitize:
 	@scripts/install-packages build test

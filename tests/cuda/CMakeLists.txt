@@ -21,3 +21,4 @@ function(add_cuda_program name pattern)
 endfunction()
 
 add_cuda_program(cuda-scenarios scenarios/*.cpp)
+add_cuda_program(cuda-random-program random/*.cpp)

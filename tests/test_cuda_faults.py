@@ -1,0 +1,51 @@
+"""The process is the program's: what a CUDA program can observe of it stays as it is, recorded and fixed."""
+
+from cuda_support import CUDA_FIXES, CudaCase, cuda_scenario
+from support import named, said
+
+
+class Process(CudaCase):
+    def same_while_fixes_act(self, *words):
+        answers = self.same_in_every_way(cuda_scenario(*words))
+        for fix in CUDA_FIXES.split(","):
+            self.assertGreater(named(self.fixed["fixes"], fix)["acted"], 0, fix)
+        return answers
+
+    def test_error_state_stays(self):
+        self.assertEqual(self.same_while_fixes_act("keeps_thread_state"), {"changed": 0, "changed in a new thread": 0})
+
+    def test_no_cancellation_point_is_added(self):
+        self.assertEqual(self.same_while_fixes_act("is_cancelled_in_calls"), {"only after": 1})
+
+    def test_a_signal_arrives_once_and_ends_no_wait(self):
+        self.assertEqual(self.same_while_fixes_act("is_interrupted_in_calls")["deliveries"], 1)
+
+    def test_no_descriptor_is_taken(self):
+        self.assertEqual(self.same_while_fixes_act("opens_files_beside_calls")["surprises"], 0)
+
+    def test_the_memory_map_stays(self):
+        self.assertEqual(self.same_in_every_way(cuda_scenario("remaps_what_it_downloaded"))["remapped"], 1)
+        self.assertEqual(named(self.fixed["fixes"], "transfers")["acted"], 1)
+
+    def test_no_thread_of_ours_keeps_the_process_alive(self):
+        self.assertIn("bytes after the main thread", self.same_while_fixes_act("ends_its_main_thread"))
+
+    def test_no_way_to_end_waits_for_the_device(self):
+        for way in ("exit", "exit-in-thread", "quick_exit", "_exit", "exec"):
+            with self.subTest(way):
+                report = self.same_with(CUDA_FIXES, cuda_scenario("ends_by", way))
+                self.assertEqual(named(report["calls"], "cuMemcpyDtoH_v2")["count"], 1)
+
+    def test_an_exit_handler_can_use_the_driver(self):
+        answers = self.same_while_fixes_act("calls_from_an_exit_handler")
+        self.assertEqual(answers["bytes at exit"], answers["bytes"])
+        self.assertEqual(named(self.fixed["calls"], "cuMemcpyDtoH_v2")["count"], 2)
+
+    def test_a_forked_child_cannot_use_its_parents_contexts(self):
+        self.same_with(CUDA_FIXES, cuda_scenario("forks", 20))
+        self.assertEqual(said(self.last.stdout), {"statuses": 20 * 7, "wrong results": 0})
+
+    def test_a_child_that_was_forked_before_the_first_call(self):
+        answers = self.same_while_fixes_act("forks_before_its_first_call")
+        self.assertEqual(answers["bytes in the child"], answers["bytes"])
+        self.assertEqual(named(self.fixed["calls"], "cuMemcpyDtoH_v2")["count"], 2)
