@@ -37,15 +37,31 @@ OffsetBounds bounds_of(const Run& run, const DeviceStamps& stamps) {
   return {std::min((command.blocking ? stamps.end : queued) - call.end(), high), high, call.start};
 }
 
+std::span<const Command> parts_of(const Run& run, const Command& whole) {
+  if (!run.has_parts(whole)) return {};
+  const Command* first = &whole - 1;
+  while (first != run.commands.begin() && first[-1].is_part && first[-1].call == whole.call) --first;
+  return {first, &whole};
+}
+
 // Estimates how long a command took from the timed ones like it.
 class MeanDurations {
  public:
   explicit MeanDurations(const Run& run) : run_(run) {
+    const bool has_parts =
+        std::ranges::any_of(run.commands, [](const Command& each) { return each.is_part; });
     for (const Command& command : run.commands) {
       if (!command.timed) continue;
       for (const std::uint64_t key : {exact_key(command), loose_key(command)})
         samples_[key].add(command.duration());
+      if (has_parts && command.kernel != kNone) launches_[launch_key(command)].add(command.duration());
     }
+  }
+
+  // A part is never timed itself, so only equal launches outside of any graph tell of it.
+  [[nodiscard]] Nanos of_part(const Command& part) const {
+    const auto found = launches_.find(launch_key(part));
+    return found != launches_.end() ? found->second.mean() : 0;
   }
 
   [[nodiscard]] std::optional<Nanos> of(const Command& command) const {
@@ -82,14 +98,41 @@ class MeanDurations {
            static_cast<std::uint64_t>(run_.calls[command.call].function);
   }
   [[nodiscard]] std::uint64_t exact_key(const Command& command) const {
-    const std::uint64_t size =
-        command.transfer != kNone ? run_.transfers[command.transfer].host.bytes() : command.shape;
-    return loose_key(command) + (size + 1) * 0x9e3779b97f4a7c15ULL;
+    constexpr std::uint64_t kSpread = 0x9e3779b97f4a7c15ULL;
+    std::uint64_t size = size_of(command);
+    // Graphs differ in their nodes.
+    for (const Command& part : parts_of(run_, command)) size = size * kSpread + size_of(part);
+    return loose_key(command) + (size + 1) * kSpread;
+  }
+  [[nodiscard]] std::uint64_t size_of(const Command& command) const {
+    return command.transfer != kNone ? run_.transfers[command.transfer].host.bytes() : command.shape;
+  }
+  static std::uint64_t launch_key(const Command& command) {
+    return std::uint64_t{command.kernel} << 32 | command.shape;
   }
 
   const Run& run_;
   std::unordered_map<std::uint64_t, Samples> samples_;
+  std::unordered_map<std::uint64_t, Samples> launches_;
 };
+
+// Puts the parts at the start of the whole's time, each for as long as it is estimated to take. The whole
+// keeps the rest, which is all of it if nothing is known of any part.
+void share_time_with_parts(Run& run, const MeanDurations& means, Command& whole) {
+  const std::span<const Command> parts = parts_of(run, whole);
+  Nanos estimated = 0;
+  for (const Command& part : parts) estimated = bounded(estimated + means.of_part(part));
+  // Parts can run side by side.
+  const double scale = estimated > whole.duration()
+                           ? static_cast<double>(whole.duration()) / static_cast<double>(estimated)
+                           : 1;
+  for (const Command& each : parts) {
+    Command& part = run.commands[run.index_of(each)];
+    part.start = whole.start;
+    part.end = whole.start = std::min<Nanos>(whole.start + scaled(means.of_part(part), scale), whole.end);
+  }
+  if (estimated > 0) whole.timed = false;
+}
 
 // No driver copies more slowly than 100 MB/s.
 Nanos longest_copy(const Run& run, const Command& command) {
@@ -165,10 +208,15 @@ void estimate_untimed_commands(Run& run) {
         std::min(std::max(command.blocking ? call.start : call.end(), run.ready_time(command)), last);
     const Nanos room = last - command.start;
     const Nanos duration =
-        std::min(means.of(command).value_or(command.blocking ? longest_copy(run, command) : 0), room);
+        command.is_part
+            ? 0
+            : std::min(means.of(command).value_or(command.blocking ? longest_copy(run, command) : 0), room);
     // The rest of a blocking call is latency, some of it before the command and some after.
     if (command.blocking) command.start += (room - duration) / 2;
     command.end = command.start + duration;
+  }
+  for (Command& command : run.commands) {
+    if (run.has_parts(command)) share_time_with_parts(run, means, command);
   }
 }
 

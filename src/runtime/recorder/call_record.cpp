@@ -54,8 +54,7 @@ void CallRecord::start() {
   if (record_ != nullptr) record_->start = log_.now();
 }
 
-void CallRecord::finish(int status) {
-  const Nanos end = log_.now();
+void CallRecord::finish_at(Nanos end, int status) {
   log_.leave_call();
   if (record_ == nullptr) return;
   const Nanos duration = std::max<Nanos>(end - record_->start, 0);

@@ -70,7 +70,9 @@ class CallRecord {
   ~CallRecord();
 
   void start();
-  void finish(int status);
+  void finish(int status) { finish_at(log_.now(), status); }
+  // For a caller that had something urgent to do after the driver returned, at `end`.
+  void finish_at(Nanos end, int status);
   void add_stack();
   // Adds the stack if the budget has room for it.
   void sample_stack();

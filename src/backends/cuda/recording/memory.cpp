@@ -40,12 +40,13 @@ void write_free_memory(Recorder& recorder, runtime::ThreadLog& log, Nanos time, 
 }
 
 void follow_growth(Recorder& recorder, runtime::ThreadLog& log, const MemoryBlock& block, bool is_current) {
+  constexpr std::uint64_t kMinGrowth = 1 << 20;
   auto& readings = runtime::per_process<FreeMemoryReadings>();
   std::unique_lock lock(readings.mutex);
   FreeMemoryReadings::Device& device = readings.devices[block.device];
   device.allocated += block.bytes;
   if (!is_current || !device.has_first ||
-      device.allocated <= device.allocated_at_reading + device.allocated_at_reading / 32)
+      device.allocated < device.allocated_at_reading + std::max(device.allocated_at_reading / 16, kMinGrowth))
     return;
   device.allocated_at_reading = device.allocated;
   const auto first = std::exchange(device.unwritten_first, std::nullopt);

@@ -1,5 +1,6 @@
 #include "backends/cuda/recording/memory_layer.hpp"
 
+#include "backends/cuda/recording/copy_digests.hpp"
 #include "backends/cuda/recording/interop.hpp"
 #include "backends/cuda/recording/memory.hpp"
 #include "backends/cuda/recording/transfers.hpp"
@@ -85,7 +86,8 @@ class MemoryLayer : public api::Layer, ContextListener {
   static constexpr bool is_host_work(api::Function function) {
     return function == api::Function::cuLaunchHostFunc || function == api::Function::cuStreamAddCallback ||
            api::name_of(function).starts_with("cuStreamWaitValue") ||
-           api::name_of(function).starts_with("cuStreamBatchMemOp");
+           api::name_of(function).starts_with("cuStreamBatchMemOp") ||
+           api::name_of(function).starts_with("cuGraphInstantiate");
   }
   static constexpr bool intercepts(api::Function function) {
     return (is_memory_or_module_call(function) && !is_module_call(function)) || is_wait(function) ||

@@ -1,1 +1,1 @@
-add_folder(DEPENDS backends/opencl/api base policies)
+add_folder(DEPENDS backends/opencl/api base calibration policies)

@@ -1,23 +1,9 @@
 #include "backends/opencl/device/identity.hpp"
 
 #include "backends/opencl/api/info.hpp"
+#include "calibration/device_calibration.hpp"
 
 namespace backstall::opencl::device {
-namespace {
-
-std::string key_of(const Identity& device, const std::string& user_layers) {
-  constexpr std::size_t kMaxNameLength = 40;
-  std::string key;
-  for (const char letter : device.name.substr(0, kMaxNameLength)) {
-    const char lower = static_cast<char>(letter | 0x20);
-    key += (letter >= '0' && letter <= '9') || (lower >= 'a' && lower <= 'z') ? letter : '-';
-  }
-  const std::string whole =
-      device.name + '\n' + device.platform + '\n' + device.driver_version + '\n' + user_layers;
-  return key + "-" + std::to_string(std::hash<std::string>()(whole));
-}
-
-}  // namespace
 
 Identity identify(const api::Table& cl, cl_device_id device, const std::string& user_layers) {
   Identity identity;
@@ -34,7 +20,8 @@ Identity identify(const api::Table& cl, cl_device_id device, const std::string& 
       api::info<cl_bool>(cl.clGetDeviceInfo, CL_DEVICE_HOST_UNIFIED_MEMORY, device) != CL_FALSE;
   identity.compute_units = api::info<cl_uint>(cl.clGetDeviceInfo, CL_DEVICE_MAX_COMPUTE_UNITS, device);
   identity.memory_bytes = api::info<cl_ulong>(cl.clGetDeviceInfo, CL_DEVICE_GLOBAL_MEM_SIZE, device);
-  identity.key = key_of(identity, user_layers);
+  identity.key =
+      calibration_key(identity.name, identity.platform + '\n' + identity.driver_version + '\n' + user_layers);
   return identity;
 }
 

@@ -1,0 +1,1 @@
+add_folder(DEPENDS backends/cuda/api calibration platform policies)

@@ -1,0 +1,1 @@
+add_folder(DEPENDS backends/cuda/api backends/cuda/device backends/cuda/state platform policies runtime runtime/objects runtime/recorder settings)
