@@ -315,7 +315,8 @@ class RecordReader {
 
   void command(const RecordView& view, Index call) {
     const auto record = view.as<trace::Command>();
-    Command command{.blocking = (record.flags & trace::Command::kBlocking) != 0,
+    Command command{.is_part = (record.flags & trace::Command::kPart) != 0,
+                    .blocking = (record.flags & trace::Command::kBlocking) != 0,
                     .unordered = (record.flags & trace::Command::kUnordered) != 0,
                     .event_alive = (record.flags & trace::Command::kHasEvent) != 0,
                     .call = call,
