@@ -15,12 +15,18 @@ namespace {
 
 constexpr Nanos kKernelLength = 20 * kMillisecond;
 constexpr std::size_t kSmallBytes = DeviceCalibration::kSmallAllocationBytes;
-// The size exceeds the caches of most processors.
-constexpr std::size_t kTransferBytes = 128 << 20;
+
+// The size exceeds the caches of most processors, unless the device is small.
+std::size_t transfer_size(const api::Table& driver, CUdevice device) {
+  std::size_t total = 0;
+  check_step(driver.cuDeviceTotalMem_v2(&total, device), "asking for the memory's size");
+  return std::min<std::size_t>(128 << 20, total / 16);
+}
 
 class Experiments {
  public:
-  Experiments(const api::Table& driver, CUdevice device) : driver_(driver), session_(driver, device) {}
+  Experiments(const api::Table& driver, CUdevice device)
+      : driver_(driver), session_(driver, device), transfer_bytes_(transfer_size(driver, device)) {}
 
   DeviceCalibration run_all() {
     measure_allocations();
@@ -33,7 +39,7 @@ class Experiments {
   }
 
   DeviceCalibration run_pageable() {
-    std::vector<std::byte> pageable(kTransferBytes, std::byte{1});
+    std::vector<std::byte> pageable(transfer_bytes_, std::byte{1});
     measure_rates(pageable.data(), calibration_.pageable_write_bytes_per_s,
                   calibration_.pageable_read_bytes_per_s);
     return calibration_;
@@ -91,27 +97,28 @@ class Experiments {
 
   void measure_pinned_rates() {
     void* address = nullptr;
-    check_step(driver_.cuMemHostAlloc(&address, kTransferBytes, 0), "allocating pinned memory");
+    check_step(driver_.cuMemHostAlloc(&address, transfer_bytes_, 0), "allocating pinned memory");
     const auto release = [&](void* memory) { driver_.cuMemFreeHost(memory); };
     const std::unique_ptr<void, decltype(release)> pinned(address, release);
     measure_rates(address, calibration_.pinned_write_bytes_per_s, calibration_.pinned_read_bytes_per_s);
   }
 
   void measure_rates(void* host, std::int64_t& upload, std::int64_t& download) const {
-    const DeviceMemory memory(driver_, kTransferBytes);
+    const DeviceMemory memory(driver_, transfer_bytes_);
     const auto rate = [&](auto transfer) {
       const Nanos time = median_time(5, [&] {
         check_step(transfer(), "a transfer");
         session_.finish();
       });
-      return static_cast<std::int64_t>(static_cast<double>(kTransferBytes) / to_seconds(time));
+      return static_cast<std::int64_t>(static_cast<double>(transfer_bytes_) / to_seconds(time));
     };
-    upload = rate([&] { return driver_.cuMemcpyHtoD_v2(memory.address(), host, kTransferBytes); });
-    download = rate([&] { return driver_.cuMemcpyDtoH_v2(host, memory.address(), kTransferBytes); });
+    upload = rate([&] { return driver_.cuMemcpyHtoD_v2(memory.address(), host, transfer_bytes_); });
+    download = rate([&] { return driver_.cuMemcpyDtoH_v2(host, memory.address(), transfer_bytes_); });
   }
 
   const api::Table& driver_;
   Session session_;
+  std::size_t transfer_bytes_;
   DeviceCalibration calibration_;
 };
 
