@@ -14,6 +14,14 @@ bool mostly_untouched(std::span<std::byte> range);
 // see, so the memory must be Backstall's own.
 void prefer_huge_pages(std::span<std::byte> range);
 
+// The same for memory of the program's that is about to be filled. It acts only if the range makes up nearly
+// all of one private, anonymous mapping, and then on that whole mapping, so that none is split. It respects a
+// program that has refused huge pages.
+void prefer_huge_pages_for_whole_mapping(std::span<std::byte> range);
+
+// False if a part of the range has no mapping.
+bool is_mapped(std::span<std::byte> range);
+
 // Makes the range's pages present and writable. Its contents stay as they are.
 void prefault(std::span<std::byte> range);
 

@@ -26,4 +26,19 @@ std::vector<Chunk> split_into_chunks(const Triple& region, std::size_t element_s
   return chunks;
 }
 
+std::array<Chunk, 2> split_off_end(const Triple& region, std::size_t element_size, std::size_t end_bytes) {
+  std::size_t axis = 2;
+  while (axis > 0 && region.at(axis) == 1) --axis;
+  const std::size_t steps = region.at(axis);
+  const std::size_t bytes_per_step = region[0] * region[1] * region[2] * element_size / steps;
+  const auto part = [&](std::size_t first, std::size_t count) {
+    Chunk chunk{{}, region, first * bytes_per_step, count * bytes_per_step};
+    chunk.origin.at(axis) = first;
+    chunk.region.at(axis) = count;
+    return chunk;
+  };
+  const std::size_t end_steps = std::max<std::size_t>(end_bytes / bytes_per_step, 1);
+  return {part(0, steps - end_steps), part(steps - end_steps, end_steps)};
+}
+
 }  // namespace backstall::policies

@@ -2,10 +2,21 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "policies/staged_copy.hpp"
 
 namespace backstall::policies {
+
+double trial_rate(std::size_t bytes, const std::function<bool()>& copy) {
+  Nanos best = std::numeric_limits<Nanos>::max();
+  for (int round = 0; round < 3; ++round) {
+    const Nanos start = platform::monotonic_time();
+    if (!copy()) return 0;
+    if (round > 0) best = std::min(best, platform::monotonic_time() - start);
+  }
+  return static_cast<double>(bytes) / to_seconds(std::max<Nanos>(best, 1));
+}
 
 std::uint64_t TransferKind::key() const {
   return std::uint64_t{variant} << 8 | static_cast<std::uint64_t>(std::bit_width(bytes)) << 1 |

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <unordered_map>
 
@@ -19,6 +20,16 @@ inline constexpr std::uint64_t kMinStagedBytes = std::uint64_t{64} << 10;
 // From this size on, staging is tried first if pinned memory is much faster. A smaller transfer is staged
 // only once probes have shown that it pays.
 inline constexpr std::uint64_t kMinBytesStagedAtOnce = std::uint64_t{1} << 20;
+// Letting a large transfer through would cost much of what the fix gains, so a probe lets only its end
+// through.
+inline constexpr std::uint64_t kProbeBytes = std::uint64_t{4} << 20;
+inline constexpr std::uint64_t kMinPartlyProbedBytes = 3 * kProbeBytes;
+// A trial of the rates moves this much of the program's first large transfer.
+inline constexpr std::size_t kTrialBytes = std::size_t{4} << 20;
+
+// For a trial: the bytes per second of the better of two rounds of `copy`, after one that warms up. 0 if it
+// returns false.
+double trial_rate(std::size_t bytes, const std::function<bool()>& copy);
 
 // In bytes per second; 0 if the driver refused.
 struct TransferRates {

@@ -36,7 +36,7 @@ struct Registry {
 };
 
 std::atomic<int> watched_threads{0};
-std::array<std::atomic<void (*)()>, 4> own_threads_stops{};
+std::array<std::atomic<void (*)()>, 8> own_threads_stops{};
 std::atomic<void (*)()> exit_handler{nullptr};
 std::atomic<YieldHandler> yield_handler{nullptr};
 

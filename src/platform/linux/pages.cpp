@@ -1,14 +1,25 @@
 #include "platform/pages.hpp"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <array>
+#include <cinttypes>
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
 #include <vector>
+
+#include "platform/file.hpp"
+#include "platform/linux/private_descriptors.hpp"
 
 namespace backstall::platform {
 namespace {
+
+constexpr std::size_t kHugePageSize = std::size_t{2} << 20;
 
 std::size_t misalignment(const std::byte* address, std::size_t alignment) {
   return reinterpret_cast<std::uintptr_t>(address) % alignment;
@@ -16,6 +27,41 @@ std::size_t misalignment(const std::byte* address, std::size_t alignment) {
 
 std::byte* page_of(std::byte* address) {
   return address - misalignment(address, static_cast<std::size_t>(getpagesize()));
+}
+
+// The kernel's line for the mapping that holds the address, or for the next one. Listing a mapping takes
+// about a microsecond and a process may have thousands, so this reads no further than it must.
+std::string line_of_mapping(std::uintptr_t address) {
+  std::string found;
+  with_private_descriptors([&] {
+    std::error_code ignored;
+    const File maps = File::open_to_read("/proc/self/maps", ignored);
+    if (!maps) return;
+    std::array<char, 4096> buffer{};
+    std::string line;
+    for (std::uint64_t offset = 0; const std::size_t count = maps.read_at(offset, buffer); offset += count) {
+      for (const char letter : std::span(buffer).first(count)) {
+        line += letter;
+        if (letter != '\n') continue;
+        if (std::strtoull(line.c_str() + line.find('-') + 1, nullptr, 16) > address) return found.swap(line);
+        line.clear();
+      }
+    }
+  });
+  return found;
+}
+
+// Empty unless the address is in a private, writable mapping with neither a file nor a name.
+std::span<std::byte> anonymous_mapping_at(std::byte* inside) {
+  const auto address = reinterpret_cast<std::uintptr_t>(inside);
+  const std::string line = line_of_mapping(address);
+  std::uintptr_t start = 0;
+  std::uintptr_t end = 0;
+  int length = 0;
+  const int fields =
+      std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR " rw-p 00000000 00:00 0 %n", &start, &end, &length);
+  if (fields != 2 || static_cast<std::size_t>(length) != line.size() || start > address) return {};
+  return {inside - (address - start), end - start};
 }
 
 }  // namespace
@@ -32,10 +78,35 @@ bool mostly_untouched(std::span<std::byte> range) {
 }
 
 void prefer_huge_pages(std::span<std::byte> range) {
-  constexpr std::size_t kHugePageSize = std::size_t{2} << 20;
   const std::size_t lead = (kHugePageSize - misalignment(range.data(), kHugePageSize)) % kHugePageSize;
   if (range.size() < lead + kHugePageSize) return;
   madvise(range.data() + lead, (range.size() - lead) / kHugePageSize * kHugePageSize, MADV_HUGEPAGE);
+}
+
+void prefer_huge_pages_for_whole_mapping(std::span<std::byte> range) {
+  constexpr int kCollapse = 25;  // MADV_COLLAPSE, of Linux 6.1.
+  static const bool kTakesAdvice =
+      read_small_file("/sys/kernel/mm/transparent_hugepage/enabled").value_or("").find("[madvise]") !=
+      std::string::npos;
+  if (!kTakesAdvice || range.size() < 4 * kHugePageSize) return;
+  std::byte* middle = range.data() + range.size() / 2;
+  middle -= misalignment(middle, kHugePageSize);
+  const std::span<std::byte> mapping = anonymous_mapping_at(middle);
+  // The rest of the mapping may get huge pages too, so it must be too small to matter.
+  if (mapping.empty() || mapping.data() + kHugePageSize < range.data() ||
+      mapping.data() + mapping.size() > range.data() + range.size() + kHugePageSize)
+    return;
+  // Collapsing changes no mapping. It fails after MADV_NOHUGEPAGE, which the advice would override, and where
+  // no huge page is to be had.
+  prefault({middle, 1});
+  if (madvise(middle, kHugePageSize, kCollapse) == 0) madvise(mapping.data(), mapping.size(), MADV_HUGEPAGE);
+}
+
+// With MS_ASYNC the call only checks the range. The C library's msync is a cancellation point.
+bool is_mapped(std::span<std::byte> range) {
+  std::byte* first = page_of(range.data());
+  return syscall(SYS_msync, first, static_cast<std::size_t>(range.data() - first) + range.size(), MS_ASYNC) ==
+         0;
 }
 
 void prefault(std::span<std::byte> range) {

@@ -22,6 +22,16 @@ bool mostly_untouched(std::span<std::byte> range) {
 
 // Large pages take a privilege, and must be asked for when the memory is allocated.
 void prefer_huge_pages(std::span<std::byte> /*range*/) {}
+void prefer_huge_pages_for_whole_mapping(std::span<std::byte> /*range*/) {}
+
+bool is_mapped(std::span<std::byte> range) {
+  MEMORY_BASIC_INFORMATION region{};
+  for (std::byte* at = range.data(); at < range.data() + range.size();
+       at = static_cast<std::byte*>(region.BaseAddress) + region.RegionSize) {
+    if (VirtualQuery(at, &region, sizeof region) == 0 || region.State != MEM_COMMIT) return false;
+  }
+  return true;
+}
 
 // No call does this, so it writes to each page. The write is atomic, as another thread may be filling the
 // page.

@@ -1,7 +1,5 @@
 #include "backends/opencl/device/chunks.hpp"
 
-#include <algorithm>
-
 namespace backstall::opencl::device {
 
 api::Transfer transfer_of_chunk(const api::Transfer& whole, const policies::Chunk& chunk,
@@ -23,25 +21,20 @@ api::Transfer transfer_of_chunk(const api::Transfer& whole, const policies::Chun
 std::pair<api::Transfer, api::Transfer> split_off_end(const api::Transfer& whole,
                                                       const api::MemoryShape& shape, std::size_t end_bytes) {
   const HostRegion host = whole.host(shape);
-  std::size_t axis = 2;
-  while (axis > 0 && whole.region.at(axis) == 1) --axis;
-  const std::size_t steps = whole.region.at(axis);
-  const std::size_t bytes_per_step = host.bytes() / steps;
-  const policies::Triple host_strides{bytes_per_step, host.row_pitch, host.slice_pitch};
-  const auto part = [&](std::size_t first, std::size_t count) {
-    policies::Chunk chunk{.region = whole.region};
-    chunk.origin.at(axis) = first;
-    chunk.region.at(axis) = count;
-    api::Transfer result = transfer_of_chunk(whole, chunk, host.data() + first * host_strides.at(axis));
+  const std::size_t element_size = host.row_bytes / whole.region[0];
+  const auto part = [&](const policies::Chunk& chunk) {
+    const auto [x, y, z] = chunk.origin;
+    api::Transfer result = transfer_of_chunk(
+        whole, chunk, host.data() + x * element_size + y * host.row_pitch + z * host.slice_pitch);
     // A part of a single row needs no pitches, and those of the whole might not suit it.
-    if (axis > 0) {
+    if (whole.region[1] * whole.region[2] > 1) {
       result.host_row_pitch = whole.host_row_pitch;
       result.host_slice_pitch = whole.host_slice_pitch;
     }
     return result;
   };
-  const std::size_t end_steps = std::max<std::size_t>(end_bytes / bytes_per_step, 1);
-  return {part(0, steps - end_steps), part(steps - end_steps, end_steps)};
+  const auto [start, end] = policies::split_off_end(whole.region, element_size, end_bytes);
+  return {part(start), part(end)};
 }
 
 }  // namespace backstall::opencl::device

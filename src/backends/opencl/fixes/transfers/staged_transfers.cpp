@@ -11,10 +11,8 @@
 namespace backstall::opencl::fixes {
 namespace {
 
-// Letting a large transfer through would cost much of what the fix gains, so a probe lets only its end
-// through.
-constexpr std::uint64_t kProbeBytes = std::uint64_t{4} << 20;
-constexpr std::uint64_t kMinPartlyProbedBytes = 3 * kProbeBytes;
+using policies::kMinPartlyProbedBytes;
+using policies::kProbeBytes;
 
 // Keeps other threads' commands from being enqueued between the chunks.
 class QueueReservation {

@@ -7,25 +7,11 @@
 #include "backends/opencl/device/staging.hpp"
 #include "backends/opencl/fixes/transfers/staging_lease.hpp"
 #include "backends/opencl/state/object_states.hpp"
-#include "platform/clock.hpp"
-#include "policies/gain_meter.hpp"
+#include "policies/stopwatch.hpp"
 
 namespace backstall::opencl::fixes {
 
-// The CPU time is the whole process's, as threads of ours or of the driver's do the copying.
-class Stopwatch {
- public:
-  [[nodiscard]] policies::WorkSample sample(std::uint64_t bytes) const {
-    const Nanos wall = platform::monotonic_time() - start_;
-    // A coarse CPU clock says nothing about a short transfer, which is then judged by its wall time.
-    const bool knows_cpu = wall >= 2 * platform::cpu_clock_resolution();
-    return {wall, knows_cpu ? platform::process_cpu_time() - cpu_at_start_ : 0, static_cast<double>(bytes)};
-  }
-
- private:
-  Nanos cpu_at_start_ = platform::process_cpu_time();
-  Nanos start_ = platform::monotonic_time();
-};
+using policies::Stopwatch;
 
 // It holds the lease on the threads and the pinned memory, if no other thread does.
 class Stager {

@@ -1,28 +1,21 @@
 #include "backends/opencl/fixes/transfers/staging_trial.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <vector>
 
 #include "backends/opencl/device/chunks.hpp"
 #include "backends/opencl/device/pinned_memory.hpp"
-#include "platform/clock.hpp"
 #include "policies/chunks.hpp"
 
 namespace backstall::opencl::fixes {
 namespace {
 
-constexpr std::size_t kTrialBytes = std::size_t{4} << 20;
+using policies::kTrialBytes;
 
-// The better of two rounds, after one that warms up.
 double rate_of(const api::Table& cl, cl_command_queue queue, const api::Transfer& part, std::size_t bytes) {
-  Nanos best = std::numeric_limits<Nanos>::max();
-  for (int round = 0; round < 3; ++round) {
-    const Nanos start = platform::monotonic_time();
-    if (part.enqueue(cl, queue, true, nullptr) != CL_SUCCESS || cl.clFinish(queue) != CL_SUCCESS) return 0;
-    if (round > 0) best = std::min(best, platform::monotonic_time() - start);
-  }
-  return static_cast<double>(bytes) / to_seconds(std::max<Nanos>(best, 1));
+  return policies::trial_rate(bytes, [&] {
+    return part.enqueue(cl, queue, true, nullptr) == CL_SUCCESS && cl.clFinish(queue) == CL_SUCCESS;
+  });
 }
 
 policies::TransferRates measure_on(const api::Table& cl, const api::Table& driver, cl_context context,
