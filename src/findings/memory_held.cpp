@@ -39,6 +39,8 @@ void find_tiny_buffers(const AnalysisContext& context, Findings& findings) {
   }
   const Call& example = run.calls[run.allocations[alive.back()].created];
   if (run.processes[run.process_of(example)].lost_calls) return;
+  // A driver that hands out plain addresses cuts small allocations from large ones by itself.
+  if (run.api_of(example).has(trace::ApiInfo::kRawPointers)) return;
   findings.push_back({
       .title = fmt::format(
           "{} of {} on average were alive at once; each takes the driver far more memory than it holds",

@@ -31,7 +31,8 @@ struct Module : Object {
 
 std::string compiled(const std::string& image) {
   if (image.starts_with(kElfMagic)) return image;
-  require(image.find(".entry") != std::string::npos, CUDA_ERROR_INVALID_IMAGE);
+  const bool is_fat_binary = image.starts_with("\x50\xed\x55\xba");
+  require(is_fat_binary || image.find(".entry") != std::string::npos, CUDA_ERROR_INVALID_IMAGE);
   spin_for(setting("jit_ms") * 1'000'000);
   return std::string(kElfMagic) + image;
 }

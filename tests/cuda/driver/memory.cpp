@@ -17,6 +17,7 @@ constexpr std::size_t kGranularity = 2 << 20;
 
 auto& allocations = *new std::map<CUdeviceptr, Allocation>;
 auto& reservations = *new std::map<CUdeviceptr, std::shared_ptr<void>>;
+auto& opened_handles = *new std::map<std::size_t, CUdeviceptr>;
 auto& used_device_bytes = *new std::map<CUdevice, long long>;
 
 CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
@@ -86,7 +87,10 @@ bool get_attribute(const Allocation& allocation, CUdeviceptr address, int attrib
     case CU_POINTER_ATTRIBUTE_BUFFER_ID: return give(allocation.id);
     case CU_POINTER_ATTRIBUTE_IS_MANAGED: return give(is_managed ? 1U : 0U);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return give(allocation.device);
-    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return give(allocation.address);
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return give(is_known ? 3U : 0U);
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+      return give(allocation.is_virtual ? std::prev(reservations.upper_bound(address))->first
+                                        : allocation.address);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return give(allocation.size);
     case CU_POINTER_ATTRIBUTE_MAPPED: return give(is_known ? 1U : 0U);
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
@@ -253,6 +257,17 @@ API(cuMemUnmap, CUdeviceptr address, std::size_t size) {
   require(is_allocated(address, size));
   allocations.erase(allocations.lower_bound(address), allocations.lower_bound(address + size));
 }
+
+// The handle is a size. Like the real driver, this gives the same address for the same handle.
+API(cuIpcOpenMemHandle_v2, CUdeviceptr* address, CUipcMemHandle handle) {
+  std::size_t size = 0;
+  std::memcpy(&size, &handle, sizeof size);
+  CUdeviceptr& opened = opened_handles[size];
+  if (opened == 0) opened = allocate_now(MemoryKind::kDevice, size);
+  out(address) = opened;
+}
+
+API(cuIpcCloseMemHandle, CUdeviceptr address) { require(allocations.contains(address)); }
 
 API(cuMemGetInfo_v2, std::size_t* free, std::size_t* total) {
   out(total) = setting("memory_mb") << 20;

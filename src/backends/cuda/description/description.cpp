@@ -27,11 +27,6 @@ std::uint32_t traits_of(Function function) {
     case Function::cuMemAllocAsync:
     case Function::cuMemAllocFromPoolAsync:
     case Function::cuMemFreeAsync: return FunctionInfo::kUsesPool;
-    // With lazy loading, a module's code reaches the device in one of these.
-    case Function::cuModuleGetFunction:
-    case Function::cuLibraryGetKernel:
-    case Function::cuLibraryGetModule:
-    case Function::cuKernelGetFunction: return FunctionInfo::kMayCompile;
     case Function::cuDevicePrimaryCtxRetain:
     case Function::cuStreamCreate:
     case Function::cuStreamCreateWithPriority:

@@ -1,0 +1,340 @@
+// Scenarios for the recording of memory, copies, modules and the objects of a graphics API.
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+
+#include "tests/cuda/scenario.hpp"
+
+namespace scenario::memory_records {
+namespace {
+
+constexpr std::size_t kChunk = 2 * kMebibyte;
+
+CUdeviceptr device_memory(std::size_t size) {
+  CUdeviceptr address = 0;
+  check(cuMemAlloc_v2(&address, size));
+  return address;
+}
+
+void fill(const Memory& memory, unsigned seed) {
+  std::ranges::copy(pattern(memory.size(), seed), memory.data());
+}
+
+// Each kind has a size of its own, so the peak tells which were counted.
+SCENARIO(memory_kinds) {
+  const std::array all{Memory(kMebibyte),
+                       Memory(2 * kMebibyte, Memory::kManaged),
+                       Memory(4 * kMebibyte, Memory::kPooled),
+                       Memory(8 * kMebibyte, Memory::kVirtual),
+                       Memory(64 * kMebibyte, Memory::kPinned),
+                       Memory(65 * kMebibyte, Memory::kRegistered)};
+  CUdeviceptr address = 0;
+  std::size_t pitch = 0;
+  check(cuMemAllocPitch_v2(&address, &pitch, 1000, 16 << 10, 4));
+  CUarray array = nullptr;
+  const CUDA_ARRAY_DESCRIPTOR shape{2048, 1024, CU_AD_FORMAT_FLOAT, 4};
+  check(cuArrayCreate_v2(&array, &shape));
+  const std::size_t shared = 128 * kMebibyte;
+  CUipcMemHandle handle{};
+  std::memcpy(&handle, &shared, sizeof shared);
+  check(cuIpcOpenMemHandle_v2(&address, handle, 0));
+  gpu.work(0);
+}
+
+// Allocates 8 MiB, lets go of it in the way that is named, and allocates 16 MiB.
+SCENARIO(memory_lifetime) {
+  const std::string& way = word(0);
+  CUdeviceptr range = 0;
+  CUmemGenericAllocationHandle handle = 0;
+  CUcontext context = nullptr;
+  if (way.starts_with("virtual")) {
+    const CUmemAllocationProp properties{1, CU_MEM_HANDLE_TYPE_NONE, {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+    check(cuMemAddressReserve(&range, 4 * kChunk, 0, 0, 0));
+    for (int chunk = 0; chunk < 4; ++chunk) {
+      check(cuMemCreate(&handle, kChunk, &properties, 0));
+      check(cuMemMap(range + chunk * kChunk, kChunk, 0, handle, 0));
+      if (way != "virtual-unmapped") check(cuMemRelease(handle));
+    }
+    if (way != "virtual-released") check(cuMemUnmap(range, 4 * kChunk));
+  } else if (way == "pooled-free") {
+    check(cuMemAllocAsync(&range, 4 * kChunk, nullptr));
+    gpu.work(50);
+    check(cuMemsetD8Async(range, 0, 4 * kChunk, nullptr));
+    check(cuMemFreeAsync(range, nullptr));
+  } else if (way == "failed-free") {
+    say("free", cuMemFreeHost(reinterpret_cast<void*>(device_memory(4 * kChunk))));  // NOLINT(*-int-to-ptr)
+  } else if (way == "reset") {
+    device_memory(4 * kChunk);
+    check(cuDevicePrimaryCtxReset_v2(0));
+    check(cuDevicePrimaryCtxRetain(&context, 0));
+  } else {
+    check(cuCtxCreate_v2(&context, 0, 0));
+    check(way == "destroy" ? cuMemAlloc_v2(&range, 4 * kChunk)
+                           : cuMemAllocAsync(&range, 4 * kChunk, nullptr));
+    check(cuCtxDestroy_v2(context));
+  }
+  gpu.make_current();
+  device_memory(8 * kChunk);
+  check(cuCtxSynchronize());
+}
+
+SCENARIO(memory_too_much) {
+  CUdeviceptr address = 0;
+  say("allocate", cuMemAlloc_v2(&address, std::size_t{3} << 40));
+}
+
+SCENARIO(memory_invalid_calls) {
+  const Memory device(kMebibyte);
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+  say("allocate", cuMemAlloc_v2(nullptr, 16));
+  say("array", cuArrayCreate_v2(nullptr, nullptr));
+  say("free", cuMemFree_v2(device.address() + 8));
+  say("upload", cuMemcpyHtoD_v2(device.address(), nullptr, kMebibyte));
+  say("rectangle", cuMemcpy2D_v2(nullptr));
+  say("map", cuGraphicsMapResources(3, nullptr, nullptr));
+  say("load", cuModuleLoadData(&module, nullptr));
+  say("file", cuModuleLoad(&module, "missing.ptx"));
+  say("look up", cuModuleGetFunction(&function, gpu.module(), nullptr));
+}
+
+// Each copy has a size of its own.
+SCENARIO(memory_copies) {
+  const Memory device(kMebibyte), other(kMebibyte), managed(kMebibyte, Memory::kManaged);
+  const Memory pageable(kMebibyte, Memory::kPageable), pinned(kMebibyte, Memory::kPinned);
+  const Memory registered(kMebibyte, Memory::kRegistered);
+  fill(pageable, 1);
+  check(cuMemsetD8_v2(device.address(), 1, kMebibyte));
+  check(cuMemsetD32Async(other.address(), 2, kMebibyte / 4, nullptr));
+  check(cuMemcpyHtoD_v2(device.address() + 64, pageable.data(), 100'001));
+  check(cuMemcpyDtoHAsync_v2(pinned.data() + 64, device.address(), 100'002, nullptr));
+  check(cuMemcpy(registered.address(), device.address(), 100'003));
+  check(cuMemcpyAsync(managed.address(), pageable.address(), 100'004, nullptr));
+  check(cuMemcpy(pinned.address(), pageable.address(), 100'005));
+  check(cuMemcpyDtoD_v2(other.address(), device.address(), 100'006));
+  check(cuMemcpyHtoD_v2_ptds(other.address(), pinned.data(), 100'007));
+  CUarray array = nullptr;
+  const CUDA_ARRAY_DESCRIPTOR shape{64, 64, CU_AD_FORMAT_FLOAT, 1};
+  check(cuArrayCreate_v2(&array, &shape));
+  const CUDA_MEMCPY2D rectangle{.srcMemoryType = CU_MEMORYTYPE_HOST,
+                                .srcHost = pageable.data(),
+                                .srcPitch = 1024,
+                                .dstMemoryType = CU_MEMORYTYPE_ARRAY,
+                                .dstArray = array,
+                                .WidthInBytes = 200,
+                                .Height = 10};
+  check(cuMemcpy2D_v2(&rectangle));
+  const CUDA_MEMCPY3D box{.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                          .srcDevice = device.address(),
+                          .srcPitch = 128,
+                          .srcHeight = 16,
+                          .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                          .dstDevice = pageable.address(),
+                          .dstPitch = 256,
+                          .dstHeight = 16,
+                          .WidthInBytes = 100,
+                          .Height = 10,
+                          .Depth = 3};
+  check(cuMemcpy3D_v2(&box));
+  const auto stream = new_stream();
+  std::array to{device.address(), pinned.address()}, from{registered.address(), other.address()};
+  std::array<std::size_t, 2> sizes{4000, 5000};
+  std::array<int, 6> attributes{CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  std::size_t first = 0;
+  check(cuMemcpyBatchAsync_v2(to.data(), from.data(), sizes.data(), 2, &attributes, &first, 1, stream.get()));
+  check(cuCtxSynchronize());
+  const PrimaryContext second(1);
+  const Memory remote(kMebibyte);
+  check(cuMemcpyPeer(remote.address(), second.context(), device.address(), gpu.context(), 6000));
+  say_hash("remote", read_all(remote));
+  gpu.make_current();
+  say_hash("pageable", pageable.bytes());
+}
+
+// A copy behind a kernel that ends only once the program has gone on. A call that blocks would hang.
+SCENARIO(memory_behind_kernel) {
+  const Memory device(kMebibyte), pinned(kMebibyte, Memory::kPinned);
+  const HostFlag flag;
+  gpu.wait_for(flag);
+  check(cuMemcpyHtoDAsync_v2(device.address(), pinned.data(), kMebibyte, nullptr));
+  check(cuMemcpyDtoHAsync_v2(pinned.data(), device.address(), kMebibyte, nullptr));
+  check(cuMemsetD8_v2(device.address(), 0, kMebibyte));
+  device_memory(64 * kMebibyte);
+  flag.set();
+  say("wait", cuCtxSynchronize());
+}
+
+SCENARIO(memory_blocking) {
+  const Memory device(kMebibyte), pinned(kMebibyte, Memory::kPinned);
+  for (int round = 0; round < 4; ++round) {
+    gpu.work(15);
+    check(cuMemcpyDtoH_v2(pinned.data(), device.address(), 4));
+    gpu.work(15);
+    check(cuMemcpyHtoD_v2(device.address(), pinned.data(), 4));
+  }
+}
+
+SCENARIO(memory_in_capture) {
+  const Memory device(kMebibyte), pinned(kMebibyte, Memory::kPinned);
+  const auto stream = new_stream(CU_STREAM_NON_BLOCKING);
+  const auto graph = capture_graph(stream.get(), [&] {
+    CUdeviceptr scratch = 0;
+    check(cuMemAllocAsync(&scratch, 8 * kMebibyte, stream.get()));
+    check(cuMemcpyHtoDAsync_v2(device.address(), pinned.data(), kMebibyte, stream.get()));
+    check(cuMemFreeAsync(scratch, stream.get()));
+  });
+  say("invalidated", test_cuda::count("invalidated captures"));
+}
+
+// Moves 1 MiB in each of 24 rounds, in the way that is named, from or to the kind of memory that is named.
+SCENARIO(memory_rounds) {
+  const std::string& way = word(0);
+  const Memory device(kMebibyte), other(kMebibyte);
+  const Memory host(kMebibyte, word(1) == "pinned" ? Memory::kPinned : Memory::kPageable);
+  const auto upload = [&] { check(cuMemcpyHtoDAsync_v2(device.address(), host.data(), kMebibyte, nullptr)); };
+  const auto download = [&] {
+    check(cuMemcpyDtoHAsync_v2(host.data(), device.address(), kMebibyte, nullptr));
+  };
+  const auto wait = [] { check(cuStreamSynchronize(nullptr)); };
+  const auto change = [](void* bytes) { ++static_cast<char*>(bytes)[0]; };
+  const auto event = new_event();
+  const HostFlag flag;
+  fill(host, 1);
+  upload();
+  wait();
+  if (way == "filled-in-stream") gpu.wait_for(flag);
+  for (unsigned round = 0; round < 24; ++round) {
+    if (way != "same-download") gpu.mix_into(device.address(), other.address(), kMebibyte, round + 1);
+    if (way == "filled-in-stream") {
+      check(cuLaunchHostFunc(nullptr, change, host.data()));
+      upload();
+      continue;
+    }
+    if (way == "same-upload") {
+      upload();
+    } else if (way == "cleared-after-event") {
+      download();
+      check(cuEventRecord(event.get(), nullptr));
+      check(cuEventSynchronize(event.get()));
+      std::ranges::fill(host.bytes(), 0);
+    } else {
+      download();
+      wait();
+      // The samples miss this byte.
+      if (way == "changed-trip") ++host.data()[1000];
+      if (way != "same-download") upload();
+    }
+    wait();
+  }
+  flag.set();
+  wait();
+}
+
+// Allocates in each of 40 rounds, and frees as is named.
+SCENARIO(memory_loop) {
+  std::vector<CUdeviceptr> kept;
+  for (int round = 0; round < 40; ++round) {
+    if (word(0) != "up-front") {
+      kept.push_back(device_memory(kMebibyte));
+    } else if (round == 0) {
+      while (kept.size() < 1200) kept.push_back(device_memory(kept.size() < 40 ? kMebibyte : 512));
+      check(cuMemsetD8_v2(kept.front(), 0, kMebibyte));
+    }
+    gpu.mix_into(kept.back(), kept.back(), 4, 1);
+    if (word(0) == "each-round") check(cuMemFree_v2(kept.back()));
+  }
+  check(cuCtxSynchronize());
+  if (word(0) != "at-the-end") return;
+  for (const CUdeviceptr address : kept) check(cuMemFree_v2(address));
+}
+
+// A fat binary with PTX, and with machine code for one compute capability.
+std::string fat_binary(std::uint32_t capability) {
+  const std::array<std::uint32_t, 20> words{0xba55ed50, 0x100001, 64, 0,  1, 32, 0, 0, 0, 0,
+                                            0,          50,       2,  32, 0, 0,  0, 0, 0, capability};
+  return {reinterpret_cast<const char*>(words.data()), sizeof words};
+}
+
+// Loads modules in the way that is named.
+SCENARIO(memory_modules) {
+  const std::string& way = word(0);
+  int major = 0;
+  check(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
+  std::ofstream("kernels.ptx") << kPtx << "// From a file";
+  for (unsigned round = 0; round < (way == "kept" ? 20 : 12); ++round) {
+    std::string image = kPtx + std::string("// Another text ");
+    if (way == "different" || way == "linked-different") image += std::string(round + 1, 'x');
+    if (way == "machine-code") image.insert(0, "\177ELF");
+    if (way.starts_with("fat")) image = fat_binary(10 * (way == "fat-for-this" ? major : major - 1));
+    CUmodule module = nullptr;
+    if (way.starts_with("linked")) {
+      CUlinkState link = nullptr;
+      void* linked = nullptr;
+      check(cuLinkCreate_v2(0, nullptr, nullptr, &link));
+      check(cuLinkAddData_v2(link, CU_JIT_INPUT_PTX, image.data(), image.size(), "", 0, nullptr, nullptr));
+      check(cuLinkComplete(link, &linked, nullptr));
+      check(cuModuleLoadData(&module, linked));
+      check(cuLinkDestroy(link));
+    } else if (way == "file") {
+      check(cuModuleLoad(&module, "kernels.ptx"));
+    } else {
+      int max_registers = 0;
+      auto* value = reinterpret_cast<void*>(
+          std::uintptr_t{way == "options" ? 32 + round : 32});  // NOLINT(*-int-to-ptr)
+      check(cuModuleLoadDataEx(&module, image.c_str(), 1, &max_registers, &value));
+    }
+    gpu.work(0);
+    check(cuCtxSynchronize());
+    if (way != "kept") check(cuModuleUnload(module));
+  }
+}
+
+void launch(const void* kernel) {
+  check(cuLaunchKernel(static_cast<CUfunction>(const_cast<void*>(kernel)), 1, 1, 1, 32, 1, 1, 0, nullptr,
+                       nullptr, nullptr));
+  check(cuCtxSynchronize());
+}
+
+// Launches each kernel that is named from a module of its own, and the last one also from a library.
+SCENARIO(memory_kernel_names) {
+  std::string image;
+  for (std::size_t index = 1; index <= number(0); ++index) {
+    image = ".entry " + word(index);
+    CUmodule module = nullptr;
+    CUfunction function = nullptr;
+    check(cuModuleLoadData(&module, image.c_str()));
+    check(cuModuleGetFunction(&function, module, word(index).c_str()));
+    launch(function);
+    check(cuModuleUnload(module));
+  }
+  CUlibrary library = nullptr;
+  CUkernel kernel = nullptr;
+  CUfunction function = nullptr;
+  check(cuLibraryLoadData(&library, image.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+  check(cuLibraryGetKernel(&kernel, library, word(number(0)).c_str()));
+  launch(kernel);
+  check(cuKernelGetFunction(&function, kernel));
+  launch(function);
+}
+
+// Maps two objects in each of 12 frames, with one call or with two.
+SCENARIO(memory_interop) {
+  std::array<CUgraphicsResource, 2> resources{};
+  check(cuGraphicsGLRegisterBuffer(resources.data(), 1024, 0));
+  check(cuGraphicsGLRegisterImage(&resources[1], 64, 0, 0));
+  const unsigned each = word(0) == "apart" ? 1 : 2;
+  for (int frame = 0; frame < 12; ++frame) {
+    for (unsigned first = 0; first < 2; first += each)
+      check(cuGraphicsMapResources(each, &resources.at(first), nullptr));
+    CUdeviceptr address = 0;
+    check(cuGraphicsResourceGetMappedPointer_v2(&address, nullptr, resources[0]));
+    gpu.mix_into(address, address, 64, 1);
+    check(cuGraphicsUnmapResources(2, resources.data(), nullptr));
+    check(cuCtxSynchronize());
+  }
+  for (CUgraphicsResource resource : resources) check(cuGraphicsUnregisterResource(resource));
+}
+
+}  // namespace
+}  // namespace scenario::memory_records
