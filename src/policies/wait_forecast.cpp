@@ -10,7 +10,6 @@ void plan_for_coarse_timer(WaitForecast& forecast, const WaitHistory& history, N
   forecast.schedule = history.schedule(resolution);
   // Other work's length is only a guess at this one's.
   if (forecast.is_new_work && resolution > kMaxLossOnGuess) forecast.schedule.expected = 0;
-  forecast.usual_length = history.mean();
   // The timer leaves about one step of each wait to be polled through.
   const Nanos polled = history.mean() - forecast.schedule.expected + resolution;
   forecast.wants_callback = history.mean() >= kMinWaitWorthWakingFrom && polled > history.mean() / 5;
@@ -32,6 +31,7 @@ WaitForecast WaitForecaster::forecast(const void* queue, std::uint64_t work_sign
   const WaitHistory& of_work = by_work_.of(result.work_key);
   const WaitHistory& best = of_work.empty() ? of_queue : of_work;
   result.is_new_work = of_work.empty();
+  result.usual_length = best.mean();
   // If plenty of work is queued behind the command, the device stays busy even if this thread wakes late.
   const Nanos slack = of_queue.mean() * static_cast<Nanos>(std::min<std::uint64_t>(commands_behind, 1024));
   const BackoffSchedule without_spinning{

@@ -6,6 +6,7 @@
 #include "policies/short_waits.hpp"
 #include "policies/spin_evidence.hpp"
 #include "policies/wait_forecast.hpp"
+#include "policies/wake_cost.hpp"
 #include "policies/yield_backoff.hpp"
 
 namespace backstall::policies {
@@ -169,6 +170,13 @@ TEST(YieldBackoff, StartsAgainAfterACommandOrAfterTheThreadHasWorked) {
 TEST(YieldBackoff, SleepsOnlyBrieflyIfTheThreadMayMissWork) {
   EXPECT_EQ(YieldBackoff::sleep_after(kSecond, true), 2 * kMillisecond);
   EXPECT_EQ(YieldBackoff::sleep_after(kSecond, false), 16 * kMillisecond);
+}
+
+TEST(WakeCost, ALoopThatRunsMoreCodeNeedsLongerWaits) {
+  EXPECT_TRUE(is_worth_cold_caches(2 * kMillisecond, 10 * kMicrosecond));
+  EXPECT_FALSE(is_worth_cold_caches(2 * kMillisecond, kMillisecond));
+  EXPECT_TRUE(is_worth_cold_caches(5 * kMillisecond, kMillisecond));
+  EXPECT_TRUE(is_worth_cold_caches(2 * kMillisecond, 10 * kMillisecond));
 }
 
 }  // namespace

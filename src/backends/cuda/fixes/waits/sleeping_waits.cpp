@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backends/cuda/fixes/waits/hidden_waits.hpp"
+#include "policies/wake_cost.hpp"
 #include "runtime/fix_status.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/threads.hpp"
@@ -85,6 +86,9 @@ auto SleepingWait::choose_way(const Awaited& awaited) -> Way {
     forecast_->schedule.spin_first = 2 * policies::kMinSleepableWait;
     return awaited.has_own_work ? Way::kSleep : Way::kLeaveToDriver;
   }
+  const Nanos host_time = platform::monotonic_time() - thread_.end_of_long_wait;
+  if (forecast_->usual_length > 0 && !policies::is_worth_cold_caches(forecast_->usual_length, host_time))
+    forecast_->is_expected_to_pay = false;
   if (!policies::sleeping_pays(process.forecaster.meter_for(*forecast_), environment_.forced, status))
     return Way::kMeasureSpin;
   if (thread_.hand_overs.should_try()) return Way::kSleep;

@@ -23,6 +23,7 @@ struct ThreadWaits {
   void add_work(std::uint64_t hash) { signature = (signature * 1'000'003 + hash) | 1; }
 
   std::uint64_t signature = 0;  // A hash of the work since the thread's last wait; 0 if there was none.
+  Nanos end_of_long_wait = 0;   // Of the last one that was long enough to sleep in.
   policies::ShortWaitStreak short_waits;
   policies::RetryBackoff hand_overs;
 };

@@ -128,7 +128,9 @@ class WaitsLayer : public api::Layer {
       before(sleeping);
       result = sleeping.after(real());
     }
-    thread.short_waits.add(start, platform::monotonic_time());
+    const Nanos end = platform::monotonic_time();
+    thread.short_waits.add(start, end);
+    if (end - start >= policies::kMinSleepableWait) thread.end_of_long_wait = end;
     return result;
   }
   template <class Real>
