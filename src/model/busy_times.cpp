@@ -6,11 +6,18 @@
 
 namespace backstall::model {
 
+bool is_device_work(const Run& run, const Command& command) {
+  const Call& call = run.calls[command.call];
+  if (call.operation != trace::Operation::kCommand) return call.operation != trace::Operation::kOrder;
+  const Index device = run.device_of(command);
+  return !run.function_of(call).has(trace::FunctionInfo::kRunsOnHost) || device == kNone ||
+         !run.devices[device].is_gpu();
+}
+
 BusyTimes::BusyTimes(const Run& run) : run_(run) {
   for (Index index = 0; index < run.commands.size(); ++index) {
     const Command& command = run.commands[index];
-    if (command.duration() > 0 && run.calls[command.call].operation != trace::Operation::kOrder)
-      commands_.push_back(index);
+    if (command.duration() > 0 && is_device_work(run, command)) commands_.push_back(index);
   }
   const auto start_of = [&](Index command) { return run.commands[command].start; };
   if (!std::ranges::is_sorted(commands_, {}, start_of)) std::ranges::stable_sort(commands_, {}, start_of);

@@ -6,7 +6,10 @@
 
 namespace backstall::model {
 
-// When any device was running a command. Markers and barriers are no work.
+// Markers and barriers are no work, and a GPU is idle while a function of the host's holds up its queue.
+bool is_device_work(const Run& run, const Command& command);
+
+// When any device was running a command.
 class BusyTimes {
  public:
   explicit BusyTimes(const Run& run);

@@ -30,7 +30,7 @@ struct ThreadCost {
     Nanos cost = call.overhead + std::min<Nanos>(call.overhead, kMicrosecond) / 4 + kLayersCost;
     for (const Command& command : run.commands_of(call)) {
       if (command.timed) cost += kTimedCommandCost;
-      if (!run.is_graphics(call)) cost += kProfilingCost;
+      if (!run.is_graphics(call) && !command.is_part) cost += kProfilingCost;
       device_busy_until = std::max(device_busy_until, command.end);
     }
     total += cost;

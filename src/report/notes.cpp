@@ -73,6 +73,23 @@ std::string cache_note(const Summary& summary) {
       framework->memory_hint.empty() ? "" : " ", framework->memory_hint);
 }
 
+// Importing a framework can take longer than all the work of a short script, and then hides that in the
+// verdict.
+std::string late_start_note(const Summary& summary) {
+  const Run& run = summary.run;
+  const auto launch =
+      std::ranges::find_if(run.commands, [&](const Command& each) { return run.is_launch(each); });
+  if (run.excerpt || launch == run.commands.end()) return {};
+  const Call& call = run.calls[launch->call];
+  if (call.start < std::max(kSecond, run.recorded_wall() / 2) ||
+      summary.context.frameworks.of(call) == nullptr)
+    return {};
+  return fmt::format(
+      "The first kernel was launched only after {}. For a verdict without that start, use backstall report "
+      "--from {:.2f}.",
+      time_text(call.start), to_seconds(call.start - call.start % (10 * kMillisecond)));
+}
+
 // A card that several processes use counts once for each.
 std::string several_gpus_note(const Run& run) {
   std::set<Index> used;
@@ -131,7 +148,8 @@ std::vector<std::string> notes_on(const Summary& summary) {
         "the next. The program may run faster without Backstall, and its device be idle for less time.",
         serialised->platform));
   }
-  for (std::string& note : std::array{cache_note(summary), several_gpus_note(run), cost_note(summary)}) {
+  for (std::string& note : std::array{late_start_note(summary), cache_note(summary), several_gpus_note(run),
+                                      cost_note(summary)}) {
     if (!note.empty()) notes.push_back(std::move(note));
   }
   if (summary.collective_time > summary.device_busy.value_or(0) / 20) {
@@ -159,10 +177,11 @@ std::vector<std::string> notes_on(const Summary& summary) {
   }
   if (std::ranges::any_of(run.commands,
                           [](const Command& each) { return each.is_part && each.kernel != kNone; })) {
-    notes.emplace_back(
-        "Graphs are timed as a whole. A kernel in a graph has the time of equal launches outside graphs, or "
-        "none. "
-        "Kernels in a graph's loops and branches are not counted.");
+    notes.push_back(
+        "Graphs are timed as a whole. A kernel in a graph is estimated from equal launches outside graphs, "
+        "which leaves " +
+        time_text(summary.time_of_no_node) +
+        " of the graphs' time to no kernel. Kernels in conditional nodes are not counted.");
   }
   return notes;
 }

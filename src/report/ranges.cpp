@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "model/busy_times.hpp"
 #include "model/selection.hpp"
 #include "report/timeline.hpp"
 #include "report/totals.hpp"
@@ -50,7 +51,7 @@ class CallAmounts {
     const Call& call = run_.calls[index];
     RunningSums sums{.waited = call.nested ? 0 : call.waited};
     for (const Command& command : run_.commands_of(call)) {
-      sums.device_time += call.operation != trace::Operation::kOrder ? command.duration() : 0;
+      sums.device_time += is_device_work(run_, command) ? command.duration() : 0;
       sums.launches += run_.is_launch(command) && !run_.has_parts(command) ? 1 : 0;
     }
     for (; !transfers_.empty() && transfers_.front().call == index; transfers_ = transfers_.subspan(1)) {

@@ -140,6 +140,8 @@ Times times_of_import(const Run& run, const Imported& imported) {
 std::string subject_of(const Summary& summary, Bound bound) {
   switch (bound) {
     case Bound::kKernels:
+      if (!summary.kernels.empty() && summary.time_of_no_node > summary.kernels.front().device_time)
+        return "Kernels in graphs bound this run";
       if (summary.kernels.empty() || summary.kernels.front().timed == 0) return "Kernels bound this run";
       // The stages of a pipeline all run for as long as the slowest, so their times do not tell which that
       // is.

@@ -43,11 +43,12 @@ void sum_up_commands(Summary& summary) {
   summary.device_parts = {
       {"kernels_s", "kernels"}, {"transfers_s", "transfers"}, {"other_s", "other commands"}};
   for (const Command& command : run.commands) {
-    if (run.calls[command.call].operation == Operation::kOrder) continue;
+    if (!is_device_work(run, command)) continue;
     ++summary.work_commands;
     summary.launch_count +=
         run.is_launch(command) && !run.has_parts(command) && !run.calls[command.call].outside ? 1 : 0;
     if (summary.context.frameworks.is_collective(command)) summary.collective_time += command.duration();
+    if (run.has_parts(command)) summary.time_of_no_node += command.duration();
     summary.timed_commands += command.timed ? 1 : 0;
     const std::size_t kind = command.transfer != kNone ? 1 : 2;
     Part& part = summary.device_parts[run.is_launch(command) ? 0 : kind];

@@ -37,6 +37,7 @@ struct Summary : Totals {
   // In kernels that wait for other processes. If there is any, gpu_time is that of the other commands.
   Nanos collective_time = 0;
   std::optional<Nanos> recording_cost;  // How much of the wall time is due to recording; an estimate.
+  Nanos time_of_no_node = 0;            // The part of the graphs' time that no kernel could be credited with.
   std::uint64_t timed_commands = 0;
   std::uint64_t work_commands = 0;  // All commands but markers and barriers.
   std::vector<Part> wall_parts;

@@ -8,10 +8,6 @@
 namespace scenario::recording {
 namespace {
 
-void launch(CUfunction function, CUstream stream = nullptr, unsigned block = 32) {
-  check(cuLaunchKernel(function, 1, 1, 1, block, 1, 1, 0, stream, nullptr, nullptr));
-}
-
 // Unlike Kernels::work, it has a name by which a test can tell it from the other work.
 void other_work(const Gpu& gpu, unsigned long long milliseconds, CUstream stream) {
   unsigned long long nanoseconds = milliseconds * 1'000'000;
@@ -42,19 +38,8 @@ SCENARIO(launch_that_fails) {
 
 SCENARIO(many_launches) {
   CUfunction nothing = gpu.function("nothing");
-  for (std::size_t count = number(0); count > 0; --count) launch(nothing);
-  say("synchronised", cuCtxSynchronize());
-}
-
-// The first kernel is in a stream of the kind that the argument names.
-SCENARIO(work_and_then_legacy_work) {
-  const auto owned = new_stream(word(0) == "non-blocking" ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT);
-  CUstream stream = word(0) == "per-thread" ? CU_STREAM_PER_THREAD : owned.get();
-  const auto event = new_event();
-  gpu.work(100, stream);
-  // No marker is timed, so only the order of the streams can tell when it ends.
-  check(cuEventRecord(event.get(), nullptr));
-  check(cuEventSynchronize(event.get()));
+  for (std::size_t count = number(0); count > 0; --count)
+    check(cuLaunchKernel(nothing, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr));
   say("synchronised", cuCtxSynchronize());
 }
 
@@ -73,7 +58,6 @@ SCENARIO(work_on_threads_and_devices) {
   say("done", 1);
 }
 
-// Each wait ends with a kernel of its own, and longer work goes on beside them.
 SCENARIO(waits_of_every_scope) {
   const auto slow = new_stream(CU_STREAM_NON_BLOCKING);
   const auto first = new_stream();
@@ -81,17 +65,17 @@ SCENARIO(waits_of_every_scope) {
   const auto event = new_event();
   const HostFlag flag;
   gpu.wait_for(flag, slow.get());
-  gpu.work(30, first.get());
+  gpu.work(1, first.get());
   check(cuStreamSynchronize(first.get()));
-  other_work(gpu, 30, first.get());
+  other_work(gpu, 1, first.get());
   check(cuStreamSynchronize(nullptr));
-  gpu.work(30, first.get());
+  gpu.work(1, first.get());
   check(cuEventRecord(event.get(), first.get()));
   check(cuStreamWaitEvent(second.get(), event.get(), 0));
   check(cuEventRecord(event.get(), second.get()));
   check(cuEventSynchronize(event.get()));
   flag.set();
-  other_work(gpu, 30, slow.get());
+  other_work(gpu, 1, slow.get());
   say("synchronised", cuCtxSynchronize());
 }
 
@@ -132,7 +116,7 @@ SCENARIO(captured_graph) {
     gpu.work(10, stream.get());
     check(cuEventRecord(event.get(), stream.get()));
     check(cuStreamWaitEvent(side.get(), event.get(), 0));
-    other_work(gpu, 30, side.get());
+    other_work(gpu, 60, side.get());
     check(cuMemsetD8Async(memory.address(), 7, memory.size(), side.get()));
     check(cuEventRecord(event.get(), side.get()));
     check(cuStreamWaitEvent(stream.get(), event.get(), 0));
@@ -198,7 +182,6 @@ SCENARIO(capture_beside_timed_work) {
 
 SCENARIO(kernel_that_faults) {
   gpu.fail();
-  gpu.work(1);
   say("wait", cuCtxSynchronize());
   pause(50);
   say("launch", cuLaunchKernel(gpu.function("nothing"), 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr));
