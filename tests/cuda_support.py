@@ -26,6 +26,10 @@ class CudaCase(Case):
         """Sets the test driver's switches, as in use_cuda(devices=2, fail_cuMemHostAlloc=2)."""
         self.environment["TEST_CUDA"] = ",".join(f"{name}={value}" for name, value in switches.items())
 
+    def set_calibration(self, **changes):
+        """As for OpenCL, for the first device of the test libcuda."""
+        self.cache_calibration("test-cuda", cuda_scenario("memory_too_much"), changes)
+
     def counter(self, name):
         """The test driver's counter in the last program that exited, other than Backstall's own."""
         logs = map(json.loads, (self.folder / "cuda.jsonl").read_text().splitlines())

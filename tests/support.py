@@ -168,8 +168,12 @@ class Case(unittest.TestCase):
         By default it describes a device that neither spins nor blocks, and gains nothing by pinned memory.
         """
         driver = (self.folder / "vendors/only.icd").read_text(), self.environment.get("TEST_DRIVER")
+        self.cache_calibration(driver, scenario("launches", 1, 0), changes)
+
+    def cache_calibration(self, driver, command, changes):
+        """`command` uses the device. It runs once for each value of `driver`, to find the device's key."""
         if driver not in self.device_keys:
-            self.run_command(self.recorder() + scenario("launches", 1, 0))
+            self.run_command(self.recorder() + command)
             name = self.report()["devices"][0]["name"].encode()
             content = b"".join(content for _, _, content in chunks_of(self.recording.read_bytes()))
             self.recording.unlink()

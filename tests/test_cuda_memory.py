@@ -30,6 +30,10 @@ for frame in range(12):
 
 
 class MemoryCase(CudaCase):
+    def setUp(self):
+        super().setUp()
+        self.set_calibration()
+
     def assert_finds(self, among, expected, *words):
         with self.subTest(words):
             report = self.record(cuda_scenario(*words))
@@ -155,7 +159,7 @@ class Modules(MemoryCase):
         kernels = self.record(cuda_scenario("memory_kernel_names", len(symbols), *symbols))["kernels"]
         self.assertEqual(sorted((kernel["name"].split(" #")[0], kernel["count"]) for kernel in kernels), [
             ("add", 1), ("add", 1), ("image::blur<float, 3>", 3), ("plain", 1),
-            ("vectorized_elementwise_kernel<4, AVeryLongNameOfAFunctor<float>, arra...", 1)])
+            ("vectorized_elementwise_kernel<AVeryLongNameOfAFunctor<float>, array<c...", 1)])
         self.assertEqual(named(kernels, "image::blur<float, 3>")["signature"], "void image::blur<float, 3>(float*)")
         text = self.run_command([BACKSTALL, "report", str(self.recording), "--top", "9"]).stdout
         self.assertLessEqual(max(len(line) for line in text.splitlines() if "vectorized" in line), 110)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <stdexcept>
 
 #include "model/unresolved_run.hpp"
@@ -98,6 +99,32 @@ std::string without_scopes(std::string_view name) {
   return kept;
 }
 
+// Leaves out the template arguments that say least: values, and types that it has named before.
+std::string without_values(std::string_view name) {
+  std::string kept;
+  std::set<std::string_view> seen{"true", "false"};
+  while (!name.empty()) {
+    const std::string_view word = name.substr(0, name.find_first_of("<>,"));
+    const std::string_view end = name.substr(word.size(), 1);
+    name.remove_prefix(word.size() + end.size());
+    if (name.starts_with(' ')) name.remove_prefix(1);
+    const bool is_value = !word.empty() && (word[0] == '-' || (word[0] >= '0' && word[0] <= '9'));
+    const bool is_dropped = !word.empty() && end != "<" && (is_value || !seen.insert(word).second);
+    if (!is_dropped) kept += word;
+    if (end == ",") {
+      if (!is_dropped && !kept.ends_with('<') && !kept.ends_with(", ")) kept += ", ";
+      continue;
+    }
+    if (end == ">" && kept.ends_with(", ")) kept.resize(kept.size() - 2);
+    if (end == ">" && kept.ends_with('<')) {
+      kept.pop_back();
+    } else {
+      kept += end;
+    }
+  }
+  return kept;
+}
+
 std::string cut_to_fit(std::string name) {
   if (name.size() <= kMaxKernelName) return name;
   std::size_t size = kMaxKernelName - 3;
@@ -125,7 +152,10 @@ DemangledName demangle(const std::string& symbol) {
                         : DemangledName{cut_to_fit(name) + tag_of(symbol), symbol};
   }
   std::string name = without_types(signature);
-  if (name.size() > kMaxKernelName) name = cut_to_fit(without_scopes(name)) + tag_of(signature);
+  if (name.size() > kMaxKernelName) {
+    name = without_scopes(name);
+    name = cut_to_fit(name.size() > kMaxKernelName ? without_values(name) : name) + tag_of(signature);
+  }
   return {std::move(name), std::move(signature)};
 }
 

@@ -37,6 +37,13 @@ TEST(Demangle, ShortensALongNameAndTagsIt) {
   EXPECT_NE(kernel.name, demangle(symbol_with_lambda('d')).name);
 }
 
+TEST(Demangle, DropsValuesAndRepeatedTypesBeforeItCutsAName) {
+  const DemangledName kernel =
+      demangle("_Z29vectorized_elementwise_kernelILi4E13BinaryFunctorIfff10MulFunctorIfEELb1EEvv");
+  EXPECT_EQ(kernel.name,
+            "vectorized_elementwise_kernel<BinaryFunctor<float, MulFunctor>>" + tag_of(kernel.signature));
+}
+
 TEST(Demangle, LimitsTheTextOfASymbolThatDoublesAtEachStep) {
   std::string symbol = "_ZN4deep4nestE1AIiE";
   for (const char step : std::string("123456789ABCDEFGHIJKLMNOPQRSTUVWXY"))
