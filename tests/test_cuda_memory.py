@@ -1,8 +1,11 @@
 """Tests how CUDA's memory, copies, modules and graphics objects are recorded, and the findings that rest on them."""
 
+import re
+import struct
 import sys
 
 from cuda_support import CudaCase, cuda_scenario
+from recording_file import BLOCKS, chunks_of
 from support import BACKSTALL, ids, named
 
 MIB = 1 << 20
@@ -29,6 +32,17 @@ for frame in range(12):
 """
 
 
+def copies_in(recording):
+    """For each size of transfer: whether its command blocks, and its offset in the device's allocation."""
+    blocks = b"".join(content for _, kind, content in chunks_of(recording.read_bytes()) if kind == BLOCKS)
+    copies = {}
+    for piece in blocks.split(struct.pack("<BBH", 5, 0, 104))[1:]:
+        command, row_bytes, rows, slices, offset = struct.unpack_from("<I16x3Q16xQ", piece)
+        flags = re.search(rb"\x03\x00.\x00" + re.escape(struct.pack("<I", command)) + rb".{8}(.)", blocks, re.S)[1]
+        copies[row_bytes * rows * slices] = (flags[0] & 1 == 1, offset)
+    return copies
+
+
 class MemoryCase(CudaCase):
     def setUp(self):
         super().setUp()
@@ -44,13 +58,13 @@ class MemoryCase(CudaCase):
 class Allocations(MemoryCase):
     def test_device_memory_of_every_kind_counts_and_the_hosts_does_not(self):
         report = self.record(cuda_scenario("memory_kinds"))
-        self.assertEqual(sorted(group["bytes"] // MIB for group in report["peak_allocations"]), [1, 2, 4, 8, 16, 32])
+        self.assertEqual(sorted(group["bytes"] // MIB for group in report["peak_allocations"]), [1, 2, 4, 5, 8, 16, 32])
         self.assertEqual(report["peak_allocations"][0]["kind"], "2048x1024 image")
-        self.assertEqual(report["reachable_peak_bytes"], 63 * MIB)
+        self.assertEqual(report["reachable_peak_bytes"], 68 * MIB)
         self.assertGreaterEqual(report["driver_peak_bytes"], 60 * MIB)
 
     def test_memory_lives_as_long_as_the_driver_keeps_it(self):
-        kept = ["virtual-released", "virtual-unmapped", "failed-free", "pooled-destroy"]
+        kept = ["virtual-released", "virtual-retained", "virtual-unmapped", "failed-free", "pooled-destroy"]
         for way in [*kept, "virtual-both", "pooled-free", "reset", "destroy"]:
             with self.subTest(way):
                 report = self.record(cuda_scenario("memory_lifetime", way))
@@ -107,12 +121,14 @@ class Copies(MemoryCase):
             4000: ("cuMemcpyBatchAsync", "to-device", True),
             5000: ("cuMemcpyBatchAsync", "to-host", True),
             6000: ("cuMemcpyPeer", "other", True),
+            7000: ("cuMemcpy3DBatchAsync", "to-host", True),
             MIB: ("cuMemcpyDtoH", "to-host", False)})
         for name in ("cuMemcpyDtoD", "cuMemsetD8", "cuMemsetD32Async"):
             self.assertEqual(named(report["calls"], name)["count"], 1)
-
-    def test_a_copy_that_is_meant_to_block_is_no_hidden_wait(self):
-        self.assert_finds({"hidden-wait"}, set(), "memory_blocking")
+        copies = copies_in(self.recording)
+        self.assertEqual({size for size, (blocks, _) in copies.items() if blocks},
+                         {100_001, 100_003, 100_005, 100_007, 3000, MIB})
+        self.assertEqual((copies[100_001][1], copies[100_002][1]), (64, 0))
 
     def test_equal_bytes_are_found(self):
         self.use_cuda(pageable_mb_per_s=200, pinned_mb_per_s=200)

@@ -57,6 +57,9 @@ API(cuArray3DCreate_v2, CUarray* handle, const CUDA_ARRAY3D_DESCRIPTOR* shape) {
   array.address = address;
 }
 
+// It has only its first level.
+EXPORT_AS(cuMipmappedArrayCreate, body_cuArray3DCreate_v2)
+
 API(cuArrayCreate_v2, CUarray* handle, const CUDA_ARRAY_DESCRIPTOR* flat) {
   const CUDA_ARRAY3D_DESCRIPTOR shape{out(flat).Width, flat->Height, 0, flat->Format, flat->NumChannels, 0};
   body_cuArray3DCreate_v2(handle, &shape);

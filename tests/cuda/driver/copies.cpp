@@ -246,6 +246,19 @@ API_PTSZ(cuMemcpyBatchAsync, CUdeviceptr* to, CUdeviceptr* from, std::size_t* si
   body_cuMemcpyBatchAsync_v2(to, from, sizes, count, attributes, indexes, attribute_count, stream);
 }
 
+// It takes only pointers to rows without gaps.
+API_PTSZ(cuMemcpy3DBatchAsync_v2, std::size_t count, CUDA_MEMCPY3D_BATCH_OP* operations,
+         unsigned long long /*flags*/, CUstream stream) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto& [from, to, extent, order, flags] = out(operations + i);
+    require(from.type == CU_MEMCPY_OPERAND_TYPE_POINTER && to.type == from.type &&
+                from.op.ptr.rowLength + to.op.ptr.rowLength == 0,
+            CUDA_ERROR_NOT_SUPPORTED);
+    run_copy(box(anywhere(to.op.ptr.ptr), anywhere(from.op.ptr.ptr), extent[0] * extent[1] * extent[2]),
+             Form::kAsynchronous, stream);
+  }
+}
+
 #define FILLS(bits)                                                                                \
   BOTH_FORMS(cuMemsetD##bits##_v2, cuMemsetD##bits##Async, run_fill,                               \
              (CUDA_MEMSET_NODE_PARAMS{to, 0, value, bits / 8, count, 1}), CUdeviceptr to,          \

@@ -251,6 +251,14 @@ API(cuMemMap, CUdeviceptr address, std::size_t size, std::size_t /*offset*/,
                           true,    memory};
 }
 
+API(cuMemRetainAllocationHandle, void** handle, CUdeviceptr address) {
+  const Allocation& mapping = out(allocation_at(address));
+  require(mapping.is_virtual);
+  auto& memory = create<PhysicalMemory>(handle, nullptr);
+  memory.charged = mapping.storage;
+  memory.device = mapping.device;
+}
+
 API(cuMemSetAccess, CUdeviceptr address, std::size_t size) { require(is_allocated(address, size)); }
 
 API(cuMemUnmap, CUdeviceptr address, std::size_t size) {

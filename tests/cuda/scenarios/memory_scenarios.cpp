@@ -35,6 +35,9 @@ SCENARIO(memory_kinds) {
   CUarray array = nullptr;
   const CUDA_ARRAY_DESCRIPTOR shape{2048, 1024, CU_AD_FORMAT_FLOAT, 4};
   check(cuArrayCreate_v2(&array, &shape));
+  CUmipmappedArray mipmap = nullptr;
+  const CUDA_ARRAY3D_DESCRIPTOR first_level{1024, 1024, 0, CU_AD_FORMAT_HALF, 2};
+  check(cuMipmappedArrayCreate(&mipmap, &first_level, 2));
   const std::size_t shared = 128 * kMebibyte;
   CUipcMemHandle handle{};
   std::memcpy(&handle, &shared, sizeof shared);
@@ -55,6 +58,8 @@ SCENARIO(memory_lifetime) {
       check(cuMemCreate(&handle, kChunk, &properties, 0));
       check(cuMemMap(range + chunk * kChunk, kChunk, 0, handle, 0));
       if (way != "virtual-unmapped") check(cuMemRelease(handle));
+      auto* inside = reinterpret_cast<void*>(range + chunk * kChunk + 8);  // NOLINT(*-int-to-ptr)
+      if (way == "virtual-retained") check(cuMemRetainAllocationHandle(&handle, inside));
     }
     if (way != "virtual-released") check(cuMemUnmap(range, 4 * kChunk));
   } else if (way == "pooled-free") {
@@ -143,6 +148,11 @@ SCENARIO(memory_copies) {
   std::array<int, 6> attributes{CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
   std::size_t first = 0;
   check(cuMemcpyBatchAsync_v2(to.data(), from.data(), sizes.data(), 2, &attributes, &first, 1, stream.get()));
+  CUDA_MEMCPY3D_BATCH_OP operation{{CU_MEMCPY_OPERAND_TYPE_POINTER, {{other.address()}}},
+                                   {CU_MEMCPY_OPERAND_TYPE_POINTER, {{pinned.address()}}},
+                                   {100, 10, 7},
+                                   CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  check(cuMemcpy3DBatchAsync_v2(1, &operation, 0, stream.get()));
   check(cuCtxSynchronize());
   const PrimaryContext second(1);
   const Memory remote(kMebibyte);
@@ -163,16 +173,6 @@ SCENARIO(memory_behind_kernel) {
   device_memory(64 * kMebibyte);
   flag.set();
   say("wait", cuCtxSynchronize());
-}
-
-SCENARIO(memory_blocking) {
-  const Memory device(kMebibyte), pinned(kMebibyte, Memory::kPinned);
-  for (int round = 0; round < 4; ++round) {
-    gpu.work(15);
-    check(cuMemcpyDtoH_v2(pinned.data(), device.address(), 4));
-    gpu.work(15);
-    check(cuMemcpyHtoD_v2(device.address(), pinned.data(), 4));
-  }
 }
 
 SCENARIO(memory_in_capture) {
