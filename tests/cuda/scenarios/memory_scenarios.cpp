@@ -280,8 +280,8 @@ SCENARIO(memory_modules) {
       check(cuModuleLoad(&module, "kernels.ptx"));
     } else {
       int max_registers = 0;
-      auto* value = reinterpret_cast<void*>(
-          std::uintptr_t{way == "options" ? 32 + round : 32});  // NOLINT(*-int-to-ptr)
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): an option's value is a number in a pointer.
+      auto* value = reinterpret_cast<void*>(std::uintptr_t{way == "options" ? 32 + round : 32});
       check(cuModuleLoadDataEx(&module, image.c_str(), 1, &max_registers, &value));
     }
     gpu.work(0);
