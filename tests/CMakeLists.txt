@@ -68,7 +68,7 @@ foreach(suite IN LISTS suites)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT BACKSTALL_BIN=${PROJECT_BINARY_DIR}/bin)
 endforeach()
 # These judge how much of a core a thread uses, so they need the machine to themselves.
-set_tests_properties(test_commands test_cuda_commands test_findings test_fixes test_install test_opengl test_page
+set_tests_properties(test_commands test_cuda_commands test_cuda_findings test_findings test_fixes test_install test_opengl test_page
                      test_reports PROPERTIES RUN_SERIAL ON)
 
 add_subfolders()

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "findings/command_overheads.hpp"
 #include "findings/rules.hpp"
@@ -43,6 +44,25 @@ bool costs_more_than_its_work(const Run& run, const Command& command, Nanos over
   return overhead - (ran_in_call ? command.duration() : 0) > command.duration();
 }
 
+// A framework spends several times as long on an operation as the driver does on its launch. So for each
+// launch that one made, this gives the short pause before it, which a larger operation or a graph saves too.
+std::vector<std::uint32_t> framework_times(const AnalysisContext& context) {
+  constexpr Nanos kMaxPause = 50 * kMicrosecond;
+  const Run& run = context.run;
+  std::vector<std::uint32_t> times;
+  std::vector<Nanos> last_ends(run.threads.size(), -kMaxPause);
+  for (const Index index : run.calls_by_start) {
+    const Call& call = run.calls[index];
+    const Nanos pause = call.start - std::exchange(last_ends[call.thread], call.end() + call.overhead);
+    if (call.first_command == kNone || pause <= 0 || pause >= kMaxPause) continue;
+    const Framework* framework = context.frameworks.of(call);
+    if (framework == nullptr || framework->entries.empty()) continue;
+    times.resize(run.commands.size());
+    times[call.first_command] = static_cast<std::uint32_t>(pause);
+  }
+  return times;
+}
+
 }  // namespace
 
 void find_tiny_launches(const AnalysisContext& context, Findings& findings) {
@@ -50,15 +70,19 @@ void find_tiny_launches(const AnalysisContext& context, Findings& findings) {
   const Run& run = context.run;
   if (run.commands.size() < kMinCount) return;
   const CommandOverheads overheads(context);
+  const std::vector<std::uint32_t> in_framework = framework_times(context);
   std::vector<bool> is_tiny(run.commands.size());
+  std::vector<bool> is_frameworks(run.commands.size());
   std::map<std::pair<Index, trace::FunctionId>, Nanos> by_kernel;
   CallSiteWeights places;
   std::uint64_t count = 0;
   Nanos time = 0;
   for (const Command& command : run.commands) {
-    const Nanos overhead = overheads.of(command);
+    const Nanos pause = in_framework.empty() ? 0 : in_framework[run.index_of(command)];
+    const Nanos overhead = overheads.of(command) + pause;
     if (!starts_work(run, command) || !costs_more_than_its_work(run, command, overhead)) continue;
     is_tiny[run.index_of(command)] = true;
+    is_frameworks[run.index_of(command)] = pause > 0;
     by_kernel[{command.kernel, run.calls[command.call].function}] += overhead;
     places.add(run.calls[command.call], overhead);
     ++count;
@@ -83,10 +107,16 @@ void find_tiny_launches(const AnalysisContext& context, Findings& findings) {
                    {"function", name},
                    {"kernel", kernel != kNone ? Value(run.kernel_names[kernel]) : Value()}},
       .what_if =
-          [&run, is_tiny = std::move(is_tiny)](WhatIf& changes) {
+          [&run, is_tiny = std::move(is_tiny), is_frameworks = std::move(is_frameworks)](WhatIf& changes) {
             for (const Command& command : run.commands) {
               if (!is_tiny[run.index_of(command)]) continue;
-              changes.remove_call(command.call);
+              if (is_frameworks[run.index_of(command)]) {
+                // In a graph, the kernel still runs.
+                changes.scale_call(command.call, 0);
+                changes.set(command.call, WhatIf::kNeedsNoHostWork);
+              } else {
+                changes.remove_call(command.call);
+              }
               changes.set(command.call, WhatIf::kStartsAtOnce);
             }
           },

@@ -152,10 +152,6 @@ plan::Lifetime MemoryUse::owned_lifetime(Index index) const {
 
 plan::Lifetime MemoryUse::held_lifetime(Index index) const {
   plan::Lifetime lifetime = owned_lifetime(index);
-  // A pool hands memory on in the queue's order, while earlier work still uses it.
-  const Index release = run_.allocations[index].released;
-  if (release != kNone && run_.function_of(run_.calls[release]).has(trace::FunctionInfo::kUsesPool))
-    return lifetime;
   if (const Index command = ends_[index].last_to_end; command != kNone)
     lifetime.end = std::max(lifetime.end, run_.commands[command].end - kPeakSlack);
   return lifetime;

@@ -94,6 +94,11 @@ std::vector<Place> CallSiteWeights::heaviest(const Run& run) const {
     if (places.size() < kMaxPlaces && (places.empty() || site.weight >= kMinShare * total))
       places.push_back(std::move(site.place));
   }
+  // A framework's own threads have no line that the user could edit, so any site that has one goes first.
+  std::ranges::stable_partition(places, [&](const Place& place) {
+    const std::vector<NamedFrame> frames = named_frames_of(run, place.stack);
+    return frames[leading_frame(frames)].origin < NamedFrame::Origin::kPackageOfProgram;
+  });
   for (Place& place : run.ranges.empty() ? std::span<Place>() : std::span(places)) {
     std::vector<CallMoment> moments;
     for (const Sample& each : samples_) {

@@ -33,7 +33,7 @@ class CallSiteWeights {
   void add(const Call& call, double weight = 1);
   void add(const Call& call, Nanos time) { add(call, static_cast<double>(time)); }
 
-  // The few that matter, heaviest first, each with the heaviest stack through it.
+  // The few that matter, each with the heaviest stack through it. The user's own come first, by weight.
   [[nodiscard]] std::vector<Place> heaviest(const Run& run) const;
 
   // When the heaviest calls were made, heaviest first.

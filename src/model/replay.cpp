@@ -94,6 +94,7 @@ class Replay {
     const bool worked = last.cpu_clock >= 0 && call.cpu_clock >= 0 &&
                         call.cpu_clock - call.cpu - last.cpu_clock > pause * 3 / 4;
     if (pause >= kLongPause && frontier_ > last.end() && !worked) return std::max(following, thread.new_end);
+    if ((changes_.flags_[run_.index_of(call)] & WhatIf::kNeedsNoHostWork) != 0) return thread.new_end;
     const Nanos work = std::max<Nanos>(pause - last.overhead, 0);
     const Nanos done_early = std::min(work, thread.credit);
     thread.credit -= done_early;

@@ -16,6 +16,7 @@ class WhatIf {
     kOverlapsHostWork = 4,  // The host work that follows it is done while it would wait.
     kInAStream = 8,         // Its command finds the device awake, and follows the one before at once.
     kStartsAtOnce = 16,     // Its command starts with no delay after the call or the command before.
+    kNeedsNoHostWork = 32,  // The host's work between the thread's previous call and this one is gone.
   };
 
   explicit WhatIf(const Run& run)

@@ -212,9 +212,6 @@ class HiddenWaits {
 void find_awaited_commands(Run& run, std::span<const NamedWait> waits) {
   std::vector<Index> last_to_end(run.queues.size(), kNone);
   std::vector<Index> last_on_device(run.devices.size(), kNone);
-  // A wait for a queue that orders the others also covers their work.
-  std::vector<Index> last_in_shared_order(run.devices.size(), kNone);
-  const bool has_shared_order = std::ranges::any_of(run.queues, &Queue::orders_others);
   const bool has_device_waits =
       std::ranges::any_of(waits, [](const NamedWait& wait) { return wait.device != kNone; });
   Index next_command = 0;
@@ -231,15 +228,10 @@ void find_awaited_commands(Run& run, std::span<const NamedWait> waits) {
         continue;
       }
       last_to_end[command.queue] = later_of(run, last_to_end[command.queue], next_command);
-      const Index device = run.device_of(command);
-      if (has_device_waits && device != kNone)
+      if (const Index device = run.device_of(command); has_device_waits && device != kNone)
         last_on_device[device] = later_of(run, last_on_device[device], next_command);
-      if (has_shared_order && device != kNone && !run.queues[command.queue].independent)
-        last_in_shared_order[device] = later_of(run, last_in_shared_order[device], next_command);
     }
     call.awaited = wait.queue != kNone ? last_to_end[wait.queue] : kNone;
-    if (wait.queue != kNone && run.queues[wait.queue].orders_others && run.queues[wait.queue].device != kNone)
-      call.awaited = last_in_shared_order[run.queues[wait.queue].device];
     if (wait.device != kNone) call.awaited = last_on_device[wait.device];
     for (const Index event : std::span(run.references).subspan(wait.first_reference, wait.event_count)) {
       if (event < next_command) call.awaited = later_of(run, call.awaited, event);

@@ -63,6 +63,15 @@ void sum_up_commands(Summary& summary) {
   summary.device_times_sampled = summary.timed_commands < summary.work_commands;
 }
 
+// Whether the run shows too little of the uses of its memory to say how much of the peak was needed.
+bool peak_is_behind_pointers(const findings::AnalysisContext& context) {
+  const MemoryUse& memory = context.memory;
+  return memory.bytes_with_unknown_uses > memory.held_peak.bytes / 2 &&
+         std::ranges::any_of(context.run.devices, [&](const Device& device) {
+           return context.run.api_of(device).has(trace::ApiInfo::kRawPointers);
+         });
+}
+
 void take_imported_totals(Totals& totals, const Imported& imported) {
   totals.cpu = imported.cpu;
   totals.device_busy = imported.device_busy;
@@ -108,7 +117,7 @@ Summary::Summary(const Run& summarised, findings::AdviceTables advice)
     transfer_bytes += moves_bytes(transfer) ? transfer.host.bytes() : 0;
   ranges = range_totals_of(run, context.memory);
   if (call_count > 0 || !run.calls.empty()) peak_device_bytes = context.memory.held_peak.bytes;
-  if (call_count > 0 && !run.excerpt)
+  if (call_count > 0 && !run.excerpt && !peak_is_behind_pointers(context))
     reachable_peak_bytes = std::min(context.memory.needed_peak.bytes, context.memory.held_peak.bytes);
   peak_allocations = group_allocations(run, alive_at(context.memory.held, context.memory.held_peak.time));
   for (const Call& call : run.calls) {

@@ -300,7 +300,8 @@ JsonObject run_view_json(const Member& member, std::size_t run_count) {
   const Levels held = levels_of(summary.context.memory.held);
   json.set_integers("held", level_rows(downsampled(held, share(kMaxLevels))));
   // A part of a run does not show an object's first and last uses.
-  const Levels needed = member.run.excerpt ? Levels() : levels_of(summary.context.memory.needed_on_device());
+  const Levels needed =
+      !summary.reachable_peak_bytes ? Levels() : levels_of(summary.context.memory.needed_on_device());
   json.set_integers("needed", level_rows(downsampled(needed, share(kMaxLevels))));
   if (held.size() > share(kMaxLevels))
     reductions.emplace_back("Device memory is aggregated: each step shows its highest level.");

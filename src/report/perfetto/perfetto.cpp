@@ -32,7 +32,7 @@ class RunExport {
     // Free the timeline's spans before writing the memory counters, which lowers the peak memory use.
     timeline_.tracks.clear();
     write_memory("Device memory", member_.summary.context.memory.held);
-    if (!run_.excerpt)
+    if (member_.summary.reachable_peak_bytes)
       write_memory("Device memory needed", member_.summary.context.memory.needed_on_device());
     for (const findings::Finding& finding : member_.summary.findings) write_finding(finding);
   }

@@ -20,7 +20,8 @@ namespace {
 
 using Address = std::uintptr_t;
 
-constexpr std::size_t kMaxFrames = 32;
+// In a neural network, each level of nested modules puts four or five frames before the user's line.
+constexpr std::size_t kMaxFrames = 96;
 // These count from the end of an object's header.
 constexpr std::size_t kLength = 0;
 constexpr std::size_t kStringState = 16;

@@ -38,16 +38,6 @@ TEST(Cuda, AnAsyncCopyThatBlocksIsHiddenUnlessAWaitFollows) {
   }
 }
 
-TEST(Cuda, AWaitForTheLegacyStreamCoversTheBlockingStreams) {
-  for (const bool independent : {false, true}) {
-    RunBuilder run(Api::kCuda);
-    const Queue legacy = run.add_queue(trace::Queue::kOrdersOthers);
-    run.add_queue(independent ? trace::Queue::kIndependent : 0U);
-    const model::Run loaded = run.launch({.time = kMs}).on(legacy).wait({.latency = kMs}).load();
-    EXPECT_EQ(loaded.calls.back().awaited, independent ? model::kNone : 0);
-  }
-}
-
 TEST(Cuda, TheWaitThatCompletesATinyReadGoesWithIt) {
   RunBuilder run(Api::kCuda);
   const Memory value = run.allocate(4);
@@ -88,15 +78,6 @@ TEST(Cuda, APoolIsChurnOnlyIfItGivesItsMemoryBack) {
     if (time == 3 * kUs) continue;
     EXPECT_TRUE(mentions(Rule("allocation-churn").finding(run).advice, "ReleaseThreshold"));
   }
-}
-
-TEST(Cuda, MemoryFreedInStreamOrderIsNotDeferred) {
-  RunBuilder run(Api::kCuda);
-  for (int i = 0; i < 4; ++i) {
-    const Memory memory = run.allocate(16 * kMiB, {.function = "cuMemAllocAsync"});
-    run.launch({.time = kMs, .uses = {memory}}).release(memory, {.function = "cuMemFreeAsync"});
-  }
-  EXPECT_FALSE(Rule("deferred-free").fires(run.wait()));
 }
 
 TEST(Cuda, WeightsThatAreUploadedOneByOneAreNoLeak) {

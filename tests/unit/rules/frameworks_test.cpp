@@ -33,6 +33,18 @@ TEST(Frameworks, AdviceIsInTheWordsOfTheOneInTheStack) {
   }
 }
 
+TEST(Frameworks, TheirTimeBeforeALaunchIsAPartOfItsCost) {
+  for (const bool framework : {false, true}) {
+    RunBuilder run(Api::kCuda);
+    run.in_stack(framework ? through_torch() : script_calling("other/kernels.so"));
+    for (int i = 0; i < 2000; ++i) run.work(37 * kUs).launch({.time = 10 * kUs, .call_time = 3 * kUs});
+    ASSERT_EQ(Rule("tiny-launches").fires(run.wait()), framework);
+    if (!framework) continue;
+    // The kernels' own 20 ms remain.
+    EXPECT_NEAR(Rule("tiny-launches").finding(run).saved_wall.value_or(0), 60 * kMs, kMs);
+  }
+}
+
 TEST(Frameworks, OneThatOnlyCalledTheUsersCodeDoesNotCount) {
   Stack stack = script_calling("cupy/cuda/function.so");
   stack.push_back({"/env/site-packages/torch/nn/modules/module.py", "_call_impl"});
@@ -54,6 +66,13 @@ TEST(Frameworks, TheSiteIsOutsideTheRuntimeStubsAndGeneratedCode) {
     stack.push_back({"/app", "cuda_step", "app.cu"});
     EXPECT_EQ(Rule("tiny-launches").finding(tiny_launches_in(stack)).sites.at(0), "cuda_step (app.cu:1)");
   }
+}
+
+TEST(Frameworks, TheUsersLineComesBeforeThoseOfTheirOwnThreads) {
+  RunBuilder run = tiny_launches_in({{"/env/site-packages/torch/lib/libtorch_cuda.so", "backward"}});
+  run.in_stack(through_torch());
+  for (int i = 0; i < 500; ++i) run.launch({.time = kUs, .call_time = 10 * kUs});
+  EXPECT_EQ(Rule("tiny-launches").finding(run).sites.at(0), "step (train.py:1)");
 }
 
 TEST(Frameworks, ACacheThatGrowsIsNoLeak) {

@@ -527,13 +527,9 @@ RunBuilder& RunBuilder::release(Context context) {
 Queue RunBuilder::create_queue(Nanos time) {
   state_->write_call({.time = time}, {"clCreateCommandQueue", "clCreateCommandQueue", "clCreateCommandQueue",
                                       "cuStreamCreate"});
-  return add_queue(0);
-}
-
-Queue RunBuilder::add_queue(std::uint32_t flags) {
   const State::QueueState old = state_->queues.at(state_->queue);
   state_->queue = ++state_->last_id;
-  state_->write(trace::Queue{.id = state_->queue, .device = old.device, .flags = flags});
+  state_->write(trace::Queue{.id = state_->queue, .device = old.device});
   state_->write(trace::Owner{.id = state_->queue, .context = state_->context});
   state_->queues[state_->queue] = {old.api, old.device_key, old.device};
   return queue();

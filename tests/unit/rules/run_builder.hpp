@@ -247,7 +247,6 @@ class RunBuilder {
   Context create_context(Nanos time = kUs);
   RunBuilder& release(Context context);
   Queue create_queue(Nanos time = kUs);  // It becomes the current one.
-  Queue add_queue(std::uint32_t flags);  // The same without a call, and with a recording's flags.
   RunBuilder& release(Queue queue);
   RunBuilder& release_leaked_events();
   RunBuilder& leak_user_event();

@@ -108,8 +108,6 @@ constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
      .text = "Give each thread less to do and launch many more, or run several such launches side by side in "
              "different streams. Work that is serial by nature runs faster on the host."},
     // leak
-    {.cause = Cause::kLeakedEvents,
-     .text = "Make a few and record them again, or call cudaEventDestroy on each once you are done with it."},
     {.cause = Cause::kLeakedMemory,
      .text =
          "Call cudaFree (cuMemFree) on each once you are done with it, or cudaFreeHost for pinned memory."},
