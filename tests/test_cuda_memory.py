@@ -60,7 +60,7 @@ class Allocations(MemoryCase):
         report = self.record(cuda_scenario("memory_kinds"))
         self.assertEqual(sorted(group["bytes"] // MIB for group in report["peak_allocations"]), [1, 2, 4, 5, 8, 16, 32])
         self.assertEqual(report["peak_allocations"][0]["kind"], "2048x1024 image")
-        self.assertEqual(report["reachable_peak_bytes"], 68 * MIB)
+        self.assertEqual(report["peak_device_bytes"], 68 * MIB)
         self.assertGreaterEqual(report["driver_peak_bytes"], 60 * MIB)
 
     def test_memory_lives_as_long_as_the_driver_keeps_it(self):
