@@ -1,6 +1,7 @@
 #include "findings/handled_failures.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace backstall::findings {
 
@@ -57,6 +58,21 @@ void add_retried_allocations(const AnalysisContext& context, std::vector<bool>& 
   }
 }
 
+void add_retried_after_set_up(const AnalysisContext& context, std::vector<bool>& handled) {
+  const Run& run = context.run;
+  std::map<std::pair<Index, trace::FunctionId>, Index> failures;  // By thread and function.
+  for (const Index index : run.calls_by_start) {
+    const Call& call = run.calls[index];
+    const auto earlier = failures.extract({call.thread, call.function});
+    if (!run.failed(call)) {
+      if (earlier) handled[earlier.mapped()] = true;
+    } else if (std::ranges::count(context.advisor.table_of(run.api_of(call).name).retried_errors,
+                                  run.status_of(call).name) > 0) {
+      failures[{call.thread, call.function}] = index;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<bool> handled_failures(const AnalysisContext& context) {
@@ -65,6 +81,7 @@ std::vector<bool> handled_failures(const AnalysisContext& context) {
   if (std::ranges::none_of(run.statuses, &trace::Status::is_failure)) return handled;
   add_those_of_frameworks(context, handled);
   add_retried_allocations(context, handled);
+  add_retried_after_set_up(context, handled);
   std::vector<bool> has_faulted(run.processes.size());
   for (const Index index : run.calls_by_start) {
     const Call& call = run.calls[index];

@@ -60,6 +60,8 @@ struct AdviceTable {
   std::span<const Framework> frameworks;  // If a stack shows several, the first one counts.
   // How the names of kernels begin that also wait for other processes, as a collective operation does.
   std::span<const std::string_view> collective_kernels;
+  // The names of the errors after which the API's runtime sets itself up, and makes the call again.
+  std::span<const std::string_view> retried_errors;
 };
 
 using AdviceTables = std::span<const AdviceTable>;

@@ -118,6 +118,15 @@ TEST(Cuda, AnAllocationThatSucceedsAtASecondTryIsNoFailure) {
   }
 }
 
+TEST(Cuda, ACallThatTheRuntimeRepeatsWithAContextIsNoFailure) {
+  for (const std::string error : {"CUDA_ERROR_INVALID_CONTEXT", "CUDA_ERROR_INVALID_VALUE"}) {
+    RunBuilder run(Api::kCuda);
+    run.call({.function = "cuStreamSynchronize", .error = error.c_str()});
+    EXPECT_TRUE(Rule("failed-call").fires(run));
+    EXPECT_EQ(Rule("failed-call").fires(run.wait()), error.ends_with("VALUE"));
+  }
+}
+
 TEST(Cuda, AKernelMayUseAnyMappedResource) {
   RunBuilder run(Api::kCuda);
   const Memory resource = run.allocate(kMiB);

@@ -162,6 +162,8 @@ constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
 });
 
 constexpr auto kCollectiveKernels = std::to_array<std::string_view>({"nccl", "nvshmem"});
+constexpr auto kRetriedErrors = std::to_array<std::string_view>(
+    {"CUDA_ERROR_NOT_INITIALIZED", "CUDA_ERROR_INVALID_CONTEXT", "CUDA_ERROR_CONTEXT_IS_DESTROYED"});
 
 }  // namespace
 
@@ -176,7 +178,8 @@ findings::AdviceTable advice_table() {
                     .platform = "a GPU"},
           .entries = kAdviceEntries,
           .frameworks = frameworks(),
-          .collective_kernels = kCollectiveKernels};
+          .collective_kernels = kCollectiveKernels,
+          .retried_errors = kRetriedErrors};
 }
 
 }  // namespace backstall::cuda
