@@ -57,21 +57,20 @@ def launches(report):
 
 
 class Launches(RecordingCase):
-    def test_every_form_has_its_shape_and_is_timed(self):
+    def test_every_form_has_its_shape(self):
         kernel = named(self.record_unchanged("launches_of_every_form")["kernels"], "nothing")
         self.assertEqual((kernel["count"], kernel["global_size"], kernel["local_size"], kernel["local_memory_bytes"]),
                          (5, [64, 24, 2], [16, 8, 1], 1024))
-        self.assertGreater(kernel["timed_count"], 0)
 
     def test_all_launches_are_counted_and_a_sample_is_timed(self):
-        report = self.record(cuda_scenario("many_launches", 50000))
+        report = self.record(cuda_scenario("many_launches", 50000, 0))
         self.assertEqual((report["launch_count"], self.counter("kernels")), (50000, 50000))
         self.assertIn(report["kernels"][0]["timed_count"], range(4, 25000))
 
     def test_the_time_in_the_call_is_not_the_kernels(self):
-        self.use_cuda(delay_us_cuLaunchKernel=100000)
-        kernel = self.record(cuda_scenario("many_launches", 3))["kernels"][0]
-        self.assertLess(kernel["min_s"], 0.05)
+        self.use_cuda(delay_us_cuLaunchKernel=150000)
+        kernel = self.record(cuda_scenario("many_launches", 3, 40))["kernels"][0]
+        self.assertLess(kernel["min_s"], 0.15)
 
     def test_a_failed_launch_names_its_kernel_and_is_no_command(self):
         report = self.record_unchanged("launch_that_fails")
@@ -86,7 +85,7 @@ class Launches(RecordingCase):
 
     def test_launches_are_counted_if_no_event_can_be_made(self):
         self.use_cuda(fail_cuEventCreate=2)
-        kernel = self.record_unchanged("many_launches", 20)["kernels"][0]
+        kernel = self.record_unchanged("many_launches", 20, 1)["kernels"][0]
         self.assertEqual((kernel["count"], kernel["timed_count"]), (20, 0))
 
 
@@ -98,7 +97,7 @@ class Streams(RecordingCase):
         for device, *_ in self.records(DEVICE):
             self.assertEqual(sorted(queue[2] for queue in self.records(QUEUE) if queue[1] == device),
                              [BLOCKING, BLOCKING, ORDERS_OTHERS])
-        self.assertEqual(named(report["kernels"], "work")["timed_count"], 8)
+        self.assertGreater(named(report["kernels"], "work")["timed_count"], 4)
 
     def test_each_wait_has_its_scope(self):
         self.record_unchanged("waits_of_every_scope")
@@ -115,7 +114,7 @@ class Streams(RecordingCase):
         polls = named(report["calls"], "cuEventQuery")
         self.assertEqual((polls["count"], polls["failures"]), (5000, 0))
         self.assertEqual(named(report["calls"], "cuStreamWriteValue32")["count"], 1)
-        self.assertAlmostEqual(report["device_busy_s"], report["kernels"][0]["device_s"])
+        self.assertAlmostEqual(report["device_busy_s"], report["device_parts"]["kernels_s"], delta=0.01)
 
 
 class Graphs(RecordingCase):

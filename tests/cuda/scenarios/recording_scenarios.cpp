@@ -36,10 +36,9 @@ SCENARIO(launch_that_fails) {
       cuLaunchKernel(gpu.function("nothing"), 1, 1, 1, 4096, 1, 1, 0, nullptr, nullptr, nullptr));
 }
 
+// The arguments are the number of launches and the milliseconds of each.
 SCENARIO(many_launches) {
-  CUfunction nothing = gpu.function("nothing");
-  for (std::size_t count = number(0); count > 0; --count)
-    check(cuLaunchKernel(nothing, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, nullptr));
+  for (std::size_t count = number(0); count > 0; --count) gpu.work(static_cast<double>(number(1)));
   say("synchronised", cuCtxSynchronize());
 }
 
@@ -48,8 +47,8 @@ SCENARIO(work_on_threads_and_devices) {
   const auto work_on_both = [&] {
     for (const Gpu* each : {static_cast<const Gpu*>(&gpu), &second}) {
       each->make_current();
-      each->work(1, CU_STREAM_PER_THREAD);
-      each->work(1);
+      each->work(10, CU_STREAM_PER_THREAD);
+      each->work(10);
       check(cuCtxSynchronize());
     }
   };
@@ -82,6 +81,7 @@ SCENARIO(waits_of_every_scope) {
 SCENARIO(polls_and_host_work) {
   const auto event = new_event();
   const HostFlag flag;
+  gpu.work(50);
   gpu.wait_for(flag);
   check(cuLaunchHostFunc(
       nullptr, [](void*) { pause(20); }, nullptr));
@@ -111,12 +111,12 @@ SCENARIO(captured_graph) {
   const auto side = new_stream();
   const auto event = new_event();
   const Memory memory(64);
-  if (number(0) == 1) gpu.work(10, stream.get());
+  if (number(0) == 1) gpu.work(25, stream.get());
   const auto graph = capture_graph(stream.get(), [&] {
-    gpu.work(10, stream.get());
+    gpu.work(25, stream.get());
     check(cuEventRecord(event.get(), stream.get()));
     check(cuStreamWaitEvent(side.get(), event.get(), 0));
-    other_work(gpu, 60, side.get());
+    other_work(gpu, 100, side.get());
     check(cuMemsetD8Async(memory.address(), 7, memory.size(), side.get()));
     check(cuEventRecord(event.get(), side.get()));
     check(cuStreamWaitEvent(stream.get(), event.get(), 0));
@@ -168,14 +168,14 @@ SCENARIO(graph_that_changes) {
 SCENARIO(capture_beside_timed_work) {
   const auto stream = new_stream(CU_STREAM_NON_BLOCKING);
   const auto other = new_stream(CU_STREAM_NON_BLOCKING);
-  gpu.work(30, other.get());
+  gpu.work(100, other.get());
   const auto graph = capture_graph(stream.get(), [&] {
     gpu.work(0, stream.get());
     std::thread([&] {
       gpu.make_current();
       other_work(gpu, 1, other.get());
     }).join();
-    pause(80);
+    pause(150);
   });
   say("synchronised", cuCtxSynchronize());
 }
@@ -190,11 +190,11 @@ SCENARIO(kernel_that_faults) {
 BARE_SCENARIO(contexts_that_end) {
   for (int round = 0; round < 2; ++round) {
     const Gpu gpu;
-    gpu.work(10);
+    gpu.work(40);
     check(cuCtxSynchronize());
     CUcontext created = nullptr;
     check(cuCtxCreate_v2(&created, 0, 0));
-    Kernels().work(10);
+    Kernels().work(40);
     check(cuCtxSynchronize());
     check(cuCtxDestroy_v2(created));
     say("current", current_context() == gpu.context() ? 1 : 0);
@@ -203,7 +203,7 @@ BARE_SCENARIO(contexts_that_end) {
 }
 
 SCENARIO(fork_and_exit_with_timed_work) {
-  gpu.work(10);
+  gpu.work(100);
   check(cuCtxSynchronize());
   const HostFlag flag;
   gpu.wait_for(flag);

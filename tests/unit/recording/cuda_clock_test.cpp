@@ -51,6 +51,10 @@ TEST(CudaClock, AKernelIsAsLongWhetherOrNotTheDeviceHadToWaitForIt) {
   EXPECT_EQ(queued->end - queued->start, kKernel);
 }
 
+TEST(CudaClock, EventsThatAreCloserThanTheCallWasLongTellNothing) {
+  EXPECT_FALSE(DeviceClock::between_events(launch_at(kSecond, 4 * kMillisecond), kSecond, 3 * kMillisecond));
+}
+
 TEST(CudaClock, ALateEndEventTellsNothingUnlessTheKernelOutlastedIt) {
   HostTimes host = launch_at(kSecond);
   host.end_recorded += kMillisecond;

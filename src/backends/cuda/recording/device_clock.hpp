@@ -53,15 +53,19 @@ class DeviceClock {
   // Makes the event that happened `since_base` after the base event the new base.
   void move_base(Nanos since_base) { base_time_ = base_time_.value_or(0) + since_base; }
 
-  // The part of the time between a command's events in which the device worked on it. Nothing if the thread
-  // was held up before it recorded the end event, and the command may have ended at any time meanwhile.
+  // The part of the time between a command's events in which the device worked on it, if they tell that.
   static std::optional<DeviceInterval> between_events(const HostTimes& host, Nanos start_event,
                                                       Nanos elapsed) {
-    constexpr Nanos kHeldUp = 50 * kMicrosecond;
+    constexpr Nanos kSlack = 5 * kMicrosecond;
     constexpr Nanos kShortestCommand = 500;
     start_event = std::max(start_event, std::min(host.start_recorded, host.earliest_start));
     const Nanos end = start_event + elapsed - kAfterCommand;
-    if (host.end_recorded - host.returned > kHeldUp && end < host.end_recorded + kHeldUp) return std::nullopt;
+    // Then the start event was late by an unknown time, as when another process had the device.
+    if (end < host.earliest_start - kSlack) return std::nullopt;
+    // If the thread was held up before the end event, the command may have ended at any time meanwhile.
+    const bool was_held_up =
+        host.end_recorded - host.returned > host.start_recorded - host.start_recording + kSlack;
+    if (was_held_up && end < host.end_recorded + 2 * kSlack) return std::nullopt;
     const Nanos start = std::max(start_event + kBeforeCommand, host.earliest_start);
     return DeviceInterval{start, std::max(end, start + kShortestCommand)};
   }

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 #include "backends/cuda/recording/modules.hpp"
 #include "backends/cuda/recording/streams.hpp"
@@ -27,15 +28,18 @@ struct NamedKernel {
   std::map<VariantKey, trace::Id> variants;
 };
 
-struct LaunchedKernel {
-  NamedKernel* named = nullptr;
-  trace::Id build = 0;
-};
-
 // What a launch needs to be written. Each field is zero until it is known.
 struct KnownLaunch {
   runtime::CommandHistory* history = nullptr;
   trace::Id variant = 0;
+};
+
+// The program runs between launches, so each step through memory misses the cache. Most kernels keep their
+// block.
+struct LaunchedKernel {
+  NamedKernel* named = nullptr;
+  VariantKey latest_key;
+  trace::Id latest_variant = 0;
 };
 
 struct LaunchedKernels {
@@ -52,9 +56,14 @@ KnownLaunch look_up_launch(const Launch& launch) {
     kernels.by_handle.clear();
   const auto found = kernels.by_handle.find(launch.kernel);
   if (found == kernels.by_handle.end()) return {};
-  NamedKernel& named = *found->second.named;
-  const auto variant = named.variants.find({found->second.build, launch.block, launch.shared_bytes});
-  return {&named.history, variant != named.variants.end() ? variant->second : 0};
+  LaunchedKernel& kernel = found->second;
+  const VariantKey key{kernel.latest_key.build, launch.block, launch.shared_bytes};
+  if (kernel.latest_variant == 0 || key != kernel.latest_key) {
+    const auto variant = kernel.named->variants.find(key);
+    kernel.latest_key = key;
+    kernel.latest_variant = variant != kernel.named->variants.end() ? variant->second : 0;
+  }
+  return {&kernel.named->history, kernel.latest_variant};
 }
 
 void write_variant(Recorder& recorder, runtime::ThreadLog& log, trace::KernelVariant record,
@@ -92,7 +101,7 @@ KnownLaunch note_launch(Recorder& recorder, runtime::ThreadLog& log, const Launc
     auto& kernels = runtime::per_process<LaunchedKernels>();
     const std::lock_guard lock(kernels.mutex);
     NamedKernel& named = kernels.by_name[identity.name];
-    kernels.by_handle[launch.kernel] = {&named, identity.build};
+    kernels.by_handle[launch.kernel] = {&named, {identity.build}};
     history = &named.history;
     const VariantKey key{identity.build, launch.block, launch.shared_bytes};
     if (const auto found = named.variants.find(key); found != named.variants.end())
