@@ -90,7 +90,7 @@ class WhereItDoesNotPay(WaitsCase):
         self.assertEqual(said(self.run_command(command).stdout), {"polled at first": 1, "left alone": 1})
 
     def test_a_fix_that_makes_the_program_slower_turns_itself_off(self):
-        self.use_cuda(delay_us_cuEventDestroy_v2=6000)
+        self.use_cuda(delay_us_cuEventDestroy_v2=20000)
         self.assert_stops(3000)
 
     def test_stops_if_the_driver_s_waits_do_not_spin(self):

@@ -49,13 +49,7 @@ void update_own_info(Change&& change) {
   });
 }
 
-ThreadOrigin own_origin() {
-  // The main thread's origin stays unknown, so this is on the path of its every call.
-  if (self.origin != ThreadOrigin::kUnknown ||
-      (exists_in_process<Registry>() &&
-       self.checked_at_version == per_process<Registry>().version.load(std::memory_order_relaxed))) {
-    return self.origin;
-  }
+[[gnu::noinline]] ThreadOrigin look_up_own_origin() {
   catch_all([] {
     const std::uint32_t version = per_process<Registry>().version.load(std::memory_order_relaxed);
     if (std::exchange(self.checked_at_version, version) != version) {
@@ -65,6 +59,16 @@ ThreadOrigin own_origin() {
     }
   });
   return self.origin;
+}
+
+ThreadOrigin own_origin() {
+  // The main thread's origin stays unknown, so this is on the path of its every call.
+  if (self.origin != ThreadOrigin::kUnknown ||
+      (exists_in_process<Registry>() &&
+       self.checked_at_version == per_process<Registry>().version.load(std::memory_order_relaxed))) {
+    return self.origin;
+  }
+  return look_up_own_origin();
 }
 
 void thread_ends(void* /*unused*/) {

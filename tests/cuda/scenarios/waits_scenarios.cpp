@@ -217,7 +217,7 @@ SCENARIO(waits_keep_thread_state) {
 // Waits for kernels of that many microseconds until 32 waits in a row have made no poll.
 SCENARIO(waits_until_left_alone) {
   int in_a_row = 0;
-  for (int round = 0; round < 4000 && in_a_row < 32; ++round) {
+  for (int round = 0; round < 3000 && in_a_row < 32; ++round) {
     const long long before = polls();
     gpu.work(static_cast<double>(number(0)) / 1000);
     check(cuCtxSynchronize());

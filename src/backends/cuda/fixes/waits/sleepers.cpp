@@ -72,15 +72,15 @@ Sleeper::Sleeper(Sleepers& sleepers, const Awaited& awaited) : sleepers_(sleeper
   entry_->awaited = awaited;
   entry_->must_hand_over = 0;
   own_hand_over_word = &entry_->must_hand_over;
-  ++sleepers.count_;
-  if (awaited.kind != Awaited::Kind::kEvent) ++sleepers.not_on_events_;
+  ++Sleepers::count_;
+  if (awaited.kind != Awaited::Kind::kEvent) ++Sleepers::not_on_events_;
 }
 
 Sleeper::~Sleeper() {
   const std::lock_guard lock(sleepers_.mutex_);
   entry_->is_in_use = false;
-  --sleepers_.count_;
-  if (entry_->awaited.kind != Awaited::Kind::kEvent) --sleepers_.not_on_events_;
+  --Sleepers::count_;
+  if (entry_->awaited.kind != Awaited::Kind::kEvent) --Sleepers::not_on_events_;
 }
 
 void Sleeper::sleep_for(Nanos duration) {

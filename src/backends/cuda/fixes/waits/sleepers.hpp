@@ -20,8 +20,8 @@ namespace backstall::cuda::fixes {
 class Sleepers {
  public:
   // These two cost a launch one load.
-  [[nodiscard]] bool any() const { return count_.load(std::memory_order_relaxed) > 0; }
-  [[nodiscard]] bool any_for_new_work() const { return not_on_events_.load(std::memory_order_relaxed) > 0; }
+  [[nodiscard]] static bool any() { return count_.load(std::memory_order_relaxed) > 0; }
+  [[nodiscard]] static bool any_for_new_work() { return not_on_events_.load(std::memory_order_relaxed) > 0; }
 
   // Each returns when the threads that it concerns are in the driver, or after 250 ms.
   void hand_over_all();
@@ -42,8 +42,9 @@ class Sleepers {
   template <class Concerns>
   void hand_over(const Concerns& concerns);
 
-  std::atomic<int> count_{0};
-  std::atomic<int> not_on_events_{0};
+  // A forked child may inherit counts that are too high, which only makes it look at its own entries.
+  static inline std::atomic<int> count_{0};
+  static inline std::atomic<int> not_on_events_{0};
   std::mutex mutex_;
   // The entries are not on their threads' stacks, as a signal handler may jump out of a sleep.
   std::list<Entry> entries_;

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -21,10 +22,12 @@ namespace backstall::cuda::fixes {
 // What the fix knows of one thread. It is kept by thread and not by stream, so that a launch takes no lock.
 struct ThreadWaits {
   void add_work(std::uint64_t hash) { signature = (signature * 1'000'003 + hash) | 1; }
+  // With a streak for each kind of work, many short waits seldom hide a long one for other work.
+  policies::ShortWaitStreak& streak() { return short_waits[(signature * 0x9e3779b97f4a7c15ULL) >> 60]; }
 
   std::uint64_t signature = 0;  // A hash of the work since the thread's last wait; 0 if there was none.
   Nanos end_of_long_wait = 0;   // Of the last one that was long enough to sleep in.
-  policies::ShortWaitStreak short_waits;
+  std::array<policies::ShortWaitStreak, 16> short_waits;
   policies::RetryBackoff hand_overs;
 };
 

@@ -89,38 +89,34 @@ class WaitsLayer : public api::Layer {
   }
 
  private:
-  // Null until a thread has waited.
-  [[nodiscard]] ProcessWaits* process() const {
-    return environment_.process.exists() ? &*environment_.process : nullptr;
-  }
-
   // Backstall's own threads add no work that takes long, and a callback must not be held up.
   template <class HandOver>
-  [[gnu::noinline]] static void hand_over(const HandOver& work) {
+  [[gnu::noinline]] void hand_over(HandOver work) const {
     runtime::catch_all([&] {
-      if (runtime::is_programs_own_call() && !runtime::inside_callback()) work();
+      if (runtime::is_programs_own_call() && !runtime::inside_callback())
+        work(environment_.process->sleepers);
     });
   }
   void before_work_in(CUstream stream) const {
-    if (ProcessWaits* known = process(); known != nullptr && known->sleepers.any_for_new_work())
-      hand_over([this, known, stream] { known->sleepers.hand_over_for(next(), stream); });
+    if (Sleepers::any_for_new_work())
+      hand_over([this, stream](Sleepers& sleepers) { sleepers.hand_over_for(next(), stream); });
   }
   void before_change_of(CUevent event) const {
-    if (ProcessWaits* known = process(); known != nullptr && known->sleepers.any() && event != nullptr)
-      hand_over([known, event] { known->sleepers.hand_over_for(event); });
+    if (Sleepers::any() && event != nullptr)
+      hand_over([event](Sleepers& sleepers) { sleepers.hand_over_for(event); });
   }
   void before_other_call() const {
-    if (ProcessWaits* known = process(); known != nullptr && known->sleepers.any())
-      hand_over([known] { known->sleepers.hand_over_all(); });
+    if (Sleepers::any()) hand_over([](Sleepers& sleepers) { sleepers.hand_over_all(); });
   }
 
-  // `before` gets the SleepingWait, unless the thread's waits have all been short.
+  // `before` gets the SleepingWait, unless such waits have all been short.
   template <class Before, class Real>
   CUresult wait(const Before& before, const Real& real) const {
     ThreadWaits& thread = thread_waits;
+    policies::ShortWaitStreak& streak = thread.streak();
     const Nanos start = platform::monotonic_time();
     CUresult result = CUDA_SUCCESS;
-    if (thread.short_waits.is_long_enough()) {
+    if (streak.is_long_enough()) {
       thread.signature = 0;
       result = real();
     } else {
@@ -129,7 +125,7 @@ class WaitsLayer : public api::Layer {
       result = sleeping.after(real());
     }
     const Nanos end = platform::monotonic_time();
-    thread.short_waits.add(start, end);
+    streak.add(start, end);
     if (end - start >= policies::kMinSleepableWait) thread.end_of_long_wait = end;
     return result;
   }
@@ -168,7 +164,8 @@ class WaitsLayer : public api::Layer {
   // The driver has no query for an event's flags. An event that ended with its context is forgotten when its
   // handle is used again.
   void note_event(CUevent event, bool is_blocking) const {
-    if (!is_blocking && (process() == nullptr || !process()->has_blocking_events)) return;
+    if (!is_blocking && (!environment_.process.exists() || !environment_.process->has_blocking_events))
+      return;
     runtime::catch_all([&] {
       ProcessWaits& known = *environment_.process;
       const std::lock_guard lock(known.mutex);
