@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "model/intervals.hpp"
+#include "model/pauses.hpp"
 
 namespace backstall::findings {
 
 using namespace model;
 
-Nanos working_time_of(const Run& run) {
+Nanos working_time_of(const Run& run, const Frameworks& frameworks) {
   if (run.commands.empty()) return 0;
   Interval span{run.calls[run.commands.front().call].start, 0};
   for (const Command& command : run.commands)
@@ -20,8 +21,14 @@ Nanos working_time_of(const Run& run) {
   for (const Call& call : run.calls) {
     if (call.start >= span.begin && call.start < span.end) overheads[call.thread] += call.overhead;
   }
-  return std::max<Nanos>(
-      span.length() - run.idle_time_in(span) - compiling.total() - std::ranges::max(overheads), 0);
+  Nanos paused = run.idle_time_in(span);
+  // A framework goes on importing and compiling on the host long after its first command.
+  if (frameworks.any()) {
+    paused = 0;
+    for (const Interval& pause : pauses_in(run))
+      paused += pause.begin >= span.begin && pause.end <= span.end ? pause.length() : 0;
+  }
+  return std::max<Nanos>(span.length() - paused - compiling.total() - std::ranges::max(overheads), 0);
 }
 
 std::uint64_t AnalysisContext::times_fixed(const Diagnosis& diagnosis) const {

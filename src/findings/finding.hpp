@@ -55,7 +55,7 @@ using Findings = std::vector<Finding>;
 
 // The time from the first command to the last, less idling, compiling and Backstall's own time. Waste in a
 // program's main loop is measured against this, so that a slow start does not hide it.
-Nanos working_time_of(const model::Run& run);
+Nanos working_time_of(const model::Run& run, const Frameworks& frameworks);
 
 // The run, what several rules derive from it, and the advice for its APIs.
 struct AnalysisContext {
@@ -65,7 +65,7 @@ struct AnalysisContext {
         device_busy(run),
         advisor(advice),
         frameworks(run, advisor),
-        working_time(working_time_of(run)) {}
+        working_time(working_time_of(run, frameworks)) {}
 
   // How often the fix for this cause acted in the run.
   [[nodiscard]] std::uint64_t times_fixed(const Diagnosis& diagnosis) const;

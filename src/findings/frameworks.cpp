@@ -65,6 +65,10 @@ const Framework* Frameworks::of_stack(trace::ApiId api, Index stack) const {
   return entry->second = found != frameworks.end() ? &*found : nullptr;
 }
 
+bool Frameworks::any() const {
+  return std::ranges::any_of(apis_, [](const Api& api) { return api.main != nullptr; });
+}
+
 bool Frameworks::caches(const Call& call) const {
   const Framework* framework = of(call);
   return framework != nullptr && framework->has(Framework::kCaches);

@@ -18,6 +18,8 @@ class Frameworks {
   [[nodiscard]] const Framework* of(const model::Call& call) const {
     return of_stack(run_.api_of(call).id, call.stack);
   }
+  // Whether the run's stacks pass through a framework that caches.
+  [[nodiscard]] bool any() const;
   [[nodiscard]] bool caches(const model::Call& call) const;
   // The one whose words suit a finding at this stack, which may be kNone.
   [[nodiscard]] const Framework* for_advice(std::string_view api, model::Index stack) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/cpu_samples.hpp"
+#include "model/pauses.hpp"
 #include "model/unresolved_run.hpp"
 #include "text/units.hpp"
 
@@ -12,7 +13,8 @@ namespace {
 // A shorter pause is a part of the program's rhythm, such as the rest of a frame.
 constexpr Nanos kMinPause = 100 * kMillisecond;
 
-// The long stretches without a call and without work on a device.
+}  // namespace
+
 std::vector<Interval> pauses_in(const Run& run) {
   std::vector<Interval> pauses;
   Nanos busy_until = 0;
@@ -30,8 +32,6 @@ std::vector<Interval> pauses_in(const Run& run) {
   add({run.wall, run.wall});
   return pauses;
 }
-
-}  // namespace
 
 void find_idle_times(Run& run) {
   // An event loop wakes up now and then even while nothing happens.

@@ -8,6 +8,7 @@
 
 #include "model/coarse_cpu.hpp"
 #include "model/notes.hpp"
+#include "model/pauses.hpp"
 #include "report/wording.hpp"
 
 namespace backstall::report {
@@ -73,21 +74,27 @@ std::string cache_note(const Summary& summary) {
       framework->memory_hint.empty() ? "" : " ", framework->memory_hint);
 }
 
-// Importing a framework can take longer than all the work of a short script, and then hides that in the
-// verdict.
-std::string late_start_note(const Summary& summary) {
+// Importing a framework can take longer than all the work of a short script, and then hides that work in the
+// verdict. So this points to the stretch between two long pauses in which the device worked most.
+std::string busiest_part_note(const Summary& summary) {
+  constexpr Nanos kStep = 10 * kMillisecond;
   const Run& run = summary.run;
-  const auto launch =
-      std::ranges::find_if(run.commands, [&](const Command& each) { return run.is_launch(each); });
-  if (run.excerpt || launch == run.commands.end()) return {};
-  const Call& call = run.calls[launch->call];
-  if (call.start < std::max(kSecond, run.recorded_wall() / 2) ||
-      summary.context.frameworks.of(call) == nullptr)
-    return {};
+  if (run.excerpt || !summary.context.frameworks.any()) return {};
+  std::vector<Interval> stretches{{0, run.recorded_wall()}};
+  for (const Interval& pause : pauses_in(run)) {
+    if (pause.length() < kSecond / 2) continue;
+    stretches.back().end = pause.begin;
+    stretches.push_back({pause.end, run.recorded_wall()});
+  }
+  const BusyTimes& busy = summary.context.device_busy;
+  const Interval most =
+      *std::ranges::max_element(stretches, {}, [&](Interval each) { return busy.within(each); });
+  if (busy.within(most) <= busy.total() / 2 || most.length() > run.recorded_wall() / 2) return {};
   return fmt::format(
-      "The first kernel was launched only after {}. For a verdict without that start, use backstall report "
-      "--from {:.2f}.",
-      time_text(call.start), to_seconds(call.start - call.start % (10 * kMillisecond)));
+      "The device did most of its work in {} of this run. For a verdict on that part, use backstall report "
+      "--from {:.2f} --to {:.2f}.",
+      time_text(most.length()), to_seconds(most.begin / kStep * kStep),
+      to_seconds((most.end / kStep + 1) * kStep));
 }
 
 // A card that several processes use counts once for each.
@@ -148,7 +155,7 @@ std::vector<std::string> notes_on(const Summary& summary) {
         "the next. The program may run faster without Backstall, and its device be idle for less time.",
         serialised->platform));
   }
-  for (std::string& note : std::array{late_start_note(summary), cache_note(summary), several_gpus_note(run),
+  for (std::string& note : std::array{busiest_part_note(summary), cache_note(summary), several_gpus_note(run),
                                       cost_note(summary)}) {
     if (!note.empty()) notes.push_back(std::move(note));
   }

@@ -1,6 +1,8 @@
 // Tests what changes when a framework or CUDA's runtime stands between the program and the driver.
 
 #include "analysis.hpp"
+#include "backends/registry/advice/tables.hpp"
+#include "report/summary.hpp"
 
 namespace backstall::synthetic {
 namespace {
@@ -43,6 +45,16 @@ TEST(Frameworks, TheirTimeBeforeALaunchIsAPartOfItsCost) {
     // The kernels' own 20 ms remain.
     EXPECT_NEAR(Rule("tiny-launches").finding(run).saved_wall.value_or(0), 60 * kMs, kMs);
   }
+}
+
+TEST(Frameworks, ALongImportHidesNeitherTheWasteNorWhereTheWorkIs) {
+  RunBuilder run(Api::kCuda);
+  run.in_stack(through_torch()).launch().work(kSecond);
+  for (int i = 0; i < 10'000; ++i) run.launch({.time = kUs, .call_time = 10 * kUs});
+  EXPECT_TRUE(Rule("tiny-launches").fires(run.wait()));
+  const model::Run loaded = run.load();
+  EXPECT_TRUE(
+      mentions(report::Summary(loaded, backends::advice_tables()).notes.at(0), "--from 1.00 --to 1.11."));
 }
 
 TEST(Frameworks, OneThatOnlyCalledTheUsersCodeDoesNotCount) {
