@@ -5,6 +5,10 @@ from support import named, said
 
 
 class Process(CudaCase):
+    def setUp(self):
+        super().setUp()
+        self.use_cuda(pageable_mb_per_s=0)
+
     def same_while_fixes_act(self, *words):
         answers = self.same_in_every_way(cuda_scenario(*words))
         for fix in CUDA_FIXES.split(","):
@@ -34,12 +38,12 @@ class Process(CudaCase):
         for way in ("exit", "exit-in-thread", "quick_exit", "_exit", "exec"):
             with self.subTest(way):
                 report = self.same_with(CUDA_FIXES, cuda_scenario("ends_by", way))
-                self.assertEqual(named(report["calls"], "cuMemcpyDtoH_v2")["count"], 1)
+                self.assertEqual(named(report["calls"], "cuMemcpyDtoH")["count"], 1)
 
     def test_an_exit_handler_can_use_the_driver(self):
         answers = self.same_while_fixes_act("calls_from_an_exit_handler")
         self.assertEqual(answers["bytes at exit"], answers["bytes"])
-        self.assertEqual(named(self.fixed["calls"], "cuMemcpyDtoH_v2")["count"], 2)
+        self.assertEqual(named(self.fixed["calls"], "cuMemcpyDtoH")["count"], 2)
 
     def test_a_forked_child_cannot_use_its_parents_contexts(self):
         self.same_with(CUDA_FIXES, cuda_scenario("forks", 20))
@@ -48,4 +52,4 @@ class Process(CudaCase):
     def test_a_child_that_was_forked_before_the_first_call(self):
         answers = self.same_while_fixes_act("forks_before_its_first_call")
         self.assertEqual(answers["bytes in the child"], answers["bytes"])
-        self.assertEqual(named(self.fixed["calls"], "cuMemcpyDtoH_v2")["count"], 2)
+        self.assertEqual(named(self.fixed["calls"], "cuMemcpyDtoH")["count"], 2)
