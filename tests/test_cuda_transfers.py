@@ -100,6 +100,10 @@ class Order(TransfersCase):
         self.assertEqual(self.staged("uploads_behind_kernels", 4, 100), 4)
         self.assert_all_hold()
 
+    def test_a_wrong_belief_in_the_drivers_wait_does_not_hang(self):
+        self.staged("uploads_as_the_driver_changes_its_ways")
+        self.assert_all_hold()
+
     def test_neither_the_ring_nor_a_copy_waits_for_another_stream(self):
         self.assertEqual(self.staged("copies_beside_a_kernel_that_waits_for_the_host"), 3)
         self.assertEqual(self.counter("cuMemFreeHost"), 1)
@@ -155,7 +159,7 @@ class Process(TransfersCase):
 
     def test_no_mapping_is_split_and_only_a_whole_one_gets_huge_pages(self):
         self.assertEqual(self.staged("downloads_into_new_mappings"), 3)
-        self.assertEqual((self.said.pop("part prefers huge pages"), self.said.pop("refused prefers huge pages")), (0, 0))
+        self.assertEqual([self.said.pop(f"{kind} prefers huge pages") for kind in ("part", "refused")], [0, 0])
         whole = self.said.pop("whole prefers huge pages")
         self.assert_all_hold()
         if can_collapse_on_advice():
@@ -176,6 +180,11 @@ class Gain(TransfersCase):
     def test_it_stays_off_where_staging_is_slower(self):
         self.use_cuda(pageable_mb_per_s=0, pinned_mb_per_s=50)
         self.assertGreater(self.fixed(12, 1), 1)
+
+    def test_it_turns_itself_off_once_staging_has_become_slower(self):
+        self.use_cuda(pageable_mb_per_s=200)
+        self.staged("downloads_until_the_driver_copies", start=[BACKSTALL, "fix", "--"])
+        self.assert_all_hold()
 
     def test_a_device_in_the_hosts_memory_is_left_alone(self):
         self.use_cuda(integrated=1)

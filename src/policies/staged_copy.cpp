@@ -11,7 +11,6 @@
 #include "platform/pages.hpp"
 #include "policies/backoff.hpp"
 #include "policies/host_copy.hpp"
-#include "policies/stream_copy.hpp"
 
 namespace backstall::policies {
 namespace {
@@ -101,11 +100,11 @@ class StagedCopy {
     std::byte* packed = memory_of(index) + start;
     const auto copy_run = [&](std::byte* run, std::size_t size) {
       if (transfer_.to_device) {
-        stream_copy(packed, run, size);
+        transfer_.copy_past_caches(packed, run, size);
       } else if (transfer_.host.bytes() <= kMaxCachedBytes) {
         std::memcpy(run, packed, size);
       } else {
-        stream_copy(run, packed, size);
+        transfer_.copy_past_caches(run, packed, size);
       }
       packed += size;
     };

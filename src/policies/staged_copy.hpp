@@ -9,6 +9,7 @@
 
 #include "base/host_region.hpp"
 #include "policies/chunks.hpp"
+#include "policies/stream_copy.hpp"
 #include "policies/thread_pool.hpp"
 
 namespace backstall::policies {
@@ -50,6 +51,7 @@ struct StagedTransfer {
   HostRegion host;
   bool to_device;
   std::span<const Chunk> chunks;
+  decltype(&stream_copy) copy_past_caches = stream_copy;
 };
 
 // Returns once nothing uses the ring or the host memory any more. The bytes between the host's rows are never

@@ -1,5 +1,6 @@
 #include "policies/stream_copy.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #if defined(__SSE2__)
@@ -7,17 +8,23 @@
 #endif
 
 namespace backstall::policies {
+namespace {
 
-void stream_copy(std::byte* destination, const std::byte* source, std::size_t size) {
+constexpr std::size_t kLine = 64;
+constexpr std::size_t kPrefetchAhead = 2048;
+
+// `read_ahead` gets the offset of each line that is about to be copied. It must be inlined early, or GCC
+// drops it as having no effect.
+template <class ReadAhead>
+void copy_lines(std::byte* destination, const std::byte* source, std::size_t size,
+                [[maybe_unused]] const ReadAhead& read_ahead) {
 #if defined(__SSE2__)
-  constexpr std::size_t kLine = 64;
-  constexpr std::size_t kPrefetchAhead = 2048;
   if (size >= 16 * kLine) {
     const std::size_t lead = (kLine - reinterpret_cast<std::uintptr_t>(destination) % kLine) % kLine;
     std::memcpy(destination, source, lead);
     std::size_t done = lead;
     for (; done + kLine <= size; done += kLine) {
-      if (done + kPrefetchAhead < size) __builtin_prefetch(source + done + kPrefetchAhead, 0, 2);
+      read_ahead(done);
       const auto* from = reinterpret_cast<const __m128i*>(source + done);
       auto* to = reinterpret_cast<__m128i*>(destination + done);
 #pragma GCC unroll 4
@@ -29,6 +36,33 @@ void stream_copy(std::byte* destination, const std::byte* source, std::size_t si
   }
 #endif
   std::memcpy(destination, source, size);
+}
+
+}  // namespace
+
+void stream_copy(std::byte* destination, const std::byte* source, std::size_t size) {
+  copy_lines(
+      destination, source, size, [=](std::size_t done) __attribute__((always_inline)) {
+        if (done + kPrefetchAhead < size) __builtin_prefetch(source + done + kPrefetchAhead, 0, 2);
+      });
+}
+
+// While one block of pages is copied, the next is fetched, two lines from each of its pages in turn. Only the
+// reads take turns: writes that did would be four times slower on AMD's processors.
+void stream_copy_reading_pages_ahead(std::byte* destination, const std::byte* source, std::size_t size) {
+  constexpr std::size_t kPage = 4096;
+  constexpr std::size_t kPages = 8;
+  constexpr std::size_t kBlock = kPages * kPage;
+  constexpr std::size_t kPair = 2 * kLine;
+  copy_lines(
+      destination, source, size, [=](std::size_t done) __attribute__((always_inline)) {
+        const std::size_t pair = done % kBlock / kPair;
+        const std::size_t ahead =
+            (done / kBlock + 1) * kBlock + pair % kPages * kPage + pair / kPages * kPair + done % kPair;
+        if (ahead < size) __builtin_prefetch(source + ahead, 0, 2);
+        if (done + kPrefetchAhead < std::min(kBlock, size))
+          __builtin_prefetch(source + done + kPrefetchAhead, 0, 2);
+      });
 }
 
 }  // namespace backstall::policies

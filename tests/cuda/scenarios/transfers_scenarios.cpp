@@ -228,6 +228,38 @@ SCENARIO(downloads_again_and_again) {
   say("equal", equal);
 }
 
+// After the first download, pinned memory is the slower kind. The copies are large enough for probes in part.
+SCENARIO(downloads_until_the_driver_copies) {
+  const std::vector<char> source = pattern(12 * kMebibyte);
+  const Memory device(source.size());
+  check(cuMemcpyHtoD_v2(device.address(), source.data(), source.size()));
+  bool is_equal = read_all(device) == source;
+  test_cuda::set("pageable_mb_per_s", 0);
+  test_cuda::set("pinned_mb_per_s", 150);
+  bool is_left_alone = false;
+  for (int round = 0; round < 200 && !is_left_alone; ++round) {
+    const long long before = test_cuda::count("pinned bytes");
+    is_equal = read_all(device) == source && is_equal;
+    is_left_alone = test_cuda::count("pinned bytes") == before;
+  }
+  say("equal", is_equal ? 1 : 0);
+  say("left alone", is_left_alone ? 1 : 0);
+}
+
+// The driver waits in the first upload, but not in the second, whose kernel waits for the host.
+SCENARIO(uploads_as_the_driver_changes_its_ways) {
+  const std::vector<char> host = pattern(2 * kSize);
+  const Memory device(host.size());
+  const HostFlag flag;
+  gpu.work(100);
+  check(cuMemcpyHtoDAsync_v2(device.address(), host.data(), host.size(), nullptr));
+  test_cuda::set("staging_kb", 8192);
+  gpu.wait_for(flag);
+  check(cuMemcpyHtoDAsync_v2(device.address(), host.data(), host.size(), nullptr));
+  flag.set();
+  say("equal", read_all(device) == host ? 1 : 0);
+}
+
 // Takes which copy meets the error.
 SCENARIO(copies_after_a_failing_kernel) {
   const Memory device(kSize);

@@ -9,6 +9,7 @@
 #include "policies/staged_copy.hpp"
 #include "policies/staging_policy.hpp"
 #include "policies/stream_copy.hpp"
+#include "policies/upload_behavior.hpp"
 
 namespace backstall::policies {
 namespace {
@@ -38,11 +39,26 @@ TEST(StreamCopy, CopiesExactlyItsBytesAtEveryAlignment) {
   const Bytes source = numbered_bytes(3000);
   for (std::ptrdiff_t offset = 0; offset < 64; ++offset) {
     Bytes expected(source.size() + 64);
-    Bytes copied = expected;
     std::ranges::copy(source, expected.begin() + offset);
-    stream_copy(copied.data() + offset, source.data(), source.size());
-    EXPECT_TRUE(copied == expected) << offset;
+    for (const auto copy : {stream_copy, stream_copy_reading_pages_ahead}) {
+      Bytes copied(expected.size());
+      copy(copied.data() + offset, source.data(), source.size());
+      EXPECT_TRUE(copied == expected) << offset;
+    }
   }
+}
+
+TEST(UploadBehavior, BelievesInAWaitOnlyAfterALongCallAndUntilOneReturnsEarly) {
+  constexpr std::uint64_t kBytes = 8 << 20;
+  UploadBehavior uploads;
+  uploads.add_return_after_work(kBytes, kMillisecond, kMillisecond);
+  uploads.add_return_after_work(kBytes / 4, kSecond, kMillisecond);
+  EXPECT_FALSE(uploads.waits(kBytes));
+  uploads.add_return_after_work(kBytes, kSecond, kMillisecond);
+  EXPECT_TRUE(uploads.waits(kBytes));
+  EXPECT_FALSE(uploads.waits(kBytes - 1));
+  uploads.add_early_return(2 * kBytes);
+  EXPECT_FALSE(uploads.waits(kBytes));
 }
 
 // The host has 20 rows of 10 bytes with gaps of 6. They take 10 chunks, and the ring has room for 3.

@@ -122,13 +122,18 @@ CUevent EventList::at(std::size_t index) {
   return event;
 }
 
+// More threads only wait for the host's memory, and so add CPU time without speed.
+int suitable_thread_count() { return std::min(policies::ThreadPool::suitable_size(), 6); }
+
 bool run_staged(const api::Table& cu, CUstream stream, const Transfer& transfer, const StagingTools& tools) {
   const policies::StagingRing ring{tools.ring,
                                    policies::chunk_bytes_for(transfer.host.bytes(), tools.ring.size())};
   const std::vector<policies::Chunk> chunks =
       policies::split_into_chunks(transfer.region(), 1, ring.slot_bytes);
   StreamCopier copier(cu, stream, transfer, chunks, ring.slots(), tools);
-  return policies::run_staged_copy({transfer.host, transfer.to_device, chunks}, ring, tools.threads, copier);
+  return policies::run_staged_copy(
+      {transfer.host, transfer.to_device, chunks, policies::stream_copy_reading_pages_ahead}, ring,
+      tools.threads, copier);
 }
 
 }  // namespace backstall::cuda::device

@@ -57,6 +57,8 @@ class EventList {
   std::atomic<bool> is_abandoned_{false};
 };
 
+int suitable_thread_count();
+
 struct StagingTools {
   std::span<std::byte> ring;  // Pinned, and of a size that policies::ring_bytes_for gives.
   policies::ThreadPool& threads;

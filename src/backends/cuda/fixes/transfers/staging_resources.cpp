@@ -31,7 +31,7 @@ DeviceStaging& StagingResources::device(const api::Table& cu, CUdevice device) {
 
 policies::ThreadPool& StagingResources::threads(runtime::FixStatus& status) {
   if (!threads_) {
-    threads_.emplace(policies::ThreadPool::suitable_size(), runtime::mark_own_thread);
+    threads_.emplace(device::suitable_thread_count(), runtime::mark_own_thread);
     status.threads = static_cast<std::uint32_t>(threads_->size());
   }
   return *threads_;
