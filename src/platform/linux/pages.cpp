@@ -6,9 +6,7 @@
 #include <unistd.h>
 
 #include <array>
-#include <cinttypes>
 #include <cstdint>
-#include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <vector>
@@ -55,12 +53,11 @@ std::string line_of_mapping(std::uintptr_t address) {
 std::span<std::byte> anonymous_mapping_at(std::byte* inside) {
   const auto address = reinterpret_cast<std::uintptr_t>(inside);
   const std::string line = line_of_mapping(address);
-  std::uintptr_t start = 0;
-  std::uintptr_t end = 0;
-  int length = 0;
-  const int fields =
-      std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR " rw-p 00000000 00:00 0 %n", &start, &end, &length);
-  if (fields != 2 || static_cast<std::size_t>(length) != line.size() || start > address) return {};
+  if (!line.ends_with(" rw-p 00000000 00:00 0 \n")) return {};
+  char* dash = nullptr;
+  const std::uintptr_t start = std::strtoull(line.c_str(), &dash, 16);
+  const std::uintptr_t end = std::strtoull(dash + 1, nullptr, 16);
+  if (start > address) return {};
   return {inside - (address - start), end - start};
 }
 

@@ -108,6 +108,7 @@ SCENARIO(copies_on_several_threads) {
   const PrimaryContext last(devices - 1);
   std::atomic<int> equal = 0;
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (unsigned index = 0; index < 4; ++index) {
     threads.emplace_back([&, index] {
       const PrimaryContext& own = index % 2 == 0 ? static_cast<const PrimaryContext&>(gpu) : last;
