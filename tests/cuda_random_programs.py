@@ -9,9 +9,10 @@ import sys
 
 from cuda_support import CUDA_FIXES, DRIVER_FOLDER
 from random_programs import Programs, main
-from support import TESTS, own_home
+from support import BACKSTALL, TESTS, own_home
 
-CUDA = Programs([str(TESTS / "cuda-random-program"), "random_programs"], CUDA_FIXES)
+CUDA = Programs([str(TESTS / "cuda-random-program"), "random_programs"], CUDA_FIXES,
+                {"with the fixes left to decide": [BACKSTALL, "fix", "--"]})
 SWITCHES = "devices=2,pageable_mb_per_s=4000"
 
 

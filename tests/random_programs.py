@@ -22,15 +22,17 @@ class Programs(NamedTuple):
     """One API's random programs. The command takes the first seed and a count."""
     command: list
     fixes: str
+    more_launchers: dict = {}
 
 
 OPENCL = Programs(scenario("random_programs"), ALL_FIXES)
 
 
-def launchers(recording, fixes=ALL_FIXES):
+def launchers(recording, programs):
     return {"recorded": [BACKSTALL, "run", "-o", recording, "--"],
-            **{fix: [BACKSTALL, "fix", "--only", fix, "--"] for fix in fixes.split(",")},
-            "recorded with all fixes": [BACKSTALL, "run", "-o", recording, f"--fix={fixes}", "--"]}
+            **{fix: [BACKSTALL, "fix", "--only", fix, "--"] for fix in programs.fixes.split(",")},
+            "recorded with all fixes": [BACKSTALL, "run", "-o", recording, f"--fix={programs.fixes}", "--"],
+            **programs.more_launchers}
 
 
 def differences(first, count, environment=None, run=None, programs=OPENCL):
@@ -49,7 +51,7 @@ def differences(first, count, environment=None, run=None, programs=OPENCL):
     with tempfile.TemporaryDirectory() as folder:
         recording = Path(folder, "run.bst")
         outcomes, broken = {}, []
-        for name, launcher in launchers(str(recording), programs.fixes).items():
+        for name, launcher in launchers(str(recording), programs).items():
             outcomes[name] = lines_under(launcher)
             if recording.exists():
                 report = run([BACKSTALL, "report", recording, "--format", "json"], timeout=timeout).stdout
@@ -70,7 +72,7 @@ def main(programs=OPENCL, description=__doc__):
     end = arguments.first + arguments.count
     found = [each for first in range(arguments.first, end, BATCH)
              for each in differences(first, min(BATCH, end - first), programs=programs)]
-    ways = 1 + len(launchers("", programs.fixes))
+    ways = 1 + len(launchers("", programs))
     print(*found, f"{arguments.count} programs, each run {ways} ways: {len(found)} differences", sep="\n")
     return 1 if found else 0
 

@@ -8,6 +8,7 @@ class Process(CudaCase):
     def setUp(self):
         super().setUp()
         self.use_cuda(pageable_mb_per_s=0)
+        self.set_calibration()
 
     def same_while_fixes_act(self, *words):
         answers = self.same_in_every_way(cuda_scenario(*words))

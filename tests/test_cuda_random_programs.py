@@ -7,5 +7,6 @@ from random_programs import differences
 
 class RandomPrograms(CudaCase):
     def test_on_the_test_driver(self):
+        self.set_calibration()
         self.environment["TEST_CUDA"] = SWITCHES
         self.assertEqual(differences(1, 4, self.environment, programs=CUDA), [])
