@@ -97,12 +97,12 @@ std::string busiest_part_note(const Summary& summary) {
       to_seconds((most.end / kStep + 1) * kStep));
 }
 
-// A card that several processes use counts once for each.
+// Jobs of several ranks are usual in such an API. A card that several processes use counts once for each.
 std::string several_gpus_note(const Run& run) {
   std::set<Index> used;
   for (const Command& command : run.commands) {
     const Index device = run.device_of(command);
-    if (device != kNone && run.devices[device].is_gpu() && !run.is_graphics(run.devices[device]))
+    if (device != kNone && run.api_of(run.devices[device]).has(trace::ApiInfo::kRawPointers))
       used.insert(device);
   }
   if (used.size() < 2) return {};
