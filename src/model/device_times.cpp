@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "model/unresolved_run.hpp"
 
@@ -51,6 +52,8 @@ class MeanDurations {
     const bool has_parts =
         std::ranges::any_of(run.commands, [](const Command& each) { return each.is_part; });
     for (const Command& command : run.commands) {
+      if (command.kernel != kNone && !command.is_part && is_timed_by_markers(command))
+        random_samples_[exact_key(command)].add(command);
       if (!command.timed) continue;
       for (const std::uint64_t key : {exact_key(command), loose_key(command)})
         samples_[key].add(command.duration());
@@ -65,7 +68,11 @@ class MeanDurations {
   }
 
   [[nodiscard]] std::optional<Nanos> of(const Command& command) const {
-    auto found = samples_.find(exact_key(command));
+    const std::uint64_t key = exact_key(command);
+    if (const auto random = random_samples_.find(key);
+        random != random_samples_.end() && random->second.weight > 0)
+      return static_cast<Nanos>(random->second.total / random->second.weight);
+    auto found = samples_.find(key);
     if (found == samples_.end()) found = samples_.find(loose_key(command));
     return found != samples_.end() ? std::optional(found->second.mean()) : std::nullopt;
   }
@@ -93,6 +100,34 @@ class MeanDurations {
     }
   };
 
+  // A compute device on the run's clock is timed by markers around its commands. Their distance includes any
+  // turn that another process had on the device. The recorder then takes the kernel for a long one, and times
+  // all its launches for a while. So a launch is weighed by the untimed ones on both sides of it, which
+  // leaves out all that were not picked at random.
+  struct RandomSamples {
+    double total = 0;
+    double weight = 0;
+    Nanos latest = 0;
+    std::uint32_t untimed_before = 0;
+    std::uint32_t untimed_after = 0;
+
+    void add(const Command& launch) {
+      if (launch.timed) {
+        latest = launch.duration();
+        untimed_before = std::exchange(untimed_after, 0);
+      } else if (++untimed_after <= untimed_before) {
+        total += static_cast<double>(latest);
+        ++weight;
+      }
+    }
+  };
+
+  [[nodiscard]] bool is_timed_by_markers(const Command& command) const {
+    const Index device = run_.device_of(command);
+    return device != kNone && run_.devices[device].clock == trace::Device::kRunClock &&
+           !run_.is_graphics(run_.devices[device]);
+  }
+
   [[nodiscard]] std::uint64_t loose_key(const Command& command) const {
     return std::uint64_t{command.kernel} << 16 |
            static_cast<std::uint64_t>(run_.calls[command.call].function);
@@ -114,6 +149,7 @@ class MeanDurations {
   const Run& run_;
   std::unordered_map<std::uint64_t, Samples> samples_;
   std::unordered_map<std::uint64_t, Samples> launches_;
+  std::unordered_map<std::uint64_t, RandomSamples> random_samples_;
 };
 
 // Puts the parts at the start of the whole's time, each for as long as it is estimated to take. The whole

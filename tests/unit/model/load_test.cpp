@@ -117,6 +117,21 @@ TEST(Load, EveryCommandOfAGraphCountsInItsFrameAndInTheReplay) {
   EXPECT_EQ(changes.replay().end, kMillisecond);
 }
 
+TEST(Load, LaunchesThatWereTimedInARowDoNotStandForTheUntimedOnes) {
+  constexpr Id kKernel = 100;
+  MadeUpRecording recording;
+  recording.write(trace::Kernel{.id = kKernel});
+  for (Id launch = 0; launch < 30; ++launch) {
+    recording.call(kLaunchGraph, 1 + launch, 1 + launch);
+    recording.write(trace::Command{.id = kCommand + launch, .queue = kFirstQueue, .kernel = kKernel});
+    const std::uint64_t start = (1 + launch) * kMillisecond;
+    const std::uint64_t duration = (launch < 8 ? 700 : 2) * kMicrosecond;
+    if (launch < 8 || launch % 10 == 0)
+      recording.write(trace::Timing{.command = kCommand + launch, .start = start, .end = start + duration});
+  }
+  EXPECT_EQ(load_run(recording).commands.back().duration(), 2 * kMicrosecond);
+}
+
 TEST(Load, CommandsFromAnotherThreadFindTheirCallWhetherItComesBeforeOrAfterThem) {
   MadeUpRecording recording;
   recording.call(kLaunchGraph, 1, 2);
