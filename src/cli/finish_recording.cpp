@@ -75,7 +75,8 @@ Analysis analyse(const Destination& destination, std::size_t top) {
   const report::Summary summary(run, backends::advice_tables());
   bar.reset();
 
-  if (run.found_no_driver()) {
+  // An API with no function that lists drivers has only found no device, and frameworks then use the CPU.
+  if (run.found_no_driver() && run.totals_of(trace::FunctionInfo::kFindsDrivers).count > 0) {
     print_error(report::no_driver_message(run));
     return Analysis::kFoundNoDriver;
   }

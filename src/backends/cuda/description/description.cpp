@@ -14,7 +14,6 @@ using trace::StatusClass;
 
 std::uint32_t traits_of(Function function) {
   switch (function) {
-    case Function::cuInit: return FunctionInfo::kFindsDrivers;
     case Function::cuGraphLaunch: return FunctionInfo::kLaunchesGraph;
     case Function::cuGraphicsMapResources: return FunctionInfo::kAcquiresShared;
     case Function::cuGraphicsUnmapResources: return FunctionInfo::kReleasesShared;
