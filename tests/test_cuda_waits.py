@@ -84,6 +84,34 @@ class WhatStaysTheSame(WaitsCase):
         self.assertEqual(self.fixed_says("waits_beside_a_thread", "launch_elsewhere")["way after"], SLEPT)
 
 
+class FullQueue(WaitsCase):
+    def test_sleeps_among_long_and_short_kernels(self):
+        self.assertEqual(self.fixed_says("waits_in_a_full_queue", 100000)["slept"], 1)
+
+    def test_does_not_sleep_unless_plenty_of_work_is_queued(self):
+        self.use_cuda(queue_depth=100)
+        self.assertEqual(self.fixed_says("waits_in_a_full_queue", 2000)["slept"], 0)
+
+    def test_launches_that_are_slow_for_another_reason_get_ever_fewer_markers(self):
+        self.use_cuda(delay_us_cuLaunchKernel=20)
+        self.assertLess(self.fixed_says("waits_after_slow_launches")["markers"], 8192 // 128 * 2 // 3)
+
+    def test_passes_through_during_a_capture(self):
+        self.assertEqual(self.fixed_says("waits_after_a_full_queue", "capture"), {"slept": 1, "own calls": 0})
+        self.assertEqual(self.counter("invalidated captures"), 0)
+
+    def test_kernels_may_wait_for_the_host(self):
+        self.assertEqual(self.fixed_says("waits_after_a_full_queue", "host"), {"slept": 1})
+
+    def test_a_poll_adds_no_error_and_swallows_none(self):
+        for error, status in ((801, 0), (719, 719)):
+            self.assertEqual(self.fixed_says("waits_after_a_full_queue", "error", error), {"slept": 1, "status": status})
+
+    def test_markers_end_with_their_context(self):
+        self.assertEqual(self.fixed_says("waits_in_full_queues_of_two_contexts"), {"slept first": 1, "slept next": 1})
+        self.assertEqual(self.counter("stale handles"), 0)
+
+
 class WhereItDoesNotPay(WaitsCase):
     def assert_stops(self, microseconds):
         command = [BACKSTALL, "fix", "--", *cuda_scenario("waits_until_left_alone", microseconds)]

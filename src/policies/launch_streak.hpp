@@ -17,6 +17,11 @@ class LaunchStreak {
   // A shorter launch did not wait.
   static constexpr Nanos kMinBlockedLaunch = 50 * kMicrosecond;
 
+  constexpr LaunchStreak() = default;
+  // Blocked launches still count as in a row with this many quick ones between them, as they have where long
+  // and short kernels are mixed.
+  constexpr explicit LaunchStreak(int max_gap) : max_gap_(max_gap) {}
+
   // While launches return at once, only some are timed.
   bool times_next_launch() {
     if (launches_to_skip_ == 0) return true;
@@ -41,7 +46,8 @@ class LaunchStreak {
   }
 
   void add(bool blocked) {
-    blocked_ = blocked ? blocked_ + 1 : 0;
+    gap_ = blocked ? 0 : std::min(gap_, max_gap_) + 1;
+    blocked_ = gap_ > max_gap_ ? 0 : blocked_ + (blocked ? 1 : 0);
     // A single slow launch is no sign of a full queue, and must not keep the costly watch going.
     quick_ = should_sleep() ? 0 : std::min(quick_ + 1, kQuickInARowToStop);
     if (!wants_cpu_time()) launches_to_skip_ = kLaunchesPerSample - 1;
@@ -60,6 +66,8 @@ class LaunchStreak {
     pause_ = queue_ran_dry ? std::clamp(2 * pause_, 256, 1 << 16) : std::max(pause_ - 1, 0);
     if (queue_ran_dry) launches_to_skip_ = pause_;
   }
+  // For any other reason not to look at the queue for a while.
+  void pause() { note_sleep(/*queue_ran_dry=*/true); }
 
   // The sleep has a limit, as the queued work may itself be waiting for a later launch.
   static BackoffSchedule schedule_after(Nanos launch) {
@@ -75,6 +83,8 @@ class LaunchStreak {
   static constexpr int kLaunchesPerSample = 17;
 
   int launches_to_skip_ = 0;
+  int max_gap_ = 0;
+  int gap_ = 0;
   int pause_ = 0;
   int blocked_ = 0;
   int quick_ = 0;

@@ -227,5 +227,65 @@ SCENARIO(waits_until_left_alone) {
   say("left alone", in_a_row == 32 ? 1 : 0);
 }
 
+// The markers that the fix keeps in a full queue are the only events of the scenarios below.
+long long markers() { return test_cuda::count("cuEventRecord"); }
+
+// Launches long and short kernels until a launch has slept, and says whether one has. Only a sleep polls so
+// often in one launch.
+bool launch_until_asleep(const Gpu& gpu, int max_launches, CUstream stream = nullptr) {
+  for (int launch = 0; launch < max_launches; ++launch) {
+    const long long before = polls();
+    const long long markers_before = markers();
+    gpu.work(launch % 4 == 0 ? 0.4 : 0.002, stream);
+    if (polls() >= before + 5 && markers() == markers_before) return true;
+  }
+  return false;
+}
+constexpr int kPlentyOfLaunches = 100'000;
+
+SCENARIO(waits_in_a_full_queue) {
+  const auto stream = new_stream(CU_STREAM_NON_BLOCKING);
+  say("slept", launch_until_asleep(gpu, static_cast<int>(number(0)), stream.get()) ? 1 : 0);
+  say("markers", markers());
+}
+
+// Once a launch has slept, it does what the word says, and launches on.
+SCENARIO(waits_after_a_full_queue) {
+  const auto stream = new_stream(CU_STREAM_NON_BLOCKING);
+  const HostFlag flag;
+  say("slept", launch_until_asleep(gpu, kPlentyOfLaunches, stream.get()) ? 1 : 0);
+  const auto launch_on = [&] { launch_until_asleep(gpu, 300, stream.get()); };
+  if (word(0) == "capture") {
+    const long long before = polls() + markers();
+    capture_graph(stream.get(), launch_on);
+    say("own calls", polls() + markers() - before);
+  } else if (word(0) == "host") {
+    // The queue is now full for the fix, which sleeps, and never for the driver.
+    gpu.wait_for(flag, stream.get());
+    test_cuda::set("queue_depth", 1 << 20);
+    test_cuda::set("delay_us_cuLaunchKernel", 60);
+    for (int launch = 0; launch < 2000; ++launch) gpu.work(0, stream.get());
+    flag.set();
+  } else {
+    test_cuda::set("fail_cuEventQuery", number(1));
+    CUresult status = CUDA_SUCCESS;
+    for (int launch = 0; launch < 300 && status == CUDA_SUCCESS; ++launch)
+      status = cuLaunchKernel(gpu.function("nothing"), 1, 1, 1, 1, 1, 1, 0, stream.get(), nullptr, nullptr);
+    say("status", status);
+  }
+}
+
+BARE_SCENARIO(waits_in_full_queues_of_two_contexts) {
+  for (const char* label : {"slept first", "slept next"}) {
+    const Gpu gpu;
+    say(label, launch_until_asleep(gpu, kPlentyOfLaunches) ? 1 : 0);
+  }
+}
+
+SCENARIO(waits_after_slow_launches) {
+  for (int launch = 0; launch < 8192; ++launch) gpu.work(0);
+  say("markers", markers());
+}
+
 }  // namespace
 }  // namespace scenario::waits

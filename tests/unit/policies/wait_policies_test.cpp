@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "policies/deep_queue.hpp"
 #include "policies/launch_streak.hpp"
 #include "policies/short_waits.hpp"
 #include "policies/spin_evidence.hpp"
@@ -156,6 +157,42 @@ TEST(LaunchStreak, PausesEverLongerIfItsSleepsStarveTheDevice) {
   }
   streak.note_sleep(/*queue_ran_dry=*/false);
   EXPECT_EQ(launches_until_timed(streak), 1);
+}
+
+TEST(LaunchStreak, CanBridgeQuickLaunchesBetweenBlockedOnes) {
+  for (const int gap : {4, 5}) {
+    LaunchStreak streak(/*max_gap=*/4);
+    for (int i = 0; i <= 2 * (gap + 1); ++i) streak.add(i % (gap + 1) == 0);
+    EXPECT_EQ(streak.suspects_full_queue(), gap == 4);
+  }
+}
+
+// Each launch of one stretch takes `launch`, and is followed by `host` of other work.
+DeepQueue after_stretch(Nanos launch, Nanos host, bool spins = true) {
+  DeepQueue queue(0, 0);
+  while (!queue.add_launch(launch)) EXPECT_FALSE(queue.should_sleep());
+  const Nanos launches = DeepQueue::kLaunchesPerStretch;
+  queue.end_stretch(launches * (launch + host), launches * (spins ? launch + host : host));
+  return queue;
+}
+
+TEST(DeepQueue, SleepsOnlyIfLaunchesSpunForAGoodPartOfAStretch) {
+  EXPECT_TRUE(after_stretch(20 * kMicrosecond, 5 * kMicrosecond).should_sleep());
+  EXPECT_TRUE(after_stretch(20 * kMicrosecond, 100 * kMicrosecond).was_mistaken());
+  EXPECT_TRUE(after_stretch(5 * kMicrosecond, 0).was_mistaken());
+  EXPECT_TRUE(after_stretch(kMillisecond, 5 * kMicrosecond, /*spins=*/false).was_mistaken());
+}
+
+TEST(DeepQueue, LimitsItsSleepsAndGivesUpIfTheyMakeNoRoom) {
+  EXPECT_EQ(after_stretch(kSecond, 0).schedule().give_up_after, 240 * kMillisecond);
+  DeepQueue queue = after_stretch(kMillisecond, 0);
+  EXPECT_EQ(queue.schedule().give_up_after, 25 * kMillisecond);
+  for (const Nanos next_launch : {kMillisecond, kMicrosecond, kMillisecond, kMillisecond, kMillisecond}) {
+    EXPECT_FALSE(queue.was_mistaken());
+    queue.add_sleep(kMillisecond);
+    queue.add_launch(next_launch);
+  }
+  EXPECT_TRUE(queue.was_mistaken());
 }
 
 TEST(YieldBackoff, StartsAgainAfterACommandOrAfterTheThreadHasWorked) {

@@ -87,7 +87,8 @@ constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
              "cudaMallocHost (cuMemAllocHost), or pin it with cudaHostRegister."},
     {.cause = Cause::kQueueIsFull,
      .text = "The host is far ahead of the GPU, which costs a core but no time. Every few dozen launches, "
-             "wait for an earlier event that was made with cudaEventBlockingSync."},
+             "wait for an earlier event that was made with cudaEventBlockingSync.",
+     .fix = "waits"},
     // interop-cost
     {.cause = Cause::kSeparateAcquires,
      .text = "Resources are mapped or unmapped one by one ({extra_calls}): pass them all to one "
@@ -111,6 +112,8 @@ constexpr auto kAdviceEntries = std::to_array<findings::AdviceEntry>({
     {.cause = Cause::kLeakedMemory,
      .text =
          "Call cudaFree (cuMemFree) on each once you are done with it, or cudaFreeHost for pinned memory."},
+    {.cause = Cause::kLeakedEvents,
+     .text = "Call cudaEventDestroy on each, or make a few once: an event can be recorded again."},
     {.cause = Cause::kLeakedPrograms,
      .text = "Load one and reuse it, or call cuModuleUnload or cuLibraryUnload on each once you are done "
              "with it."},

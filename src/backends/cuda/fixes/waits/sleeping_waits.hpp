@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "backends/cuda/api/copy.hpp"
+#include "backends/cuda/fixes/waits/full_queue.hpp"
 #include "backends/cuda/fixes/waits/sleepers.hpp"
 #include "backends/cuda/fixes/waits/work_poll.hpp"
 #include "policies/retry_backoff.hpp"
@@ -29,6 +30,7 @@ struct ThreadWaits {
   Nanos end_of_long_wait = 0;   // Of the last one that was long enough to sleep in.
   std::array<policies::ShortWaitStreak, 16> short_waits;
   policies::RetryBackoff hand_overs;
+  ThreadLaunches launches;
 };
 
 // What the fix knows of the process.

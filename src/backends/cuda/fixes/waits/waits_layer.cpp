@@ -49,8 +49,8 @@ std::uint64_t hash_of_launch(Arguments... arguments) {
 
 class WaitsLayer : public api::Layer {
  public:
-  WaitsLayer(api::Table& top, const DriverState& state, bool forced)
-      : Layer(top), environment_{next(), state, forced, {}} {
+  WaitsLayer(api::Table& top, DriverState& state, bool forced)
+      : Layer(top), environment_{next(), state, forced, {}}, full_queues_(next(), state) {
     api::intercept(top, *this);
     top.cuStreamSynchronize.bind<&WaitsLayer::synchronize_stream>(*this);
     top.cuEventSynchronize.bind<&WaitsLayer::synchronize_event>(*this);
@@ -78,6 +78,9 @@ class WaitsLayer : public api::Layer {
     }
     if constexpr (api::operation_of(F) == Operation::kLaunch) {
       thread_waits.add_work(hash_of_launch(arguments...));
+      // A graph's launch can be slow by its own work.
+      if (F != Function::cuGraphLaunch && thread_waits.launches.streak.times_next_launch())
+        return time_launch<F>(real, arguments...);
     } else if constexpr (api::is_single_copy(F) && api::operation_of(F) != Operation::kCommand) {
       const api::Copy copy = api::copy_of<F>(arguments...);
       thread_waits.add_work(2 * copy.bytes());
@@ -89,6 +92,15 @@ class WaitsLayer : public api::Layer {
   }
 
  private:
+  template <Function F, class... Arguments>
+  [[gnu::noinline]] CUresult time_launch(const api::Entry<CUresult(Arguments...)>& real,
+                                         Arguments... arguments) {
+    const Nanos start = platform::monotonic_time();
+    const CUresult result = real(arguments...);
+    if (result != CUDA_SUCCESS) return result;
+    return full_queues_.after_launch(thread_waits.launches, api::stream_of<F>(arguments...), start);
+  }
+
   // Backstall's own threads add no work that takes long, and a callback must not be held up.
   template <class HandOver>
   [[gnu::noinline]] void hand_over(HandOver work) const {
@@ -189,6 +201,7 @@ class WaitsLayer : public api::Layer {
   }
 
   SleepingWait::Environment environment_;
+  FullQueueThrottle full_queues_;
 };
 
 }  // namespace

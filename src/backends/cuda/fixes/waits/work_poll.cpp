@@ -1,9 +1,7 @@
 #include "backends/cuda/fixes/waits/work_poll.hpp"
 
 namespace backstall::cuda::fixes {
-namespace {
 
-// Any other error is about the poll itself, and the program must not see it.
 bool is_fault_of_work(CUresult result) {
   switch (result) {
     case CUDA_ERROR_ECC_UNCORRECTABLE:
@@ -24,8 +22,6 @@ bool is_fault_of_work(CUresult result) {
     default: return false;
   }
 }
-
-}  // namespace
 
 WorkPoll::WorkPoll(const api::Table& driver, const DriverState& state, const Awaited& awaited)
     : driver_(driver), state_(state), stream_(awaited.stream), event_(awaited.event) {

@@ -7,6 +7,9 @@
 
 namespace backstall::cuda::fixes {
 
+// Any other error is about Backstall's own call, and the program must not see it.
+bool is_fault_of_work(CUresult result);
+
 // A stream's query covers the same work as its wait, whoever enqueued it. A context has no query, so an event
 // of ours takes in all of its work.
 class WorkPoll {
