@@ -59,6 +59,11 @@ class Ways(EntryCase):
         plain = self.run_command(command, status=None)
         self.assertEqual(self.run_command(fixer() + command, status=None).returncode, plain.returncode)
 
+    def test_a_program_that_finds_no_device_keeps_its_exit_status(self):
+        self.use_cuda(devices=0)
+        report = self.record([sys.executable, "-S", "-c", f"import ctypes; ctypes.CDLL({DRIVER!r}).cuInit(0)"])
+        self.assertIn("CUDA_VISIBLE_DEVICES", " ".join(report["notes"]))
+
 
 class Scripts(EntryCase):
     def test_a_script_that_names_another_driver_gets_that_one(self):

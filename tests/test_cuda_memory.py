@@ -82,6 +82,25 @@ class Allocations(MemoryCase):
         self.use_cuda(delay_us_cuMemAlloc_v2=3000)
         self.assert_finds(MEMORY_FINDINGS, {"allocation-churn"}, "memory_loop", "each-round")
 
+    def test_leaked_events_are_found_and_those_kept_for_their_times_are_not(self):
+        finding = self.finding(self.assert_finds(MEMORY_FINDINGS, {"leak"}, "memory_events", "never"), "leak")
+        self.assertEqual((finding["evidence"]["kind"], finding["evidence"]["count"]), ("event", 600))
+        self.assertIn("cudaEventDestroy", finding["advice"])
+        self.assert_finds(MEMORY_FINDINGS, set(), "memory_events", "at-the-end")
+        self.assert_finds(MEMORY_FINDINGS, set(), "memory_events", "each-round")
+
+
+class IndirectCopies(MemoryCase):
+    def moved(self, name):
+        report = self.assert_finds(CONTENT_FINDINGS | {"tiny-transfers", "pageable-transfer"}, set(), name)
+        return sorted((entry["count"], entry["bytes"], entry["pinned"]) for entry in report["transfers"])
+
+    def test_a_graphs_copies_count_at_each_launch(self):
+        self.assertEqual(self.moved("memory_copies_in_a_graph"), [(300, 9000, True), (300, 300_000, True)])
+
+    def test_copies_with_attributes(self):
+        self.assertEqual(self.moved("memory_copies_with_attributes"), [(1, 30, True), (1, 1000, True)])
+
 
 class Safety(MemoryCase):
     def assert_recording_changes_nothing(self, name):

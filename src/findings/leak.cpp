@@ -121,9 +121,16 @@ void find_leaked_sync_objects(const AnalysisContext& context, Findings& findings
     if (command.event_alive) add(command.call, Cause::kLeakedEvents, Fate::kNeverReleased);
     if (command.event_hoarded && !may_hoard) add(command.call, Cause::kLeakedEvents, Fate::kHoarded);
   }
+  // Where a program times its work with pairs of events of its own, it may read them all at the end.
+  const auto hoarded = std::ranges::count_if(run.objects, [](const Object& object) {
+    return object.kind == Object::Kind::kUserEvent && object.hoarded;
+  });
+  const bool may_hoard_own = may_hoard && 2 * run.totals_of(trace::FunctionInfo::kReadsDeviceTimes).count >=
+                                              static_cast<std::uint64_t>(hoarded);
   for (const Object& object : run.objects) {
     if (object.created == kNone) continue;
-    if (object.kind == Object::Kind::kUserEvent) add(object.created, Cause::kLeakedEvents, fate_of(object));
+    if (object.kind == Object::Kind::kUserEvent && !(object.hoarded && may_hoard_own))
+      add(object.created, Cause::kLeakedEvents, fate_of(object));
     if (object.kind == Object::Kind::kSemaphore)
       add(object.created, Cause::kLeakedSemaphores, fate_of(object));
   }

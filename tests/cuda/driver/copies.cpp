@@ -259,6 +259,16 @@ API_PTSZ(cuMemcpy3DBatchAsync_v2, std::size_t count, CUDA_MEMCPY3D_BATCH_OP* ope
   }
 }
 
+API_PTSZ(cuMemcpyWithAttributesAsync, CUdeviceptr to, CUdeviceptr from, std::size_t size, void* attributes,
+         CUstream stream) {
+  body_cuMemcpyBatchAsync_v2(&to, &from, &size, 1, attributes, nullptr, 1, stream);
+}
+
+API_PTSZ(cuMemcpy3DWithAttributesAsync, CUDA_MEMCPY3D_BATCH_OP* operation, unsigned long long flags,
+         CUstream stream) {
+  body_cuMemcpy3DBatchAsync_v2(1, operation, flags, stream);
+}
+
 #define FILLS(bits)                                                                                \
   BOTH_FORMS(cuMemsetD##bits##_v2, cuMemsetD##bits##Async, run_fill,                               \
              (CUDA_MEMSET_NODE_PARAMS{to, 0, value, bits / 8, count, 1}), CUdeviceptr to,          \

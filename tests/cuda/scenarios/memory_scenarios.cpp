@@ -249,6 +249,60 @@ SCENARIO(memory_loop) {
   for (const CUdeviceptr address : kept) check(cuMemFree_v2(address));
 }
 
+// Times each launch with a new pair of events, and destroys them when the word says.
+SCENARIO(memory_events) {
+  std::vector<Owned<CUevent>> events;
+  for (int round = 0; round < 300; ++round) {
+    check(cuEventRecord(events.emplace_back(new_event()).get(), nullptr));
+    gpu.work(0);
+    check(cuEventRecord(events.emplace_back(new_event()).get(), nullptr));
+    if (word(0) == "each-round") events.clear();
+  }
+  check(cuCtxSynchronize());
+  float elapsed = 0;
+  for (std::size_t i = 0; i < events.size(); i += 2)
+    check(cuEventElapsedTime(&elapsed, events[i].get(), events[i + 1].get()));
+  for (Owned<CUevent>& event : events) {
+    if (word(0) == "never") std::ignore = event.release();
+  }
+}
+
+SCENARIO(memory_copies_in_a_graph) {
+  const Memory device(kMebibyte);
+  const Memory pinned(kMebibyte, Memory::kPinned);
+  const auto stream = new_stream();
+  const auto graph = capture_graph(stream.get(), [&] {
+    check(cuMemcpyHtoDAsync_v2(device.address(), pinned.data(), 1000, stream.get()));
+    gpu.mix_into(device.address(), device.address(), 4, 1, stream.get());
+    check(cuMemcpyDtoHAsync_v2(pinned.data(), device.address(), 30, stream.get()));
+  });
+  for (int round = 0; round < 300; ++round) check(cuGraphLaunch(graph.get(), stream.get()));
+  check(cuCtxSynchronize());
+}
+
+// These functions came with CUDA 13.2, so the program looks them up, and still loads on an older driver.
+SCENARIO(memory_copies_with_attributes) {
+  const auto look_up = [](const char* name) {
+    void* address = nullptr;
+    check(cuGetProcAddress(name, &address, 13000, 0));
+    return address;
+  };
+#define LOOK_UP(name) reinterpret_cast<decltype(&name)>(look_up(#name))
+  const Memory device(kMebibyte);
+  const Memory pinned(kMebibyte, Memory::kPinned);
+  const auto stream = new_stream();
+  std::array<int, 6> attributes{CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  check(LOOK_UP(cuMemcpyWithAttributesAsync)(device.address(), pinned.address(), 1000, &attributes,
+                                             stream.get()));
+  CUDA_MEMCPY3D_BATCH_OP operation{{CU_MEMCPY_OPERAND_TYPE_POINTER, {{device.address()}}},
+                                   {CU_MEMCPY_OPERAND_TYPE_POINTER, {{pinned.address()}}},
+                                   {5, 3, 2},
+                                   CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  check(LOOK_UP(cuMemcpy3DWithAttributesAsync)(&operation, 0, stream.get()));
+#undef LOOK_UP
+  check(cuCtxSynchronize());
+}
+
 // A fat binary with PTX, and with machine code for one compute capability.
 std::string fat_binary(std::uint32_t capability) {
   const std::array<std::uint32_t, 20> words{0xba55ed50, 0x100001, 64, 0,  1, 32, 0, 0, 0, 0,

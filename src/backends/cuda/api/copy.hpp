@@ -21,6 +21,8 @@ struct CopyOperand {
   std::array<std::size_t, 3> array_origin{};  // In bytes, rows and slices.
   std::size_t row_pitch = 0;                  // As the call gives them, so both are 0 in a linear copy.
   std::size_t slice_pitch = 0;
+
+  bool operator==(const CopyOperand&) const = default;
 };
 
 struct Copy {
@@ -33,9 +35,14 @@ struct Copy {
   bool is_async = false;      // The function's name has Async, though such a call may still block.
 
   [[nodiscard]] std::size_t bytes() const { return row_bytes * rows * slices; }
+  bool operator==(const Copy&) const = default;
 };
 
-constexpr bool is_batched_copy(Function function) { return source_name_of(function).ends_with("BatchAsync"); }
+// A copy with attributes is a batch of one: the driver may read even a pageable source after the call.
+constexpr bool is_batched_copy(Function function) {
+  const std::string_view name = source_name_of(function);
+  return name.ends_with("BatchAsync") || name.ends_with("WithAttributesAsync");
+}
 // Whether copy_of takes this function.
 constexpr bool is_single_copy(Function function) {
   return name_of(function).starts_with("cuMemcpy") && !is_batched_copy(function);

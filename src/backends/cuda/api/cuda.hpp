@@ -182,16 +182,6 @@ struct CUDA_KERNEL_NODE_PARAMS {
   CUkernel kern;
   CUcontext ctx;
 };
-struct CUgraphNodeParams {
-  CUgraphNodeType type;
-  std::array<int, 3> reserved0;
-  union {
-    CUDA_KERNEL_NODE_PARAMS kernel;
-    CUgraph graph;
-    std::array<long long, 29> reserved1;
-  };
-  long long reserved2;
-};
 struct CUDA_MEMSET_NODE_PARAMS {
   CUdeviceptr dst;
   std::size_t pitch;
@@ -243,6 +233,23 @@ struct CUDA_MEMCPY3D {
   std::size_t WidthInBytes, Height, Depth;
 };
 using CUDA_MEMCPY3D_PEER = CUDA_MEMCPY3D;
+
+struct CUDA_MEMCPY_NODE_PARAMS {
+  int flags, reserved;
+  CUcontext copyCtx;
+  CUDA_MEMCPY3D copyParams;
+};
+struct CUgraphNodeParams {
+  CUgraphNodeType type;
+  std::array<int, 3> reserved0;
+  union {
+    CUDA_KERNEL_NODE_PARAMS kernel;
+    CUDA_MEMCPY_NODE_PARAMS memcpy;
+    CUgraph graph;
+    std::array<long long, 29> reserved1;
+  };
+  long long reserved2;
+};
 
 // Its lengths and offsets, and the extent of its operation, count elements, which are bytes between pointers.
 struct CUmemcpy3DOperand {

@@ -18,6 +18,7 @@ std::uint32_t traits_of(Function function) {
     case Function::cuGraphicsMapResources: return FunctionInfo::kAcquiresShared;
     case Function::cuGraphicsUnmapResources: return FunctionInfo::kReleasesShared;
     case Function::cuLaunchHostFunc:
+    case Function::cuLaunchHostFunc_v2:
     case Function::cuStreamAddCallback: return FunctionInfo::kRunsOnHost;
     case Function::cuEventElapsedTime:
     case Function::cuEventElapsedTime_v2: return FunctionInfo::kReadsDeviceTimes;

@@ -9,14 +9,16 @@
 
 #include "backends/cuda/recording/events.hpp"
 #include "backends/cuda/recording/launches.hpp"
+#include "backends/cuda/recording/transfers.hpp"
 
 namespace backstall::cuda::recording {
 namespace {
 
-// One piece of work in a graph. It is a copy or a fill if it has neither a kernel nor an event.
+// One piece of work in a graph. It is a fill if it has no kernel, no event and no copy.
 struct Step {
   Launch launch;
   CUevent recorded_event = nullptr;
+  std::optional<api::Copy> copy;
   bool operator==(const Step&) const = default;
 };
 
@@ -28,7 +30,11 @@ struct Node {
 
 // What a launch writes.
 struct LaunchPlan {
-  std::vector<Work> parts;
+  struct Part {
+    Work work;
+    std::optional<ResolvedCopy> copy;
+  };
+  std::vector<Part> parts;
   std::vector<CUevent> recorded_events;
 };
 
@@ -77,7 +83,11 @@ void append_steps(const api::Table& driver, CUgraphNode node, std::vector<Step>&
     CUDA_KERNEL_NODE_PARAMS parameters{};
     if (driver.cuGraphKernelNodeGetParams_v2(node, &parameters) == CUDA_SUCCESS)
       steps.push_back(kernel_step(parameters));
-  } else if (type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_MEMSET) {
+  } else if (type == CU_GRAPH_NODE_TYPE_MEMCPY) {
+    CUDA_MEMCPY3D copy{};
+    if (driver.cuGraphMemcpyNodeGetParams(node, &copy) == CUDA_SUCCESS)
+      steps.push_back({.copy = api::copy_from(&copy)});
+  } else if (type == CU_GRAPH_NODE_TYPE_MEMSET) {
     steps.emplace_back();
   } else if (type == CU_GRAPH_NODE_TYPE_EVENT_RECORD) {
     CUevent event = nullptr;
@@ -125,9 +135,10 @@ std::shared_ptr<const LaunchPlan> make_plan(Recorder& recorder, runtime::ThreadL
       plan->recorded_events.push_back(step.recorded_event);
       continue;
     }
-    plan->parts.push_back(step.launch.kernel != nullptr ? work_of(recorder, log, step.launch, stream)
-                                                        : Work{});
-    plan->parts.back().is_part = true;
+    LaunchPlan::Part& part = plan->parts.emplace_back();
+    if (step.launch.kernel != nullptr) part.work = work_of(recorder, log, step.launch, stream);
+    if (step.copy) part.copy = resolve_copy(recorder, *step.copy);
+    part.work.is_part = true;
   }
   with_graph(executable, [&](RecordedGraph& graph) { graph.plan = plan; });
   return plan;
@@ -166,6 +177,10 @@ void note_kernel_node_update(CUgraphExec executable, CUgraphNode node,
   set_steps(executable, node, {kernel_step(parameters)});
 }
 
+void note_copy_node_update(CUgraphExec executable, CUgraphNode node, const CUDA_MEMCPY3D& copy) {
+  set_steps(executable, node, {{.copy = api::copy_from(&copy)}});
+}
+
 void note_node_enabled(CUgraphExec executable, CUgraphNode node, bool is_enabled) {
   with_graph(executable, [&](RecordedGraph& graph) {
     if (const auto found = graph.positions.find(node); found != graph.positions.end())
@@ -201,7 +216,10 @@ CUresult recorded_graph_launch(Recorder& recorder, runtime::ThreadLog& log,
   if (!record.finish(status)) return status;
   runtime::catch_all([&] {
     if (!plan) plan = make_plan(recorder, log, executable, stream);
-    for (const Work& part : plan->parts) record.write(part);
+    for (const auto& [work, copy] : plan->parts) {
+      const trace::Id command = record.write(work);
+      if (copy) write_transfer(recorder, log, command, *copy);
+    }
     const trace::Id whole = record.write();
     for (CUevent event : plan->recorded_events) set_command_of(event, whole);
   });

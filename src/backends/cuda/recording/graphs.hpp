@@ -14,6 +14,7 @@ void note_child_graph_update(const Recorder& recorder, CUgraphExec executable, C
 // The first version of the parameters ends before `kern`, which is read only if there is no `func`.
 void note_kernel_node_update(CUgraphExec executable, CUgraphNode node,
                              const CUDA_KERNEL_NODE_PARAMS& parameters);
+void note_copy_node_update(CUgraphExec executable, CUgraphNode node, const CUDA_MEMCPY3D& copy);
 void note_node_enabled(CUgraphExec executable, CUgraphNode node, bool is_enabled);
 void forget_graph(CUgraphExec executable);
 

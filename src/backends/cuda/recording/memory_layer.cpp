@@ -84,7 +84,8 @@ class MemoryLayer : public api::Layer, ContextListener {
            function == api::Function::cuCtxSynchronize_v2;
   }
   static constexpr bool is_host_work(api::Function function) {
-    return function == api::Function::cuLaunchHostFunc || function == api::Function::cuStreamAddCallback ||
+    return api::source_name_of(function) == "cuLaunchHostFunc" ||
+           function == api::Function::cuStreamAddCallback ||
            api::name_of(function).starts_with("cuStreamWaitValue") ||
            api::name_of(function).starts_with("cuStreamBatchMemOp") ||
            api::name_of(function).starts_with("cuGraphInstantiate");
@@ -213,6 +214,14 @@ class MemoryLayer : public api::Layer, ContextListener {
     } else if constexpr (api::source_name_of(F) == "cuMemcpy3DBatchAsync") {
       return record_batch(recorder_, log, enqueue, std::ref(pass_on), [&] {
         return copies_of_batch(recorder_, {nth<1>(arguments...), nth<0>(arguments...)});
+      });
+    } else if constexpr (F == api::Function::cuMemcpyWithAttributesAsync) {
+      return record_batch(recorder_, log, enqueue, std::ref(pass_on), [&] {
+        return copies_of_batch(&nth<0>(arguments...), &nth<1>(arguments...), &nth<2>(arguments...), 1);
+      });
+    } else if constexpr (F == api::Function::cuMemcpy3DWithAttributesAsync) {
+      return record_batch(recorder_, log, enqueue, std::ref(pass_on), [&] {
+        return copies_of_batch(recorder_, {nth<0>(arguments...), 1});
       });
     } else if constexpr (api::name_of(F).starts_with("cuGraphics")) {
       return record_hand_over(recorder_, log, enqueue, nth<0>(arguments...), nth<1>(arguments...),

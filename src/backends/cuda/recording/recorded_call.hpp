@@ -32,19 +32,23 @@ void note_graph_change([[maybe_unused]] const Recorder& recorder, Arguments... a
     note_child_graph_update(recorder, arguments...);
   } else if constexpr (kName == "cuGraphExecKernelNodeSetParams") {
     note_kernel_node_update(nth<0>(arguments...), nth<1>(arguments...), *nth<2>(arguments...));
+  } else if constexpr (kName == "cuGraphExecMemcpyNodeSetParams") {
+    note_copy_node_update(nth<0>(arguments...), nth<1>(arguments...), *nth<2>(arguments...));
   } else if constexpr (kName == "cuGraphNodeSetEnabled") {
     note_node_enabled(nth<0>(arguments...), nth<1>(arguments...), nth<2>(arguments...) != 0);
   } else if constexpr (kName == "cuGraphExecNodeSetParams") {
     const CUgraphNodeParams& node = *nth<2>(arguments...);
     if (node.type == CU_GRAPH_NODE_TYPE_KERNEL)
       note_kernel_node_update(nth<0>(arguments...), nth<1>(arguments...), node.kernel);
+    if (node.type == CU_GRAPH_NODE_TYPE_MEMCPY)
+      note_copy_node_update(nth<0>(arguments...), nth<1>(arguments...), node.memcpy.copyParams);
     if (node.type == CU_GRAPH_NODE_TYPE_GRAPH)
       note_child_graph_update(recorder, nth<0>(arguments...), nth<1>(arguments...), node.graph);
   }
 }
 
-// Returns the id of the stream that the call is about to destroy, or of the command that it is about to wait
-// for.
+// Returns the id of the stream or the event that the call is about to destroy, or of the command that it is
+// about to wait for.
 template <api::Function F, class... Arguments>
 trace::Id before_call([[maybe_unused]] Arguments... arguments) {
   trace::Id id = 0;
@@ -53,7 +57,7 @@ trace::Id before_call([[maybe_unused]] Arguments... arguments) {
   } else if constexpr (F == api::Function::cuEventSynchronize) {
     runtime::catch_all([&] { id = command_of(arguments...); });
   } else if constexpr (F == api::Function::cuEventDestroy_v2) {
-    runtime::catch_all([&] { set_command_of(arguments..., 0); });
+    runtime::catch_all([&] { id = forget_event(arguments...); });
   } else if constexpr (F == api::Function::cuGraphExecDestroy) {
     runtime::catch_all([&] { forget_graph(arguments...); });
   }
@@ -72,6 +76,8 @@ void after_call([[maybe_unused]] Recorder& recorder, [[maybe_unused]] runtime::T
   } else if constexpr (api::kHas<CUstream*, Arguments...>) {
     // The handle may be that of a stream which ended unseen.
     forget_stream(*api::argument<CUstream*>(arguments...));
+  } else if constexpr (kName == "cuEventCreate") {
+    note_new_event(recorder, log, *api::nth<0>(arguments...));
   } else if constexpr (kName == "cuStreamDestroy") {
     if (id != 0) log.write(trace::Released{{}, id});
   } else if constexpr (kName == "cuStreamSynchronize") {
@@ -101,16 +107,15 @@ CUresult recorded_other(Recorder& recorder, runtime::ThreadLog& log,
 template <api::Function F, class... Arguments>
 CUresult recorded_quick([[maybe_unused]] Recorder& recorder, runtime::ThreadLog& log,
                         const api::Entry<CUresult(Arguments...)>& real, Arguments... arguments) {
-  before_call<F>(arguments...);
+  [[maybe_unused]] const trace::Id id = before_call<F>(arguments...);
   runtime::QuickCallRecord call(log, api::id_of(F), runtime::QuickCallRecord::Timing::kSampled);
   const CUresult status = real(arguments...);
   call.finish(status != CUDA_ERROR_NOT_READY ? status : CUDA_SUCCESS);
   if (status != CUDA_SUCCESS) return status;
   if constexpr (changes_graph(F)) {
     runtime::catch_all([&] { note_graph_change<F>(recorder, arguments...); });
-  } else if constexpr (F == api::Function::cuEventCreate) {
-    // The handle may be that of an event which ended with its context.
-    runtime::catch_all([&] { set_command_of(*api::nth<0>(arguments...), 0); });
+  } else if constexpr (F == api::Function::cuEventDestroy_v2) {
+    if (id != 0) log.write(trace::Released{{}, id});
   }
   return status;
 }

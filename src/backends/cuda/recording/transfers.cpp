@@ -32,7 +32,23 @@ trace::Id write_command(EnqueueRecord& record, const ResolvedCopy& copy, bool is
   return record.write({.uses = uses.ids(), .is_part = is_part});
 }
 
-// A copy within one device has no Transfer record.
+api::CopyOperand operand_of_batch(const CUmemcpy3DOperand& operand, const std::array<std::size_t, 3>& extent,
+                                  std::size_t element_size) {
+  if (operand.type == CU_MEMCPY_OPERAND_TYPE_ARRAY) {
+    const auto [x, y, z] = operand.op.array.offset;
+    return {.type = CU_MEMORYTYPE_ARRAY,
+            .array = operand.op.array.array,
+            .array_origin = {x * element_size, y, z}};
+  }
+  const std::size_t row_pitch = std::max(operand.op.ptr.rowLength, extent[0]) * element_size;
+  return {.type = CU_MEMORYTYPE_UNIFIED,
+          .address = operand.op.ptr.ptr,
+          .row_pitch = row_pitch,
+          .slice_pitch = row_pitch * std::max(operand.op.ptr.layerHeight, extent[1])};
+}
+
+}  // namespace
+
 void write_transfer(const Recorder& recorder, runtime::ThreadLog& log, trace::Id command,
                     const ResolvedCopy& copy) {
   if (copy.copy.bytes() == 0) return;
@@ -64,23 +80,6 @@ void write_transfer(const Recorder& recorder, runtime::ThreadLog& log, trace::Id
   }
   log.write(record);
 }
-
-api::CopyOperand operand_of_batch(const CUmemcpy3DOperand& operand, const std::array<std::size_t, 3>& extent,
-                                  std::size_t element_size) {
-  if (operand.type == CU_MEMCPY_OPERAND_TYPE_ARRAY) {
-    const auto [x, y, z] = operand.op.array.offset;
-    return {.type = CU_MEMORYTYPE_ARRAY,
-            .array = operand.op.array.array,
-            .array_origin = {x * element_size, y, z}};
-  }
-  const std::size_t row_pitch = std::max(operand.op.ptr.rowLength, extent[0]) * element_size;
-  return {.type = CU_MEMORYTYPE_UNIFIED,
-          .address = operand.op.ptr.ptr,
-          .row_pitch = row_pitch,
-          .slice_pitch = row_pitch * std::max(operand.op.ptr.layerHeight, extent[1])};
-}
-
-}  // namespace
 
 CUresult record_copy(Recorder& recorder, runtime::ThreadLog& log, Enqueue enqueue, const api::Copy& copy,
                      const DriverCall& call) {

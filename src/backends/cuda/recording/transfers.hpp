@@ -8,6 +8,7 @@
 
 #include "backends/cuda/api/copy.hpp"
 #include "backends/cuda/recording/commands.hpp"
+#include "backends/cuda/recording/resolved_copy.hpp"
 
 namespace backstall::cuda::recording {
 
@@ -23,6 +24,10 @@ CUresult record_work(Recorder& recorder, runtime::ThreadLog& log, const Enqueue&
   if (record.finish(status)) runtime::catch_all([&] { write(record); });
   return status;
 }
+
+// A copy within one device has no Transfer record.
+void write_transfer(const Recorder& recorder, runtime::ThreadLog& log, trace::Id command,
+                    const ResolvedCopy& copy);
 
 // Each of these makes the call and records it.
 CUresult record_copy(Recorder& recorder, runtime::ThreadLog& log, Enqueue enqueue, const api::Copy& copy,

@@ -34,8 +34,8 @@ CUresult StateLayer::call(const api::Entry<CUresult(Arguments...)>& real, Argume
   } else if constexpr (kName == "cuDevicePrimaryCtxRelease" || kName == "cuDevicePrimaryCtxReset") {
     return end_context(primary_context(arguments...), pass_on,
                        [&] { return kName.ends_with("Reset") || !primary_context_is_active(arguments...); });
-  } else if constexpr (F == Function::cuLaunchHostFunc) {
-    return launch_host_function(arguments...);
+  } else if constexpr (kName == "cuLaunchHostFunc") {
+    return launch_host_function(real, arguments...);
   } else if constexpr (F == Function::cuStreamAddCallback) {
     return add_callback(arguments...);
   } else {
@@ -96,9 +96,11 @@ CUcontext StateLayer::primary_context(CUdevice device) const {
   return context;
 }
 
-CUresult StateLayer::launch_host_function(CUstream stream, CUhostFn function, void* data) const {
+template <class Real, class... More>
+CUresult StateLayer::launch_host_function(const Real& real, CUstream stream, CUhostFn function, void* data,
+                                          More... more) const {
   const auto launch = [&](CUhostFn launched, void* its_data) {
-    return next().cuLaunchHostFunc(stream, launched, its_data);
+    return real(stream, launched, its_data, more...);
   };
   // A graph runs its function any number of times, and the program can read it back from the node.
   if (state_.may_be_captured(stream)) return launch(function, data);

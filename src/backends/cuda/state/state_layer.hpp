@@ -34,7 +34,9 @@ class StateLayer : public api::Layer {
   // Null if it is not active.
   [[nodiscard]] CUcontext primary_context(CUdevice device) const;
 
-  CUresult launch_host_function(CUstream stream, CUhostFn function, void* data) const;
+  template <class Real, class... More>
+  CUresult launch_host_function(const Real& real, CUstream stream, CUhostFn function, void* data,
+                                More... more) const;
   CUresult add_callback(CUstream stream, CUstreamCallback callback, void* data, unsigned flags) const;
 
   DriverState state_{next()};
