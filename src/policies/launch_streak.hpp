@@ -18,9 +18,10 @@ class LaunchStreak {
   static constexpr Nanos kMinBlockedLaunch = 50 * kMicrosecond;
 
   constexpr LaunchStreak() = default;
-  // Blocked launches still count as in a row with this many quick ones between them, as they have where long
+  // Blocked launches still count as in a row with `max_gap` quick ones between them, as they have where long
   // and short kernels are mixed.
-  constexpr explicit LaunchStreak(int max_gap) : max_gap_(max_gap) {}
+  constexpr LaunchStreak(int max_gap, int launches_per_sample)
+      : max_gap_(max_gap), launches_per_sample_(launches_per_sample) {}
 
   // While launches return at once, only some are timed.
   bool times_next_launch() {
@@ -50,7 +51,7 @@ class LaunchStreak {
     blocked_ = gap_ > max_gap_ ? 0 : blocked_ + (blocked ? 1 : 0);
     // A single slow launch is no sign of a full queue, and must not keep the costly watch going.
     quick_ = should_sleep() ? 0 : std::min(quick_ + 1, kQuickInARowToStop);
-    if (!wants_cpu_time()) launches_to_skip_ = kLaunchesPerSample - 1;
+    if (!wants_cpu_time()) launches_to_skip_ = launches_per_sample_ - 1;
   }
 
   // Whether the caller should look at the queue after this launch, and then call set_congested.
@@ -79,11 +80,10 @@ class LaunchStreak {
   static constexpr int kBlockedInARowToStart = 3;
   static constexpr int kQuickInARowToStop = 512;
 
-  // A prime, so that the sample does not fall on the same launch of every loop.
-  static constexpr int kLaunchesPerSample = 17;
-
   int launches_to_skip_ = 0;
   int max_gap_ = 0;
+  // A prime, so that the sample does not fall on the same launch of every loop.
+  int launches_per_sample_ = 17;
   int gap_ = 0;
   int pause_ = 0;
   int blocked_ = 0;

@@ -61,7 +61,8 @@ void update_own_info(Change&& change) {
   return self.origin;
 }
 
-ThreadOrigin own_origin() {
+// It is inlined because in a shared library each function that uses `self` pays for a call to find it.
+[[gnu::always_inline]] inline ThreadOrigin own_origin() {
   // The main thread's origin stays unknown, so this is on the path of its every call.
   if (self.origin != ThreadOrigin::kUnknown ||
       (exists_in_process<Registry>() &&
@@ -139,9 +140,9 @@ bool inside_callback() {
 
 bool is_programs_own_call() {
   if (self.callbacks > 0) return true;
+  if (self.calling != trace::kNoFunction) return false;
   const ThreadOrigin origin = own_origin();
-  return self.calling == trace::kNoFunction && origin != ThreadOrigin::kDriver &&
-         origin != ThreadOrigin::kBackstall;
+  return origin != ThreadOrigin::kDriver && origin != ThreadOrigin::kBackstall;
 }
 
 bool watch_this_thread() {

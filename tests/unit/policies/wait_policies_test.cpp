@@ -161,7 +161,7 @@ TEST(LaunchStreak, PausesEverLongerIfItsSleepsStarveTheDevice) {
 
 TEST(LaunchStreak, CanBridgeQuickLaunchesBetweenBlockedOnes) {
   for (const int gap : {4, 5}) {
-    LaunchStreak streak(/*max_gap=*/4);
+    LaunchStreak streak(/*max_gap=*/4, /*launches_per_sample=*/17);
     for (int i = 0; i <= 2 * (gap + 1); ++i) streak.add(i % (gap + 1) == 0);
     EXPECT_EQ(streak.suspects_full_queue(), gap == 4);
   }

@@ -18,7 +18,7 @@ struct WatchedStream;
 
 // A thread watches one stream at a time: the one in which its launches were seen to block.
 struct ThreadLaunches {
-  policies::LaunchStreak streak{/*max_gap=*/32};
+  policies::LaunchStreak streak{/*max_gap=*/32, /*launches_per_sample=*/47};
   WatchedStream* watched = nullptr;  // It is owned. A destructor here would make each access slower.
 };
 

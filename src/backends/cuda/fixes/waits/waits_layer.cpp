@@ -121,6 +121,13 @@ class WaitsLayer : public api::Layer {
     if (Sleepers::any()) hand_over([](Sleepers& sleepers) { sleepers.hand_over_all(); });
   }
 
+  template <class Before, class Real>
+  [[gnu::noinline]] CUresult sleep_and_wait(ThreadWaits& thread, const Before& before,
+                                            const Real& real) const {
+    SleepingWait sleeping(environment_, thread);
+    before(sleeping);
+    return sleeping.after(real());
+  }
   // `before` gets the SleepingWait, unless such waits have all been short.
   template <class Before, class Real>
   CUresult wait(const Before& before, const Real& real) const {
@@ -132,9 +139,7 @@ class WaitsLayer : public api::Layer {
       thread.signature = 0;
       result = real();
     } else {
-      SleepingWait sleeping(environment_, thread);
-      before(sleeping);
-      result = sleeping.after(real());
+      result = sleep_and_wait(thread, before, real);
     }
     const Nanos end = platform::monotonic_time();
     streak.add(start, end);
