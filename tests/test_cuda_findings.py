@@ -88,7 +88,7 @@ class Frameworks(FindingsCase):
         self.assertEqual({entry["where"] for entry in report["peak_allocations"]} - {None}, {"<module> (train.py:4)"})
         self.assertIsNone(report["reachable_peak_bytes"])
         self.assertFalse({"leak", "memory-held", "failed-call"} & set(ids(report)))
-        self.assertRegex(self.last.stderr, r"Not checked: leak, memory-held, as a caching allocator")
+        self.assertRegex(self.last.stderr, r"Not checked: leak, memory-held, deferred-free, as a caching")
         self.assertIn("PyTorch reserved all of the peak", " ".join(report["notes"]))
 
     def test_any_other_package_gets_cudas_words(self):

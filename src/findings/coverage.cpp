@@ -56,9 +56,14 @@ Coverage coverage_of(const AnalysisContext& context) {
   const plan::Peak& peak = context.memory.held_peak;
   leave_out(memory_matters(peak.bytes,
                            context.frameworks.cached_part_of(alive_at(context.memory.held, peak.time)).bytes),
-            {"leak", "memory-held"}, "a caching allocator hides how its memory is used");
-  leave_out(memory_matters(context.memory.held_peak.bytes, context.memory.bytes_with_unknown_uses),
-            {"memory-held"}, "some objects are used in ways that Backstall cannot see");
+            {"leak", "memory-held", "deferred-free"}, "a caching allocator hides how its memory is used");
+  std::vector<std::string_view> need_uses{"memory-held"};
+  if (std::ranges::all_of(run.allocations, [&](const Allocation& allocation) {
+        return run.api_of(run.calls[allocation.created]).has(trace::ApiInfo::kRawPointers);
+      }))
+    need_uses.emplace_back("deferred-free");
+  leave_out(memory_matters(peak.bytes, context.memory.bytes_with_unknown_uses), need_uses,
+            "some objects are used in ways that Backstall cannot see");
   leave_out(!run.can_measure(platform::SystemDescription::kThreadCpu), {"spin-wait", "driver-thread-spin"},
             "the threads' CPU times are unknown");
   leave_out(time_matters(run, waits_with_unknown_cpu(run) / 4), {"spin-wait"},

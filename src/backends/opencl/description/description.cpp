@@ -46,7 +46,8 @@ std::uint32_t purpose_of(Function function) {
   const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
   if (trace::enqueues(api::operation_of(function))) return 0;
   if (name.starts_with("clGet"))
-    return api::operation_of(function) == trace::Operation::kQuick ? FunctionInfo::kQueries : 0;
+    return api::operation_of(function) == trace::Operation::kQuick ? std::uint32_t{FunctionInfo::kQueries}
+                                                                   : 0;
   if (name.starts_with("clSetKernel") || has("Command") != has("CommandQueue") || has("EventStatus") ||
       has("EventCallback"))
     return FunctionInfo::kPreparesLaunch;
@@ -54,7 +55,7 @@ std::uint32_t purpose_of(Function function) {
     return FunctionInfo::kSetsUp;
   const bool manages =
       name.starts_with("clRetain") || name.starts_with("clRelease") || has("Sampler") || has("UserEvent");
-  return manages ? FunctionInfo::kManagesLifetime : 0;
+  return manages ? std::uint32_t{FunctionInfo::kManagesLifetime} : 0;
 }
 
 StatusClass class_of(cl_int code) {
