@@ -26,7 +26,7 @@ class DeepQueue {
   void end_stretch(Nanos now, Nanos thread_cpu);
 
   // These three are about the last launch.
-  [[nodiscard]] bool should_sleep() const { return is_held_up_ && last_launch_ >= kMinBlockedLaunch; }
+  [[nodiscard]] bool should_sleep() const;
   // How many markers must be pending behind the one that the thread sleeps for. A launch that was only a
   // little slow counts as blocked only in a queue that is deep enough to be full.
   [[nodiscard]] std::size_t min_markers_behind() const {
@@ -34,11 +34,11 @@ class DeepQueue {
   }
   [[nodiscard]] BackoffSchedule schedule() const;
   void add_sleep(Nanos duration);
-  [[nodiscard]] bool has_slept() const { return has_slept_; }
 
-  // The launches were slow for another reason, or the driver does not spin in them.
+  // With either, stop. After the first, look again soon: the launches do not spin just now. After the second,
+  // pause ever longer: they keep being slow for another reason.
+  [[nodiscard]] bool is_free() const;
   [[nodiscard]] bool was_mistaken() const;
-  [[nodiscard]] bool has_recovered() const;
 
  private:
   struct Stretch {
@@ -56,6 +56,7 @@ class DeepQueue {
   bool has_slept_ = false;
   int stretches_since_sleep_ = 0;
   int sleeps_since_quick_launch_ = 0;
+  int cold_launches_ = 0;
 };
 
 }  // namespace backstall::policies

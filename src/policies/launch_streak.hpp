@@ -67,6 +67,7 @@ class LaunchStreak {
     pause_ = queue_ran_dry ? std::clamp(2 * pause_, 256, 1 << 16) : std::max(pause_ - 1, 0);
     if (queue_ran_dry) launches_to_skip_ = pause_;
   }
+  void restart() { blocked_ = 0; }
   // For any other reason not to look at the queue for a while.
   void pause() { note_sleep(/*queue_ran_dry=*/true); }
 

@@ -178,9 +178,25 @@ DeepQueue after_stretch(Nanos launch, Nanos host, bool spins = true) {
 
 TEST(DeepQueue, SleepsOnlyIfLaunchesSpunForAGoodPartOfAStretch) {
   EXPECT_TRUE(after_stretch(20 * kMicrosecond, 5 * kMicrosecond).should_sleep());
-  EXPECT_TRUE(after_stretch(20 * kMicrosecond, 100 * kMicrosecond).was_mistaken());
-  EXPECT_TRUE(after_stretch(5 * kMicrosecond, 0).was_mistaken());
-  EXPECT_TRUE(after_stretch(kMillisecond, 5 * kMicrosecond, /*spins=*/false).was_mistaken());
+  EXPECT_TRUE(after_stretch(20 * kMicrosecond, 100 * kMicrosecond).is_free());
+  EXPECT_TRUE(after_stretch(5 * kMicrosecond, 0).is_free());
+  EXPECT_TRUE(after_stretch(kMillisecond, 5 * kMicrosecond, /*spins=*/false).is_free());
+}
+
+TEST(DeepQueue, DoesNotTakeTheColdLaunchesAfterASleepForBlockedOnes) {
+  DeepQueue queue = after_stretch(kMillisecond, 0);
+  queue.add_sleep(kMillisecond);
+  for (int launch = 1; launch <= 8; ++launch) {
+    queue.add_launch(60 * kMicrosecond);
+    EXPECT_EQ(queue.should_sleep(), launch == 8);
+  }
+}
+
+TEST(DeepQueue, LeavesOutTheTimeInWhichOtherThreadsHaveTheirTurn) {
+  DeepQueue queue(0, 0);
+  for (int i = 0; i < DeepQueue::kLaunchesPerStretch; ++i) queue.add_launch(kMillisecond);
+  queue.end_stretch(kSecond, 140 * kMillisecond);
+  EXPECT_TRUE(queue.should_sleep());
 }
 
 TEST(DeepQueue, LimitsItsSleepsAndGivesUpIfTheyMakeNoRoom) {

@@ -27,8 +27,15 @@ constexpr int kMaxLaunchesElsewhere = 512;
 
 void stop_watching(ThreadLaunches& thread) { delete std::exchange(thread.watched, nullptr); }
 
+// A false alarm costs some microseconds. So this short rest is enough, and a later full queue is not missed.
+void rest(ThreadLaunches& thread) {
+  thread.quiet_until = platform::monotonic_time() + 20 * kMillisecond;
+  thread.streak.restart();
+}
+
 // Returns false if the queue ran dry, or nearly so.
-bool sleep_until_oldest_marker(WatchedStream& watched, std::size_t pending_before) {
+bool sleep_until_oldest_marker(WatchedStream& watched) {
+  const std::size_t pending_before = watched.markers.count();
   std::size_t pending = pending_before;
   const policies::Observed observed = policies::sleep_until(watched.queue.schedule(), [&] {
     pending = watched.markers.count_pending();
@@ -36,7 +43,7 @@ bool sleep_until_oldest_marker(WatchedStream& watched, std::size_t pending_befor
   });
   watched.queue.add_sleep(observed.seen_done);
   runtime::status_of(Fix::kWaits).count_action();
-  return pending > 0;
+  return pending > 0 || watched.markers.are_lost();
 }
 
 }  // namespace
@@ -47,7 +54,7 @@ CUresult FullQueueThrottle::after_launch(ThreadLaunches& thread, CUstream stream
   if (thread.watched != nullptr) {
     runtime::catch_all([&] { result = throttle(thread, stream, duration); });
   } else {
-    thread.streak.add(duration >= policies::DeepQueue::kMinBlockedLaunch);
+    thread.streak.add(start >= thread.quiet_until && duration >= policies::DeepQueue::kMinBlockedLaunch);
     if (thread.streak.suspects_full_queue()) runtime::catch_all([&] { start_watching(thread, stream); });
   }
   return result;
@@ -61,7 +68,7 @@ void FullQueueThrottle::start_watching(ThreadLaunches& thread, CUstream stream) 
   if (!permission || runtime::disabled() || runtime::inside_callback() ||
       driver_.cuStreamGetCtx(stream, &context) != CUDA_SUCCESS || context != state_.current_context() ||
       !kExitHook.arm(&thread))
-    return thread.streak.pause();
+    return rest(thread);
 
   const std::lock_guard lock(spare_events_->mutex);
   std::shared_ptr<SpareEvents>& spare = spare_events_->map[context];
@@ -73,7 +80,7 @@ CUresult FullQueueThrottle::throttle(ThreadLaunches& thread, CUstream stream, Na
   WatchedStream& watched = *thread.watched;
   policies::DeepQueue& queue = watched.queue;
   const bool has_blocked = duration >= policies::DeepQueue::kMinBlockedLaunch;
-  bool has_failed = runtime::disabled();
+  bool ran_dry = false;
   // Each context's default streams have the same handles.
   if (stream != watched.stream || state_.current_context() != watched.context) {
     ++watched.launches_elsewhere;
@@ -83,21 +90,25 @@ CUresult FullQueueThrottle::throttle(ThreadLaunches& thread, CUstream stream, Na
     if (has_blocked) watched.blocked_elsewhere = 0;
     if (queue.add_launch(duration)) {
       queue.end_stretch(platform::monotonic_time(), platform::thread_cpu_time());
-      if (!queue.was_mistaken()) watched.markers.add();
+      if (!queue.is_free() && !queue.was_mistaken()) watched.markers.add();
     }
-    const std::size_t pending = queue.should_sleep() ? watched.markers.count_pending() : 0;
-    if (pending > queue.min_markers_behind()) {
-      has_failed = !sleep_until_oldest_marker(watched, pending) || has_failed;
-      thread.streak.note_sleep(/*queue_ran_dry=*/false);
+    const std::size_t needed = queue.min_markers_behind();
+    if (queue.should_sleep() && watched.markers.count() > needed &&
+        watched.markers.count_pending() > needed) {
+      ran_dry = !sleep_until_oldest_marker(watched);
+      if (!ran_dry) thread.streak.note_sleep(/*queue_ran_dry=*/false);
     }
   }
 
   const CUresult fault = watched.markers.fault();
-  has_failed = has_failed || queue.was_mistaken() || watched.markers.are_lost();
-  if (has_failed || queue.has_recovered() || watched.launches_elsewhere > kMaxLaunchesElsewhere ||
-      watched.blocked_elsewhere > kMaxBlockedElsewhere) {
-    if (has_failed || !queue.has_slept()) thread.streak.pause();
+  if (ran_dry || queue.was_mistaken()) {
     stop_watching(thread);
+    thread.streak.pause();
+  } else if (queue.is_free() || watched.markers.are_lost() || runtime::disabled() ||
+             watched.launches_elsewhere > kMaxLaunchesElsewhere ||
+             watched.blocked_elsewhere > kMaxBlockedElsewhere) {
+    stop_watching(thread);
+    rest(thread);
   }
   return fault;
 }

@@ -19,6 +19,7 @@ struct WatchedStream;
 // A thread watches one stream at a time: the one in which its launches were seen to block.
 struct ThreadLaunches {
   policies::LaunchStreak streak{/*max_gap=*/32, /*launches_per_sample=*/47};
+  Nanos quiet_until = 0;             // Before this time, no launch counts as blocked.
   WatchedStream* watched = nullptr;  // It is owned. A destructor here would make each access slower.
 };
 

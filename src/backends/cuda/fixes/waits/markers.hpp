@@ -33,6 +33,8 @@ class StreamMarkers {
   void add();
   // Polls them, and gives up those that have ended.
   std::size_t count_pending();
+  // As of the last poll.
+  [[nodiscard]] std::size_t count() const { return events_.size(); }
 
   [[nodiscard]] bool are_lost() const { return are_lost_; }
   // As for WorkPoll.
