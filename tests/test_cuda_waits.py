@@ -105,7 +105,8 @@ class FullQueue(WaitsCase):
 
     def test_a_poll_adds_no_error_and_swallows_none(self):
         for error, status in ((801, 0), (719, 719)):
-            self.assertEqual(self.fixed_says("waits_after_a_full_queue", "error", error), {"slept": 1, "status": status})
+            self.assertEqual(self.fixed_says("waits_after_a_full_queue", "error", error),
+                             {"slept": 1, "status": status})
 
     def test_markers_end_with_their_context(self):
         self.assertEqual(self.fixed_says("waits_in_full_queues_of_two_contexts"), {"slept first": 1, "slept next": 1})
