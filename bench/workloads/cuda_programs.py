@@ -39,6 +39,9 @@ def jax_filter() -> Loop:
 
 
 def numba_heat() -> Loop:
+    # Some versions of numba-cuda still refer to this function, which NumPy 2.5 has removed.
+    if not hasattr(np, "row_stack"):
+        np.row_stack = lambda arrays: np.vstack(arrays)
     cuda = require_module("numba.cuda", "pip install numba-cuda")
 
     def diffuse(old: Any, new: Any) -> None:
