@@ -194,8 +194,7 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   add_fix_choice(*compare, arguments.compare.fixes);
   add_format(*compare, arguments.format);
 
-  add_format(*app.add_subcommand("doctor", "Measure this machine's GPU drivers"),
-             arguments.format);
+  add_format(*app.add_subcommand("doctor", "Measure this machine's GPU drivers"), arguments.format);
   app.add_subcommand("measure")->group("")->add_option("KEY", arguments.experiment)->required();
 }
 

@@ -91,10 +91,12 @@ std::string without_scopes(std::string_view name) {
   for (std::size_t at = 0; at < bare.size(); ++at) {
     if (bare.compare(at, 2, "::") != 0) {
       kept += bare[at];
-    } else if (++at + 1 < bare.size() && is_in_identifier(bare[at + 1])) {
-      if (kept.ends_with('>')) kept += "::";
-      while (!kept.empty() && is_in_identifier(kept.back())) kept.pop_back();
+      continue;
     }
+    ++at;
+    if (at + 1 == bare.size() || !is_in_identifier(bare[at + 1])) continue;
+    if (kept.ends_with('>')) kept += "::";
+    while (!kept.empty() && is_in_identifier(kept.back())) kept.pop_back();
   }
   return kept;
 }

@@ -95,7 +95,7 @@ std::vector<Place> CallSiteWeights::heaviest(const Run& run) const {
       places.push_back(std::move(site.place));
   }
   // A framework's own threads have no line that the user could edit, so any site that has one goes first.
-  std::ranges::stable_partition(places, [&](const Place& place) {
+  std::stable_partition(places.begin(), places.end(), [&](const Place& place) {
     const std::vector<NamedFrame> frames = named_frames_of(run, place.stack);
     return frames[leading_frame(frames)].origin < NamedFrame::Origin::kPackageOfProgram;
   });

@@ -267,7 +267,7 @@ SCENARIO(waits_after_a_full_queue) {
     for (int launch = 0; launch < 2000; ++launch) gpu.work(0, stream.get());
     flag.set();
   } else {
-    test_cuda::set("fail_cuEventQuery", number(1));
+    test_cuda::set("fail_cuEventQuery", static_cast<long long>(number(1)));
     CUresult status = CUDA_SUCCESS;
     for (int launch = 0; launch < 300 && status == CUDA_SUCCESS; ++launch)
       status = cuLaunchKernel(gpu.function("nothing"), 1, 1, 1, 1, 1, 1, 0, stream.get(), nullptr, nullptr);

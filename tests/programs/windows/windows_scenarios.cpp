@@ -3,7 +3,6 @@
 
 #include <windows.h>
 
-
 #include "tests/driver/windows/system_call.hpp"
 #include "tests/programs/process_state.hpp"
 

@@ -49,7 +49,7 @@ ModuleImage examine_fat_binary(const char* image, int capability, std::size_t si
   const std::string_view whole(image, header.header_size + header.size);
   bool has_ptx = false;
   for (std::string_view rest = whole.substr(header.header_size); rest.size() >= sizeof(FatBinaryEntry);) {
-    const auto entry = record_at<FatBinaryEntry>(rest.data());
+    const auto entry = record_at<FatBinaryEntry>(&rest.front());
     const auto target = static_cast<int>(entry.capability);
     if (entry.header_size < sizeof entry || entry.header_size > rest.size() ||
         entry.size > rest.size() - entry.header_size ||

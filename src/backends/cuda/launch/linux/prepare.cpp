@@ -53,7 +53,8 @@ fs::path link_shim(const fs::path& root, const fs::path& driver, std::error_code
   const fs::path top = root / std::to_string(std::hash<std::string>()(key));
   fs::path folder = top / "lib/backstall/CUDA";
   for (const fs::path& path : {root, top, top / "lib", folder.parent_path(), folder}) {
-    if ((error = make_own_folder(path))) return {};
+    error = make_own_folder(path);
+    if (error) return {};
   }
   // The shim comes after all that it needs.
   std::vector<std::pair<fs::path, fs::path>> links{
