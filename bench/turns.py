@@ -14,7 +14,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import IO, Iterator
 
-from harness import Bench, Finished, Json, show
+from harness import Bench, Finished, Json, show, show_slowdown
 from workload import Timing, loop_timing
 
 # Each process holds memory on the device for as long as it lives.
@@ -77,6 +77,7 @@ class Turns:
     def __init__(self, bench: Bench, program: list[str], name: str) -> None:
         self.bench, self.program, self.name = bench, program, name
         self.timings: dict[tuple[str, str], list[Timing]] = defaultdict(list)
+        self.plain_times: dict[str, dict[Process, list[float]]] = defaultdict(lambda: defaultdict(list))
         # By the loop and the turn, since a loop may go on from where its last turn ended.
         self.results: dict[tuple[str, int], set[str]] = defaultdict(set)
 
@@ -110,6 +111,8 @@ class Turns:
                     for variant in order if step % 2 == 0 else reversed(order):
                         timing = processes[variant, number].run(loop)
                         self.timings[loop, variant].append(timing)
+                        if variant == "plain":
+                            self.plain_times[loop][processes[variant, number]].append(timing.wall_s)
                         self.results[loop, turn].add(timing.result)
             for process in processes.values():
                 process.input.close()
@@ -123,10 +126,10 @@ class Turns:
         return {"wall_s": wall, "cpu_s": cpu, "cpu_percent": 100 * cpu / wall}
 
     def show_noise(self, loop: str) -> None:
-        times = [each.wall_s for each in self.timings[loop, "plain"]]
-        middle = statistics.median(times)
-        show("  the noise: plain turns' median deviation", "",
-             f"{100 * statistics.median(abs(each - middle) for each in times) / middle:.2f}%")
+        """Processes of one program can differ by more than the turns of one process do."""
+        times = [statistics.median(each) for each in self.plain_times[loop].values()]
+        if len(times) > 1:
+            show_slowdown("  the noise: slowest plain process against fastest", min(times), max(times), None)
 
     def show_results(self) -> None:
         count = max(map(len, self.results.values()))
