@@ -7,7 +7,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parent.parent / "src"
+TESTS = Path(__file__).resolve().parent
+SOURCE = TESTS.parent / "src"
 API = SOURCE / "backends/cuda/api"
 # NVIDIA's header calls these fields reserved, except in the description of a copy between peers.
 NVIDIAS_NAMES = {"CUDA_MEMCPY3D": "CUDA_MEMCPY3D_PEER"}
@@ -67,5 +68,5 @@ class Headers(unittest.TestCase):
                 code = re.sub(r"(?m)^#(?!define CU_).*", "", text)
                 lines = list(questions(set(re.findall(r"\w+", code))))
                 self.assertGreater(len(lines), 400)
-                self.assertCountEqual(answers("backends/cuda/api/prototypes.hpp", [f"-I{SOURCE}"], lines),
+                self.assertCountEqual(answers(TESTS / "cuda/prototypes.hpp", [f"-I{SOURCE}"], lines),
                                       answers(header, options, lines))

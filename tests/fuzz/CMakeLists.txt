@@ -45,11 +45,12 @@ add_fuzz_unit(others src/text/*.cpp src/calibration/*.cpp src/backends/opencl/ca
 
 # What the parsers call, but is not worth instrumenting.
 set(plain_libraries page plan backends_registry backends_opencl_description backends_opengl_description
-                    backends_opencl_api backends_opengl_api backends_opencl_advice backends_opengl_advice platform base)
+                    backends_opencl_api backends_opengl_api backends_opencl_advice backends_opengl_advice
+                    backends_cuda_description backends_cuda_advice platform base)
 list(TRANSFORM plain_libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE plain_files)
 add_custom_command(OUTPUT ${fuzzer} DEPENDS ${fuzz_objects} ${plain_libraries}
   COMMAND ${fuzz_compiler} ${fuzz_flags} -o ${fuzzer} ${fuzz_objects} ${plain_files}
-          -lfmt -lzstd -lelf -lpugixml -lpng -ltiff -lz -lutf8proc
+          -lfmt -lzstd -lelf -lpugixml -lpng -ltiff -lz -lutf8proc -lstdc++ -lsupc++
   VERBATIM)
 add_custom_target(fuzzer DEPENDS ${fuzzer})
 add_dependencies(tests fuzzer)

@@ -1,6 +1,6 @@
 #include "backends/cuda/description/description.hpp"
 
-#include "backends/cuda/api/cuda.hpp"
+#include "backends/cuda/api/errors.hpp"
 #include "backends/cuda/api/functions.hpp"
 
 namespace backstall::cuda {
@@ -82,15 +82,6 @@ StatusClass class_of(CUresult code) {
   switch (code) {
     case CUDA_ERROR_NOT_READY: return StatusClass::kNotReady;
     case CUDA_ERROR_OUT_OF_MEMORY: return StatusClass::kOutOfMemory;
-    case CUDA_ERROR_ILLEGAL_ADDRESS:
-    case CUDA_ERROR_LAUNCH_TIMEOUT:
-    case CUDA_ERROR_ASSERT:
-    case CUDA_ERROR_HARDWARE_STACK_ERROR:
-    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
-    case CUDA_ERROR_MISALIGNED_ADDRESS:
-    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
-    case CUDA_ERROR_INVALID_PC:
-    case CUDA_ERROR_LAUNCH_FAILED: return StatusClass::kDeviceFault;
     case CUDA_ERROR_DEINITIALIZED:
     case CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED: return StatusClass::kHarmless;
     case CUDA_ERROR_NO_BINARY_FOR_GPU:
@@ -99,7 +90,7 @@ StatusClass class_of(CUresult code) {
     case CUDA_ERROR_NO_DEVICE:
     case CUDA_ERROR_STUB_LIBRARY:
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH: return StatusClass::kNoDriver;
-    default: return StatusClass::kOther;
+    default: return api::is_kernel_fault(code) ? StatusClass::kDeviceFault : StatusClass::kOther;
   }
 }
 
