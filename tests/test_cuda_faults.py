@@ -54,3 +54,9 @@ class Process(CudaCase):
         answers = self.same_while_fixes_act("forks_before_its_first_call")
         self.assertEqual(answers["bytes in the child"], answers["bytes"])
         self.assertEqual(named(self.fixed["calls"], "cuMemcpyDtoH")["count"], 2)
+
+    def test_calls_that_the_driver_refuses_fail_as_they_would(self):
+        captures = self.same_in_every_way(cuda_scenario("capture_rules"))
+        self.assertEqual([captures[f"{mode}, other thread, allocate: end"] for mode in ("global", "local")], [901, 0])
+        self.assertEqual(self.same_in_every_way(cuda_scenario("error_rules"))["sticky: copy"], 700)
+        self.assertEqual(self.same_in_every_way(cuda_scenario("context_rules"))["after a reset"], 709)

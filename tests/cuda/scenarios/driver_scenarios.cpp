@@ -1,4 +1,4 @@
-// Scenarios that show how a driver behaves. The test libcuda must print what a real one prints.
+// Scenarios that show how a driver behaves, by which the test libcuda can be compared with a real one.
 
 #include <sys/wait.h>
 #include <unistd.h>
