@@ -9,8 +9,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PRESETS = ["asan", "tsan"]
-TARGETS = ["backstall", "scenarios", "test-driver", "fault-programs"]
-SUITES = ["test_faults", "test_nothing_lost", "test_random_programs"]
+TARGETS = ["backstall", "scenarios", "test-driver", "fault-programs", "cuda-scenarios", "cuda-random-program"]
+SUITES = ["test_faults", "test_nothing_lost", "test_random_programs", "test_cuda_faults", "test_cuda_random_programs"]
 
 
 def passes(preset, suites):

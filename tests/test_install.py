@@ -30,7 +30,8 @@ class Installations(Case):
         super().setUp()
         self.folder.chmod(0o777)
         self.prefix = self.folder / "the prefix"
-        for name in ("libtest-driver.so", "link-GL", "../examples/spin-wait-wasteful"):
+        for name in ("libtest-driver.so", "link-GL", "../examples/spin-wait-wasteful", "cuda-scenarios",
+                     "test-cuda/libcuda.so.1"):
             shutil.copy(TESTS / name, self.folder)
         self.use_driver("gpu,spin")
         self.use_library(self.folder / "libtest-driver.so")
@@ -51,6 +52,8 @@ class Installations(Case):
         self.run_command([backstall, "fix", "--", "./link-GL"], **self.user)
         self.run_command([backstall, "report", self.recording, "--format", "html", "-o", "page.html"], **self.user)
         self.assertIn("glFinish", (self.folder / "page.html").read_text())
+        self.environment["LD_LIBRARY_PATH"] = str(self.folder)
+        self.assertEqual(record("--", "./cuda-scenarios", "memory_loop", "each-round")["launch_count"], 40)
 
     def check_installation(self, prefix):
         self.check_recording_and_fixes(prefix / "bin/backstall")

@@ -5,6 +5,10 @@ file(CONFIGURE OUTPUT soname.txt CONTENT "-soname=$ORIGIN/driver/libcuda.so.1")
 add_library(cuda_driver_name SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_options(cuda_driver_name PRIVATE LINKER:@${CMAKE_CURRENT_BINARY_DIR}/soname.txt)
 set_target_properties(cuda_driver_name PROPERTIES NO_SONAME ON EXPORT_COMPILE_COMMANDS OFF)
+# dpkg-shlibdeps must find each library that the shim needs, and takes that name literally.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/shlibdeps/$ORIGIN/driver")
+file(CREATE_LINK ${CMAKE_CURRENT_BINARY_DIR}/libcuda_driver_name.so
+     "${PROJECT_BINARY_DIR}/shlibdeps/$ORIGIN/driver/libcuda.so.1" SYMBOLIC)
 
 add_shim(shim_cuda cuda 1 CUDA shim.cpp)
 target_link_options(shim_cuda PRIVATE
