@@ -8,8 +8,9 @@ from turns import Turns
 from workload import WORKLOADS
 
 PYTHON_PROGRAMS = [sys.executable, str(WORKLOADS / "cuda_programs.py")]
-# JAX would take most of the device's memory, which several processes share here.
-ENVIRONMENT = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+# JAX would take most of the device's memory, which several processes share here. With a seed of its own, each Python
+# would lay out its dictionaries differently.
+ENVIRONMENT = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "PYTHONHASHSEED": "0"}
 PLAIN_AND_FIXED = ["plain", "fixed"]
 ALL_VARIANTS = ["plain", "fixed", "recorded"]
 # A kernel's length in milliseconds, and the limits in percent on the CPU use and on the slowdown.
@@ -53,7 +54,7 @@ def speed_ups(bench: Bench, name: str, targets: dict[str, tuple[float, float]]) 
 
 def torch_overhead(bench: Bench) -> None:
     turns = Turns(bench, PYTHON_PROGRAMS, "torch-overhead")
-    turns.measure({"torch-tiny": ALL_VARIANTS, "torch-training": ALL_VARIANTS}, turns=3)
+    turns.measure({"torch-tiny": ALL_VARIANTS, "torch-training": ALL_VARIANTS}, turns=4)
     show_tiny_launches(turns, "torch-tiny", "Tiny launches from PyTorch")
     plain, fixed, recorded = (turns.median("torch-training", variant)["wall_s"] for variant in ALL_VARIANTS)
     show_slowdown("A training loop, fixed", plain, fixed, 2)

@@ -26,7 +26,7 @@ def count(bench: Bench, name: str, counter: Future[Path]) -> CountedRun:
 
 def measure(bench: Bench, name: str, counted: Future[CountedRun]) -> None:
     program, loop = program_and_loop(bench, name)
-    turns = Turns(bench, program, name).measure({loop: ALL_VARIANTS}, turns=2)
+    turns = Turns(bench, program, name).measure({loop: ALL_VARIANTS}, turns=4)
     plain, fixed, recorded = (turns.median(loop, variant) for variant in ALL_VARIANTS)
     show_slowdown(f"{name}, fixed", plain["wall_s"], fixed["wall_s"], 2)
     turns.show_noise(loop)

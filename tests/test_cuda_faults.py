@@ -1,6 +1,6 @@
 """The process is the program's: what a CUDA program can observe of it stays as it is, recorded and fixed."""
 
-from cuda_support import CUDA_FIXES, CudaCase, cuda_scenario
+from cuda_support import CUDA_FIXES, CudaCase, cuda_scenario, fixer
 from support import named, said
 
 
@@ -49,6 +49,12 @@ class Process(CudaCase):
     def test_a_forked_child_cannot_use_its_parents_contexts(self):
         self.same_with(CUDA_FIXES, cuda_scenario("forks", 20))
         self.assertEqual(said(self.last.stdout), {"statuses": 20 * 7, "wrong results": 0})
+
+    def test_nor_does_backstall_where_the_driver_would_let_it(self):
+        self.use_cuda(lax_after_fork=1)
+        own_calls = said(self.run_command(fixer() + cuda_scenario("waits_in_a_forked_child")).stdout)
+        self.assertEqual(own_calls["child"], 0)
+        self.assertGreater(own_calls["parent"], 0)
 
     def test_a_child_that_was_forked_before_the_first_call(self):
         answers = self.same_while_fixes_act("forks_before_its_first_call")

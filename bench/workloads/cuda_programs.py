@@ -7,6 +7,7 @@ programs up, prints "ready", and then runs the loop that each line of its standa
 """
 
 import hashlib
+import os
 import sys
 import time
 from typing import Any, Callable
@@ -81,6 +82,13 @@ def run(name: str, loop: Loop) -> None:
     print(f"{name:<18} {wall:.6f} s, CPU {cpu:.6f} s", digest, flush=True)
 
 
+def move_to_core(turn: int) -> None:
+    """A thread tends to stay on its core, and cores differ in speed. So each process has a turn on the same one."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [sorted(allowed)[turn % len(allowed)]])
+    os.sched_setaffinity(0, allowed)
+
+
 def main() -> None:
     names = [name for word in sys.argv[1:] for name in PROGRAMS if name.startswith(word)]
     if not names:
@@ -91,7 +99,8 @@ def main() -> None:
         return
     loops = {name: PROGRAMS[name]() for name in names}
     print("ready", flush=True)
-    for name in map(str.strip, sys.stdin):
+    for turn, name in enumerate(map(str.strip, sys.stdin)):
+        move_to_core(turn)
         run(name, loops[name])
 
 

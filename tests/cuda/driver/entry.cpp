@@ -104,7 +104,8 @@ Export::Export(const char* export_name, void (*body)(), void (*export_address)()
 }
 
 CUresult Export::call(const Words& words) {
-  if (is_forked_child && !(works_before_init(name) && name != "cuInit")) return CUDA_ERROR_NOT_INITIALIZED;
+  if (is_forked_child && (name == "cuInit" || (!works_before_init(name) && setting("lax_after_fork") == 0)))
+    return CUDA_ERROR_NOT_INITIALIZED;
   const int saved_errno = errno;
   std::unique_lock lock(driver_lock(), std::defer_lock);
   // The parent's other threads may have held the lock.

@@ -16,7 +16,8 @@
 //   spin=1                    with 0, waits sleep whatever the flags of the context and the event
 //   integrated=0              whether the devices say that they share the host's memory
 //   host_page_tables=0        whether they say that they use the host's page tables
-//   fail_FUNCTION=0           if not 0, the status that this export returns without doing anything
+//   lax_after_fork=0          with 1, a forked child may call all but cuInit; the real driver allows some
+//   calls fail_FUNCTION=0           if not 0, the status that this export returns without doing anything
 //   delay_us_FUNCTION=0       the CPU time that each call of this export takes first
 //
 // Each export counts its calls under its own name, such as "cuStreamQuery" or "cuStreamQuery_ptsz". The other

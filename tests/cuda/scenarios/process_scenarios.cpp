@@ -138,6 +138,23 @@ SCENARIO(forks) {
   say("wrong results", wrong);
 }
 
+// It needs a driver that lets a child wait.
+SCENARIO(waits_in_a_forked_child) {
+  const auto count_own_calls = [](const char* label) {
+    const auto made = [] { return test_cuda::count("cuEventCreate") + test_cuda::count("cuStreamQuery"); };
+    const long long before = made();
+    check(cuCtxSynchronize());
+    check(cuStreamSynchronize(nullptr));
+    say(label, made() - before);
+  };
+  if (fork() == 0) {
+    count_own_calls("child");
+    _exit(0);
+  }
+  wait(nullptr);
+  count_own_calls("parent");
+}
+
 // A child can use the driver if its parent had not initialised it, as the workers of a launcher do.
 BARE_SCENARIO(forks_before_its_first_call) {
   int version = 0;

@@ -1,5 +1,7 @@
 #include "backends/cuda/state/driver_state.hpp"
 
+#include <tuple>
+
 #include "platform/clock.hpp"
 #include "policies/backoff.hpp"
 #include "runtime/runtime.hpp"
@@ -22,6 +24,12 @@ bool DriverState::may_be_captured(CUstream stream) const {
 CUcontext DriverState::current_context() const {
   CUcontext context = nullptr;
   return driver_.cuCtxGetCurrent(&context) == CUDA_SUCCESS ? context : nullptr;
+}
+
+void DriverState::note_start_of_driver() {
+  // This process's own counts must exist first.
+  runtime::catch_all([&] { std::ignore = counts_->exclusions.load(); });
+  driver_has_started_ = true;
 }
 
 void DriverState::exclude_own_calls() {

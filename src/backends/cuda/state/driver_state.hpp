@@ -50,15 +50,19 @@ class DriverState {
 
   struct Counts {
     std::atomic<int> captures{0};
-    std::atomic<int> exclusions{
-        0};  // The captures, and the calls that are beginning one or ending a context.
+    // The captures, and the calls that are beginning one or ending a context. A forked child makes its counts
+    // anew, and has one more for good if its parent had started the driver.
+    std::atomic<int> exclusions{driver_has_started_ ? 1 : 0};
     std::atomic<int> own_calls{0};
   };
 
+  // NVIDIA's driver 580 does not refuse all calls in a forked child, though the contexts are its parent's.
+  void note_start_of_driver();
   // Refuses new OwnCalls until allow_own_calls, and waits for those that were granted.
   void exclude_own_calls();
   void allow_own_calls() { --counts_->exclusions; }
 
+  static inline std::atomic<bool> driver_has_started_{false};
   const api::Table& driver_;
   runtime::PerProcess<Counts> counts_;
   std::vector<ContextListener*> listeners_;

@@ -1,5 +1,7 @@
 #include "backends/cuda/state/state_layer.hpp"
 
+#include <optional>
+
 #include "backends/cuda/api/streams.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/threads.hpp"
@@ -18,9 +20,11 @@ CUresult StateLayer::call(const api::Entry<CUresult(Arguments...)>& real, Argume
   [[maybe_unused]] const auto pass_on = [&] { return real(arguments...); };
 
   if constexpr (F == Function::cuInit) {
-    if (has_started_.exchange(true)) return pass_on();
-    const runtime::DriverStartUpScope start_up(api::id_of(F));
-    return pass_on();
+    std::optional<runtime::DriverStartUpScope> start_up;
+    if (!DriverState::driver_has_started_) start_up.emplace(api::id_of(F));
+    const CUresult result = pass_on();
+    if (result == CUDA_SUCCESS) state_.note_start_of_driver();
+    return result;
   } else if constexpr (kName.starts_with("cuStreamBeginCapture")) {
     return begin_capture(pass_on);
   } else if constexpr (kName.starts_with("cuStreamEndCapture")) {

@@ -40,7 +40,6 @@ class StateLayer : public api::Layer {
   CUresult add_callback(CUstream stream, CUstreamCallback callback, void* data, unsigned flags) const;
 
   DriverState state_{next()};
-  std::atomic<bool> has_started_{false};
 };
 
 }  // namespace backstall::cuda
