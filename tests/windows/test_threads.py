@@ -15,7 +15,7 @@ class LoaderLock(Case):
                 self.assertIn("buffered", plain)
                 report = self.record(command, "--fix=transfers", status=7)
                 self.assertEqual(self.last.stdout, plain)
-                self.assertGreater(named(report["fixes"], "transfers")["acted"], 0)
+                self.assertEqual(named(report["fixes"], "transfers")["acted"], 3)
 
 
 class Origins(Case):

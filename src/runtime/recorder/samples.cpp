@@ -50,6 +50,12 @@ struct Sampler {
             {}, status.threads, now, state.first, status.peak_device_bytes, status.peak_pinned_bytes},
         0, {fix.name, state.second});
   }
+
+  void sample_fixes(Nanos now) {
+    for (const FixInfo& fix : kFixes) {
+      if (settings().enabled(fix.fix)) sample_fix(fix, now);
+    }
+  }
 };
 
 }  // namespace
@@ -63,9 +69,7 @@ void sample_process() {
     sampler.sample_thread(thread, sampler.threads[thread], now);
   std::erase_if(sampler.threads, [now](const auto& entry) { return entry.second.time != now; });
   sampler.writer.append(trace::ThreadSample{.thread = 0, .time = now, .cpu = platform::process_cpu_time()});
-  for (const FixInfo& fix : kFixes) {
-    if (settings().enabled(fix.fix)) sampler.sample_fix(fix, now);
-  }
+  sampler.sample_fixes(now);
   sampler.writer.drop_full_extents();
 }
 
@@ -75,7 +79,10 @@ void sample_own_thread() {
   auto& sampler = per_process<Sampler>();
   if (!sampler.process.file.accepts_records()) return;
   const std::lock_guard lock(sampler.mutex);
-  sampler.sample_thread(this_thread_id(), sampler.threads[this_thread_id()], sampler.process.clock.now());
+  const Nanos now = sampler.process.clock.now();
+  sampler.sample_thread(this_thread_id(), sampler.threads[this_thread_id()], now);
+  // If this is the program's last thread, there may be no later sample.
+  sampler.sample_fixes(now);
 }
 
 }  // namespace backstall::runtime
