@@ -424,6 +424,10 @@ struct Run {
     return calls[command.call].operation == trace::Operation::kLaunch && command.transfer == kNone &&
            (!command.is_part || command.kernel != kNone);
   }
+  // A graph counts by its kernels, and not once more as a whole.
+  [[nodiscard]] bool counts_as_launch(const Command& command) const {
+    return is_launch(command) && !has_parts(command);
+  }
   // The last of its commands that the call waited for by the program's request; kNone if there is none.
   [[nodiscard]] Index blocking_command_of(const Call& call) const {
     Index last = kNone;

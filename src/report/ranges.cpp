@@ -52,7 +52,7 @@ class CallAmounts {
     RunningSums sums{.waited = call.nested ? 0 : call.waited};
     for (const Command& command : run_.commands_of(call)) {
       sums.device_time += is_device_work(run_, command) ? command.duration() : 0;
-      sums.launches += run_.is_launch(command) && !run_.has_parts(command) ? 1 : 0;
+      sums.launches += run_.counts_as_launch(command) ? 1 : 0;
     }
     for (; !transfers_.empty() && transfers_.front().call == index; transfers_ = transfers_.subspan(1)) {
       if (!moves_bytes(transfers_.front())) continue;

@@ -45,8 +45,7 @@ void sum_up_commands(Summary& summary) {
   for (const Command& command : run.commands) {
     if (!is_device_work(run, command)) continue;
     ++summary.work_commands;
-    summary.launch_count +=
-        run.is_launch(command) && !run.has_parts(command) && !run.calls[command.call].outside ? 1 : 0;
+    summary.launch_count += run.counts_as_launch(command) && !run.calls[command.call].outside ? 1 : 0;
     if (summary.context.frameworks.is_collective(command)) summary.collective_time += command.duration();
     if (run.has_parts(command)) summary.time_of_no_node += command.duration();
     summary.timed_commands += command.timed ? 1 : 0;

@@ -15,6 +15,7 @@ extern "C" {
 CUresult cuGetProcAddress(const char*, void**, int, std::uint64_t);
 CUresult cuGetProcAddress_v2(const char*, void**, int, std::uint64_t, int*);
 CUresult cuGetExportTable(const void**, const void*);
+CUresult cuCtxGetId(CUcontext, unsigned long long*);
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool*, CUdevice);
 CUresult cuGraphCreate(CUgraph*, unsigned);
 CUresult cuGraphAddKernelNode_v2(CUgraphNode*, CUgraph, const CUgraphNode*, std::size_t,

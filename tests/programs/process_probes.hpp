@@ -36,6 +36,11 @@ bool can_remap_after(std::size_t size, const std::function<void(std::span<char>)
 // ran.
 int deliveries_of_a_signal();
 
+// POSIX promises the lowest free descriptor, and programs that reopen a standard stream rely on that. This
+// opens files while another thread runs `calls`, and returns how many got another number. Windows has no form
+// of it.
+int unexpected_descriptors_beside(const std::function<void()>& calls);
+
 // How many descriptors lead to ordinary files. On Windows, how many handles a child would inherit.
 int open_file_count();
 

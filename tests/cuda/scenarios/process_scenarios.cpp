@@ -55,22 +55,8 @@ SCENARIO(is_interrupted_in_calls) {
   say("deliveries", deliveries_of_a_signal());
 }
 
-// POSIX promises the lowest free number, and programs that reopen a standard stream rely on that.
 SCENARIO(opens_files_beside_calls) {
-  const int lowest = open("/dev/null", O_RDONLY);
-  close(lowest);
-  std::atomic<bool> done = false;
-  const std::jthread caller([&] {
-    use_every_layer(gpu);
-    done = true;
-  });
-  int surprises = 0;
-  while (!done) {
-    const int descriptor = open("/dev/null", O_RDONLY);
-    surprises += descriptor != lowest ? 1 : 0;
-    close(descriptor);
-  }
-  say("surprises", surprises);
+  say("surprises", unexpected_descriptors_beside([&] { use_every_layer(gpu); }));
   say("files", open_file_count());
 }
 

@@ -23,23 +23,11 @@ SCENARIO(ends_its_main_thread) {
   pthread_exit(nullptr);
 }
 
-// POSIX promises the lowest free number, and programs that reopen a standard stream rely on that.
 SCENARIO(opens_files_beside_calls) {
-  const int lowest = open("/dev/null", O_RDONLY);
-  close(lowest);
-  std::atomic<bool> done = false;
-  const std::jthread caller([&] {
-    for (int thread = 0; thread < 100; ++thread)
-      std::jthread([&] { make_quiet_calls(session, 1000); }).join();
-    done = true;
-  });
-  int surprises = 0;
-  while (!done) {
-    const int descriptor = open("/dev/null", O_RDONLY);
-    surprises += descriptor != lowest ? 1 : 0;
-    close(descriptor);
-  }
-  say("surprises", surprises);
+  say("surprises", unexpected_descriptors_beside([&] {
+        for (int thread = 0; thread < 100; ++thread)
+          std::jthread([&] { make_quiet_calls(session, 1000); }).join();
+      }));
   say("files", open_file_count());
 }
 

@@ -3,6 +3,7 @@
 #include "tests/programs/process_probes.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -14,6 +15,7 @@
 #include <cstring>
 #include <ctime>
 #include <filesystem>
+#include <thread>
 
 namespace scenario {
 namespace {
@@ -98,6 +100,23 @@ int deliveries_of_a_signal() {
 #endif
   pause_until([&] { return count > 0; });
   return count;
+}
+
+int unexpected_descriptors_beside(const std::function<void()>& calls) {
+  const int lowest = open("/dev/null", O_RDONLY);
+  close(lowest);
+  std::atomic<bool> done = false;
+  const std::jthread caller([&] {
+    calls();
+    done = true;
+  });
+  int unexpected = 0;
+  while (!done) {
+    const int descriptor = open("/dev/null", O_RDONLY);
+    unexpected += descriptor != lowest ? 1 : 0;
+    close(descriptor);
+  }
+  return unexpected;
 }
 
 int open_file_count() {

@@ -2,14 +2,14 @@
 
 #include <array>
 
+#include "backends/cuda/device/attributes.hpp"
 #include "calibration/device_calibration.hpp"
 
 namespace backstall::cuda::device {
 
 Identity identify(const api::Table& driver, CUdevice device) {
   const auto attribute = [&](CUdevice_attribute name) {
-    int value = 0;
-    return driver.cuDeviceGetAttribute(&value, name, device) == CUDA_SUCCESS ? value : 0;
+    return attribute_of(driver, device, name).value_or(0);
   };
   Identity identity;
   std::array<char, 256> name{};

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include "backends/cuda/device/attributes.hpp"
 #include "backends/cuda/recording/module_image.hpp"
 #include "platform/file.hpp"
 #include "runtime/recorder/digests.hpp"
@@ -107,11 +108,11 @@ CUdevice device_for_build(const Recorder& recorder) {
 
 int capability_of(const Recorder& recorder) {
   const CUdevice device = device_for_build(recorder);
-  int major = 0;
-  int minor = 0;
-  recorder.driver.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
-  recorder.driver.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
-  return 10 * major + minor;
+  const auto digit = [&](CUdevice_attribute name) {
+    return device::attribute_of(recorder.driver, device, name).value_or(0);
+  };
+  return 10 * digit(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+         digit(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 }
 
 // After any other error, the arguments themselves may be bad.

@@ -88,4 +88,11 @@ trace::Id forget_context(CUcontext context) {
   return removed ? removed.mapped().id : 0;
 }
 
+void note_ended_with_context(std::span<const trace::Id> objects) {
+  runtime::ThreadLog* log = runtime::ThreadLog::current();
+  if (log == nullptr || log->depth == 0) return;
+  // The records belong to the call that is still open, which is one level further out.
+  for (const trace::Id id : objects) log->writer.append(trace::Released{{}, id}, log->depth - 1);
+}
+
 }  // namespace backstall::cuda::recording

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <span>
+
 #include "backends/cuda/recording/recorder.hpp"
 #include "runtime/recorder/thread_log.hpp"
 
@@ -24,6 +26,8 @@ void note_owner(runtime::ThreadLog& log, trace::Id object, trace::Id context);
 
 // Returns the id that the context had, or 0.
 trace::Id forget_context(CUcontext context);
+// Writes that these objects are released. Call it inside the call that ends their context.
+void note_ended_with_context(std::span<const trace::Id> objects);
 
 // Makes a context the thread's current one for a while.
 class PushedContext {

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "backends/cuda/device/attributes.hpp"
 #include "backends/cuda/recording/modules.hpp"
 #include "backends/cuda/recording/streams.hpp"
 
@@ -76,9 +77,8 @@ void write_variant(Recorder& recorder, runtime::ThreadLog& log, trace::KernelVar
                                 : recorder.driver.cuFuncGetAttribute(&value, name, launch.kernel);
     return status == CUDA_SUCCESS ? static_cast<std::uint32_t>(value) : 0;
   };
-  if (int warp = 0;
-      recorder.driver.cuDeviceGetAttribute(&warp, CU_DEVICE_ATTRIBUTE_WARP_SIZE, device) == CUDA_SUCCESS)
-    record.group_multiple = static_cast<std::uint32_t>(warp);
+  record.group_multiple = static_cast<std::uint32_t>(
+      device::attribute_of(recorder.driver, device, CU_DEVICE_ATTRIBUTE_WARP_SIZE).value_or(0));
   record.local_size = launch.block;
   record.max_group_size = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   if (record.max_group_size != 0) {

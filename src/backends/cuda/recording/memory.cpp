@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "backends/cuda/device/attributes.hpp"
 #include "backends/cuda/recording/contexts.hpp"
 #include "backends/cuda/recording/streams.hpp"
 #include "backends/cuda/state/driver_state.hpp"
@@ -55,13 +56,16 @@ void follow_growth(Recorder& recorder, runtime::ThreadLog& log, const MemoryBloc
   if (const auto bytes = read_free_memory(recorder)) write_free_memory(recorder, log, log.now(), *bytes);
 }
 
-void drop_references(runtime::ThreadLog* log, const MemoryReferences& references, int depth) {
+// Returns the ids of the blocks that have lost their last reference.
+std::vector<trace::Id> drop_references(const MemoryReferences& references) {
+  std::vector<trace::Id> freed;
   auto& readings = runtime::per_process<FreeMemoryReadings>();
   for (const MemoryBlock& block : address_map().drop(references)) {
-    if (log != nullptr) log->writer.append(trace::Released{{}, block.id}, static_cast<std::uint8_t>(depth));
+    freed.push_back(block.id);
     const std::lock_guard lock(readings.mutex);
     if (block.kind == MemoryKind::kDevice) readings.devices[block.device].allocated -= block.bytes;
   }
+  return freed;
 }
 
 // In sixteenths of a byte, as compressed formats need less than a byte for a pixel.
@@ -169,22 +173,15 @@ std::size_t element_size_of(const Recorder& recorder, CUarray array) {
   return std::max<std::size_t>(sixteenths_per_element(descriptor.Format, descriptor.NumChannels) / 16, 1);
 }
 
-// Unlike cuPointerGetAttribute, this form does not fail for pageable memory. It is allowed during a capture.
 std::optional<MemoryBlock> ask_about_address(const Recorder& recorder, CUdeviceptr address) {
-  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-  CUmemorytype type{};
-  unsigned is_managed = 0;
-  CUdevice device = 0;
-  std::array<void*, 3> answers{&type, &is_managed, &device};
+  const auto found = device::attributes_of(recorder.driver, address, {CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL});
   // An address that the driver cannot vouch for must not be read, so it counts as the device's.
-  if (recorder.driver.cuPointerGetAttributes(names.size(), names.data(), answers.data(), address) !=
-      CUDA_SUCCESS)
-    return MemoryBlock{};
-  if (is_managed != 0) return MemoryBlock{.kind = MemoryKind::kManaged, .device = device};
-  if (type == CUmemorytype{}) return std::nullopt;
-  return MemoryBlock{.kind = type == CU_MEMORYTYPE_HOST ? MemoryKind::kPinnedHost : MemoryKind::kDevice,
-                     .device = device};
+  if (!found) return MemoryBlock{};
+  if (found->is_managed != 0) return MemoryBlock{.kind = MemoryKind::kManaged, .device = found->device};
+  if (found->type == CUmemorytype{}) return std::nullopt;
+  return MemoryBlock{
+      .kind = found->type == CU_MEMORYTYPE_HOST ? MemoryKind::kPinnedHost : MemoryKind::kDevice,
+      .device = found->device};
 }
 
 AddressMap& address_map() { return runtime::per_process<AddressMap>(); }
@@ -238,12 +235,13 @@ void note_allocation(Recorder& recorder, runtime::ThreadLog& log, NewMemory memo
 
 void finish_free(runtime::ThreadLog* log, const MemoryReferences& references, CUresult status) {
   if (status != CUDA_SUCCESS) return address_map().restore(references);
-  drop_references(log, references, log != nullptr ? log->depth : 0);
+  for (const trace::Id id : drop_references(references)) {
+    if (log != nullptr) log->write(trace::Released{{}, id});
+  }
 }
 
-void free_memory_of(runtime::ThreadLog* log, CUcontext context) {
-  // The records belong to the call that is still open, which is one level further out.
-  drop_references(log, address_map().take_all_of(context), log != nullptr ? std::max(log->depth - 1, 0) : 0);
+std::vector<trace::Id> free_memory_of(CUcontext context) {
+  return drop_references(address_map().take_all_of(context));
 }
 
 }  // namespace backstall::cuda::recording

@@ -55,7 +55,7 @@ void note_allocation(Recorder& recorder, runtime::ThreadLog& log, NewMemory memo
 // Follows a free, for which `references` were taken from the map. `log` is null while the recording is
 // paused.
 void finish_free(runtime::ThreadLog* log, const MemoryReferences& references, CUresult status);
-// Call it inside the call that ends the context.
-void free_memory_of(runtime::ThreadLog* log, CUcontext context);
+// For a context that has ended. Returns the ids that its memory had.
+std::vector<trace::Id> free_memory_of(CUcontext context);
 
 }  // namespace backstall::cuda::recording

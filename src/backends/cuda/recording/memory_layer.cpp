@@ -1,5 +1,6 @@
 #include "backends/cuda/recording/memory_layer.hpp"
 
+#include "backends/cuda/recording/contexts.hpp"
 #include "backends/cuda/recording/copy_digests.hpp"
 #include "backends/cuda/recording/interop.hpp"
 #include "backends/cuda/recording/memory.hpp"
@@ -117,7 +118,7 @@ class MemoryLayer : public api::Layer, ContextListener {
     }
   }
 
-  void context_ended(CUcontext context) override { free_memory_of(runtime::ThreadLog::current(), context); }
+  void context_ended(CUcontext context) override { note_ended_with_context(free_memory_of(context)); }
 
  private:
   using Pace = runtime::CallRecord::Pace;

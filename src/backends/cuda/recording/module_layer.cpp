@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "backends/cuda/recording/builds.hpp"
+#include "backends/cuda/recording/contexts.hpp"
 #include "backends/cuda/recording/memory_layer.hpp"
 #include "backends/cuda/recording/modules.hpp"
 #include "runtime/recorder/call_record.hpp"
@@ -45,7 +46,6 @@ class ModuleLayer : public api::Layer, ContextListener {
         if (log != nullptr && !unloaded.empty()) log->write(trace::Released{{}, unloaded.front()});
       } else {
         after_look_up<F>(log, status, arguments...);
-
         const auto [start, end] = call ? call->span() : std::pair<Nanos, Nanos>();
         if (end - start >= kMillisecond && needs_compiling(api::nth<1>(arguments...))) note_late_build(*log);
       }
@@ -53,13 +53,7 @@ class ModuleLayer : public api::Layer, ContextListener {
     return status;
   }
 
-  void context_ended(CUcontext context) override {
-    runtime::ThreadLog* log = runtime::ThreadLog::current();
-    for (const trace::Id program : forget_modules_of(context)) {
-      // The record belongs to the call that is still open.
-      if (log != nullptr && log->depth > 0) log->writer.append(trace::Released{{}, program}, log->depth - 1);
-    }
-  }
+  void context_ended(CUcontext context) override { note_ended_with_context(forget_modules_of(context)); }
 
  private:
   // A call's first arguments of these types are those of the compiler. A library's own options come later.

@@ -29,10 +29,7 @@ class RecordingLayer : public api::Layer, ContextListener {
   void context_ended(CUcontext context) override {
     std::vector<trace::Id> ids = forget_streams_of(context);
     if (const trace::Id id = forget_context(context)) ids.push_back(id);
-    runtime::ThreadLog* log = runtime::ThreadLog::current();
-    if (log == nullptr || log->depth == 0) return;
-    // The records belong to the call that is still open.
-    for (const trace::Id id : ids) log->writer.append(trace::Released{{}, id}, log->depth - 1);
+    note_ended_with_context(ids);
   }
 
  private:

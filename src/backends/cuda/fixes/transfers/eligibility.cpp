@@ -1,7 +1,6 @@
 #include "backends/cuda/fixes/transfers/eligibility.hpp"
 
-#include <array>
-
+#include "backends/cuda/device/attributes.hpp"
 #include "platform/pages.hpp"
 
 namespace backstall::cuda::fixes {
@@ -26,31 +25,9 @@ bool has_slices_within_height(const CUDA_MEMCPY3D& copy, std::size_t y, std::siz
          lies_within(z, copy.Depth, kMaxRows / height, kMaxRows);
 }
 
-// What the driver knows of an address. All stays 0 for pageable memory.
-struct PointerFacts {
-  unsigned type = 0;
-  unsigned is_managed = 0;
-  unsigned access = 0;
-  CUdevice device = 0;
-  CUcontext context = nullptr;
-  CUdeviceptr range_start = 0;  // Of the allocation, or of the reserved range of virtual memory.
-};
-
-std::optional<PointerFacts> facts_about(const api::Table& cu, CUdeviceptr address) {
-  PointerFacts facts;
-  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,  CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                   CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                   CU_POINTER_ATTRIBUTE_CONTEXT,      CU_POINTER_ATTRIBUTE_RANGE_START_ADDR};
-  std::array<void*, names.size()> values{&facts.type,   &facts.is_managed, &facts.access,
-                                         &facts.device, &facts.context,    &facts.range_start};
-  if (cu.cuPointerGetAttributes(names.size(), names.data(), values.data(), address) != CUDA_SUCCESS)
-    return std::nullopt;
-  return facts;
-}
-
 bool is_unknown_to_driver(const api::Table& cu, CUdeviceptr address) {
-  const std::optional<PointerFacts> facts = facts_about(cu, address);
-  return facts && facts->type == 0 && facts->range_start == 0;
+  const auto found = device::attributes_of(cu, address, {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR});
+  return found && found->type == CUmemorytype{} && found->range_start == 0;
 }
 
 bool may_be(CUmemorytype type, const api::CopyOperand& operand) {
@@ -63,7 +40,10 @@ bool is_plain_device_memory(const api::Table& cu, const device::Transfer& transf
   constexpr unsigned kReadAndWrite = 3;
   std::optional<CUdeviceptr> range_start;
   for (CUdeviceptr at = transfer.device; at - transfer.device < transfer.device_extent();) {
-    const std::optional<PointerFacts> facts = facts_about(cu, at);
+    const auto facts =
+        device::attributes_of(cu, at,
+                              {CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                               CU_POINTER_ATTRIBUTE_CONTEXT, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR});
     if (!facts || facts->type != CU_MEMORYTYPE_DEVICE || facts->is_managed != 0 ||
         facts->access != kReadAndWrite || facts->device != device ||
         (facts->context != nullptr && facts->context != context) ||

@@ -1,5 +1,6 @@
 #include "backends/cuda/fixes/transfers/staging_resources.hpp"
 
+#include "backends/cuda/device/attributes.hpp"
 #include "backends/cuda/device/identity.hpp"
 #include "runtime/threads.hpp"
 
@@ -21,10 +22,9 @@ DeviceStaging& StagingResources::device(const api::Table& cu, CUdevice device) {
   DeviceStaging& staging = entry->second;
   if (!is_new) return staging;
   const device::Identity identity = device::identify(cu, device);
-  int is_coherent = 0;
-  cu.cuDeviceGetAttribute(&is_coherent, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES,
-                          device);
-  staging.reaches_pageable_memory = identity.shares_host_memory || is_coherent != 0;
+  const auto is_coherent =
+      device::attribute_of(cu, device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES);
+  staging.reaches_pageable_memory = identity.shares_host_memory || is_coherent.value_or(0) != 0;
   if (const auto calibration = cached_calibration(identity.key)) staging.policy.set_calibration(*calibration);
   return staging;
 }

@@ -1,1 +1,1 @@
-add_folder(DEPENDS backends/cuda/api backends/cuda/state platform policies runtime  settings)
+add_folder(DEPENDS backends/cuda/api backends/cuda/device backends/cuda/state platform policies runtime settings)

@@ -1,34 +1,14 @@
 #include "backends/cuda/fixes/waits/hidden_waits.hpp"
 
-#include <array>
 #include <optional>
+
+#include "backends/cuda/device/attributes.hpp"
+#include "base/host_region.hpp"
 
 namespace backstall::cuda::fixes {
 namespace {
 
 enum class Place : std::uint8_t { kUnsure, kPageable, kPinned, kDevice };
-
-// For memory that the driver does not know, all is zero.
-struct PointerAttributes {
-  CUmemorytype type{};
-  unsigned is_managed = 0;
-  CUdeviceptr start = 0;
-  std::size_t size = 0;
-  CUcontext context = nullptr;
-  CUmemoryPool pool = nullptr;
-};
-
-std::optional<PointerAttributes> attributes_of(const api::Table& driver, CUdeviceptr address) {
-  PointerAttributes found;
-  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                   CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-                   CU_POINTER_ATTRIBUTE_CONTEXT,          CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
-  std::array<void*, names.size()> values{&found.type, &found.is_managed, &found.start,
-                                         &found.size, &found.context,    &found.pool};
-  if (driver.cuPointerGetAttributes(names.size(), names.data(), values.data(), address) != CUDA_SUCCESS)
-    return std::nullopt;
-  return found;
-}
 
 // The bytes from the operand's first to its last, or nothing if its pitches are not valid.
 std::optional<std::size_t> span_of(const api::Copy& copy, const api::CopyOperand& operand) {
@@ -40,24 +20,28 @@ std::optional<std::size_t> span_of(const api::Copy& copy, const api::CopyOperand
   }
   if (operand.row_pitch < copy.row_bytes) return std::nullopt;
   if (copy.slices > 1 && operand.slice_pitch < operand.row_pitch * copy.rows) return std::nullopt;
-  return (copy.slices - 1) * operand.slice_pitch + (copy.rows - 1) * operand.row_pitch + copy.row_bytes;
+  return HostRegion{operand.address, copy.row_bytes,    copy.rows,
+                    copy.slices,     operand.row_pitch, operand.slice_pitch}
+      .extent();
 }
 
 Place place_of(const api::Table& driver, const api::Copy& copy, const api::CopyOperand& operand) {
   const std::optional<std::size_t> span = span_of(copy, operand);
   if (operand.address == 0 || !span) return Place::kUnsure;
-  const std::optional<PointerAttributes> first = attributes_of(driver, operand.address);
+  const auto first = device::attributes_of(
+      driver, operand.address, {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE});
   if (!first || first->is_managed != 0) return Place::kUnsure;
   const auto may_be = [&](CUmemorytype type) {
     return operand.type == type || operand.type == CU_MEMORYTYPE_UNIFIED;
   };
   if (first->type == CUmemorytype{}) {
-    const std::optional<PointerAttributes> last = attributes_of(driver, operand.address + *span - 1);
+    const auto last = device::attributes_of(driver, operand.address + *span - 1, {});
     return may_be(CU_MEMORYTYPE_HOST) && last && last->type == CUmemorytype{} ? Place::kPageable
                                                                               : Place::kUnsure;
   }
-  const std::size_t offset = operand.address - first->start;
-  if (!may_be(first->type) || offset >= first->size || *span > first->size - offset) return Place::kUnsure;
+  const std::size_t offset = operand.address - first->range_start;
+  if (!may_be(first->type) || offset >= first->range_size || *span > first->range_size - offset)
+    return Place::kUnsure;
   return first->type == CU_MEMORYTYPE_HOST ? Place::kPinned : Place::kDevice;
 }
 
@@ -75,16 +59,18 @@ bool waits_for_stream(const api::Table& driver, const api::Copy& copy) {
 }
 
 bool is_plain_allocation(const api::Table& driver, CUdeviceptr address, CUcontext context) {
-  const std::optional<PointerAttributes> found = attributes_of(driver, address);
-  return found && found->type == CU_MEMORYTYPE_DEVICE && found->is_managed == 0 && found->start == address &&
-         found->context == context && found->pool == nullptr;
+  const auto found =
+      device::attributes_of(driver, address,
+                            {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_CONTEXT,
+                             CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE});
+  return found && found->type == CU_MEMORYTYPE_DEVICE && found->is_managed == 0 &&
+         found->range_start == address && found->context == context && found->pool == nullptr;
 }
 
 bool device_may_have(const api::Table& driver, CUdevice_attribute attribute) {
   CUdevice device = 0;
-  int value = 0;
   return driver.cuCtxGetDevice(&device) != CUDA_SUCCESS ||
-         driver.cuDeviceGetAttribute(&value, attribute, device) != CUDA_SUCCESS || value != 0;
+         device::attribute_of(driver, device, attribute) != 0;
 }
 
 }  // namespace backstall::cuda::fixes
