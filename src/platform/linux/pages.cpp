@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdlib>
@@ -64,14 +65,15 @@ std::span<std::byte> anonymous_mapping_at(std::byte* inside) {
 }  // namespace
 
 bool mostly_untouched(std::span<std::byte> range) {
-  constexpr std::size_t kProbes = 16;
+  // Each probe is a system call, which costs as much as copying some KiB.
+  const std::size_t probes = std::clamp<std::size_t>(range.size() >> 19, 2, 16);
   std::size_t untouched = 0;
-  for (std::size_t i = 0; i < kProbes; ++i) {
+  for (std::size_t i = 0; i < probes; ++i) {
     unsigned char resident = 1;
-    mincore(page_of(range.data() + range.size() / kProbes * i), 1, &resident);
+    mincore(page_of(range.data() + range.size() / probes * i + range.size() / probes / 2), 1, &resident);
     if ((resident & 1) == 0) ++untouched;
   }
-  return untouched > kProbes / 2;
+  return untouched > probes / 2;
 }
 
 void prefer_huge_pages(std::span<std::byte> range) {
