@@ -185,6 +185,14 @@ class Modules(MemoryCase):
         report = self.record(cuda_scenario("memory_kernel_names", 1, "plain"))
         self.assertGreaterEqual(report["wall_parts"]["compiling_s"], 0.05)
 
+    def test_repeated_look_ups_of_a_kernel_are_counted_and_only_sampled(self):
+        self.use_cuda(fail_cuFuncGetName=801, fail_cuKernelGetName=801)
+        report = self.record(cuda_scenario("memory_look_ups", 100_000))
+        look_ups = named(report["calls"], "cuKernelGetFunction")
+        self.assertEqual(look_ups["count"], 200_000)
+        self.assertLess(look_ups["timed_count"], look_ups["count"])
+        self.assertCountEqual([kernel["name"] for kernel in report["kernels"]], ["first", "second"])
+
     def test_kernels_have_readable_names_though_their_handles_are_reused(self):
         long = "_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_23AVeryLongNameOfAFunctorIfEE"
         long += "St5arrayIPcLm2EEEEvv"

@@ -174,12 +174,16 @@ class Gain(TransfersCase):
         return self.counter("pageable bytes") / (words[0] * words[1] * MEBIBYTE)
 
     def test_it_stages_where_pinned_memory_is_faster(self):
-        self.use_cuda(pageable_mb_per_s=50)
-        self.assertLess(self.fixed(12, 1), 0.6)
+        self.use_cuda(pageable_mb_per_s=100)
+        self.assertLess(self.fixed(12, 4), 0.6)
+
+    def test_a_small_copy_is_left_alone_however_slow_it_is(self):
+        self.use_cuda(pageable_mb_per_s=100)
+        self.assertEqual(self.fixed(4, 3), 1)
 
     def test_it_stays_off_where_staging_is_slower(self):
-        self.use_cuda(pageable_mb_per_s=0, pinned_mb_per_s=50)
-        self.assertGreater(self.fixed(12, 1), 1)
+        self.use_cuda(pageable_mb_per_s=0, pinned_mb_per_s=100)
+        self.assertGreater(self.fixed(12, 4), 1)
 
     def test_it_turns_itself_off_once_staging_has_become_slower(self):
         self.use_cuda(pageable_mb_per_s=200)

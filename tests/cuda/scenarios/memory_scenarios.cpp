@@ -372,6 +372,20 @@ SCENARIO(memory_kernel_names) {
   launch(function);
 }
 
+// Takes the number of look-ups. The second library gets the handles that the first has freed.
+SCENARIO(memory_look_ups) {
+  for (const std::string name : {"first", "second"}) {
+    CUlibrary library = nullptr;
+    CUkernel kernel = nullptr;
+    CUfunction function = nullptr;
+    check(cuLibraryLoadData(&library, (".entry " + name).c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+    check(cuLibraryGetKernel(&kernel, library, name.c_str()));
+    for (std::size_t round = 0; round < number(0); ++round) check(cuKernelGetFunction(&function, kernel));
+    launch(function);
+    check(cuLibraryUnload(library));
+  }
+}
+
 // Maps two objects in each of 12 frames, with one call or with two.
 SCENARIO(memory_interop) {
   std::array<CUgraphicsResource, 2> resources{};

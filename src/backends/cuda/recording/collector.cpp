@@ -58,7 +58,9 @@ class PollingTurn {
 TimingCollector::Decision TimingCollector::decide(runtime::CommandHistory* history, Nanos now,
                                                   bool can_be_timed) {
   if (history == nullptr) return {can_be_timed, true};
-  const Nanos cost = runtime::TimingBudget::kDeviceCost + 3 * record_cost_.get();
+  // Reading the times back takes three calls, which hold up the program's own launches. They cost about as
+  // much again as recording the events does.
+  const Nanos cost = 2 * (runtime::TimingBudget::kDeviceCost + 3 * record_cost_.get());
   State& state = *state_;
   const std::lock_guard lock(state.mutex);
   return {can_be_timed && state.budget.admit(*history, now, cost),

@@ -26,8 +26,10 @@ class ModuleLayer : public api::Layer, ContextListener {
   CUresult call(const api::Entry<CUresult(Arguments...)>& real, Arguments... arguments) {
     using Pace = runtime::CallRecord::Pace;
     runtime::ThreadLog* log = runtime::ThreadLog::current();
+    if constexpr (F == api::Function::cuKernelGetFunction) {
+      if (const auto status = repeat_look_up(log, arguments...)) return *status;
+    }
     std::optional<runtime::CallRecord> call;
-    // Some libraries look a kernel up for each launch.
     constexpr bool kIsLookUp = api::operation_of(F) == trace::Operation::kManage;
     if (log != nullptr) call.emplace(*log, api::id_of(F), kIsLookUp ? Pace::kSeldomSlow : Pace::kMayBeSlow);
     std::vector<trace::Id> unloaded;
@@ -56,6 +58,22 @@ class ModuleLayer : public api::Layer, ContextListener {
   void context_ended(CUcontext context) override { note_ended_with_context(forget_modules_of(context)); }
 
  private:
+  // Some libraries look a kernel up for each launch. Only the first look-up can load it, so the others are
+  // recorded as quick calls. Returns nothing, and makes no call, for a first one.
+  std::optional<CUresult> repeat_look_up(runtime::ThreadLog* log, CUfunction* function, CUkernel kernel) {
+    CUcontext context = recorder_.driver_state.current_context();
+    CUfunction known = nullptr;
+    runtime::catch_all([&] { known = known_function_of_kernel(kernel, context); });
+    if (log == nullptr || known == nullptr) return std::nullopt;
+    runtime::QuickCallRecord call(*log, api::id_of(api::Function::cuKernelGetFunction),
+                                  runtime::QuickCallRecord::Timing::kSampled);
+    const CUresult status = next().cuKernelGetFunction(function, kernel);
+    call.finish(status);
+    if (status == CUDA_SUCCESS && *function != known)
+      runtime::catch_all([&] { note_function_of_kernel(*function, kernel, context); });
+    return status;
+  }
+
   // A call's first arguments of these types are those of the compiler. A library's own options come later.
   template <class... Arguments>
   static JitOptions options_of(Arguments... arguments) {

@@ -21,6 +21,7 @@ struct LoadedModules {
     ModuleOrigin origin;
     std::string name;
     bool is_library_kernel = false;
+    CUfunction latest_function = nullptr;  // Of a library's kernel, which has one in each context.
   };
   std::mutex mutex;
   std::unordered_map<const void*, ModuleOrigin> modules;
@@ -96,8 +97,19 @@ void note_function_of_kernel(CUfunction function, CUkernel kernel, CUcontext con
   const std::lock_guard lock(loaded.mutex);
   const auto found = loaded.kernels.find(kernel);
   if (found == loaded.kernels.end()) return;
+  found->second.latest_function = function;
   const ModuleOrigin origin = found->second.origin;
   loaded.kernels[function] = {{origin.module, context, origin.build}, found->second.name};
+}
+
+CUfunction known_function_of_kernel(CUkernel kernel, CUcontext context) {
+  auto& loaded = runtime::per_process<LoadedModules>();
+  const std::lock_guard lock(loaded.mutex);
+  const auto found = loaded.kernels.find(kernel);
+  if (found == loaded.kernels.end()) return nullptr;
+  const auto function = loaded.kernels.find(found->second.latest_function);
+  const bool is_known = function != loaded.kernels.end() && function->second.origin.context == context;
+  return is_known ? found->second.latest_function : nullptr;
 }
 
 bool needs_compiling(const void* handle) {

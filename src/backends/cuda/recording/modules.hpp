@@ -38,6 +38,8 @@ void note_module(const void* module, CUcontext context, LoadedProgram program);
 void note_module_of_library(CUmodule module, CUlibrary library, CUcontext context);
 void note_kernel_handle(const void* handle, const void* module, const char* name, bool is_library_kernel);
 void note_function_of_kernel(CUfunction function, CUkernel kernel, CUcontext context);
+// Null unless the kernel's latest look-up was in this context, and its function is still loaded.
+CUfunction known_function_of_kernel(CUkernel kernel, CUcontext context);
 // Whether the handle is a library, or a kernel of one, that the driver has to compile.
 bool needs_compiling(const void* handle);
 // Call the first before the unloading. They return the programs that end.
