@@ -13,6 +13,8 @@ PYTHON_PROGRAMS = [sys.executable, str(WORKLOADS / "cuda_programs.py")]
 ENVIRONMENT = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "PYTHONHASHSEED": "0"}
 PLAIN_AND_FIXED = ["plain", "fixed"]
 ALL_VARIANTS = ["plain", "fixed", "recorded"]
+# For each process, where a slowdown of a few percent is to be told from noise.
+TURNS = 6
 # A kernel's length in milliseconds, and the limits in percent on the CPU use and on the slowdown.
 WAITS = [("20", 3, 0.5), ("2", 8, 2), ("0.2", None, None), ("0.02", None, 2)]
 
@@ -30,14 +32,12 @@ def driver_waits(bench: Bench) -> None:
 
 
 def show_tiny_launches(turns: Turns, loop: str, what: str) -> None:
-    plain, fixed, recorded = (turns.median(loop, variant)["wall_s"] for variant in ALL_VARIANTS)
-    show_slowdown(f"{what}, fixed", plain, fixed, 2)
-    show_ratio(f"{what}, recorded", plain, recorded, 1.15)
-    turns.show_noise(loop)
+    turns.show_slowdown(what, loop, "fixed", 2)
+    turns.show_recorded_ratio(what, loop, 1.15)
 
 
 def driver_launches(bench: Bench) -> None:
-    turns = Turns(bench, [str(bench.bin / "bench-cuda")], "cuda-launches").measure({"launches": ALL_VARIANTS}, turns=3)
+    turns = Turns(bench, [str(bench.bin / "bench-cuda")], "cuda-launches").measure({"launches": ALL_VARIANTS}, TURNS)
     show_tiny_launches(turns, "launches", "Tiny launches from C++")
     turns.show_results()
 
@@ -53,22 +53,21 @@ def speed_ups(bench: Bench, name: str, targets: dict[str, tuple[float, float]]) 
 
 
 def torch_overhead(bench: Bench) -> None:
+    trainings = {"torch-training": "Training on batches of 64", "torch-batch128": "Training on batches of 128"}
     turns = Turns(bench, PYTHON_PROGRAMS, "torch-overhead")
-    turns.measure({"torch-tiny": ALL_VARIANTS, "torch-training": ALL_VARIANTS}, turns=4)
+    turns.measure(dict.fromkeys(["torch-tiny", *trainings], ALL_VARIANTS), turns=TURNS)
     show_tiny_launches(turns, "torch-tiny", "Tiny launches from PyTorch")
-    plain, fixed, recorded = (turns.median("torch-training", variant)["wall_s"] for variant in ALL_VARIANTS)
-    show_slowdown("A training loop, fixed", plain, fixed, 2)
-    show_slowdown("A training loop, recorded", plain, recorded, 3)
-    turns.show_noise("torch-training")
+    for loop, what in trainings.items():
+        turns.show_slowdown(what, loop, "fixed", 2)
+        turns.show_slowdown(what, loop, "recorded", 3)
     turns.show_results()
 
 
 def jax(bench: Bench) -> None:
     turns = Turns(bench, PYTHON_PROGRAMS, "jax").measure({"jax-filter": PLAIN_AND_FIXED})
     plain, fixed = turns.median("jax-filter", "plain"), turns.median("jax-filter", "fixed")
-    show_slowdown("jax-filter, fixed", plain["wall_s"], fixed["wall_s"], 0)
+    turns.show_slowdown("jax-filter", "jax-filter", "fixed", 0)
     show_ratio("jax-filter, fixed: CPU time", plain["cpu_s"], fixed["cpu_s"], None)
-    turns.show_noise("jax-filter")
     counted = run_counted(bench, build_counter(bench), "jax-filter", PYTHON_PROGRAMS + ["jax-filter"])
     counted.show_launches()
     counted.show_transfers()

@@ -4,9 +4,9 @@ import functools
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from cuda_targets import ALL_VARIANTS, PYTHON_PROGRAMS
+from cuda_targets import ALL_VARIANTS, PYTHON_PROGRAMS, TURNS
 from cuda_toolkit import CountedRun, build_counter, build_thread_streams, run_counted
-from harness import Bench, show, show_ratio, show_slowdown
+from harness import Bench, show, show_ratio
 from turns import Turns
 from workload import loop_timing
 
@@ -26,12 +26,11 @@ def count(bench: Bench, name: str, counter: Future[Path]) -> CountedRun:
 
 def measure(bench: Bench, name: str, counted: Future[CountedRun]) -> None:
     program, loop = program_and_loop(bench, name)
-    turns = Turns(bench, program, name).measure({loop: ALL_VARIANTS}, turns=4)
-    plain, fixed, recorded = (turns.median(loop, variant) for variant in ALL_VARIANTS)
-    show_slowdown(f"{name}, fixed", plain["wall_s"], fixed["wall_s"], 2)
-    turns.show_noise(loop)
-    show_ratio(f"{name}, fixed: CPU time", plain["cpu_s"], fixed["cpu_s"], None)
-    show_ratio(f"{name}, recorded", plain["wall_s"], recorded["wall_s"], None)
+    turns = Turns(bench, program, name).measure({loop: ALL_VARIANTS}, TURNS)
+    turns.show_slowdown(name, loop, "fixed", 2)
+    show_ratio(f"{name}, fixed: CPU time", turns.median(loop, "plain")["cpu_s"], turns.median(loop, "fixed")["cpu_s"],
+               None)
+    turns.show_recorded_ratio(name, loop, None)
     turns.show_results()
     counted.result().show_launches()
 

@@ -4,6 +4,7 @@ The program takes --on-request and the loops' names, as workloads/cuda_programs.
 """
 
 import contextlib
+import math
 import os
 import shutil
 import statistics
@@ -14,7 +15,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import IO, Iterator
 
-from harness import Bench, Finished, Json, show, show_slowdown
+from harness import Bench, Finished, Json, show, show_ratio, show_slowdown
 from workload import Timing, loop_timing
 
 # Each process holds memory on the device for as long as it lives.
@@ -77,7 +78,6 @@ class Turns:
     def __init__(self, bench: Bench, program: list[str], name: str) -> None:
         self.bench, self.program, self.name = bench, program, name
         self.timings: dict[tuple[str, str], list[Timing]] = defaultdict(list)
-        self.plain_times: dict[str, dict[Process, list[float]]] = defaultdict(lambda: defaultdict(list))
         # By the loop and the turn, since a loop may go on from where its last turn ended.
         self.results: dict[tuple[str, int], set[str]] = defaultdict(set)
 
@@ -111,8 +111,6 @@ class Turns:
                     for variant in order if step % 2 == 0 else reversed(order):
                         timing = processes[variant, number].run(loop)
                         self.timings[loop, variant].append(timing)
-                        if variant == "plain":
-                            self.plain_times[loop][processes[variant, number]].append(timing.wall_s)
                         self.results[loop, turn].add(timing.result)
             for process in processes.values():
                 process.input.close()
@@ -125,11 +123,25 @@ class Turns:
                      statistics.median(each.cpu_s or 0 for each in timings))
         return {"wall_s": wall, "cpu_s": cpu, "cpu_percent": 100 * cpu / wall}
 
-    def show_noise(self, loop: str) -> None:
-        """Processes of one program can differ by more than the turns of one process do."""
-        times = [statistics.median(each) for each in self.plain_times[loop].values()]
-        if len(times) > 1:
-            show_slowdown("  the noise: slowest plain process against fastest", min(times), max(times), None)
+    def mean_s(self, loop: str, variant: str) -> float:
+        """A core is much slower while its twin is busy. A median would jump between the two speeds."""
+        return statistics.geometric_mean(each.wall_s for each in self.timings[loop, variant])
+
+    def show_error(self, loop: str, variant: str) -> None:
+        """Each turn is paired with the plain one that ran next to it."""
+        pairs = zip(self.timings[loop, variant], self.timings[loop, "plain"])
+        logarithms = [math.log(measured.wall_s / plain.wall_s) for measured, plain in pairs]
+        if len(logarithms) > 1:
+            error = statistics.stdev(logarithms) / math.sqrt(len(logarithms))
+            show("  its standard error", "", f"{100 * error:.1f}%")
+
+    def show_slowdown(self, what: str, loop: str, variant: str, limit_percent: float) -> None:
+        show_slowdown(f"{what}, {variant}", self.mean_s(loop, "plain"), self.mean_s(loop, variant), limit_percent)
+        self.show_error(loop, variant)
+
+    def show_recorded_ratio(self, what: str, loop: str, limit: float | None) -> None:
+        show_ratio(f"{what}, recorded", self.mean_s(loop, "plain"), self.mean_s(loop, "recorded"), limit)
+        self.show_error(loop, "recorded")
 
     def show_results(self) -> None:
         count = max(map(len, self.results.values()))

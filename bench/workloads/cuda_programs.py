@@ -66,7 +66,8 @@ def numba_heat() -> Loop:
 PROGRAMS: dict[str, Callable[[], Loop]] = {
     "torch-filter": lambda: torch_programs.blur(photo()), "torch-resnet50": torch_programs.resnet50,
     "torch-item": torch_programs.matmul_and_item, "torch-tiny": torch_programs.tiny_launches,
-    "torch-training": torch_programs.training, "torch-loader": torch_programs.training_with_loader,
+    "torch-training": lambda: torch_programs.training(64, 15),
+    "torch-batch128": lambda: torch_programs.training(128, 8), "torch-loader": torch_programs.training_with_loader,
     "torch-compile": torch_programs.compiled_with_graphs, "torch-generate": torch_programs.text_generation,
     "torch-profiler": torch_programs.profiled, "cupy-filter": cupy_filter, "jax-filter": jax_filter,
     "numba-heat": numba_heat}

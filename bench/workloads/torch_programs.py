@@ -60,12 +60,12 @@ def train(torch: Any, network: Any, optimiser: Any, batches: Iterable[Any]) -> l
     return losses
 
 
-def training() -> Loop:
+def training(batch_size: int, rounds: int) -> Loop:
     torch = seeded_torch()
     network = models().resnet18(num_classes=100).cuda()
     optimiser = torch.optim.SGD(network.parameters(), lr=0.01, momentum=0.9)
-    batch = torch.rand(64, 3, 224, 224, device="cuda"), torch.randint(100, (64,), device="cuda")
-    return Loop(15, lambda: train(torch, network, optimiser, [batch])).compiled()
+    batch = torch.rand(batch_size, 3, 224, 224, device="cuda"), torch.randint(100, (batch_size,), device="cuda")
+    return Loop(rounds, lambda: train(torch, network, optimiser, [batch])).compiled()
 
 
 def training_with_loader() -> Loop:
