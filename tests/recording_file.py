@@ -7,6 +7,7 @@ from pathlib import Path
 FIXTURES = Path(__file__).resolve().parent / "fixtures"
 FORMAT_1, FORMAT_1_SHARING, FORMAT_2 = (FIXTURES / f"format-{name}.bst" for name in ("1", "1-sharing", "2"))
 FORMAT_2_WINDOWS = FIXTURES / "format-2-windows.bst"
+FORMAT_2_CUDA = FIXTURES / "format-2-cuda.bst"
 VERSION = 2
 MANIFEST, BLOCKS, END, FUNCTIONS = 1, 2, 3, 4
 FILE_HEADER = b"\x89BST\r\n\x1a\n" + struct.pack("<II", VERSION, 0)

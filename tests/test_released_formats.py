@@ -6,7 +6,7 @@ compared, so that findings, savings and estimates are free to improve.
 
 import json
 
-from recording_file import FORMAT_1, FORMAT_1_SHARING, FORMAT_2, FORMAT_2_WINDOWS
+from recording_file import FORMAT_1, FORMAT_1_SHARING, FORMAT_2, FORMAT_2_CUDA, FORMAT_2_WINDOWS
 from support import BACKSTALL, Case
 
 WHOLE_RUN = ("command", "host", "rank", "exit_code", "signal", "wall_s", "cpu_s", "peak_host_bytes")
@@ -52,6 +52,10 @@ class ReleasedFormats(Case):
 
     def test_format_2(self):
         self.check(FORMAT_2)
+
+    def test_format_2_with_cuda(self):
+        report = self.check(FORMAT_2_CUDA)
+        self.assertEqual(report["launch_count"], 301)
 
     def test_format_2_from_windows(self):
         report = self.check(FORMAT_2_WINDOWS)
