@@ -40,6 +40,14 @@ class Pairs(FindingsCase):
         self.use_cuda(spin=0)
         self.pair("blocking_free", "hidden-wait", "cudaFreeAsync")
 
+    def test_a_load_that_waits_is_not_compiling(self):
+        self.use_cuda(loads_wait=1, spin=0)
+        self.assertEqual(self.pair("blocking_load", "hidden-wait", "Use each kernel once")["evidence"]["cause"], "load")
+        self.assertNotIn("compile-time", ids(self.record(cuda_scenario("finding_blocking_load", "wasteful"))))
+
+    def test_leaked_streams_but_not_the_default_ones_of_threads(self):
+        self.pair("leaked_streams", "leak", "cudaStreamDestroy")
+
     def test_an_asynchronous_copy_that_waits(self):
         self.pair("blocking_async_copy", "hidden-wait", "cudaMallocHost")
 

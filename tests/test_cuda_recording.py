@@ -9,7 +9,7 @@ from support import ids, named, said
 
 # The numbers of docs/format.md.
 BLOCKS_CHUNK, COMMAND, WAITED_FOR, DEVICE, QUEUE = 2, 3, 7, 8, 9
-BLOCKING, ORDERS_OTHERS, INDEPENDENT = 0, 2, 4
+BLOCKING, INDEPENDENT, PER_THREAD, LEGACY = 0, 4, 8, 10
 OTHER_WORK = "demo::work<float>"
 
 LAUNCH_FROM_PYTHON = """
@@ -96,13 +96,13 @@ class Streams(RecordingCase):
         self.assertEqual([device["name"] for device in report["devices"]], ["Test GPU 0", "Test GPU 1"])
         for device, *_ in self.records(DEVICE):
             self.assertEqual(sorted(queue[2] for queue in self.records(QUEUE) if queue[1] == device),
-                             [BLOCKING, BLOCKING, ORDERS_OTHERS])
+                             [PER_THREAD, PER_THREAD, LEGACY])
         self.assertGreater(named(report["kernels"], "work")["timed_count"], 4)
 
     def test_each_wait_has_its_scope(self):
         self.record_unchanged("waits_of_every_scope")
         _, first, legacy, _ = queues = self.records(QUEUE)
-        self.assertEqual([queue[2] for queue in queues], [INDEPENDENT, BLOCKING, ORDERS_OTHERS, INDEPENDENT])
+        self.assertEqual([queue[2] for queue in queues], [INDEPENDENT, BLOCKING, LEGACY, INDEPENDENT])
         _, _, before_legacy_wait, _, first_record, wait_for_event, second_record, _ = self.records(COMMAND)
         self.assertEqual(wait_for_event[8], first_record[0])
         self.assertEqual([wait[:2] for wait in self.records(WAITED_FOR)],

@@ -16,26 +16,36 @@ bool has_mark(const Framework& framework, std::string_view text) {
                              [&](std::string_view mark) { return text.find(mark) != text.npos; });
 }
 
-// The paths and functions between the call and the user's innermost line. What lies further out only called
-// that line, as a framework calls the user's model.
-std::vector<std::string> texts_inside_call_site(const Run& run, Index stack) {
+// What lies between a call and the user's innermost line. What lies further out only called that line, as a
+// framework calls the user's model.
+struct InsideCallSite {
+  std::vector<std::string> texts;  // Paths and functions.
+  std::string outermost_path;
+
+  [[nodiscard]] bool shows(const Framework& framework) const {
+    if (framework.has(Framework::kIsCalledDirectly)) return has_mark(framework, outermost_path);
+    return std::ranges::any_of(texts, [&](const std::string& text) { return has_mark(framework, text); });
+  }
+};
+
+InsideCallSite inside_call_site(const Run& run, Index stack) {
   std::span<const Frame> frames = run.stacks[stack];
   const std::vector<NamedFrame> named = named_frames_of(run, stack);
   const auto own = std::ranges::find(named, NamedFrame::Origin::kOwnLine, &NamedFrame::origin);
   if (own != named.end()) frames = frames.first(own->depth + 1);
-  std::vector<std::string> texts;
+  InsideCallSite inside;
   for (const Frame& frame : frames) {
     const Module& module = run.modules[frame.module];
     const bool is_own = own != named.end() && &frame == &frames.back();
-    if (!is_own) texts.push_back(comparable_path(module.path));
+    if (!is_own) inside.outermost_path = inside.texts.emplace_back(comparable_path(module.path));
     const auto places = run.manifest.places.find(trace::frame_key(module.path, frame.offset));
     if (places == run.manifest.places.end()) continue;
     // A library of headers is inlined into the user's function, which comes last.
     for (const trace::SourcePlace& place : places->second) {
-      if (!is_own || &place != &places->second.back()) texts.push_back(place.function);
+      if (!is_own || &place != &places->second.back()) inside.texts.push_back(place.function);
     }
   }
-  return texts;
+  return inside;
 }
 
 }  // namespace
@@ -58,10 +68,9 @@ const Framework* Frameworks::of_stack(trace::ApiId api, Index stack) const {
   if (stack == kNone || frameworks.empty()) return apis_[api].main;
   const auto [entry, is_new] = by_stack_.try_emplace({api, stack});
   if (!is_new) return entry->second;
-  const std::vector<std::string> texts = texts_inside_call_site(run_, stack);
-  const auto found = std::ranges::find_if(frameworks, [&](const Framework& framework) {
-    return std::ranges::any_of(texts, [&](const std::string& text) { return has_mark(framework, text); });
-  });
+  const InsideCallSite inside = inside_call_site(run_, stack);
+  const auto found =
+      std::ranges::find_if(frameworks, [&](const Framework& each) { return inside.shows(each); });
   return entry->second = found != frameworks.end() ? &*found : nullptr;
 }
 
@@ -86,7 +95,8 @@ const Framework* Frameworks::for_advice(std::string_view api, Index stack) const
 
 bool Frameworks::is_users_launch(const Command& launch) const {
   const Call& call = run_.calls[launch.call];
-  if (const Framework* framework = of(call)) return framework->has(Framework::kRunsUsersKernels);
+  if (const Framework* caller = of(call); caller != nullptr && !caller->has(Framework::kRunsUsersKernels))
+    return false;
   // A library that is linked into the program shows only in the names of its kernels.
   return std::ranges::none_of(apis_[run_.api_of(call).id].table.frameworks, [&](const Framework& framework) {
     return has_mark(framework, run_.kernel_names[launch.kernel]);

@@ -203,7 +203,7 @@ void find_leaked_queues_and_contexts(const AnalysisContext& context, Findings& f
   for (Index index = 0; index < run.queues.size(); ++index) {
     const Queue& queue = run.queues[index];
     if (!comes_back(run, uses[index].first, uses[index].second)) {
-      if (!run.is_graphics(queue)) queues.add(queue.created, fate_of(run, queue.released));
+      if (!run.is_graphics(queue) && !queue.implicit) queues.add(queue.created, fate_of(run, queue.released));
     } else if (queue.context != kNone) {
       is_in_use[queue.context] = true;
     }

@@ -1,4 +1,5 @@
-// The rule spin-wait: calls that keep a core busy while they wait for the device.
+// The rule spin-wait: calls, and loops of the program's own, that keep a core busy while they wait for the
+// device.
 
 #include <fmt/core.h>
 
@@ -8,6 +9,7 @@
 #include "findings/fix_reach.hpp"
 #include "findings/rules.hpp"
 #include "model/coarse_cpu.hpp"
+#include "model/plausibility.hpp"
 #include "policies/backoff.hpp"
 
 namespace backstall::findings {
@@ -56,9 +58,7 @@ bool came_after_the_work(const Run& run, const Call& call) {
   return awaited.timed && std::max(awaited.end, run.ready_time(awaited)) <= call.start;
 }
 
-}  // namespace
-
-void find_spin_waits(const AnalysisContext& context, Findings& findings) {
+void find_spinning_calls(const AnalysisContext& context, Findings& findings) {
   const Run& run = context.run;
   const std::vector<bool> do_no_work = processes_whose_waits_do_no_work(run);
   struct Sum {
@@ -123,6 +123,57 @@ void find_spin_waits(const AnalysisContext& context, Findings& findings) {
           },
       .cost = all.cpu,
   });
+}
+
+// Polls have no CPU time of their own in a recording. But they are too short to have slept, so their time is
+// a lower bound on what the loops burnt.
+void find_busy_loops(const Run& run, Findings& findings) {
+  constexpr Nanos kMaxMeanPoll = 20 * kMicrosecond;
+  constexpr double kMinShareInPolls = 0.25;
+  Nanos polling = 0;
+  std::pair<Nanos, trace::FunctionId> busiest;
+  for (std::size_t id = 0; id < run.totals.size(); ++id) {
+    const auto function = static_cast<trace::FunctionId>(id);
+    const FunctionTotals& totals = run.totals[id];
+    if (!run.functions[function].has(trace::FunctionInfo::kPolls) || totals.count == 0 ||
+        totals.wall / static_cast<Nanos>(totals.count) > kMaxMeanPoll)
+      continue;
+    polling = bounded(polling + totals.wall);
+    busiest = std::max(busiest, {totals.wall, function});
+  }
+  Nanos all_waits = 0;
+  Nanos long_waits = 0;
+  std::size_t count = 0;
+  CallSiteWeights places;
+  for (const PolledWait& wait : run.polled_waits) {
+    all_waits = bounded(all_waits + wait.time.length());
+    if (wait.time.length() < policies::kMinSleepableWait) continue;
+    long_waits = bounded(long_waits + wait.time.length());
+    ++count;
+    places.add(run.calls[wait.after], wait.time.length());
+  }
+  const double share = std::min(share_of(polling, all_waits), 1.0);
+  const Nanos cpu = scaled(long_waits, share);
+  if (share < kMinShareInPolls || !time_matters(run, cpu)) return;
+  findings.push_back({
+      .title = fmt::format("A loop that calls {} without a pause burnt at least {} of CPU time, in {}",
+                           run.functions[busiest.second].name, time_text(cpu), count_text(count, "wait")),
+      .diagnoses = {{Cause::kProgramSpins, run.functions.api_of(busiest.second).name}},
+      .where = places.heaviest(run),
+      .moments = places.moments(),
+      .evidence = {{"count", count},
+                   {"wait_s", to_seconds(long_waits)},
+                   {"cpu_s", to_seconds(cpu)},
+                   {"own_loop", true}},
+      .saves = {.cpu = cpu},
+  });
+}
+
+}  // namespace
+
+void find_spin_waits(const AnalysisContext& context, Findings& findings) {
+  find_spinning_calls(context, findings);
+  find_busy_loops(context.run, findings);
 }
 
 }  // namespace backstall::findings

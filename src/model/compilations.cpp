@@ -51,7 +51,7 @@ void find_compiling_calls(Run& run) {
     if (!compiles) continue;
     if (is_part) thread.parts.push_back(run.compilations.size());
     run.compilations.push_back(
-        {{call.start, call.end()},
+        {{call.start + call.waited, call.end()},
          index,
          is_part ? kNone : thread.latest_build,
          function.has(FunctionInfo::kReadsBinary) ? Compilation::kBinaryQuery : Compilation::kBuild});

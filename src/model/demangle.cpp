@@ -58,6 +58,9 @@ void replace_each(std::string& text, std::string_view part, std::string_view by)
 
 std::string without_types(std::string signature) {
   replace_each(signature, "(anonymous namespace)::", "");
+  // Numba puts its version and its compiler's options into ABI tags, which are longer than any name.
+  for (std::size_t tag = 0; (tag = signature.find("[abi:", tag)) != std::string::npos;)
+    signature.erase(tag, std::min(signature.find(']', tag), signature.size() - 1) + 1 - tag);
   replace_each(signature, "> >", ">>");
   replace_each(signature, "> >", ">>");
   std::size_t start = 0;

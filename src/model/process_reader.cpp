@@ -40,7 +40,8 @@ void ProcessReader::read(const trace::RecordView& view) {
              {.device = key(record.device),
               .in_order = (record.flags & trace::Queue::kOutOfOrder) == 0,
               .orders_others = (record.flags & trace::Queue::kOrdersOthers) != 0,
-              .independent = (record.flags & trace::Queue::kIndependent) != 0});
+              .independent = (record.flags & trace::Queue::kIndependent) != 0,
+              .implicit = (record.flags & trace::Queue::kImplicit) != 0});
       return;
     }
     case Kind::kModule: {

@@ -86,8 +86,9 @@ struct Device {
 struct Queue {
   Index device = kNone;
   bool in_order = true;
-  bool orders_others = false;  // See trace::Queue for these two.
+  bool orders_others = false;  // See trace::Queue for these three.
   bool independent = false;
+  bool implicit = false;
   Index context = kNone;  // Into objects.
   // Calls. Those of a graphics API mean nothing, as its queue is a part of its context.
   Index created = kNone;

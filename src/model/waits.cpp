@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "model/unresolved_run.hpp"
 
@@ -45,7 +46,9 @@ class HiddenWaits {
   void find() {
     for (const Index index : run_.calls_by_start) {
       Call& call = run_.calls[index];
-      if (!is_plain_wait(run_, call) && call.returned && call.status == 0) examine(index, call);
+      if (!is_plain_wait(run_, call) && call.returned && call.status == 0 &&
+          !mark_if_load_waited(index, call))
+        examine(index, call);
       for (const Command& command : run_.commands_of(call)) add_pending(command);
     }
     // On a busy machine a call is slow by chance now and then. So a function counts as blocking only if many
@@ -86,6 +89,8 @@ class HiddenWaits {
   void add_pending(const Command& command) {
     const Index process = run_.process_of(run_.calls[command.call]);
     busy_until_[process] = std::max(busy_until_[process], command.end);
+    if (command.kernel != kNone && loads_lazily(run_.calls[command.call]))
+      launched_.insert({process, command.kernel});
     if (command.queue == kNone || command.unordered) return;
     if (newest_[command.queue] == kNone) queues_of_[process].push_back(command.queue);
     newest_[command.queue] = later_of(run_, newest_[command.queue], run_.index_of(command));
@@ -146,6 +151,31 @@ class HiddenWaits {
            call.duration < kMillisecond + kMaxTimePerNode * std::ssize(run_.commands_of(call));
   }
 
+  [[nodiscard]] bool loads_lazily(const Call& call) const {
+    return run_.api_of(call).has(trace::ApiInfo::kLoadsLazily);
+  }
+
+  // A driver that loads lazily may do so in a look-up, and at a kernel's first launch.
+  [[nodiscard]] bool may_load_code(const Call& call) const {
+    if (!loads_lazily(call)) return false;
+    if (call.operation == Operation::kBuild || run_.function_of(call).has(trace::FunctionInfo::kMayCompile))
+      return true;
+    if (call.first_command == kNone || run_.has_several_commands(call)) return false;
+    const Index kernel = run_.commands[call.first_command].kernel;
+    return kernel != kNone && !launched_.contains({run_.process_of(call), kernel});
+  }
+
+  // Loading takes long by itself, and most loads do not wait. So each is judged alone, by ending just after
+  // the work.
+  bool mark_if_load_waited(Index index, Call& call) {
+    constexpr Nanos kShortestLoadThatWaits = 5 * kMillisecond;
+    if (call.duration < kShortestLoadThatWaits || !may_load_code(call)) return false;
+    const Index awaited = drained_by(index, call);
+    if (awaited == kNone || call.end() - run_.commands[awaited].end > call.duration / 8) return false;
+    mark(call, awaited);
+    return true;
+  }
+
   void examine(Index index, const Call& call) {
     const bool copies = call.operation == Operation::kTransfer || call.operation == Operation::kMap ||
                         call.operation == Operation::kPointerCopy;
@@ -204,6 +234,7 @@ class HiddenWaits {
   std::vector<ReallocVector<Index>> commands_of_;
   std::vector<Index> oldest_pending_;
   std::vector<std::pair<Index, Index>> released_by_;  // Call, and the object's last use.
+  std::set<std::pair<Index, Index>> launched_;        // Process and kernel.
   std::map<std::pair<trace::FunctionId, bool>, BlockingStatistics> statistics_;
 };
 

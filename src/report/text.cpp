@@ -52,7 +52,7 @@ void write_quotation(std::string_view text, Screen& screen) {
 void write_finding(const findings::Finding& finding, const findings::Saving& saves, const std::string& runs,
                    std::size_t rank, std::size_t top, Screen& screen) {
   if (rank <= top) screen.line();
-  screen.line(fmt::format("{}.", rank + 1), kFindingIndent)
+  screen.line(fmt::format("{}. ", rank + 1), kFindingIndent)
       .add(finding.id, finding.is_failure ? Tone::kBad : Tone::kWarning);
   if (const std::string saving = saving_text(saves); !saving.empty()) screen.add("  " + saving, Tone::kGood);
   if (!finding.range.empty()) screen.add("  in the range \"" + finding.range + "\"");

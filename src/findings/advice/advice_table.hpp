@@ -40,6 +40,7 @@ struct Framework {
     // It keeps memory and other objects for reuse, and tells the program itself when it cannot get any.
     kCaches = 1,
     kRunsUsersKernels = 2,  // The program writes the kernels, and chooses their launch shapes.
+    kIsCalledDirectly = 4,  // Its marks count only in the frame that the program's own line has called.
   };
 
   std::string_view name;

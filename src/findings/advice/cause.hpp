@@ -69,6 +69,7 @@ enum class Cause : std::uint8_t {
   kCanBePostponed,
   kAllocationBlocks,
   kCopyBlocks,
+  kLoadBlocks,
   kQueueIsFull,
   // interop-cost
   kSeparateAcquires,
@@ -115,6 +116,7 @@ enum class Cause : std::uint8_t {
   kRoundTripBetweenApis,
   // spin-wait
   kDriverSpins,
+  kProgramSpins,
   kLongWaits,
   kShortWaits,
   kLoggedSpin,

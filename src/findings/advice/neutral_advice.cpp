@@ -141,6 +141,9 @@ std::string_view neutral_advice(Cause cause) {
     case Cause::kCanBePostponed: return "";
     case Cause::kAllocationBlocks: return "Allocate before you enqueue the work, and reuse what you have.";
     case Cause::kCopyBlocks: return "This driver copies pageable memory inside the call. Use pinned memory.";
+    case Cause::kLoadBlocks:
+      return "This driver loads code only once running kernels have ended. Use each kernel once before the "
+             "long work begins.";
     case Cause::kQueueIsFull:
       return "Keep fewer commands in flight: every few dozen launches, sleep until an earlier event has "
              "ended.";
@@ -233,6 +236,9 @@ std::string_view neutral_advice(Cause cause) {
     // spin-wait
     case Cause::kDriverSpins:
       return "This driver spins while it waits. Ask it whether the work has ended, and sleep in between.";
+    case Cause::kProgramSpins:
+      return "The loop follows that line. Sleep between its polls, for a few percent of the time that the "
+             "work takes.";
     case Cause::kLongWaits: return "";
     case Cause::kShortWaits:
       return "These waits are so short that sleeping in them would cost time, so wait less often if you can.";

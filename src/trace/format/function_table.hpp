@@ -99,7 +99,7 @@ struct FunctionInfo {
     kFlushes = 1 << 10,          // Hands queued commands to the device.
     kPolls = 1 << 11,            // Tells whether a command has ended.
     kReadsBinary = 1 << 12,      // Can give a program's binary, which some drivers compile only then.
-    kMayCompile = 1 << 13,       // If it is slow, the driver was compiling.
+    kMayCompile = 1 << 13,       // If it is slow, the driver was compiling or loading code.
     kReadsErrors = 1 << 14,      // Tells whether earlier calls failed.
     kSetsDestructor = 1 << 15,   // Asks to be told when a memory object is freed.
     // These say what a function is for, where its operation does not.

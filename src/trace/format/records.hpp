@@ -443,6 +443,7 @@ struct Queue {
     // Its commands wait for the earlier ones of the device's other queues, and their later ones wait for it.
     kOrdersOthers = 2,
     kIndependent = 4,  // It is exempt from the order that such a queue imposes.
+    kImplicit = 8,     // The driver provides it, and the program cannot release it.
   };
   Header header;
   Id id;

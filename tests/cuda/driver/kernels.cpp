@@ -48,6 +48,8 @@ std::string content_of(const char* path) {
 template <class Handle>
 void load(Handle* handle, const char* image, Context* context) {
   std::string binary = compiled(&out(image));
+  if (context != nullptr && setting("loads_wait") != 0)
+    wait_for(last_commands(*context), *context, has_blocking_sync(*context));
   create<Module>(handle, context).image = std::move(binary);
 }
 

@@ -12,12 +12,13 @@
 //   staging_kb=64             a pageable upload up to this size returns before the stream has reached it
 //   queue_depth=1024          a launch spins while its stream holds this many commands
 //   jit_ms=0                  the CPU time that compiling PTX takes
+//   loads_wait=0              with 1, loading a module waits for the context's work, as the real driver does
 //   interop_us=0              the device time of a graphics map or unmap
 //   spin=1                    with 0, waits sleep whatever the flags of the context and the event
 //   integrated=0              whether the devices say that they share the host's memory
 //   host_page_tables=0        whether they say that they use the host's page tables
 //   lax_after_fork=0          with 1, a forked child may call all but cuInit; the real driver allows some
-//   calls fail_FUNCTION=0           if not 0, the status that this export returns without doing anything
+//   fail_FUNCTION=0           if not 0, the status that this export returns without doing anything
 //   delay_us_FUNCTION=0       the CPU time that each call of this export takes first
 //
 // Each export counts its calls under its own name, such as "cuStreamQuery" or "cuStreamQuery_ptsz". The other

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <thread>
 
 #include "tests/cuda/scenario.hpp"
 
@@ -30,6 +31,28 @@ SCENARIO(finding_blocking_free) {
     gpu.work(20);
   }
   check(cuCtxSynchronize());
+}
+
+SCENARIO(finding_blocking_load) {
+  CUmodule module = nullptr;
+  if (!is_improved()) gpu.work(400);
+  check(cuModuleLoadData(&module, ".entry late"));
+  const Owned<CUmodule> owned(module);
+  if (is_improved()) gpu.work(400);
+  compute_on_host(50);
+  check(cuCtxSynchronize());
+}
+
+// Each of many threads, one after the other, works on its default stream or on one that it makes and keeps.
+SCENARIO(finding_leaked_streams) {
+  for (int round = 0; round < 24; ++round) {
+    std::thread([&] {
+      gpu.make_current();
+      CUstream stream = is_improved() ? CU_STREAM_PER_THREAD : new_stream().release();
+      gpu.work(0, stream);
+      check(cuStreamSynchronize(stream));
+    }).join();
+  }
 }
 
 SCENARIO(finding_blocking_async_copy) {

@@ -30,6 +30,12 @@ TEST(Demangle, DropsTheReturnTypeAndTheParameters) {
   EXPECT_EQ(demangle("_ZN5image4blurIfLi3EEEvPT_").signature, "void image::blur<float, 3>(float*)");
 }
 
+TEST(Demangle, DropsAbiTagsFromTheName) {
+  EXPECT_EQ(demangle("_ZN8__main__3incB2v1B6cw51cXEPf").name, "__main__::inc");
+  EXPECT_EQ(demangle("_ZN8__main__3incB2v1B6cw51cXEPf").signature,
+            "__main__::inc[abi:v1][abi:cw51cX](float*)");
+}
+
 TEST(Demangle, ShortensALongNameAndTagsIt) {
   const DemangledName kernel = demangle(symbol_with_lambda('f'));
   EXPECT_EQ(kernel.name, "vectorized_elementwise_kernel<4, launch_clamp_scalar, array<char*, 2ul>>" +

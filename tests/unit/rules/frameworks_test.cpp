@@ -130,6 +130,11 @@ TEST(Frameworks, OnlyTheUsersKernelsHaveALaunchShapeToChange) {
   const Stack own{{"/app", "main", "app.cu"}};
   EXPECT_TRUE(mentions(findings_of(own, "blur").at(0).title, "in blocks of 1"));
   EXPECT_FALSE(findings_of(script_calling("cupy/_core/raw.so"), "blur").empty());
+  Stack cupy = script_calling("cupy/cuda/function.so");
+  EXPECT_FALSE(findings_of(cupy, "blur").empty());
+  EXPECT_TRUE(findings_of(cupy, "cupy_scan").empty());
+  cupy.insert(cupy.end() - 1, {"/env/site-packages/cupy/_core/_kernel.so"});
+  EXPECT_TRUE(findings_of(cupy, "blur").empty());
   EXPECT_TRUE(findings_of(through_torch(), "blur").empty());
   EXPECT_TRUE(findings_of({{"/opt/libcublas.so.13"}, own[0]}, "gemv").empty());
   EXPECT_TRUE(findings_of(own, "cub::DeviceScanKernel").empty());

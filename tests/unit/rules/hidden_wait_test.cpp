@@ -1,4 +1,4 @@
-// Tests the rule hidden-wait, with each of its four causes.
+// Tests the rule hidden-wait, with each of its causes.
 
 #include "analysis.hpp"
 
@@ -117,6 +117,31 @@ TEST(HiddenWait, ReportsCopiesThatBlockUnasked) {
 TEST(HiddenWait, IgnoresCopiesThatDoAsTheyWereAsked) {
   EXPECT_FALSE(kHiddenWait.fires(upload_behind_a_launch(Api::kOpenCl, CopyMode::kBlocking)));
   EXPECT_FALSE(kHiddenWait.fires(upload_behind_a_launch(Api::kOpenCl, CopyMode::kAsync)));
+}
+
+TEST(HiddenWait, ReportsALoadThatEndsWithTheWork) {
+  for (const char* function : {"cuModuleLoadData", "cuKernelGetFunction"}) {
+    RunBuilder run(Api::kCuda);
+    run.launch({.time = 40 * kMs}).call({.function = function, .drains_queue = true}).work(40 * kMs);
+    const Finding found = kHiddenWait.finding(run);
+    EXPECT_EQ(found.text("cause"), "load");
+    EXPECT_EQ(found.text("call"), function);
+    EXPECT_TRUE(mentions(found.advice, "Use each kernel once"));
+  }
+  for (const Nanos load_time : {30 * kMs, 50 * kMs}) {
+    RunBuilder run(Api::kCuda);
+    run.launch({.time = 40 * kMs}).call({.function = "cuModuleLoadData", .time = load_time}).wait();
+    EXPECT_FALSE(kHiddenWait.fires(run));
+  }
+}
+
+TEST(HiddenWait, AFirstLaunchThatWaitsToLoadItsKernelIsNotCompiling) {
+  RunBuilder run(Api::kCuda);
+  run.launching("long").launch({.time = 2 * kSecond});
+  run.launching("new").launch({.queue_limit = 1}).work(kSecond);
+  EXPECT_EQ(kHiddenWait.finding(run).text("cause"), "load");
+  EXPECT_FALSE(Rule("compile-time").fires(run));
+  EXPECT_EQ(kHiddenWait.finding(full_queue(17, 10, Api::kCuda)).text("cause"), "full-queue");
 }
 
 TEST(HiddenWait, ReportsAFullQueueAndSavesOnlyCpuTime) {

@@ -631,9 +631,9 @@ RunBuilder& RunBuilder::wait(const Wait& wait) {
   return *this;
 }
 
-RunBuilder& RunBuilder::poll() {
+RunBuilder& RunBuilder::poll(Nanos pause) {
   call({});
-  for (; state_->until_idle() > 0; sleep(100 * kUs)) state_->write_quick_call("clGetEventInfo", 100);
+  for (; state_->until_idle() > 0; sleep(pause)) state_->write_quick_call("clGetEventInfo", 100);
   return timed_quick_calls("clGetEventInfo", 1, 100);
 }
 

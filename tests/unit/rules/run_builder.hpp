@@ -257,8 +257,8 @@ class RunBuilder {
   RunBuilder& upload(Memory memory, const Copy& copy = {});
   RunBuilder& download(Memory memory, const Copy& copy = {});
   RunBuilder& wait(const Wait& wait = {});
-  // Flushes, and asks for an event's status every 100 microseconds until the queue is empty.
-  RunBuilder& poll();
+  // Flushes, and asks for an event's status until the queue is empty. Each poll takes 100 ns.
+  RunBuilder& poll(Nanos pause = 100 * kUs);
 
   // What was measured beside the calls.
   RunBuilder& sample(const ThreadSample& sample);

@@ -26,6 +26,22 @@ TEST(SpinWait, SavesCpuTimeAndNoWallTime) {
   EXPECT_EQ(found.fix, "waits");
 }
 
+RunBuilder polling(int count, Nanos time, Nanos pause) {
+  RunBuilder run;
+  for (int i = 0; i < count; ++i) run.launch({.time = time}).poll(pause);
+  return run;
+}
+
+TEST(SpinWait, ReportsTheProgramsOwnLoopIfItDoesNotPause) {
+  const Finding found = kSpinWait.finding(polling(4, 5 * kMs, 100));
+  EXPECT_TRUE(mentions(found.title, "calls clGetEventInfo without a pause"));
+  EXPECT_EQ(found.integer("count"), 4U);
+  EXPECT_NEAR(found.saved_cpu.value(), 10 * kMs, 100 * kUs);
+  EXPECT_EQ(found.fix, "");
+  EXPECT_FALSE(kSpinWait.fires(polling(20, 5 * kMs, 400)));
+  EXPECT_FALSE(kSpinWait.fires(polling(100, 200 * kUs, 100)));
+}
+
 TEST(SpinWait, AdvisesAFenceForOpenGl) {
   const Finding found = kSpinWait.finding(waiting(4, 10 * kMs, 100, Api::kOpenGl));
   EXPECT_TRUE(mentions(found.title, "in glFinish"));

@@ -213,12 +213,15 @@ constexpr auto kTensorFlowEntries = std::to_array<AdviceEntry>({
 
 using Mark = std::string_view;
 constexpr auto kCupyRawMarks = std::to_array<Mark>({"/cupy/_core/raw.", "/cupyx/jit/"});
+// A RawKernel calls this module through the interpreter, and a recorded stack leaves out what lies beyond
+// that.
+constexpr auto kCupyFunctionMarks = std::to_array<Mark>({"/cupy/cuda/function."});
 constexpr auto kNumbaMarks = std::to_array<Mark>({"/numba/cuda/"});
 constexpr auto kPyCudaMarks = std::to_array<Mark>({"-packages/pycuda/"});
 constexpr auto kTorchMarks =
     std::to_array<Mark>({"-packages/torch/", "/libtorch", "/libc10", "/torchinductor_", "at::native::"});
 constexpr auto kJaxMarks = std::to_array<Mark>({"-packages/jax/", "/jaxlib/", "/jax_plugins/", "/jax_cuda"});
-constexpr auto kCupyMarks = std::to_array<Mark>({"-packages/cupy", "/cupy/_core/", "/cupy_backends/"});
+constexpr auto kCupyMarks = std::to_array<Mark>({"-packages/cupy", "/cupy/_core/", "cupy_"});
 constexpr auto kTensorFlowMarks = std::to_array<Mark>({"-packages/tensorflow/", "/libtensorflow"});
 constexpr auto kCachingMarks = std::to_array<Mark>(
     {"/libnccl", "ncclDevKernel", "ncclKernel", "/libnvshmem", "/libonnxruntime", "-packages/onnxruntime/",
@@ -233,6 +236,8 @@ constexpr auto kLibraryMarks =
 
 constexpr auto kFrameworks = std::to_array<Framework>({
     {"CuPy", kCupyRawMarks, Framework::kCaches | Framework::kRunsUsersKernels, kCupyEntries},
+    {"CuPy", kCupyFunctionMarks,
+     Framework::kCaches | Framework::kRunsUsersKernels | Framework::kIsCalledDirectly, kCupyEntries},
     {"Numba", kNumbaMarks, Framework::kRunsUsersKernels, kNumbaEntries},
     {"PyCUDA", kPyCudaMarks, Framework::kRunsUsersKernels},
     {"PyTorch", kTorchMarks, Framework::kCaches, kTorchEntries,

@@ -22,6 +22,9 @@ std::uint32_t traits_of(Function function) {
     case Function::cuStreamAddCallback: return FunctionInfo::kRunsOnHost;
     case Function::cuEventElapsedTime:
     case Function::cuEventElapsedTime_v2: return FunctionInfo::kReadsDeviceTimes;
+    case Function::cuModuleGetFunction:
+    case Function::cuLibraryGetModule:
+    case Function::cuKernelGetFunction: return FunctionInfo::kMayCompile;
     case Function::cuStreamQuery:
     case Function::cuEventQuery: return FunctionInfo::kPolls;
     case Function::cuMemAllocAsync:

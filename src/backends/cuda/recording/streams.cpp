@@ -34,7 +34,8 @@ struct KnownStreams {
   std::unordered_map<CUcontext, std::map<trace::Id, trace::Id>> blocking_commands;
 
   trace::Id use(const RecordedStream& stream, trace::Id command) {
-    if (command != 0 && stream.flags == 0) blocking_commands[stream.context][stream.id] = command;
+    const bool is_blocking = (stream.flags & (trace::Queue::kOrdersOthers | trace::Queue::kIndependent)) == 0;
+    if (command != 0 && is_blocking) blocking_commands[stream.context][stream.id] = command;
     return stream.id;
   }
 };
@@ -51,8 +52,8 @@ StreamKey stream_key(const Recorder& recorder, const runtime::ThreadLog& log, CU
 }
 
 std::uint32_t queue_flags(const Recorder& recorder, CUstream stream) {
-  if (stream == CU_STREAM_LEGACY) return trace::Queue::kOrdersOthers;
-  if (stream == CU_STREAM_PER_THREAD) return 0;
+  if (stream == CU_STREAM_LEGACY) return trace::Queue::kOrdersOthers | trace::Queue::kImplicit;
+  if (stream == CU_STREAM_PER_THREAD) return trace::Queue::kImplicit;
   unsigned flags = 0;
   const bool is_blocking = recorder.driver.cuStreamGetFlags(stream, &flags) == CUDA_SUCCESS &&
                            (flags & CU_STREAM_NON_BLOCKING) == 0;

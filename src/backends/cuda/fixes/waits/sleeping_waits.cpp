@@ -17,6 +17,7 @@ using policies::Verdict;
 constexpr std::size_t kMinLongCopyBytes = std::size_t{128} << 10;
 // NVIDIA documents only that a free may wait, so the fix must first see this many do so.
 constexpr int kMinFreesThatWaited = 2;
+constexpr const char* kTooShort = "the waits are too short to sleep through";
 
 runtime::FixStatus& waits_status() { return runtime::status_of(Fix::kWaits); }
 
@@ -81,7 +82,7 @@ auto SleepingWait::choose_way(const Awaited& awaited) -> Way {
 
   forecast_ = process.forecaster.forecast(history_key(awaited, thread_), thread_.signature, 0);
   if (forecast_->too_short_to_sleep) {
-    status.skip("the waits are too short to sleep through");
+    status.skip(kTooShort);
     // Only polls can time such a call's wait. They do not sleep unless the wait turns out long.
     forecast_->schedule.spin_first = 2 * policies::kMinSleepableWait;
     return awaited.has_own_work ? Way::kSleep : Way::kLeaveToDriver;
@@ -120,7 +121,11 @@ void SleepingWait::sleep(const Awaited& awaited) {
   fault_ = work.fault();
   const bool has_slept = observed.last_seen_pending > forecast_->schedule.spin_first ||
                          (forecast_->schedule.expected > 0 && observed.spared_the_core());
-  if (has_slept) waits_status().count_action();
+  if (has_slept) {
+    waits_status().count_action();
+  } else {
+    waits_status().skip(kTooShort);
+  }
   if (has_slept || sleeper.must_hand_over()) thread_.hand_overs.add_attempt(!sleeper.must_hand_over());
   if (sleeper.must_hand_over()) return;
   const std::lock_guard lock(process.mutex);
