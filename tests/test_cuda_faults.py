@@ -1,7 +1,9 @@
 """The process is the program's: what a CUDA program can observe of it stays as it is, recorded and fixed."""
 
+import unittest
+
 from cuda_support import CUDA_FIXES, CudaCase, cuda_scenario, fixer
-from support import named, said
+from support import BIN, named, said
 
 
 class Process(CudaCase):
@@ -32,6 +34,7 @@ class Process(CudaCase):
         self.assertEqual(self.same_in_every_way(cuda_scenario("remaps_what_it_downloaded"))["remapped"], 1)
         self.assertEqual(named(self.fixed["fixes"], "transfers")["acted"], 1)
 
+    @unittest.skipIf(BIN.parent.name == "build-tsan", "ThreadSanitizer crashes when a thread joins the main one")
     def test_no_thread_of_ours_keeps_the_process_alive(self):
         self.assertIn("bytes after the main thread", self.same_while_fixes_act("ends_its_main_thread"))
 

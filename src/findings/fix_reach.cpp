@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policies/backoff.hpp"
+#include "policies/staging_policy.hpp"
 
 namespace backstall::findings {
 
@@ -37,6 +38,9 @@ bool FixReach::can_pool(const Allocation& allocation) const {
 bool FixReach::can_stage(const Transfer& transfer) const {
   const Command& command = run_.commands[transfer.command];
   const Call& call = run_.calls[command.call];
+  if (run_.api_of(call).has(trace::ApiInfo::kRawPointers) &&
+      transfer.host.bytes() < policies::kMinStagedBytesByAddress)
+    return false;
   const Call* next = command.call + 1 < run_.calls.size() ? &run_.calls[command.call + 1] : nullptr;
   const bool is_awaited_at_once =
       next != nullptr && next->awaited == transfer.command && next->start - call.end() < 100 * kMicrosecond;

@@ -29,12 +29,6 @@ struct Occupancy {
   double cured_time = 1;
 };
 
-double product_of(const auto& sizes) {
-  double product = 1;
-  for (const auto size : sizes) product *= std::max(static_cast<double>(size), 1.0);
-  return product;
-}
-
 // The largest work-group that a driver can choose, as its size must divide the global size on each axis.
 double largest_even_group(const Extent& items, std::uint64_t max_size) {
   std::uint64_t group = 1;

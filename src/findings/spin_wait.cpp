@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "findings/fix_reach.hpp"
 #include "findings/rules.hpp"
 #include "model/coarse_cpu.hpp"
 #include "model/plausibility.hpp"
 #include "policies/backoff.hpp"
+#include "policies/wake_cost.hpp"
 
 namespace backstall::findings {
 
@@ -58,6 +60,27 @@ bool came_after_the_work(const Run& run, const Call& call) {
   return awaited.timed && std::max(awaited.end, run.ready_time(awaited)) <= call.start;
 }
 
+// The CPU time of those calls in which the fix would sleep. A framework runs much code between its waits, so
+// its loop must also be able to afford waking with cold caches.
+Nanos fixable_cpu(const AnalysisContext& context, std::span<const Index> calls) {
+  const Run& run = context.run;
+  std::vector<bool> is_listed(run.calls.size());
+  for (const Index call : calls) is_listed[call] = true;
+  const FixReach reach(run);
+  std::vector<Nanos> end_of_long_wait(run.threads.size());
+  Nanos fixable = 0;
+  for (const Index index : run.calls_by_start) {
+    const Call& call = run.calls[index];
+    if (call.waited < policies::kMinSleepableWait) continue;
+    const Nanos host_time =
+        call.start - std::exchange(end_of_long_wait[call.thread], call.start + call.waited);
+    if (is_listed[index] && reach.can_sleep_in(call) &&
+        (context.frameworks.of(call) == nullptr || policies::is_worth_cold_caches(call.waited, host_time)))
+      fixable += call.cpu_while_waiting();
+  }
+  return fixable;
+}
+
 void find_spinning_calls(const AnalysisContext& context, Findings& findings) {
   const Run& run = context.run;
   const std::vector<bool> do_no_work = processes_whose_waits_do_no_work(run);
@@ -100,10 +123,7 @@ void find_spinning_calls(const AnalysisContext& context, Findings& findings) {
 
   const auto worst =
       std::ranges::max_element(by_function, {}, [](const auto& entry) { return entry.second.cpu; });
-  const FixReach reach(run);
-  Nanos fixable = 0;
-  for (const Index call : all.calls)
-    fixable += reach.can_sleep_in(run.calls[call]) ? run.calls[call].cpu_while_waiting() : 0;
+  const Nanos fixable = fixable_cpu(context, all.calls);
   const std::string& api = run.functions.api_of(worst->first).name;
   findings.push_back({
       .title = fmt::format("Waiting for the device burnt {} of CPU time, {} of a core, {} {}",

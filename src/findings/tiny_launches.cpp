@@ -24,6 +24,18 @@ bool starts_work(const Run& run, const Command& command) {
          (call.operation == trace::Operation::kLaunch || call.operation == trace::Operation::kCommand);
 }
 
+// A GPU's time for even an empty launch can be 5 microseconds. In a launch that is too small to fill the
+// device, up to half of the time is taken to be that fixed cost.
+Nanos work_time_of(const Run& run, const Command& command) {
+  constexpr Nanos kMaxFixedCost = 5 * kMicrosecond;
+  constexpr double kLanesPerUnit = 32;
+  const Index device = run.device_of(command);
+  const Extent items = run.work_items_of(command);
+  const bool is_small = device != kNone && run.devices[device].is_gpu() && items[0] != 0 &&
+                        product_of(items) <= kLanesPerUnit * run.devices[device].compute_units;
+  return command.duration() - (is_small ? std::min(command.duration() / 2, kMaxFixedCost) : 0);
+}
+
 bool costs_more_than_its_work(const Run& run, const Command& command, Nanos overhead) {
   constexpr Nanos kMaxOverhead = 200 * kMicrosecond;
   constexpr std::uint64_t kMaxSoftwareItems = 256;
@@ -41,7 +53,7 @@ bool costs_more_than_its_work(const Run& run, const Command& command, Nanos over
   }
   // Some drivers run the command inside its call.
   const bool ran_in_call = command.start >= call.start && command.end <= call.end() && command.timed;
-  return overhead - (ran_in_call ? command.duration() : 0) > command.duration();
+  return overhead - (ran_in_call ? command.duration() : 0) > work_time_of(run, command);
 }
 
 // A framework spends several times as long on an operation as the driver does on its launch. So for each

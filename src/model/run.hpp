@@ -208,6 +208,13 @@ struct Transfer {
 
 using Extent = std::array<std::uint64_t, 3>;
 
+// An axis that is not used may have the size 0.
+double product_of(const auto& sizes) {
+  double product = 1;
+  for (const auto size : sizes) product *= std::max(static_cast<double>(size), 1.0);
+  return product;
+}
+
 struct Allocation {
   Index created = 0;  // Calls.
   Index released = kNone;

@@ -20,6 +20,10 @@ inline constexpr std::uint64_t kMinStagedBytes = std::uint64_t{64} << 10;
 // From this size on, staging is tried first if pinned memory is much faster. A smaller transfer is staged
 // only once probes have shown that it pays.
 inline constexpr std::uint64_t kMinBytesStagedAtOnce = std::uint64_t{1} << 20;
+// Where a copy names only addresses, the questions to the driver and the separate wait before it cost some
+// tens of microseconds that probes do not see. Only from this size on is that less than the gain that staging
+// must show.
+inline constexpr std::uint64_t kMinStagedBytesByAddress = std::uint64_t{4} << 20;
 // Letting a large transfer through would cost much of what the fix gains, so a probe lets only its end
 // through.
 inline constexpr std::uint64_t kProbeBytes = std::uint64_t{4} << 20;

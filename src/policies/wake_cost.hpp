@@ -9,9 +9,10 @@
 namespace backstall::policies {
 
 // The more code a thread runs between two waits, the more it has to fetch again: a tight loop loses about 25
-// microseconds, and an interpreter that runs for a millisecond about 80. That must stay under 2% of the loop.
+// microseconds, an interpreter that runs for a millisecond about 80, and a step of training 200 to 1,000.
+// That must stay under 2% of the loop.
 constexpr bool is_worth_cold_caches(Nanos wait, Nanos host_time) {
-  return wait + host_time >= kMinWaitWorthWakingFrom + 4 * std::min(host_time, kMillisecond);
+  return wait + host_time >= kMinWaitWorthWakingFrom + 4 * std::min(host_time, 5 * kMillisecond);
 }
 
 }  // namespace backstall::policies

@@ -229,7 +229,8 @@ TEST(WakeCost, ALoopThatRunsMoreCodeNeedsLongerWaits) {
   EXPECT_TRUE(is_worth_cold_caches(2 * kMillisecond, 10 * kMicrosecond));
   EXPECT_FALSE(is_worth_cold_caches(2 * kMillisecond, kMillisecond));
   EXPECT_TRUE(is_worth_cold_caches(5 * kMillisecond, kMillisecond));
-  EXPECT_TRUE(is_worth_cold_caches(2 * kMillisecond, 10 * kMillisecond));
+  EXPECT_FALSE(is_worth_cold_caches(5 * kMillisecond, 10 * kMillisecond));
+  EXPECT_TRUE(is_worth_cold_caches(2 * kMillisecond, 20 * kMillisecond));
 }
 
 }  // namespace

@@ -20,6 +20,15 @@ RunBuilder calibrated_uploads(int count, std::uint64_t bytes, const Copy& copy,
   return run;
 }
 
+TEST(PageableTransfer, OffersCudasFixOnlyForTheSizesThatItStages) {
+  for (const std::uint64_t mebibytes : {3, 4}) {
+    RunBuilder run(Api::kCuda);
+    const Memory buffer = run.calibrate(kPinningPays).allocate(mebibytes * kMiB);
+    for (int i = 0; i < 4; ++i) run.upload(buffer, {.time = 5 * kMs}).wait();
+    EXPECT_EQ(kPageableTransfer.finding(run).fix, mebibytes == 4 ? "transfers" : "");
+  }
+}
+
 TEST(PageableTransfer, ComparesWithThePinnedRate) {
   const Finding found = kPageableTransfer.finding(calibrated_uploads(2, kTenMB, {.time = 10 * kMs}));
   EXPECT_EQ(found.integer("count"), 2U);

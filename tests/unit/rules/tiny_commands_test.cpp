@@ -69,6 +69,14 @@ TEST(TinyLaunches, NeedToBeManyAndToCostMoreThanTheirWork) {
   EXPECT_FALSE(kTinyLaunches.fires(launching(1000, 11 * kUs)));
 }
 
+TEST(TinyLaunches, AGpusFixedCostIsNoWorkUnlessTheLaunchFillsTheDevice) {
+  for (const std::uint32_t width : {64U, 1U << 20}) {
+    RunBuilder run;
+    for (int i = 0; i < 5000; ++i) run.launch({.time = 5 * kUs, .call_time = 4 * kUs, .width = width});
+    EXPECT_EQ(kTinyLaunches.fires(run.wait()), width == 64);
+  }
+}
+
 TEST(TinyLaunches, CostNothingBehindALongKernel) {
   RunBuilder run;
   run.launch({.time = 30 * kMs});

@@ -15,10 +15,6 @@ namespace {
 
 using api::Function;
 
-// The checks before a copy, and its separate wait, cost some tens of microseconds that probes do not see.
-// Only from this size on is that less than the gain which staging must show.
-constexpr std::uint64_t kMinBytesThatMayPay = std::uint64_t{4} << 20;
-
 class TransfersLayer : public api::Layer, ContextListener {
  public:
   TransfersLayer(api::Table& top, DriverState& state, bool forced)
@@ -44,7 +40,7 @@ class TransfersLayer : public api::Layer, ContextListener {
   template <Function F, class... Arguments>
   CUresult call(const api::Entry<CUresult(Arguments...)>& real, Arguments... arguments) {
     const api::Copy copy = api::copy_of<F>(arguments...);
-    if (copy.bytes() < (forced_ ? policies::kMinBytesStagedAtOnce : kMinBytesThatMayPay))
+    if (copy.bytes() < (forced_ ? policies::kMinBytesStagedAtOnce : policies::kMinStagedBytesByAddress))
       return real(arguments...);
     if constexpr (sizeof...(Arguments) <= 2) {
       if (!is_well_formed(*api::nth<0>(arguments...))) return real(arguments...);
