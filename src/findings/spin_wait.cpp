@@ -149,6 +149,8 @@ void find_spinning_calls(const AnalysisContext& context, Findings& findings) {
 // a lower bound on what the loops burnt.
 void find_busy_loops(const Run& run, Findings& findings) {
   constexpr Nanos kMaxMeanPoll = 20 * kMicrosecond;
+  // Even the shortest sleep takes longer.
+  constexpr Nanos kMaxGap = 50 * kMicrosecond;
   constexpr double kMinShareInPolls = 0.25;
   Nanos polling = 0;
   std::pair<Nanos, trace::FunctionId> busiest;
@@ -167,7 +169,7 @@ void find_busy_loops(const Run& run, Findings& findings) {
   CallSiteWeights places;
   for (const PolledWait& wait : run.polled_waits) {
     all_waits = bounded(all_waits + wait.time.length());
-    if (wait.time.length() < policies::kMinSleepableWait) continue;
+    if (wait.time.length() < policies::kMinSleepableWait || wait.mean_gap > kMaxGap) continue;
     long_waits = bounded(long_waits + wait.time.length());
     ++count;
     places.add(run.calls[wait.after], wait.time.length());

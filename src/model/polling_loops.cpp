@@ -46,9 +46,10 @@ void PollingLoops::add_waits_to(Run& run) {
     const Index awaited = last_to_end_in(run, run.process_of(run.calls[loop.after]), loop.time);
     if (awaited == kNone) continue;
     // A loop that went on long after the command had ended was waiting for something else.
-    const Nanos noticed = run.commands[awaited].end + 2 * loop.time.length() / (loop.polls - 1);
+    const Nanos gap = loop.time.length() / (loop.polls - 1);
+    const Nanos noticed = run.commands[awaited].end + 2 * gap;
     const Nanos end = run.commands[awaited].timed ? std::min(loop.time.end, noticed) : loop.time.end;
-    run.polled_waits.push_back({{loop.time.begin, end}, loop.after, awaited});
+    run.polled_waits.push_back({{loop.time.begin, end}, loop.after, awaited, gap});
   }
   loops_.clear();
   std::ranges::sort(run.polled_waits, {}, &PolledWait::after);

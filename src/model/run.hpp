@@ -274,6 +274,7 @@ struct PolledWait {
   Interval time;
   Index after = 0;  // The thread's call before it.
   Index awaited = kNone;
+  Nanos mean_gap = 0;  // Between the polls that were timed.
 };
 
 struct Frame {

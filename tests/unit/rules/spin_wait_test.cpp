@@ -42,6 +42,11 @@ TEST(SpinWait, ReportsTheProgramsOwnLoopIfItDoesNotPause) {
   EXPECT_FALSE(kSpinWait.fires(polling(100, 200 * kUs, 100)));
 }
 
+TEST(SpinWait, DoesNotBlameALoopThatSleepsForPollsElsewhere) {
+  RunBuilder run = polling(4, 5 * kMs, 100 * kUs);
+  EXPECT_FALSE(kSpinWait.fires(run.call({}).timed_quick_calls("clGetEventInfo", 10'000, kUs)));
+}
+
 TEST(SpinWait, AdvisesAFenceForOpenGl) {
   const Finding found = kSpinWait.finding(waiting(4, 10 * kMs, 100, Api::kOpenGl));
   EXPECT_TRUE(mentions(found.title, "in glFinish"));
