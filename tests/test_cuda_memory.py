@@ -167,27 +167,27 @@ class Modules(MemoryCase):
     def test_only_the_same_source_and_options_are_a_rebuild(self):
         self.use_cuda(jit_ms=6)
         for way in ("same", "file", "linked", "fat-for-another"):
-            report = self.assert_finds({"rebuild", "leak"}, {"rebuild"}, "memory_modules", way)
+            report = self.assert_finds({"rebuild", "leak"}, {"rebuild"}, "module_loads", way)
             self.assertEqual(self.finding(report, "rebuild")["evidence"]["count"], 11)
         for way in ("different", "options", "linked-different", "fat-for-this"):
-            self.assert_finds({"rebuild", "leak"}, set(), "memory_modules", way)
-        self.assert_finds({"leak"}, {"leak"}, "memory_modules", "kept")
+            self.assert_finds({"rebuild", "leak"}, set(), "module_loads", way)
+        self.assert_finds({"leak"}, {"leak"}, "module_loads", "kept")
 
     def test_loading_machine_code_is_not_compiling(self):
         self.use_cuda(delay_us_cuModuleLoadDataEx=30_000)
-        report = self.record(cuda_scenario("memory_modules", "different"))
+        report = self.record(cuda_scenario("module_loads", "different"))
         self.assertGreaterEqual(report["wall_parts"]["compiling_s"], 0.36)
-        report = self.assert_finds({"rebuild", "compile-time"}, set(), "memory_modules", "machine-code")
+        report = self.assert_finds({"rebuild", "compile-time"}, set(), "module_loads", "machine-code")
         self.assertGreaterEqual(report["wall_parts"]["setting_up_s"], 0.36)
 
     def test_a_library_that_compiles_in_a_look_up_counts_as_compiling(self):
         self.use_cuda(delay_us_cuKernelGetFunction=50_000)
-        report = self.record(cuda_scenario("memory_kernel_names", 1, "plain"))
+        report = self.record(cuda_scenario("module_kernel_names", 1, "plain"))
         self.assertGreaterEqual(report["wall_parts"]["compiling_s"], 0.05)
 
     def test_repeated_look_ups_of_a_kernel_are_counted_and_only_sampled(self):
         self.use_cuda(fail_cuFuncGetName=801, fail_cuKernelGetName=801)
-        report = self.record(cuda_scenario("memory_look_ups", 100_000))
+        report = self.record(cuda_scenario("module_look_ups", 100_000))
         look_ups = named(report["calls"], "cuKernelGetFunction")
         self.assertEqual(look_ups["count"], 200_000)
         self.assertLess(look_ups["timed_count"], look_ups["count"])
@@ -199,7 +199,7 @@ class Modules(MemoryCase):
         symbols = ["plain", "_Z3addPf", "_Z3addPd", long, "_ZN5image4blurIfLi3EEEvPT_"]
         # An older driver cannot name a handle.
         self.use_cuda(fail_cuFuncGetName=801, fail_cuKernelGetName=801)
-        kernels = self.record(cuda_scenario("memory_kernel_names", len(symbols), *symbols))["kernels"]
+        kernels = self.record(cuda_scenario("module_kernel_names", len(symbols), *symbols))["kernels"]
         self.assertEqual(sorted((kernel["name"].split(" #")[0], kernel["count"]) for kernel in kernels), [
             ("add", 1), ("add", 1), ("image::blur<float, 3>", 3), ("plain", 1),
             ("vectorized_elementwise_kernel<AVeryLongNameOfAFunctor<float>, array<c...", 1)])

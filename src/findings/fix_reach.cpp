@@ -1,9 +1,11 @@
 #include "findings/fix_reach.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "policies/backoff.hpp"
 #include "policies/staging_policy.hpp"
+#include "policies/wake_cost.hpp"
 
 namespace backstall::findings {
 
@@ -52,8 +54,23 @@ bool FixReach::can_stage(const Transfer& transfer) const {
           run_.allocations[transfer.allocation].kind == trace::MemoryKind::kDevice);
 }
 
-bool FixReach::can_sleep_in(const Call& wait) const {
-  if (wait.nested) return false;
+std::vector<bool> FixReach::calls_to_sleep_in() const {
+  std::vector<bool> is_slept_in(run_.calls.size());
+  std::vector<Nanos> end_of_long_wait(run_.threads.size());
+  for (const Index index : run_.calls_by_start) {
+    const Call& call = run_.calls[index];
+    if (call.waited < policies::kMinSleepableWait) continue;
+    const Nanos host_time =
+        call.start - std::exchange(end_of_long_wait[call.thread], call.start + call.waited);
+    // Only the fix for an API with raw pointers first guesses the cost of waking with cold caches.
+    const bool can_afford_waking = !run_.api_of(call).has(trace::ApiInfo::kRawPointers) ||
+                                   policies::is_worth_cold_caches(call.waited, host_time);
+    is_slept_in[index] = !call.nested && is_long_enough_to_sleep_in(call) && can_afford_waking;
+  }
+  return is_slept_in;
+}
+
+bool FixReach::is_long_enough_to_sleep_in(const Call& wait) const {
   // On a coarse timer the fix polls through one or two of its steps. A callback may do better, but a
   // recording does not show whether the driver's are prompt.
   const Nanos resolution = run_.manifest.system.sleep_resolution;

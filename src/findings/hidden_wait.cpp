@@ -16,19 +16,10 @@ using namespace model;
 
 namespace {
 
-// A launch that loads its kernel waits for all earlier work, and one on a full queue only for the oldest.
-bool waited_to_load(const Run& run, const Call& call) {
-  if (!run.api_of(call).has(trace::ApiInfo::kLoadsLazily)) return false;
-  if (call.first_command == kNone) return true;
-  const Command& own = run.commands[call.first_command];
-  return call.operation == trace::Operation::kLaunch && call.awaited != kNone &&
-         (call.awaited == own.previous || run.commands[call.awaited].queue != own.queue);
-}
-
 Cause cause_of(const Run& run, const Call& call) {
   if (call.operation == trace::Operation::kRelease) return Cause::kReleaseBlocks;
   if (call.operation == trace::Operation::kAllocate) return Cause::kAllocationBlocks;
-  if (waited_to_load(run, call)) return Cause::kLoadBlocks;
+  if (call.waited_to_load) return Cause::kLoadBlocks;
   // A call that copies waits until its own command can run. On a full queue it waits for a much older one.
   const bool waited_for_its_turn = std::ranges::any_of(run.commands_of(call), [&](const Command& command) {
     return call.awaited == run.index_of(command) || call.awaited == command.previous || command.unordered;

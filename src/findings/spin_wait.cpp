@@ -12,7 +12,6 @@
 #include "model/coarse_cpu.hpp"
 #include "model/plausibility.hpp"
 #include "policies/backoff.hpp"
-#include "policies/wake_cost.hpp"
 
 namespace backstall::findings {
 
@@ -60,29 +59,15 @@ bool came_after_the_work(const Run& run, const Call& call) {
   return awaited.timed && std::max(awaited.end, run.ready_time(awaited)) <= call.start;
 }
 
-// The CPU time of those calls in which the fix would sleep. A framework runs much code between its waits, so
-// its loop must also be able to afford waking with cold caches.
-Nanos fixable_cpu(const AnalysisContext& context, std::span<const Index> calls) {
-  const Run& run = context.run;
-  std::vector<bool> is_listed(run.calls.size());
-  for (const Index call : calls) is_listed[call] = true;
-  const FixReach reach(run);
-  std::vector<Nanos> end_of_long_wait(run.threads.size());
+// The CPU time of those calls in which the fix would sleep.
+Nanos fixable_cpu(const Run& run, std::span<const Index> calls) {
+  const std::vector<bool> is_slept_in = FixReach(run).calls_to_sleep_in();
   Nanos fixable = 0;
-  for (const Index index : run.calls_by_start) {
-    const Call& call = run.calls[index];
-    if (call.waited < policies::kMinSleepableWait) continue;
-    const Nanos host_time =
-        call.start - std::exchange(end_of_long_wait[call.thread], call.start + call.waited);
-    if (is_listed[index] && reach.can_sleep_in(call) &&
-        (context.frameworks.of(call) == nullptr || policies::is_worth_cold_caches(call.waited, host_time)))
-      fixable += call.cpu_while_waiting();
-  }
+  for (const Index call : calls) fixable += is_slept_in[call] ? run.calls[call].cpu_while_waiting() : 0;
   return fixable;
 }
 
-void find_spinning_calls(const AnalysisContext& context, Findings& findings) {
-  const Run& run = context.run;
+void find_spinning_calls(const Run& run, Findings& findings) {
   const std::vector<bool> do_no_work = processes_whose_waits_do_no_work(run);
   struct Sum {
     Nanos waited = 0;
@@ -123,7 +108,7 @@ void find_spinning_calls(const AnalysisContext& context, Findings& findings) {
 
   const auto worst =
       std::ranges::max_element(by_function, {}, [](const auto& entry) { return entry.second.cpu; });
-  const Nanos fixable = fixable_cpu(context, all.calls);
+  const Nanos fixable = fixable_cpu(run, all.calls);
   const std::string& api = run.functions.api_of(worst->first).name;
   findings.push_back({
       .title = fmt::format("Waiting for the device burnt {} of CPU time, {} of a core, {} {}",
@@ -194,7 +179,7 @@ void find_busy_loops(const Run& run, Findings& findings) {
 }  // namespace
 
 void find_spin_waits(const AnalysisContext& context, Findings& findings) {
-  find_spinning_calls(context, findings);
+  find_spinning_calls(context.run, findings);
   find_busy_loops(context.run, findings);
 }
 

@@ -46,9 +46,7 @@ bool costs_more_than_its_work(const Run& run, const Command& command, Nanos over
     // It does some of the work inside the call, so only the size tells whether that is much.
     const Extent items = run.work_items_of(command);
     const GlobalSize size = run.global_size_of(command);
-    const double count = items[0] != 0
-                             ? 1.0 * static_cast<double>(items[0]) * static_cast<double>(items[1] * items[2])
-                             : 1.0 * size[0] * size[1] * std::max(size[2], 1U);
+    const double count = items[0] != 0 ? product_of(items) : 1.0 * size[0] * size[1] * std::max(size[2], 1U);
     return count > 0 && count <= kMaxSoftwareItems;
   }
   // Some drivers run the command inside its call.

@@ -135,7 +135,8 @@ class RecordReader {
   std::uint16_t status_index(trace::ApiId api_id, std::int32_t code) {
     const trace::ApiInfo& api = run_.functions.api(api_id);
     if (const auto known = statuses_.find({api.id, code}); known != statuses_.end()) return known->second;
-    if (run_.statuses.size() > INT16_MAX) return INT16_MAX;
+    constexpr std::uint16_t kLastStatus = (1 << Call::kStatusBits) - 1;
+    if (run_.statuses.size() > kLastStatus) return kLastStatus;
     run_.statuses.push_back(api.status(code));
     return statuses_[{api.id, code}] = static_cast<std::uint16_t>(run_.statuses.size() - 1);
   }

@@ -106,6 +106,8 @@ struct Queue {
 
 // Quick calls are only counted, and are not among these unless they took a millisecond.
 struct BACKSTALL_SHARES_WORDS Call {
+  static constexpr int kStatusBits = 14;
+
   Nanos start = 0;
   Nanos duration = 0;  // Up to the end of its process, if it never returned.
   Nanos cpu = -1;      // Measured or estimated, and otherwise -1, as is the next.
@@ -122,7 +124,8 @@ struct BACKSTALL_SHARES_WORDS Call {
   Index first_command = kNone;  // Run::commands_of gives all that it enqueued.
   Index awaited = kNone;        // The command whose end it could not return before.
   trace::FunctionId function = trace::kNoFunction;
-  std::uint16_t status : 15 = 0;  // Into statuses; 0 is plain success.
+  std::uint16_t status : kStatusBits = 0;  // Into statuses; 0 is plain success.
+  bool waited_to_load : 1 = false;         // Its hidden wait came from loading code onto the device.
   // It is not in the part of the run that is analysed, and so takes no time and is in no total. It is only
   // there because it made or released an object, or enqueued a command that ran in that part.
   bool outside : 1 = false;

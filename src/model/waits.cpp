@@ -173,6 +173,7 @@ class HiddenWaits {
     const Index awaited = drained_by(index, call);
     if (awaited == kNone || call.end() - run_.commands[awaited].end > call.duration / 8) return false;
     mark(call, awaited);
+    call.waited_to_load = true;
     return true;
   }
 

@@ -42,6 +42,16 @@ void stream_lines(std::byte* destination, const std::byte* source, std::size_t s
   _mm_sfence();
 }
 
+bool can_use_avx512() {
+#if defined(__OPTIMIZE__)
+  // Processors that have AVX-512 without this extension lower their clock for it, and so slow the program.
+  return __builtin_cpu_supports("avx512vbmi2");
+#else
+  // Unoptimised code keeps vectors on the stack, which MinGW does not align for them (GCC's bug 54412).
+  return false;
+#endif
+}
+
 template <class ReadAhead>
 [[gnu::target("avx512f"), gnu::flatten]] void stream_lines_by_avx512(std::byte* destination,
                                                                      const std::byte* source,
@@ -57,9 +67,7 @@ void copy_lines(std::byte* destination, const std::byte* source, std::size_t siz
                 [[maybe_unused]] ReadAhead read_ahead) {
 #if defined(__SSE2__)
   if (size >= 16 * kLine) {
-    // Processors that have AVX-512 without this extension lower their clock for it, and so slow the program.
-    if (__builtin_cpu_supports("avx512vbmi2"))
-      return stream_lines_by_avx512(destination, source, size, read_ahead);
+    if (can_use_avx512()) return stream_lines_by_avx512(destination, source, size, read_ahead);
     return stream_lines<Sse2>(destination, source, size, read_ahead);
   }
 #endif

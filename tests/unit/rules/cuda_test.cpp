@@ -22,6 +22,17 @@ TEST(Cuda, OffersOnlyItsOwnFixes) {
   EXPECT_TRUE(mentions(Rule("spin-wait").finding(run).advice, "cudaDeviceScheduleBlockingSync"));
 }
 
+TEST(Cuda, TheFixWaitsIsOfferedOnlyForStepsThatCanAffordColdCaches) {
+  const auto fix_for = [](Api api, Nanos kernel_time) {
+    RunBuilder run(api);
+    for (int i = 0; i < 10; ++i) run.work(10 * kMs).launch({.time = kernel_time}).wait({.cpu_percent = 100});
+    return Rule("spin-wait").finding(run).fix;
+  };
+  EXPECT_EQ(fix_for(Api::kCuda, 5 * kMs), "");
+  EXPECT_EQ(fix_for(Api::kCuda, 15 * kMs), "waits");
+  EXPECT_EQ(fix_for(Api::kOpenCl, 5 * kMs), "waits");
+}
+
 TEST(Cuda, AnAsyncCopyThatBlocksIsHiddenUnlessAWaitFollows) {
   for (const CopyMode mode : {CopyMode::kBlocksAnyway, CopyMode::kKnownToBlock}) {
     for (const bool waits : {false, true}) {

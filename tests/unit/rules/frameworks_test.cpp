@@ -121,17 +121,6 @@ TEST(Frameworks, AFailureCountsOnlyIfTheWorkEndsWithIt) {
   }
 }
 
-TEST(Frameworks, TheFixWaitsIsOfferedOnlyForStepsThatCanAffordColdCaches) {
-  const auto fix_for = [](Nanos kernel_time) {
-    RunBuilder run(Api::kCuda);
-    run.in_stack(through_torch());
-    for (int i = 0; i < 10; ++i) run.work(10 * kMs).launch({.time = kernel_time}).wait({.cpu_percent = 100});
-    return Rule("spin-wait").finding(run).fix;
-  };
-  EXPECT_EQ(fix_for(5 * kMs), "");
-  EXPECT_EQ(fix_for(15 * kMs), "waits");
-}
-
 TEST(Frameworks, OnlyTheUsersKernelsHaveALaunchShapeToChange) {
   const auto findings_of = [](const Stack& stack, const char* kernel) {
     RunBuilder run(Api::kCuda);

@@ -66,7 +66,8 @@ class StreamCopier final : public policies::AsyncCopier {
 }  // namespace
 
 std::size_t Transfer::device_extent() const {
-  return (host.slices - 1) * device_slice_pitch + (host.rows - 1) * device_row_pitch + host.row_bytes;
+  return HostRegion{device, host.row_bytes, host.rows, host.slices, device_row_pitch, device_slice_pitch}
+      .extent();
 }
 
 Transfer Transfer::part(const policies::Triple& origin, const policies::Triple& size) const {

@@ -61,10 +61,11 @@ class ModuleLayer : public api::Layer, ContextListener {
   // Some libraries look a kernel up for each launch. Only the first look-up can load it, so the others are
   // recorded as quick calls. Returns nothing, and makes no call, for a first one.
   std::optional<CUresult> repeat_look_up(runtime::ThreadLog* log, CUfunction* function, CUkernel kernel) {
+    if (log == nullptr) return std::nullopt;
     CUcontext context = recorder_.driver_state.current_context();
     CUfunction known = nullptr;
     runtime::catch_all([&] { known = known_function_of_kernel(kernel, context); });
-    if (log == nullptr || known == nullptr) return std::nullopt;
+    if (known == nullptr) return std::nullopt;
     runtime::QuickCallRecord call(*log, api::id_of(api::Function::cuKernelGetFunction),
                                   runtime::QuickCallRecord::Timing::kSampled);
     const CUresult status = next().cuKernelGetFunction(function, kernel);

@@ -18,6 +18,7 @@ constexpr std::size_t kMinLongCopyBytes = std::size_t{128} << 10;
 // NVIDIA documents only that a free may wait, so the fix must first see this many do so.
 constexpr int kMinFreesThatWaited = 2;
 constexpr const char* kTooShort = "the waits are too short to sleep through";
+constexpr const char* kOthersAddWork = "other threads add to the work that is waited for";
 
 runtime::FixStatus& waits_status() { return runtime::status_of(Fix::kWaits); }
 
@@ -93,7 +94,7 @@ auto SleepingWait::choose_way(const Awaited& awaited) -> Way {
   if (!policies::sleeping_pays(process.forecaster.meter_for(*forecast_), environment_.forced, status))
     return Way::kMeasureSpin;
   if (thread_.hand_overs.should_try()) return Way::kSleep;
-  status.skip("other threads add to the work that is waited for");
+  status.skip(kOthersAddWork);
   return Way::kLeaveToDriver;
 }
 
@@ -119,15 +120,16 @@ void SleepingWait::sleep(const Awaited& awaited) {
       forecast_->schedule, [&] { return sleeper.must_hand_over() || !work.is_pending(); },
       {.sleep_for = Sleeper::sleep_for});
   fault_ = work.fault();
+  const bool was_handed_over = sleeper.must_hand_over();
   const bool has_slept = observed.last_seen_pending > forecast_->schedule.spin_first ||
                          (forecast_->schedule.expected > 0 && observed.spared_the_core());
   if (has_slept) {
     waits_status().count_action();
   } else {
-    waits_status().skip(kTooShort);
+    waits_status().skip(was_handed_over ? kOthersAddWork : kTooShort);
   }
-  if (has_slept || sleeper.must_hand_over()) thread_.hand_overs.add_attempt(!sleeper.must_hand_over());
-  if (sleeper.must_hand_over()) return;
+  if (has_slept || was_handed_over) thread_.hand_overs.add_attempt(!was_handed_over);
+  if (was_handed_over) return;
   const std::lock_guard lock(process.mutex);
   process.forecaster.learn(*forecast_, observed);
 }
