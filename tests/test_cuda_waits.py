@@ -128,3 +128,7 @@ class WhereItDoesNotPay(WaitsCase):
 
     def test_leaves_short_waits_to_the_driver(self):
         self.assert_stops(20)
+
+    def test_sleeps_again_once_the_wait_in_a_copy_has_grown(self):
+        command = [BACKSTALL, "fix", "--", *cuda_scenario("waits_that_grow_in_a_download")]
+        self.assertGreater(said(self.run_command(command).stdout)["slept"], 0)

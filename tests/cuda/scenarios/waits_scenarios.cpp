@@ -230,6 +230,21 @@ SCENARIO(waits_until_left_alone) {
 // The markers that the fix keeps in a full queue are the only events of the scenarios below.
 long long markers() { return test_cuda::count("cuEventRecord"); }
 
+// As in a framework's warm-up, the first download hardly waits. The later ones wait for long.
+SCENARIO(waits_that_grow_in_a_download) {
+  const Memory device(kMebibyte / 4);
+  const Memory host(kMebibyte / 4, Memory::kPageable);
+  int slept = 0;
+  for (int round = 0; round < 8; ++round) {
+    pause(3);
+    gpu.work(round == 0 ? 2 : 60);
+    const long long before = polls();
+    check(cuMemcpyDtoH_v2(host.data(), device.address(), host.size()));
+    if (round > 0 && polls() > before) ++slept;
+  }
+  say("slept", slept);
+}
+
 // Launches long and short kernels until a launch has slept, and says whether one has. Only a sleep polls so
 // often in one launch.
 bool launch_until_asleep(const Gpu& gpu, int max_launches, CUstream stream = nullptr) {

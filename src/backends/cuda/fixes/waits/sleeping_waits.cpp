@@ -22,9 +22,14 @@ constexpr const char* kOthersAddWork = "other threads add to the work that is wa
 
 runtime::FixStatus& waits_status() { return runtime::status_of(Fix::kWaits); }
 
+// Even a copy that takes a page fault for each page moves about a byte in a nanosecond.
+Nanos own_work_of(const api::Copy& copy) {
+  return copy.bytes() >= kMinLongCopyBytes ? static_cast<Nanos>(copy.bytes()) : 0;
+}
+
 // Waits with the same key share a history. Events come and go, so a thread's waits for them have one key.
 const void* history_key(const Awaited& awaited, const ThreadWaits& thread) {
-  std::uintptr_t key = 2 * static_cast<std::uintptr_t>(awaited.kind) + (awaited.has_own_work ? 1 : 0);
+  std::uintptr_t key = 2 * static_cast<std::uintptr_t>(awaited.kind) + (awaited.has_own_work() ? 1 : 0);
   for (const void* part : std::initializer_list<const void*>{&thread, awaited.context, awaited.stream})
     key = key * 1'000'003 + reinterpret_cast<std::uintptr_t>(part);
   return reinterpret_cast<const void*>(key);  // NOLINT(performance-no-int-to-ptr)
@@ -76,7 +81,7 @@ auto SleepingWait::choose_way(const Awaited& awaited) -> Way {
     process.waits_spin = may_sleep ? Verdict::kUnknown : Verdict::kYes;
   }
   // The CPU time of a call with work of its own tells nothing about its wait, so it could never end a doubt.
-  const bool is_assumed_to_spin = awaited.has_own_work && process.waits_spin == Verdict::kUnknown;
+  const bool is_assumed_to_spin = awaited.has_own_work() && process.waits_spin == Verdict::kUnknown;
   if (!is_assumed_to_spin &&
       policies::should_sleep(*process.waits_spin, environment_.forced, status) != Verdict::kYes)
     return Way::kMeasureSpin;
@@ -86,7 +91,7 @@ auto SleepingWait::choose_way(const Awaited& awaited) -> Way {
     status.skip(kTooShort);
     // Only polls can time such a call's wait. They do not sleep unless the wait turns out long.
     forecast_->schedule.spin_first = 2 * policies::kMinSleepableWait;
-    return awaited.has_own_work ? Way::kSleep : Way::kLeaveToDriver;
+    return awaited.has_own_work() ? Way::kSleep : Way::kLeaveToDriver;
   }
   const Nanos host_time = platform::monotonic_time() - thread_.end_of_long_wait;
   if (forecast_->usual_length > 0 && !policies::is_worth_cold_caches(forecast_->usual_length, host_time))
@@ -107,8 +112,8 @@ void SleepingWait::wait_for(const Awaited& awaited) {
   const Way way = choose_way(awaited);
   thread_.signature = 0;
   if (way == Way::kSleep) return sleep(awaited);
-  if (awaited.has_own_work) return;
-  if (way == Way::kMeasureSpin) cpu_at_start_ = platform::thread_cpu_time();
+  own_work_ = awaited.own_work;
+  if (way == Way::kMeasureSpin && !awaited.has_own_work()) cpu_at_start_ = platform::thread_cpu_time();
   start_ = platform::monotonic_time();
 }
 
@@ -142,9 +147,7 @@ void SleepingWait::before_wait(const Awaited& awaited) noexcept {
 
 void SleepingWait::before_copy(const api::Copy& copy) noexcept {
   runtime::catch_all([&] {
-    Awaited awaited{.kind = Awaited::Kind::kStream,
-                    .stream = copy.stream,
-                    .has_own_work = copy.bytes() >= kMinLongCopyBytes};
+    Awaited awaited{.kind = Awaited::Kind::kStream, .stream = copy.stream, .own_work = own_work_of(copy)};
     if (!may_act() || !waits_for_stream(driver_, copy) || !find_context(awaited)) return;
     unsigned flags = 0;
     driver_.cuStreamGetFlags(copy.stream, &flags);
@@ -155,7 +158,7 @@ void SleepingWait::before_copy(const api::Copy& copy) noexcept {
 
 void SleepingWait::before_free(CUdeviceptr address) noexcept {
   runtime::catch_all([&] {
-    Awaited awaited{.kind = Awaited::Kind::kContext, .has_own_work = true};
+    Awaited awaited{.kind = Awaited::Kind::kContext, .own_work = kMillisecond};
     const int frees_that_waited = environment_.process->frees_that_waited;
     if (frees_that_waited < 0 || !may_act() || !find_context(awaited) ||
         !is_plain_allocation(driver_, address, awaited.context))
@@ -185,7 +188,10 @@ void SleepingWait::learn_from_driver() {
   const bool judges_spin = cpu_at_start_ && wall >= policies::kMinSleepableWait;
   const Nanos cpu = judges_spin ? platform::thread_cpu_time() - *cpu_at_start_ : 0;
   const std::lock_guard lock(process.mutex);
-  if (forecast_) process.forecaster.learn(*forecast_, wall);
+  // A call with work of its own shows only whether its wait has grown, so that sleeping may now pay.
+  const Nanos waited = wall - own_work_;
+  if (forecast_ && (own_work_ == 0 || waited > forecast_->usual_length))
+    process.forecaster.learn(*forecast_, waited);
   if (judges_spin)
     process.waits_spin = process.evidence.add(*process.waits_spin, wall, cpu, [] { return true; });
 }

@@ -83,6 +83,7 @@ class SleepingWait {
   CUresult fault_ = CUDA_SUCCESS;
   // These are set if the real call is measured.
   std::optional<Nanos> start_;
+  Nanos own_work_ = 0;
   std::optional<Nanos> cpu_at_start_;
   std::optional<WorkPoll> work_before_free_;
 };
